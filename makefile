@@ -1,0 +1,60 @@
+# A thin front to CMake. `make help` lists the commands.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_ARGS ?=
+CTEST_ARGS ?=
+BENCH_ARGS ?=
+FILES ?=
+
+configure = scripts/configure.sh "$(BUILD)" -DGRAFT_TESTS=$(1) -DGRAFT_BENCH=$(2) $(CMAKE_ARGS)
+compile = cmake --build "$(BUILD)" --parallel $(JOBS)
+
+.PHONY: all demo test bench lint install clean help
+.NOTPARALLEL:
+
+all:
+	@$(call configure,OFF,OFF)
+	@$(compile)
+
+demo:
+	@scripts/setup.sh demo
+	@$(call configure,OFF,OFF)
+	@$(compile)
+	scripts/mpi-env.sh "$(BUILD)/bin/graft-run" "$(BUILD)/bin/diffusion" -n 64 -graft_view
+
+test:
+	@scripts/setup.sh test
+	@$(call configure,ON,OFF)
+	@$(compile)
+	scripts/mpi-env.sh ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error --parallel $(JOBS) $(CTEST_ARGS)
+
+bench:
+	@scripts/setup.sh bench
+	@$(call configure,OFF,ON)
+	@$(compile)
+	scripts/mpi-env.sh python3 bench/run.py --build "$(BUILD)" $(BENCH_ARGS)
+
+lint:
+	@scripts/setup.sh lint
+	@$(call configure,ON,$(if $(wildcard bench/CMakeLists.txt),ON,OFF))
+	scripts/lint.sh --build "$(BUILD)" --jobs $(JOBS) $(FILES)
+
+install: all
+	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+# BUILD can name any folder, so remove only one that configure.sh has used and that holds no source.
+clean:
+	@if [ -f "$(BUILD)/petsc.stamp" ] && [ ! -e "$(BUILD)/CMakeLists.txt" ]; then rm -rf -- "$(BUILD)"; \
+	elif [ -e "$(BUILD)" ]; then echo "$(BUILD) was not made by this makefile: remove it yourself." >&2; exit 1; fi
+
+help:
+	@echo 'make           build into BUILD (build), with the PETSc that PETSC_DIR or pkg-config names'
+	@echo 'make demo      install what is missing, build, and solve a diffusion problem'
+	@echo 'make test      install what is missing, build, and run the tests (CTEST_ARGS)'
+	@echo 'make bench     install what is missing, build, and run the benchmark (BENCH_ARGS)'
+	@echo 'make lint      check format and lint, of everything or of FILES'
+	@echo 'make install   install under PREFIX (/usr/local)'
+	@echo 'make clean     remove BUILD'
+	@echo 'Also: JOBS, CMAKE_ARGS, GRAFT_WERROR=ON'

@@ -1,0 +1,87 @@
+#!/usr/bin/env bash
+# Checks format and lint, of the files named or else of all that git does not ignore.
+# Usage: lint.sh [--build DIR] [--jobs N] [FILE...]
+# clang-tidy reads DIR/compile_commands.json; `make lint` makes that and installs the linters.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd -P)
+build=$root/build
+jobs=$(nproc)
+files=()
+while (($#)); do
+  case $1 in
+    --build) build=$(realpath -m -- "${2:?--build needs a folder}") && shift ;;
+    --jobs) jobs=${2:?--jobs needs a number} && shift ;;
+    -*) echo "usage: lint.sh [--build DIR] [--jobs N] [FILE...]" >&2 && exit 2 ;;
+    *)
+      [[ -f $1 ]] || { echo "lint.sh: $1 is not a file" >&2 && exit 2; }
+      files+=("$(realpath --relative-to="$root" -- "$1")")
+      ;;
+  esac
+  shift
+done
+cd "$root"
+if ((${#files[@]} == 0)); then
+  mapfile -d '' files < <(git ls-files -z --cached --others --exclude-standard)
+  ((${#files[@]})) || { echo "lint.sh: outside a git checkout, name the files" >&2 && exit 2; }
+fi
+
+formatted=() units=() shell=() python=() typed=()
+for file in "${files[@]}"; do
+  [[ -f $file ]] || continue
+  case $file in
+    *.c | *.cpp) formatted+=("$file") units+=("$file") ;;
+    *.h | *.hpp | *.cu | *.cuh) formatted+=("$file") ;;
+    *.sh | .ci/run) shell+=("$file") ;;
+    test/*.py) python+=("$file") ;;
+    *.py) python+=("$file") typed+=("$file") ;;
+  esac
+done
+
+failed=()
+check() {
+  local name=$1 start=$SECONDS
+  shift
+  "$@" || failed+=("$name")
+  echo "$name: $((SECONDS - start)) s"
+}
+
+# Headers are checked through the units that include them. Output is held so that parallel runs do not interleave.
+tidy_one() {
+  local output
+  output=$(clang-tidy -p "$1" --quiet --extra-arg=-w "$2" 2>&1) || { printf '%s\n' "$output" && return 1; }
+}
+export -f tidy_one
+
+tidy() {
+  local database=$build/compile_commands.json unit built=()
+  [[ -f $database ]] || { echo "$database is missing: run make lint, or name a build folder" >&2 && return 1; }
+  for unit in "$@"; do
+    if grep -qF "/$unit\"" "$database"; then
+      built+=("$unit")
+    else
+      echo "clang-tidy: skipping $unit, which this configuration does not build"
+    fi
+  done
+  ((${#built[@]} == 0)) || printf '%s\0' "${built[@]}" | xargs -0 -n 1 -P "$jobs" bash -c 'tidy_one "$@"' - "$build"
+}
+
+venv=$build/lint-venv
+if ((${#python[@]})) && ! cmp -s scripts/lint-requirements.txt "$venv/requirements.txt"; then
+  python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check -r scripts/lint-requirements.txt
+  cp scripts/lint-requirements.txt "$venv/requirements.txt"
+fi
+export RUFF_CACHE_DIR=$build/ruff-cache MYPY_CACHE_DIR=$build/mypy-cache
+
+((${#formatted[@]} == 0)) || check clang-format clang-format --dry-run --Werror "${formatted[@]}"
+((${#shell[@]} == 0)) || check shellcheck shellcheck --external-sources "${shell[@]}"
+((${#python[@]} == 0)) || check "ruff check" "$venv/bin/ruff" check --quiet "${python[@]}"
+((${#python[@]} == 0)) || check "ruff format" "$venv/bin/ruff" format --quiet --diff "${python[@]}"
+((${#typed[@]} == 0)) || check mypy "$venv/bin/mypy" "${typed[@]}"
+((${#units[@]} == 0)) || check clang-tidy tidy "${units[@]}"
+
+if ((${#failed[@]})); then
+  printf 'Failed: %s\n' "${failed[@]}" >&2
+  exit 1
+fi

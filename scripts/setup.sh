@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# Installs by apt what a make target needs and this machine lacks; does nothing when all is there. Never installs CUDA.
+# Usage: setup.sh demo|test|bench|lint
+set -euo pipefail
+
+goal=${1:-}
+if [[ ! $goal =~ ^(demo|test|bench|lint)$ ]]; then
+  echo "usage: setup.sh demo|test|bench|lint" >&2
+  exit 2
+fi
+
+missing=()
+
+# need PACKAGE CHECK...: asks for the package unless the check succeeds.
+need() {
+  local package=$1
+  shift
+  "$@" >/dev/null 2>&1 || missing+=("$package")
+}
+
+have_petsc() {
+  [[ -n ${PETSC_DIR:-} ]] || pkg-config --exists PETSc || pkg-config --exists petsc
+}
+
+have_catch2() {
+  pkg-config --exists catch2 || compgen -G '/usr/local/include/catch2/*'
+}
+
+have_tutorials() {
+  local tutorial=share/petsc/examples/src/ksp/ksp/tutorials/ex2.c
+  [[ -f ${PETSC_DIR:-}/$tutorial || -f ${PETSC_DIR:-}/src/ksp/ksp/tutorials/ex2.c ]] ||
+    compgen -G "/usr/share/petsc/*/$tutorial"
+}
+
+# Slim container images drop /usr/share/doc, where installing the package again would not bring the graphs.
+have_graphs() {
+  [[ -d /usr/share/doc/libmetis-dev/examples/graphs ]] || dpkg-query -Wf '${Status}' libmetis-doc | grep 'ok installed'
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+give_up() {
+  echo "make $goal needs these Debian packages, or their equivalents: ${missing[*]}" >&2
+  echo "$1 Install them and run it again." >&2
+  exit 1
+}
+
+# Debian puts PETSc's version in the name of its examples package, and each release has one version.
+examples_package() {
+  apt-cache pkgnames libpetsc3 | grep -e '-dev-examples$' | sort -V | tail -n 1
+}
+
+install_missing() {
+  command -v apt-get >/dev/null || give_up "This system has no apt-get."
+  ((EUID == 0)) || command -v sudo >/dev/null || give_up "You are not root, and there is no sudo."
+  echo "Installing: ${missing[*]}"
+  if [[ -z ${updated:-} ]]; then
+    as_root apt-get update -qq || give_up "apt-get update failed."
+    updated=1
+  fi
+  if [[ " ${missing[*]} " == *" $examples "* ]]; then
+    missing=("${missing[@]/#"$examples"/$(examples_package || echo "$examples")}")
+  fi
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends "${missing[@]}" ||
+    give_up "apt-get install failed."
+  missing=()
+}
+
+examples=libpetsc3.18-dev-examples
+
+# Only pkg-config can tell whether there is a PETSc already, so it comes first.
+need pkg-config command -v "${PKG_CONFIG:-pkg-config}"
+((${#missing[@]} == 0)) || install_missing
+
+need gcc command -v "${CC:-cc}"
+need g++ command -v "${CXX:-c++}"
+need cmake command -v cmake
+need libpetsc-real-dev have_petsc
+# A PETSc that is already there has brought its own MPI.
+have_petsc || need openmpi-bin command -v mpirun
+
+if [[ $goal != demo ]]; then
+  need python3 command -v python3
+fi
+if [[ $goal == test || $goal == lint ]]; then
+  need catch2 have_catch2
+fi
+if [[ $goal == test || $goal == bench ]]; then
+  need libmetis-doc have_graphs
+fi
+if [[ $goal == test ]]; then
+  need "$examples" have_tutorials
+fi
+if [[ $goal == lint ]]; then
+  for tool in git clang-format clang-tidy shellcheck; do
+    need "$tool" command -v "$tool"
+  done
+  need python3-venv python3 -c 'import ensurepip'
+fi
+
+((${#missing[@]} == 0)) || install_missing
