@@ -24,6 +24,9 @@ demo:
 	@$(compile)
 	scripts/mpi-env.sh "$(BUILD)/bin/graft-run" "$(BUILD)/bin/diffusion" -n 64 -graft_view
 
+# Tests run side by side, so their ranks must neither spin nor all bind to the first cores.
+test: export OMPI_MCA_mpi_yield_when_idle ?= 1
+test: export OMPI_MCA_hwloc_base_binding_policy ?= none
 test:
 	@scripts/setup.sh test
 	@$(call configure,ON,OFF)

@@ -10,6 +10,7 @@ export PRTE_MCA_rmaps_default_mapping_policy="${PRTE_MCA_rmaps_default_mapping_p
 # All ranks are on one machine, and probing for network hardware costs about a second a run.
 export OMPI_MCA_pml="${OMPI_MCA_pml-ob1}"
 export OMPI_MCA_btl="${OMPI_MCA_btl-self,vader}"
+export OMPI_MCA_ess_singleton_isolated="${OMPI_MCA_ess_singleton_isolated-1}"
 # A BLAS thread pool in every rank would fight the other ranks for the cores.
 export OPENBLAS_NUM_THREADS="${OPENBLAS_NUM_THREADS-1}"
 

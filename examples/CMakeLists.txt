@@ -1,0 +1,5 @@
+# These link PETSc alone: they stand for a user's program, which knows nothing of Graft.
+add_executable(diffusion diffusion.c timed_solve.c)
+add_executable(solve solve.c timed_solve.c matrix_file.c matrix_market.c petsc_binary.c text_lines.c)
+target_link_libraries(diffusion PRIVATE Graft::petsc)
+target_link_libraries(solve PRIVATE Graft::petsc)

@@ -1,0 +1,38 @@
+# Tests of the launcher, the examples and the options, which run them as a user does.
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+
+function(add_cli_test name)
+  add_test(NAME cli.${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/mpi-env.sh ${Python3_EXECUTABLE} -B ${ARGN}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set(environment GRAFT_TEST_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} GRAFT_TEST_MPIRUN=${MPIEXEC_EXECUTABLE}
+                  GRAFT_TEST_COMPLEX=${GRAFT_PETSC_USE_COMPLEX} GRAFT_TEST_SINGLE=${GRAFT_PETSC_USE_REAL_SINGLE})
+  set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS cli SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
+foreach(topic launcher options examples matrix_market petsc_binary metis)
+  add_cli_test(${topic} test_${topic}.py)
+endforeach()
+
+# PETSc's own tutorials, built unmodified and against PETSc alone.
+file(GLOB debian_roots /usr/share/petsc/*/share/petsc/examples)
+find_path(tutorials ex45.c NO_DEFAULT_PATH NO_CACHE PATH_SUFFIXES src/ksp/ksp/tutorials
+          PATHS ${PETSC_PREFIX}/share/petsc/examples ${PETSC_DIR} ${debian_roots})
+if(tutorials)
+  add_custom_target(tutorials)
+  foreach(name ex2 ex23 ex46 ex45)
+    add_executable(tutorial_${name} ${tutorials}/${name}.c)
+    set_target_properties(tutorial_${name} PROPERTIES OUTPUT_NAME ${name})
+    target_compile_options(tutorial_${name} PRIVATE -w)
+    target_link_libraries(tutorial_${name} PRIVATE Graft::petsc)
+    add_dependencies(tutorials tutorial_${name})
+  endforeach()
+else()
+  message(STATUS "PETSc's KSP tutorials were not found: their tests will be skipped")
+endif()
+
+set(compare compare_with_stock.py --bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} --ranks 1,3)
+add_cli_test(stock.tutorials ${compare} --backend checked,host --programs ex2,ex23,ex45,ex46 --jobs 2)
+add_cli_test(stock.examples ${compare} --backend checked,host --programs diffusion,solve --ksp cg)
+add_cli_test(stock.mdual ${compare} --backend checked --programs mdual)
+add_cli_test(stock.cuda ${compare} --backend cuda)
+set_tests_properties(cli.stock.cuda PROPERTIES LABELS "cli;gpu")
