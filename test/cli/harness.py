@@ -86,6 +86,6 @@ class CliTest(unittest.TestCase):
         """The nonzeros that `solve` reads from a file, by row and column from 1."""
         no_solve = ("-ksp_type", "preonly", "-pc_type", "none")
         command = (*launcher, BIN / "solve", path, "-matrix_view", "::ascii_matlab", *no_solve, *options)
-        lines = re.findall(r"^(\d+) (\d+) +(\S+) *(\S*)$", self.succeed(*command, **keywords).stdout, re.MULTILINE)
+        lines = re.findall(r"^ *(\d+) (\d+) +(\S+) *(\S*)$", self.succeed(*command, **keywords).stdout, re.MULTILINE)
         entries = {(int(i), int(j)): complex(float(real), float(imaginary or 0)) for i, j, real, imaginary in lines}
         return {position: value for position, value in entries.items() if value}
