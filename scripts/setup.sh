@@ -10,6 +10,7 @@ if [[ ! $goal =~ ^(demo|test|bench|lint)$ ]]; then
 fi
 
 missing=()
+updated=
 
 # need PACKAGE CHECK...: asks for the package unless the check succeeds.
 need() {
@@ -56,7 +57,7 @@ install_missing() {
   command -v apt-get >/dev/null || give_up "This system has no apt-get."
   ((EUID == 0)) || command -v sudo >/dev/null || give_up "You are not root, and there is no sudo."
   echo "Installing: ${missing[*]}"
-  if [[ -z ${updated:-} ]]; then
+  if [[ -z $updated ]]; then
     as_root apt-get update -qq || give_up "apt-get update failed."
     updated=1
   fi

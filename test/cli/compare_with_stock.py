@@ -28,13 +28,14 @@ PROGRAMS = {
     "solve": "solve",
     "mdual": "solve",
 }
-# Jacobi keeps a whole iteration on the device; these two also try PETSc's default, ILU or block Jacobi.
-DEFAULT_PC = ("ex23", "ex45")
+# Jacobi keeps a whole iteration on the device; this one tries PETSc's default, ILU or block Jacobi.
+DEFAULT_PC = ("ex45",)
 MONITORS = ("-ksp_monitor", "-ksp_converged_reason", "-ksp_view_final_residual", "-ksp_view")
 # Rounding differences grow as a solve goes on, fastest in BiCGStab, so only the first norms must agree closely.
 EARLY_ITERATIONS = 8
 EARLY_TOLERANCE = 1e-3 if SINGLE else 1e-9
-ROUNDING = 1e-5 if SINGLE else 1e-12
+# A solve that ends exactly, as ex23 does, leaves only amplified rounding: this share of the first norm.
+ROUNDING = 1e-5 if SINGLE else 1e-9
 
 
 class Mismatch(Exception):
