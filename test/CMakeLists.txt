@@ -1,0 +1,56 @@
+find_package(Catch2 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(graft-tests ${sources})
+target_link_libraries(graft-tests PRIVATE graft Graft::petsc Catch2::Catch2)
+target_compile_options(graft-tests PRIVATE -O0) # the time goes into compiling the tests, not into running them
+if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  target_compile_definitions(graft-tests PRIVATE GRAFT_CATCH2_V3)
+endif()
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Given a plain -include, clang-tidy finds GCC's precompiled header and rejects it. Behind -Wp it reads the text.
+  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Wp,-include,<PCH_HEADER>)
+  target_precompile_headers(graft-tests PRIVATE framework.hpp)
+  set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
+# Lets Open MPI run as root and with more ranks than cores, and keeps it from probing for networks.
+set(GRAFT_TEST_ENVIRONMENT
+    OMPI_ALLOW_RUN_AS_ROOT=1
+    OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    OMPI_MCA_rmaps_base_oversubscribe=1
+    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    OMPI_MCA_hwloc_base_binding_policy=none
+    OMPI_MCA_mpi_yield_when_idle=1
+    OMPI_MCA_ess_singleton_isolated=1
+    OMPI_MCA_pml=ob1
+    OMPI_MCA_btl=self,vader
+    OPENBLAS_NUM_THREADS=1
+    OMP_WAIT_POLICY=passive)
+
+# Adds one run of the suite, labelled with its back end. ONLY is a Catch2 test spec; OPTIONS go to PETSc.
+function(graft_add_suite name backend ranks)
+  cmake_parse_arguments(PARSE_ARGV 3 run "" "ONLY;THREADS" "OPTIONS")
+  set(command $<TARGET_FILE:graft-tests> ${run_ONLY})
+  if(ranks GREATER 1)
+    set(command ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS} ${command} "~[serial]")
+  endif()
+  if(NOT run_THREADS)
+    set(run_THREADS 1)
+  endif()
+  add_test(NAME ${name} COMMAND ${command} -- -graft_backend ${backend} ${run_OPTIONS})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${GRAFT_TEST_ENVIRONMENT};OMP_NUM_THREADS=${run_THREADS}"
+                       LABELS ${backend} PROCESSORS ${ranks} SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
+
+foreach(backend checked host cuda)
+  graft_add_suite(${backend}-1-rank ${backend} 1)
+  graft_add_suite(${backend}-3-ranks ${backend} 3)
+  graft_add_suite(${backend}-unfused ${backend} 1 ONLY "~[format]" OPTIONS -graft_fuse 0)
+endforeach()
+graft_add_suite(host-2-threads host 1 THREADS 2)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
+  add_subdirectory(cli)
+endif()

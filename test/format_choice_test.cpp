@@ -1,0 +1,173 @@
+// The format that is asked for is in force where it applies, and saves what it should.
+#include <fstream>
+
+#include "mat_fixtures.hpp"
+
+namespace test {
+namespace {
+
+OwnedMat make_serial(const Pattern& pattern, const Values& values, const std::string& forced) {
+  return make_mat(pattern, values, MATAIJGRAFT, Split::serial, forced);
+}
+
+// The host back end has one format, whatever is asked.
+Verdict uses(Mat A, const std::string& feature) {
+  const Format format = format_of(A);
+  return {(has_device_memory() ? format.has(feature) : format.name == "csr") ? "" : "the format is " + format.name};
+}
+
+double csr_bytes(const Pattern& pattern) {
+  constexpr double index_bytes = sizeof(PetscInt);
+  return static_cast<double>(pattern.nonzeros()) * (scalar_bytes + index_bytes) +
+         static_cast<double>(pattern.rows + 1) * index_bytes;
+}
+
+TEST_CASE("A forced format is in force on a matrix that suits it", "[format][serial]") {
+  Random random(1);
+  const Pattern grid = stencil(64, 8, 6);
+  const Pattern band = banded(2000, 100, 4, random);
+  CHECK(format_of(make_serial(grid, symmetric(few_values(2, 1)), "csr")).name == "csr");
+  CHECK(uses(make_serial(band, random_values(1), "sell"), "sell"));
+  CHECK(uses(make_serial(band, random_values(1), "narrow"), "narrow"));
+  CHECK(uses(make_serial(grid, random_values(1), "diagonal"), "diagonal"));
+  CHECK(uses(make_serial(stencil(21, 13, 9), random_values(1), "diagonal"), "diagonal"));
+  CHECK(uses(make_serial(grid, symmetric(random_values(1)), "symmetric"), "symmetric"));
+  CHECK(uses(make_serial(grid, few_values(100, 1), "dictionary"), "dictionary"));
+  CHECK(uses(make_serial(band, few_values(100, 1), "dictionary"), "dictionary"));
+  for (PetscInt block = 2; block <= 8; ++block) {
+    for (const bool declared : {true, false}) {
+      CAPTURE(block, declared);
+      CHECK(uses(make_serial(blocked(stencil(32, 4, 1), block, declared), random_values(1), "block"), "block"));
+    }
+  }
+}
+
+TEST_CASE("A few odd rows do not cost a stencil its shared offsets", "[format][serial]") {
+  Pattern grid = stencil(64, 8, 6);
+  grid.add(5, 2000);
+  grid.add(1500, 7);
+  CHECK(uses(make_serial(grid, random_values(2), "diagonal"), "diagonal"));
+}
+
+TEST_CASE("The format reaches the diagonal block of a parallel matrix", "[format]") {
+  const Pattern grid = stencil(32, 4, 8 * ranks());
+  for (const std::string forced : {"csr", "sell", "diagonal"}) {
+    CAPTURE(forced);
+    CHECK(uses(make_mat(grid, random_values(3), MATMPIAIJGRAFT, Split::even, forced), forced));
+  }
+}
+
+TEST_CASE("Symmetric storage and the dictionary come and go with the values", "[format][serial]") {
+  const Pattern grid = stencil(64, 8, 6);
+  const Values suitable = symmetric(few_values(50, 4));
+  const Values nearly_symmetric = [&](PetscInt i, PetscInt j) {
+    return i == 900 && j == 901 ? scalar(7) : suitable(i, j);
+  };
+  for (const auto& [feature, unsuitable] :
+       {std::pair{"symmetric", nearly_symmetric}, std::pair{"dictionary", few_values(257, 4)}}) {
+    const std::string forced = feature;
+    CAPTURE(forced);
+    const OwnedMat A = make_serial(grid, suitable, forced);
+    CHECK(uses(A, forced));
+    set_values(A, grid, unsuitable);
+    CHECK_FALSE(format_of(A).has(forced));
+    set_values(A, grid, suitable);
+    CHECK(uses(A, forced));
+  }
+}
+
+TEST_CASE("Each coding saves bytes", "[format][serial]") {
+  if (!has_device_memory()) return;
+  const auto bytes = [](const Pattern& pattern, const Values& values, const char* forced) {
+    return format_of(make_serial(pattern, values, forced)).bytes_per_nonzero;
+  };
+  Random random(5);
+  const Pattern grid = stencil(64, 12, 8);
+  const Pattern band = banded(3000, 100, 4, random);
+  const Pattern blocks = blocked(banded(500, 100, 3, random), 3, true);
+  const Values plain = random_values(5);
+  CHECK(bytes(grid, plain, "csr") >= scalar_bytes + 4);
+  CHECK(bytes(grid, plain, "diagonal") < scalar_bytes + 3);
+  CHECK(bytes(grid, symmetric(plain), "symmetric") < bytes(grid, plain, "diagonal"));
+  CHECK(bytes(grid, few_values(2, 5), "dictionary") < bytes(grid, plain, "diagonal"));
+  CHECK(bytes(band, plain, "narrow") < bytes(band, plain, "sell"));
+  CHECK(bytes(blocks, plain, "block") < bytes(blocks, plain, "sell"));
+}
+
+TEST_CASE("By default a matrix that is only multiplied holds at most 1.1 times its CSR bytes", "[format][serial]") {
+  Random random(6);
+  Pattern heavy_tailed(4000, 4000);
+  for (PetscInt i = 0; i < heavy_tailed.rows; ++i) {
+    const PetscInt step = 1 + random.below(1500);
+    for (PetscInt j = random.below(step); j < heavy_tailed.columns; j += step) heavy_tailed.add(i, j);
+  }
+  for (const Pattern& pattern : {stencil(21, 20, 19), stencil(15, 14, 13, true), blocked(stencil(9, 9, 9), 3, false),
+                                 banded(5000, 300, 6, random), scattered(6000, 6000, 20, random), heavy_tailed}) {
+    CAPTURE(pattern.rows);
+    const OwnedMat A = make_serial(pattern, random_values(6), "auto");
+    OwnedVec x;
+    OwnedVec y;
+    OK(MatCreateVecs(A, x.out(), y.out()));
+    OK(VecShift(x, 1));
+    OK(VecShift(y, 1));
+    const auto held = static_cast<double>(cost_of([&] { OK(MatMult(A, x, y)); }).device_bytes);
+    const Format format = format_of(A);
+    CAPTURE(format.name);
+    CHECK(held <= 1.1 * csr_bytes(pattern));
+    CHECK(format.bytes_per_nonzero * pattern.nonzeros() <= 1.1 * csr_bytes(pattern));
+    if (has_device_memory()) CHECK(held >= 0.9 * format.bytes_per_nonzero * pattern.nonzeros());
+  }
+}
+
+TEST_CASE("MatView's info names the format", "[format]") {
+  const OwnedMat A = make_mat(stencil(32, 4, 8 * ranks()), random_values(7), MATAIJGRAFT, Split::even, "diagonal");
+  const std::string name = format_of(A).name;
+  const TemporaryFile file;
+  {
+    OwnedViewer viewer;
+    OK(PetscViewerASCIIOpen(PETSC_COMM_WORLD, file.path().c_str(), viewer.out()));
+    OK(PetscViewerPushFormat(viewer, PETSC_VIEWER_ASCII_INFO));
+    OK(MatView(A, viewer));
+  }
+  if (rank() != 0) return;
+  std::ostringstream text;
+  text << std::ifstream(file.path()).rdbuf();
+  CAPTURE(text.str());
+  CHECK(contains(text.str(), name));
+  CHECK(contains(text.str(), "bytes"));
+}
+
+TEST_CASE("A format that is unknown, or not on this back end, is refused by name", "[format]") {
+  std::vector<std::string> refused{"zigzag"};
+  if (backend() != "cuda") refused.emplace_back("cusparse");
+  for (const std::string& name : refused) {
+    CAPTURE(name);
+    const MatPair A = make_mats(stencil(6, 5, 4), random_values(8));
+    CHECK(mult_agrees(A));
+    {
+      const ScopedOption forced("-mat_graft_format", name);
+      CHECK(fails_with(MatSetFromOptions(A.graft), name));
+    }
+    CHECK(both_ways_agree(A));
+  }
+}
+
+TEST_CASE("A warm matrix takes a new format", "[format][serial]") {
+  const MatPair A = make_mats(stencil(64, 4, 4), random_values(9), Split::serial);
+  for (const std::string name : {"csr", "diagonal", "sell", "csr"}) {
+    const ScopedOption forced("-mat_graft_format", name);
+    OK(MatSetFromOptions(A.graft));
+    CHECK(uses(A.graft, name));
+    CHECK(both_ways_agree(A));
+  }
+}
+
+TEST_CASE("GraftMatGetFormat refuses a stock matrix", "[format][serial]") {
+  const OwnedMat A = make_mat(stencil(3, 3, 3), random_values(10), MATAIJ, Split::serial);
+  const char* name = nullptr;
+  PetscReal bytes = 0;
+  CHECK(fails_with(GraftMatGetFormat(A, &name, &bytes), MATSEQAIJ));
+}
+
+}  // namespace
+}  // namespace test
