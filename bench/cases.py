@@ -1,0 +1,54 @@
+"""The benchmark's cases, at full size."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+GRID_SIZES = {"poisson7": 256, "diffusion7": 256, "hex27": 160, "block3": 80, "irregular": 160}
+GRAPHS = ("mdual", "copter2", "4elt")
+SMALLEST_GRID = 16
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    job: str
+    workload: str
+    n: int = 0
+    ranks: int = 1
+    ksp: str = ""
+    pc: str = ""
+    iterations: int = 0
+
+    def scaled(self, scale: float) -> "Case":
+        return replace(self, n=max(SMALLEST_GRID, round(self.n * scale))) if self.n else self
+
+    def options(self) -> list[str]:
+        words = ["-bench_job", self.job, "-bench_workload", self.workload, "-bench_n", str(self.n)]
+        if self.ksp:
+            words += ["-ksp_type", self.ksp, "-pc_type", self.pc, "-bench_iterations", str(self.iterations)]
+        return words
+
+    def cost(self) -> int:
+        """A rough rank by running time, so that long cases can start first."""
+        return self.n**3 * (1 + self.iterations) * (10 if self.pc == "gamg" else 1)
+
+
+def all_cases(graphs: Path) -> list[Case]:
+    grids = {
+        **GRID_SIZES,
+        "powerlaw": 160,
+        **{f"{family}-nonsym": n for family, n in GRID_SIZES.items()},
+    }
+    return [
+        *(Case(f"matmult-{workload}", "product", workload, n) for workload, n in grids.items()),
+        *(Case(f"matmult-{graph}", "product", str(graphs / f"{graph}.graph")) for graph in GRAPHS),
+        Case("cg-jacobi-large", "solve", "diffusion7", 256, 1, "cg", "jacobi", 30),
+        Case("cg-jacobi-small", "solve", "diffusion7", 32, 1, "cg", "jacobi", 100),
+        Case("gmres-jacobi-large", "solve", "diffusion7", 256, 1, "gmres", "jacobi", 30),
+        Case("gmres-jacobi-small", "solve", "diffusion7", 32, 1, "gmres", "jacobi", 90),
+        Case("cg-jacobi-2-ranks", "solve", "diffusion7", 128, 2, "cg", "jacobi", 30),
+        Case("cg-jacobi-4-ranks", "solve", "diffusion7", 128, 4, "cg", "jacobi", 30),
+        Case("gmres-ilu", "solve", "diffusion7", 128, 1, "gmres", "ilu", 30),
+        Case("cg-gamg", "solve", "diffusion7", 128, 1, "cg", "gamg", 10),
+        Case("reassembly", "reassembly", "diffusion7", 128, 1, "cg", "jacobi", 50),
+    ]

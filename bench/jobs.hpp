@@ -1,0 +1,24 @@
+// What the benchmark times. A job keeps stock AIJ's answer, so stock AIJ is the first to run it.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "contender.hpp"
+#include "record.hpp"
+#include "workloads.hpp"
+
+namespace bench {
+
+// Records its figures, then throws if the answer is not stock AIJ's.
+using Job = std::function<void(const Contender&, Record&)>;
+
+// The jobs refer to `csr`, which must outlive them.
+Job product_job(const Csr& csr);
+Job solve_job(const Csr& csr);
+Job reassembly_job(const Csr& csr, const std::string& workload, PetscInt n);
+
+// Graft's format for the matrix and its bytes a nonzero.
+void record_format(const Contender& contender, Mat matrix, Record& record);
+
+}  // namespace bench

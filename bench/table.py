@@ -1,0 +1,128 @@
+"""A run's results as Markdown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from results import GRAFT, STOCK, Json, figure, labels, ratio, remarks, rival_name
+
+NOISY_SPREAD = 0.05
+UNITS = {"µs": 1e6, "ms": 1e3}
+
+Columns = dict[str, Callable[[Json], str]]
+
+
+def plain(text: str) -> str:
+    return re.sub(r"([\\`*_|<\[])", r"\\\1", " ".join(text.split()))
+
+
+def number(value: float | None, style: str, suffix: str = "") -> str:
+    return "" if value is None else format(value, style) + suffix
+
+
+def time_cell(case: Json, label: str, key: str, unit: str) -> str:
+    entry = case["types"].get(label, {})
+    if "failed" in entry:
+        return "FAILED"
+    seconds = figure(case, label, key)
+    if seconds is None:
+        return "skipped" if "skipped" in entry else ""
+    value = seconds * UNITS[unit]
+    cell = format(value, ",.0f" if value >= 100 else ".1f")
+    if key == "seconds":
+        if (entry.get("spread") or 0) > NOISY_SPREAD:
+            cell = "~" + cell
+        if ":" in label:
+            cell += f" ({plain(entry['format'])}, {entry['bytes_per_nonzero']:.1f} B)"
+    return cell
+
+
+def timed_table(run: Json, title: str, unit: str, rows: list[tuple[str, Json, str]], extra: Columns) -> list[str]:
+    """A row is its name, its case, and the key of the time that it shows."""
+    if not rows:
+        return []
+    types = labels(run)
+    names = ["stock AIJ" if label == STOCK else plain(label) for label in types]
+    header = ["Case", "n", *names, f"vs {rival_name(run)}", *extra, "Check"]
+    lines = [header, ["---", *["---:"] * (len(header) - 1)]]
+    for name, case, key in rows:
+        verdict = "FAILED" if remarks(case, "failed") else "skipped" if "skipped" in case else "ok"
+        times = [time_cell(case, label, key, unit) for label in types]
+        extras = [cell(case) for cell in extra.values()]
+        lines.append([name, str(case["n"] or ""), *times, number(ratio(run, case, key), ".2f", "×"), *extras, verdict])
+    return [f"### {title} ({unit})", "", *("| " + " | ".join(line) + " |" for line in lines), ""]
+
+
+def graft_column(key: str, style: str) -> Callable[[Json], str]:
+    return lambda case: number(figure(case, GRAFT, key), style)
+
+
+def product_columns(machine: Json) -> Columns:
+    scalar, index = machine["scalar_bytes"], machine["index_bytes"]
+
+    def memory(case: Json) -> str:
+        held = figure(case, GRAFT, "device_bytes")
+        if held is None:
+            return ""
+        return number(held / (case["nonzeros"] * (scalar + index) + (case["rows"] + 1) * index), ".2f")
+
+    def share(case: Json) -> str:
+        seconds, stored = figure(case, GRAFT, "seconds"), figure(case, GRAFT, "bytes_per_nonzero")
+        if not seconds or stored is None:
+            return ""
+        moved = stored * case["nonzeros"] + 2 * scalar * case["rows"]
+        return number(moved / seconds / machine["copy_bytes_per_second"], ".0%")
+
+    return {
+        "Format": lambda case: plain(case["types"].get(GRAFT, {}).get("format", "")),
+        "Bytes a nonzero": graft_column("bytes_per_nonzero", ".2f"),
+        "Device / CSR bytes": memory,
+        "Share of copy": share,
+    }
+
+
+def preamble(run: Json) -> list[str]:
+    machine, settings = run["machine"], run["settings"]
+    place = machine["gpu"] if machine["device"] == "gpu" else "the CPU (no GPU in use)"
+    jobs = settings["jobs"]
+    lines = [
+        f"Back end `{machine['backend']}` on {plain(place)}; {plain(machine['petsc'])}.",
+        f"Copy bandwidth {machine['copy_bytes_per_second'] / 1e9:,.0f} GB/s. Grids at {settings['size_scale']:g}× "
+        "their full side.",
+        "One case at a time (`--jobs 1`)."
+        if jobs == 1
+        else f"{jobs} cases at a time (`--jobs {jobs}`): they shared the host, which slows set-up and stock AIJ.",
+        f"`~` marks a time whose middle batches differ by more than {NOISY_SPREAD:.0%}.",
+    ]
+    if settings["options"]:
+        lines.append(f"Extra options: {plain(' '.join(settings['options']))}")
+    return [*lines, ""]
+
+
+def markdown(run: Json) -> str:
+    def rows(job: str, key: str, suffix: str = "") -> list[tuple[str, Json, str]]:
+        return [(case["name"] + suffix, case, key) for case in run["cases"] if case["job"] == job]
+
+    steps = (
+        rows("reassembly", "seconds")
+        + rows("reassembly", "renew_seconds", ": values and set-up")
+        + rows("reassembly", "solve_seconds", ": solve")
+    )
+    counts = {
+        "Iterations": graft_column("iterations", ".0f"),
+        "Launches": graft_column("launches", ".1f"),
+        "Waits": graft_column("waits", ".1f"),
+        "Host fallbacks": graft_column("fallbacks", ".1f"),
+    }
+    firsts = [(case["name"], case, "first_seconds") for case in run["cases"]]
+    lines = [
+        *preamble(run),
+        *timed_table(run, "One product", "µs", rows("product", "seconds"), product_columns(run["machine"])),
+        *timed_table(run, "One iteration", "µs", rows("solve", "seconds"), counts),
+        *timed_table(run, "One step of new values and a solve", "ms", steps, {}),
+        *timed_table(run, "First product or solve, with set-up", "ms", firsts, {}),
+    ]
+    for kind, word in (("failed", "FAILED"), ("skipped", "Skipped")):
+        lines += [f"- {word}: {case['name']}, {plain(why)}" for case in run["cases"] for why in remarks(case, kind)]
+    return "\n".join(lines).rstrip() + "\n"

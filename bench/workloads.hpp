@@ -1,0 +1,38 @@
+// The benchmark's matrices, generated straight into CSR arrays.
+#pragma once
+
+#include <petscsys.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+// Left uninitialised, so that the generating threads share the cost of touching fresh pages.
+template <class T>
+using Array = std::unique_ptr<T[]>;  // NOLINT(modernize-avoid-c-arrays)
+
+// This rank's rows of a square matrix, with sorted global columns.
+struct Csr {
+  PetscInt size = 0;
+  PetscInt first_row = 0;
+  PetscInt rows = 0;
+  PetscInt block_size = 1;
+  Array<PetscInt> offsets;
+  Array<PetscInt> columns;
+  Array<PetscScalar> values;
+
+  [[nodiscard]] PetscInt nonzeros() const { return offsets[rows]; }
+  [[nodiscard]] PetscInt row_length(PetscInt row) const { return offsets[row + 1] - offsets[row]; }
+};
+
+// `name` is a family on an n³ grid, with "-nonsym" for its nonsymmetric form, or the path of a METIS ".graph" file.
+// The seed changes a grid's values and never its pattern. The matrix does not depend on the number of ranks.
+Csr make_workload(const std::string& name, PetscInt n, std::uint64_t seed = 0);
+
+// This rank's part of a fixed vector with entries in [-1, 1).
+std::vector<PetscScalar> random_entries(const Csr& layout);
+
+}  // namespace bench

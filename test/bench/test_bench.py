@@ -1,0 +1,112 @@
+"""Tests the benchmark at tiny sizes. It judges no time. The argument is the build folder."""
+
+import contextlib
+import io
+import json
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+import run
+from cases import GRID_SIZES
+from launch import Launcher
+from plot import svg
+from results import ratio
+from table import markdown
+
+BUILD = Path(sys.argv.pop(1) if len(sys.argv) > 1 else "build").absolute()
+LAUNCHER = Launcher(BUILD / "bin" / "graft-bench", ["mpiexec"], [], 60, 90)
+
+
+def describe(workload, n=9, ranks=1):
+    return LAUNCHER.run(ranks, ["-bench_job", "matrix", "-bench_workload", str(workload), "-bench_n", str(n)])
+
+
+class InFolder(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+
+class Workloads(InFolder):
+    def test_grids_have_their_shape_symmetry_and_scale(self):
+        stencils = {"poisson7": 7 * 9**3 - 6 * 9**2, "hex27": 25**3, "block3": 9 * 25**3}
+        for family in GRID_SIZES:
+            with self.subTest(family):
+                [plain], [skewed] = describe(family).records, describe(f"{family}-nonsym").records
+                self.assertEqual((plain["symmetric"], skewed["symmetric"]), (1, 0))
+                self.assertEqual(skewed["nonzeros"], plain["nonzeros"])
+                self.assertAlmostEqual(plain["infinity_norm"], 1.5, places=5)
+                if family in stencils:
+                    self.assertEqual(plain["nonzeros"], stencils[family])
+
+    def test_powerlaw_has_a_heavy_tail_on_any_number_of_ranks(self):
+        [one], [three] = describe("powerlaw", 20).records, describe("powerlaw", 20, ranks=3).records
+        self.assertGreater(one["longest_row"], 10 * one["nonzeros"] / one["rows"])
+        self.assertEqual((one["nonzeros"], one["longest_row"]), (three["nonzeros"], three["longest_row"]))
+
+    def test_graph_files(self):
+        path = self.folder / "a.graph"
+        path.write_bytes(b"% a path and a lone vertex\r\n4 2\r\n2\r\n3 1 \r\n2\r\n\r\n")
+        [matrix] = describe(path).records
+        self.assertEqual((matrix["rows"], matrix["nonzeros"], matrix["symmetric"]), (4, 8, 1))
+        for text, cause in (("2 1\n2\n3\n", "line 3: no vertex 3"), ("2 1\n2\n", "line 3: the file ends early")):
+            path.write_text(text)
+            self.assertIn(cause, describe(path).output)
+
+
+class Runs(InFolder):
+    def bench(self, *words):
+        with contextlib.redirect_stdout(io.StringIO()) as table, contextlib.redirect_stderr(io.StringIO()):
+            status = run.main(["--build", str(BUILD), "--out", str(self.folder), "--size-scale", "0.01", *words])
+        return status, table.getvalue(), json.loads((self.folder / "results.json").read_text())
+
+    def test_each_kind_of_job_passes_and_reports_again(self):
+        status, table, results = self.bench("--jobs", "2", "--only", "block3$|2-ranks|ilu|gamg|reassembly")
+        self.assertEqual(status, 0, table)
+        self.assertEqual(sum(ratio(results, case) is not None for case in results["cases"]), 5)
+        self.assertEqual(self.bench("--report", str(self.folder / "results.json"))[1], table)
+
+    def test_a_failed_type_stops_nothing_else(self):
+        status, table, results = self.bench("--types", "nosuchtype,aijgraft", "--only", "hex27")
+        self.assertEqual(status, 1)
+        self.assertIn("FAILED: matmult-hex27-nonsym, nosuchtype", table)
+        self.assertEqual([case["types"]["aijgraft"]["error"] < 1e-4 for case in results["cases"]], [True, True])
+
+    def test_another_answer_fails(self):
+        # Left to choose, PETSc gives AIJ and dense matrices different preconditioners.
+        options = ["-bench_job", "solve", "-bench_n", "6", "-bench_iterations", "3", "-bench_types", "dense"]
+        self.assertEqual(LAUNCHER.run(1, [*options, "-pc_type", "jacobi"]).failure, "")
+        outcome = LAUNCHER.run(1, options)
+        self.assertIn("the residual differs", outcome.records[-1]["failed"])
+        self.assertEqual(outcome.failure, "ended with status 1")
+
+    def test_time_limit(self):
+        endless = "-bench_job solve -ksp_type richardson -pc_type jacobi -bench_n 64 -bench_iterations 1000000"
+        self.assertIn("time limit", Launcher(LAUNCHER.program, [], [], 1, 60).run(1, endless.split()).failure)
+
+
+class Reports(unittest.TestCase):
+    def test_ratio_is_against_the_best_peer_that_passed(self):
+        types = {
+            "aijgraft": {"seconds": 1e-4},
+            "aijcusparse": {"seconds": 3e-4},
+            "sellcuda": {"seconds": 2e-4},
+            "aij": {"seconds": 1e-5},
+        }
+        case = {"name": "a-case", "job": "product", "n": 8, "types": types}
+        machine = {"backend": "cuda", "device": "gpu", "gpu": "A <GPU> & more", "petsc": "PETSc"}
+        machine |= {"scalar_bytes": 8, "index_bytes": 4, "copy_bytes_per_second": 1e12}
+        settings = {"types": list(types)[:3], "size_scale": 1, "jobs": 1, "options": []}
+        results = {"machine": machine, "settings": settings, "cases": [case]}
+        self.assertIn("| 2.00× |", markdown(results))
+        types["sellcuda"]["failed"] = "wrong"
+        self.assertIn("| 3.00× |", markdown(results))
+        self.assertIn("3.00×", "".join(ElementTree.fromstring(svg(results)).itertext()))
+
+
+if __name__ == "__main__":
+    unittest.main()
