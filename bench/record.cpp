@@ -3,6 +3,7 @@
 #include <cmath>
 #include <fstream>
 #include <iomanip>
+#include <iostream>
 #include <sstream>
 
 #include "petsc_support.hpp"
@@ -31,9 +32,10 @@ void Record::set(const std::string& key, double number) {
 
 void Record::write() const {
   if (!is_first_rank()) return;
-  const std::string path = text_option("-bench_records", "/dev/stdout");
+  const std::string path = text_option("-bench_records");
   std::ofstream file(path, std::ios::app);
-  if (!(file << '{' << members_ << "}\n" << std::flush)) throw std::runtime_error("cannot write to " + path);
+  std::ostream& out = path.empty() ? std::cout : file;
+  if (!(out << '{' << members_ << "}\n" << std::flush)) throw std::runtime_error("cannot write a record to " + path);
 }
 
 }  // namespace bench
