@@ -15,19 +15,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
-# Lets Open MPI run as root and with more ranks than cores, and keeps it from probing for networks.
-set(GRAFT_TEST_ENVIRONMENT
-    OMPI_ALLOW_RUN_AS_ROOT=1
-    OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    OMPI_MCA_rmaps_base_oversubscribe=1
-    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-    OMPI_MCA_hwloc_base_binding_policy=none
-    OMPI_MCA_mpi_yield_when_idle=1
-    OMPI_MCA_ess_singleton_isolated=1
-    OMPI_MCA_pml=ob1
-    OMPI_MCA_btl=self,vader
-    OPENBLAS_NUM_THREADS=1
-    OMP_WAIT_POLICY=passive)
+# Ranks and threads outnumber the cores, so none may spin or be pinned.
+set(share_cores OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive)
 
 # Adds one run of the suite, labelled with its back end. ONLY is a Catch2 test spec; OPTIONS go to PETSc.
 function(graft_add_suite name backend ranks)
@@ -39,9 +28,14 @@ function(graft_add_suite name backend ranks)
   if(NOT run_THREADS)
     set(run_THREADS 1)
   endif()
-  add_test(NAME ${name} COMMAND ${command} -- -graft_backend ${backend} ${run_OPTIONS})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${GRAFT_TEST_ENVIRONMENT};OMP_NUM_THREADS=${run_THREADS}"
-                       LABELS ${backend} PROCESSORS ${ranks} SKIP_RETURN_CODE 77 TIMEOUT 300)
+  set(labels ${backend})
+  if(backend STREQUAL "cuda")
+    list(APPEND labels gpu)
+  endif()
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/mpi-env.sh ${command}
+                                -- -graft_backend ${backend} ${run_OPTIONS})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${share_cores};OMP_NUM_THREADS=${run_THREADS}"
+                       LABELS "${labels}" PROCESSORS ${ranks} SKIP_RETURN_CODE 77 TIMEOUT 300)
 endfunction()
 
 foreach(backend checked host cuda)

@@ -120,6 +120,7 @@ const std::vector<Change> changes = {
     {"MatSetValuesRow",
      [](WarmMatrix& m) {
        if (rank() == 0) BOTH(MatSetValuesRow, m.A, 0, Scalars(m.pattern.entries[0].size(), factor).data());
+       assemble(m.A);
      }},
     {"MatSetRandom", [](WarmMatrix& m) { BOTH(MatSetRandom, m.A, nullptr); }},
     {"a new preallocation",

@@ -101,7 +101,8 @@ class Sequence {
 #define STEP(...) (note(#__VA_ARGS__), BOTH(__VA_ARGS__))
 
   void update() {
-    auto list = handles({&x(), &x_or_y(), &y()});
+    // No vector follows itself in a list: stock PETSc's GEMV path takes that for a stride of 0, and goes wrong.
+    auto list = handles({&x(), &y(), &x()});
     switch (random_.below(13)) {
       case 0:
         return STEP(VecSet, w(), k_[0]);
@@ -153,7 +154,7 @@ class Sequence {
     Pair<Scalars> dots{Scalars(3), Scalars(3)};
     Pair<PetscReal> real;
     Pair<PetscInt> index;
-    auto list = handles({&p(), &x(), &q()});
+    auto list = handles({&x_or_y(), &w(), &x()});
     switch (random_.below(8)) {
       case 0:
         STEP(VecMDot, w(), 3, &list, &dots);
