@@ -34,6 +34,10 @@ void require_success(PetscErrorCode code, const std::string& call, const char* f
             << take_error_text());
 }
 
+void check_cleanup(PetscErrorCode code) {
+  if (code != 0) FAIL_CHECK("Cleaning up failed: " << take_error_text());
+}
+
 Verdict fails_with(PetscErrorCode code, const std::string& text) {
   if (code == 0) return {"the call succeeded"};
   const bool found = contains(error_message, text);
@@ -98,7 +102,7 @@ ScopedOption::ScopedOption(std::string name, const std::string& value)
 ScopedOption::~ScopedOption() {
   const PetscErrorCode code = before_ ? PetscOptionsSetValue(nullptr, name_.c_str(), before_->c_str())
                                       : PetscOptionsClearValue(nullptr, name_.c_str());
-  if (code != 0) FAIL_CHECK(take_error_text());
+  check_cleanup(code);
 }
 
 ScopedSetting::ScopedSetting(const std::string& name, const std::string& value, const std::string& default_value)
@@ -108,7 +112,7 @@ ScopedSetting::ScopedSetting(const std::string& name, const std::string& value, 
 
 ScopedSetting::~ScopedSetting() {
   during_.reset();
-  if (GraftRegister() != 0) FAIL_CHECK(take_error_text());
+  check_cleanup(GraftRegister());
 }
 
 GraftCounters counters() {

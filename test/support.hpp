@@ -28,6 +28,7 @@ PetscErrorCode record_error(MPI_Comm comm, int line, const char* function, const
                             PetscErrorType type, const char* message, void* context);
 std::string take_error_text();
 void require_success(PetscErrorCode code, const std::string& call, const char* file, int line);
+void check_cleanup(PetscErrorCode code);  // fails the test without ending it, as a destructor must
 
 // Whether `code` is an error whose message holds `text`: CHECK(fails_with(MatMult(A, x, y), "sizes")).
 Verdict fails_with(PetscErrorCode code, const std::string& text);
@@ -42,9 +43,7 @@ class Handle {
     std::swap(object_, other.object_);
     return *this;
   }
-  ~Handle() {
-    if (destroy(&object_) != 0) FAIL_CHECK("Destruction failed: " << take_error_text());
-  }
+  ~Handle() { check_cleanup(destroy(&object_)); }
 
   operator T() const { return object_; }  // NOLINT(google-explicit-constructor): stands in for T in PETSc's calls
   [[nodiscard]] PetscObject object() const { return reinterpret_cast<PetscObject>(object_); }
