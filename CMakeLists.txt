@@ -23,6 +23,7 @@ if(GRAFT_WERROR)
 endif()
 
 include(cmake/petsc.cmake)
+include(cmake/cuda.cmake)
 
 foreach(part src launcher examples)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)

@@ -28,7 +28,7 @@ target_link_libraries(Graft::petsc INTERFACE ${PETSC_LINK_LIBRARIES} MPI::MPI_C 
 target_compile_definitions(Graft::petsc INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
 find_file(petsc_conf petscconf.h PATHS ${PETSC_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CACHE REQUIRED)
-foreach(name USE_COMPLEX USE_REAL_SINGLE USE_REAL_DOUBLE USE_SHARED_LIBRARIES HAVE_CUDA)
+foreach(name USE_64BIT_INDICES USE_COMPLEX USE_REAL_SINGLE USE_REAL_DOUBLE USE_SHARED_LIBRARIES HAVE_CUDA)
   file(STRINGS ${petsc_conf} line REGEX "^#define PETSC_${name} ")
   if(line)
     set(GRAFT_PETSC_${name} 1)

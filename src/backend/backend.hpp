@@ -1,0 +1,96 @@
+// The seam: all that Graft asks of a device. Work runs in the order given, and may run after the call returns.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "backend/error.hpp"
+#include "backend/kernels/product.hpp"
+
+namespace graft {
+
+enum class Direction { to_device, to_host, within_device };
+
+// A point in the order of work. Later ones are greater, and 0 lies before all work.
+using Fence = std::uint64_t;
+
+struct BackendInfo {
+  std::string name;
+  std::string device;               // in words, for reports
+  int device_index = 0;             // among the node's visible devices
+  int threads = 1;                  // of the host, where the work runs there
+  bool shares_host_memory = false;  // then work is also done when its call returns
+  bool is_gpu = false;
+  std::string vendor_format;  // the name of what vendor_matrix() gives; empty if there is none
+};
+
+// One of the bodies in kernels/list.hpp, to be called for 0 <= i < count in any order.
+struct Launch {
+  int kernel;
+  Index count;
+  const void* body;
+};
+
+// A vendor library's product over CSR arrays that outlive it. Their values may change between products.
+class VendorMatrix {
+ public:
+  virtual ~VendorMatrix() = default;
+  // y = alpha*A*x + beta*y; beta == 0 does not read y.
+  virtual void multiply(Scalar alpha, const Scalar* x, Scalar beta, Scalar* y) = 0;
+  virtual std::size_t workspace_bytes() const = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  const BackendInfo& info() const { return info_; }
+
+  // Null when the memory is exhausted. A release waits for the work that uses the block.
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void release(void* block) noexcept = 0;
+  virtual void* allocate_pinned(std::size_t bytes) = 0;
+  virtual void release_pinned(void* block) noexcept = 0;
+  // Says that nothing may rely on what this device or host memory holds.
+  virtual void invalidate(void* /*device*/, std::size_t /*bytes*/) noexcept {}
+  virtual void invalidate_host(void* /*host*/, std::size_t /*bytes*/) noexcept {}
+
+  // The host's side of a copy is pinned memory.
+  virtual void copy(void* to, const void* from, std::size_t bytes, Direction direction) = 0;
+  virtual Fence record() = 0;
+  virtual void wait(Fence fence) = 0;
+
+  virtual void for_each(const Launch& launch) = 0;
+  virtual void exclusive_scan(Index* data, Index count) = 0;
+
+  // Runs a program, after the product if there is one. With reductions, returns once `results` holds them; their order
+  // of summation depends on the sizes alone.
+  virtual void run(const Program& program, Scalar* results) = 0;
+  virtual void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
+  virtual void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
+
+  virtual std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& /*matrix*/) {
+    throw Error(Cause::unsupported, "the " + info_.name + " back end has no vendor library");
+  }
+
+  // Names a stretch of work for a profiler.
+  virtual void push_range(const char* /*name*/) {}
+  virtual void pop_range() {}
+
+ protected:
+  BackendInfo info_;
+};
+
+struct DeviceChoice {
+  int index = -1;  // what the user asked for, or negative
+  int rank_on_node = 0;
+};
+
+std::unique_ptr<Backend> make_host_backend();
+std::unique_ptr<Backend> make_checked_backend();
+
+// What a back-end module exports as `graft_make_backend`. Throws an Error that says why it cannot run.
+using BackendFactory = Backend* (*)(const DeviceChoice&);
+
+}  // namespace graft

@@ -1,0 +1,145 @@
+// A GPU for machines that have none. Its memory faults when the host touches it, its work runs only when waited for,
+// and whatever may not be relied on is NaN, so a missing copy or wait gives a wrong result here too.
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <functional>
+
+#include "backend/checked/guarded_memory.hpp"
+#include "backend/host/loops.hpp"
+#include "backend/kernels/list.hpp"
+
+namespace graft {
+namespace {
+
+// A NaN in any precision, and -1 as an index.
+void poison(void* memory, std::size_t bytes) { std::memset(memory, 0xFF, bytes); }
+
+class CheckedBackend final : public Backend {
+ public:
+  CheckedBackend() {
+    info_.name = "checked";
+    info_.device = "simulated on the CPU";
+  }
+
+  void* allocate(std::size_t bytes) override {
+    void* block = memory_.allocate(bytes);
+    if (block != nullptr) invalidate(block, bytes);
+    return block;
+  }
+
+  void release(void* block) noexcept override {
+    wait(record());
+    memory_.release(block);
+  }
+
+  void* allocate_pinned(std::size_t bytes) override {
+    void* block = std::malloc(bytes);
+    if (block == nullptr) return nullptr;
+    poison(block, least(bytes, kPoisonedPinnedBytes));
+    pinned_[static_cast<char*>(block)] = bytes;
+    return block;
+  }
+
+  void release_pinned(void* block) noexcept override {
+    wait(record());
+    pinned_.erase(static_cast<char*>(block));
+    std::free(block);
+  }
+
+  void invalidate(void* device, std::size_t bytes) noexcept override {
+    work_.emplace_back([=] { poison(device, bytes); });
+  }
+
+  void invalidate_host(void* host, std::size_t bytes) noexcept override { poison(host, bytes); }
+
+  void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
+    require(direction == Direction::to_host ? is_pinned(to, bytes) : memory_.contains(to, bytes), "a copy's target");
+    require(direction == Direction::to_device ? is_pinned(from, bytes) : memory_.contains(from, bytes),
+            "a copy's source");
+    if (direction == Direction::to_host) poison(to, bytes);
+    work_.emplace_back([=] { std::memcpy(to, from, bytes); });
+  }
+
+  Fence record() override { return done_ + work_.size(); }
+
+  void wait(Fence fence) override {
+    const GuardedMemory::Opening opening(memory_);
+    for (; done_ < fence; ++done_) {
+      work_.front()();
+      work_.pop_front();
+    }
+  }
+
+  void for_each(const Launch& launch) override {
+    Kernels::dispatch(launch.kernel, launch.body, [&](const auto& body) {
+      work_.emplace_back([launch, body] { loops::for_each({launch.kernel, launch.count, &body}, 1); });
+    });
+  }
+
+  void exclusive_scan(Index* data, Index count) override {
+    work_.emplace_back([=] { loops::exclusive_scan(data, count); });
+  }
+
+  void run(const Program& program, Scalar* results) override {
+    submit(program, [=] { loops::run(program, results, 1); });
+  }
+
+  void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) override {
+    run_product(matrix, product, program, results);
+  }
+
+  void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) override {
+    run_product(matrix, product, program, results);
+  }
+
+ private:
+  // Pages of a large staging area that are never used need not be touched.
+  static constexpr std::size_t kPoisonedPinnedBytes = 1 << 16;
+
+  static void require(bool met, const std::string& what) {
+    if (!met) throw Error(Cause::device, what + " lies outside the memory that a GPU could use for it");
+  }
+
+  bool is_pinned(const void* first, std::size_t bytes) const {
+    const auto* start = static_cast<const char*>(first);
+    auto found = pinned_.upper_bound(start);
+    if (found == pinned_.begin()) return false;
+    --found;
+    return start + bytes <= found->first + found->second;
+  }
+
+  void require_vector(const Scalar* x, Index size) const {
+    require(x == nullptr || memory_.contains(x, static_cast<std::size_t>(size) * sizeof(Scalar)), "an operand");
+  }
+
+  template <class View>
+  void run_product(const View& matrix, const Product& product, const Program& program, Scalar* results) {
+    require_vector(product.x, 0);
+    require_vector(product.y, program.size);
+    require_vector(product.z, program.size);
+    submit(program, [=] { loops::run(matrix, product, program, results, 1); });
+  }
+
+  void submit(const Program& program, std::function<void()> work) {
+    for (int s = 0; s < program.steps; ++s) require_vector(program.step[s].out, program.size);
+    for (int t = 0; t < program.terms; ++t) require_vector(program.term[t].x, program.size);
+    for (int r = 0; r < program.reductions; ++r) {
+      require_vector(program.reduction[r].x, program.size);
+      require_vector(program.reduction[r].y, program.size);
+    }
+    work_.push_back(std::move(work));
+    if (program.reductions > 0) wait(record());
+  }
+
+  GuardedMemory memory_;
+  std::map<const char*, std::size_t> pinned_;
+  std::deque<std::function<void()>> work_;
+  Fence done_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_checked_backend() { return std::make_unique<CheckedBackend>(); }
+
+}  // namespace graft

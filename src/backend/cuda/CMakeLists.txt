@@ -1,0 +1,18 @@
+# A module, loaded on first use, so that libgraft.so loads where there is no CUDA.
+find_package(CUDAToolkit 12 REQUIRED)
+
+add_library(graft_cuda MODULE
+  cuda_backend.cpp
+  cusparse.cpp
+  for_each.cu
+  mailbox.cpp
+  program.cu
+  sliced_product.cu
+  tiled_product.cu)
+set_target_properties(graft_cuda PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)
+target_link_libraries(graft_cuda PRIVATE graft_seam CUDA::cudart_static CUDA::cusparse ${CMAKE_DL_LIBS})
+target_compile_options(graft_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+if(GRAFT_WERROR)
+  target_compile_options(graft_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
+endif()
+install(TARGETS graft_cuda LIBRARY DESTINATION lib)

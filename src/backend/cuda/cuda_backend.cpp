@@ -1,0 +1,159 @@
+// The back end for NVIDIA GPUs: one stream, on which everything runs in order.
+#include <nvtx3/nvToolsExt.h>
+
+#include <array>
+#include <optional>
+
+#include "backend/cuda/cusparse.hpp"
+#include "backend/cuda/mailbox.hpp"
+
+namespace graft::cuda {
+namespace {
+
+int select_device(const DeviceChoice& choice) {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess || count == 0) {
+    const bool no_driver = status == cudaErrorInsufficientDriver;
+    throw Error(Cause::unsupported,
+                std::string("no GPU is usable (") +
+                    (no_driver ? "the NVIDIA driver is missing or too old" : cudaGetErrorString(status)) + ")");
+  }
+  if (choice.index >= count) {
+    throw Error(Cause::bad_option, "-graft_device " + std::to_string(choice.index) + " was asked for, but only " +
+                                       std::to_string(count) + " GPU(s) are visible, numbered from 0");
+  }
+  const int index = choice.index >= 0 ? choice.index : choice.rank_on_node % count;
+  check(cudaSetDevice(index), "select the GPU");
+  return index;
+}
+
+Stream create_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  return Stream(stream);
+}
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(int index) : stream_(create_stream()), mailbox_(stream_.get()) {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, index), "describe the GPU");
+    if (!kernels_are_loadable()) {
+      throw Error(Cause::unsupported, std::string("this build has no code for the ") + properties.name +
+                                          "; configure with -DCMAKE_CUDA_ARCHITECTURES=" +
+                                          std::to_string(properties.major * 10 + properties.minor));
+    }
+    info_.name = "cuda";
+    info_.device = properties.name;
+    info_.device_index = index;
+    info_.is_gpu = true;
+    info_.vendor_format = "cusparse";
+    context_ = {stream_.get(), properties.multiProcessorCount, mailbox_.space()};
+    for (Event& owner : events_) {
+      cudaEvent_t event = nullptr;
+      check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+      owner.reset(event);
+    }
+  }
+
+  void* allocate(std::size_t bytes) override {
+    void* block = nullptr;
+    return granted(cudaMalloc(&block, bytes)) ? block : nullptr;
+  }
+
+  void release(void* block) noexcept override {
+    cudaStreamSynchronize(stream_.get());
+    const DeviceBlock owner(block);
+  }
+
+  void* allocate_pinned(std::size_t bytes) override {
+    void* block = nullptr;
+    return granted(cudaHostAlloc(&block, bytes, cudaHostAllocMapped)) ? block : nullptr;
+  }
+
+  void release_pinned(void* block) noexcept override {
+    cudaStreamSynchronize(stream_.get());
+    const PinnedBlock owner(block);
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
+    const cudaMemcpyKind kind = direction == Direction::to_device ? cudaMemcpyHostToDevice
+                                : direction == Direction::to_host ? cudaMemcpyDeviceToHost
+                                                                  : cudaMemcpyDeviceToDevice;
+    check(cudaMemcpyAsync(to, from, bytes, kind, stream_.get()), "copy");
+  }
+
+  Fence record() override {
+    check(cudaEventRecord(event(latest_ + 1), stream_.get()), "record an event");
+    return ++latest_;
+  }
+
+  // An event that has been used again stands for a later point, which is as good.
+  void wait(Fence fence) override { check(cudaEventSynchronize(event(fence)), "finish its work"); }
+
+  void for_each(const Launch& launch) override { launch_for_each(launch, stream_.get()); }
+
+  void exclusive_scan(Index* data, Index count) override {
+    std::size_t bytes = 0;
+    launch_scan(nullptr, bytes, data, count, stream_.get());
+    if (bytes > scan_bytes_) {
+      scan_workspace_ = allocate_block(2 * bytes);
+      scan_bytes_ = 2 * bytes;
+    }
+    launch_scan(scan_workspace_.get(), bytes, data, count, stream_.get());
+  }
+
+  void run(const Program& program, Scalar* results) override {
+    reducing(program, results, [&] { launch_program(program, context_); });
+  }
+
+  void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) override {
+    reducing(program, results, [&] { launch_product(matrix, product, program, context_); });
+  }
+
+  void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) override {
+    reducing(program, results, [&] { launch_product(matrix, product, program, context_); });
+  }
+
+  std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& matrix) override {
+    if (!cusparse_) cusparse_.emplace(stream_.get());
+    return cusparse_->matrix(matrix);
+  }
+
+  void push_range(const char* name) override { nvtxRangePushA(name); }
+  void pop_range() override { nvtxRangePop(); }
+
+ private:
+  static bool granted(cudaError_t status) {
+    if (status != cudaErrorMemoryAllocation) check(status, "allocate memory");
+    cudaGetLastError();
+    return status == cudaSuccess;
+  }
+
+  cudaEvent_t event(Fence fence) const { return events_[fence % events_.size()].get(); }
+
+  template <class Launcher>
+  void reducing(const Program& program, Scalar* results, Launcher launch) {
+    mailbox_.expect(program.reductions);
+    launch();
+    mailbox_.collect(program.reductions, results);
+  }
+
+  Stream stream_;
+  Mailbox mailbox_;
+  LaunchContext context_{};
+  std::array<Event, 64> events_;
+  Fence latest_ = 0;
+  DeviceBlock scan_workspace_;
+  std::size_t scan_bytes_ = 0;
+  std::optional<Cusparse> cusparse_;
+};
+
+}  // namespace
+}  // namespace graft::cuda
+
+extern "C" __attribute__((visibility("default"))) graft::Backend* graft_make_backend(
+    const graft::DeviceChoice& choice) {
+  return new graft::cuda::CudaBackend(graft::cuda::select_device(choice));
+}

@@ -1,0 +1,57 @@
+// The back end for machines without a GPU: it works on the host's own arrays, at once.
+#include <cstdlib>
+#include <cstring>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#include "backend/host/loops.hpp"
+
+namespace graft {
+namespace {
+
+// MPI ranks usually fill the cores already, so threads must be asked for.
+int requested_threads() {
+#ifdef _OPENMP
+  if (std::getenv("OMP_NUM_THREADS") != nullptr) return omp_get_max_threads();
+#endif
+  return 1;
+}
+
+class HostBackend final : public Backend {
+ public:
+  HostBackend() {
+    info_.name = "host";
+    info_.threads = requested_threads();
+    info_.device = "CPU, " + std::to_string(info_.threads) + (info_.threads == 1 ? " thread" : " threads");
+    info_.shares_host_memory = true;
+  }
+
+  void* allocate(std::size_t bytes) override { return std::malloc(bytes); }
+  void release(void* block) noexcept override { std::free(block); }
+  void* allocate_pinned(std::size_t bytes) override { return allocate(bytes); }
+  void release_pinned(void* block) noexcept override { release(block); }
+
+  void copy(void* to, const void* from, std::size_t bytes, Direction /*direction*/) override {
+    std::memcpy(to, from, bytes);
+  }
+  Fence record() override { return 0; }
+  void wait(Fence /*fence*/) override {}
+
+  void for_each(const Launch& launch) override { loops::for_each(launch, info_.threads); }
+  void exclusive_scan(Index* data, Index count) override { loops::exclusive_scan(data, count); }
+  void run(const Program& program, Scalar* results) override { loops::run(program, results, info_.threads); }
+  void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) override {
+    loops::run(matrix, product, program, results, info_.threads);
+  }
+  void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) override {
+    loops::run(matrix, product, program, results, info_.threads);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_host_backend() { return std::make_unique<HostBackend>(); }
+
+}  // namespace graft

@@ -1,0 +1,91 @@
+#include "backend/host/loops.hpp"
+
+#include <array>
+#include <numeric>
+#include <vector>
+
+#include "backend/kernels/list.hpp"
+
+namespace graft::loops {
+namespace {
+
+constexpr int kChunk = 256;            // elements: a few operands of this length stay in the first-level cache
+constexpr Index kWorthAThread = 4096;  // elements or rows
+using Chunk = Strip<kChunk, 1, 1, false>;
+
+int team_size(int threads, Index elements) { return least(threads, elements / kWorthAThread + 1); }
+
+// Calls body(item, take) for each item, where take(r, part) contributes to reduction r. Each thread has a fixed range.
+template <class Body>
+void reduce_over(Index items, const Program& program, Scalar* results, int team, Body body) {
+  using Sums = std::array<Scalar, Program::kMaxReductions>;
+  std::vector<Sums> sums(static_cast<std::size_t>(team));
+#pragma omp parallel for num_threads(team) schedule(static) if (team > 1)
+  for (int member = 0; member < team; ++member) {
+    Sums mine{};
+    for (int r = 0; r < program.reductions; ++r) mine[r] = identity(program.reduction[r].kind);
+    const auto take = [&](int r, Scalar part) { mine[r] = join(program.reduction[r].kind, mine[r], part); };
+    const auto bound = [&](int m) { return static_cast<Index>(std::int64_t{items} * m / team); };
+    for (Index item = bound(member), end = bound(member + 1); item < end; ++item) body(item, take);
+    sums[member] = mine;
+  }
+  for (int r = 0; r < program.reductions; ++r) {
+    results[r] = sums[0][r];
+    for (int member = 1; member < team; ++member) {
+      results[r] = join(program.reduction[r].kind, results[r], sums[member][r]);
+    }
+  }
+}
+
+template <class Take>
+void run_chunk(const Program& program, Index first, Index count, Take take) {
+  Chunk chunk(first, count);
+  chunk.run_steps(program);
+  chunk.run_reductions(program, take);
+}
+
+}  // namespace
+
+void for_each(const Launch& launch, int threads) {
+  const int team = team_size(threads, launch.count);
+  Kernels::dispatch(launch.kernel, launch.body, [&](const auto& body) {
+  // Backwards, so that a body which relies on the order fails here as it would on a GPU.
+#pragma omp parallel for num_threads(team) schedule(static) if (team > 1)
+    for (Index i = launch.count - 1; i >= 0; --i) body(i);
+  });
+}
+
+void exclusive_scan(Index* data, Index count) { std::exclusive_scan(data, data + count, data, 0); }
+
+void run(const Program& program, Scalar* results, int threads) {
+  reduce_over(
+      ceil_div(program.size, kChunk), program, results, team_size(threads, program.size),
+      [&](Index c, auto take) { run_chunk(program, c * kChunk, least(kChunk, program.size - c * kChunk), take); });
+}
+
+void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results, int threads) {
+  with_coding(matrix.coding, [&](auto coding) {
+    reduce_over(matrix.slices, program, results, team_size(threads, matrix.rows), [&](Index s, auto take) {
+      for (int lane = 0; lane < kSliceHeight; ++lane) {
+        Index row = 0;
+        const Scalar sum =
+            SliceLane<decltype(coding)::value, kMaxBatch>(matrix, matrix.slice[s], lane, product.x).sum(row);
+        if (row < matrix.rows) finish_row(product, program, row, sum, take);
+      }
+    });
+  });
+}
+
+void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results, int threads) {
+  reduce_over(matrix.tiles, program, results, team_size(threads, matrix.csr.rows), [&](Index tile, auto take) {
+    const Index first = matrix.first_row[tile];
+    const Index end = matrix.first_row[tile + 1];
+    for (Index row = first; row < end; ++row) {
+      store_row(product, matrix.target != nullptr ? matrix.target[row] : row, csr_row_sum(matrix.csr, row, product.x));
+    }
+    static_assert(TiledView::kRows <= kChunk);
+    if (program.steps + program.reductions > 0) run_chunk(program, first, end - first, take);
+  });
+}
+
+}  // namespace graft::loops

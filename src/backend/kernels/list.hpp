@@ -1,0 +1,45 @@
+// Every body that Backend::for_each can run. A body listed here runs on all back ends with no further code.
+#pragma once
+
+#include <type_traits>
+
+#include "backend/kernels/csr.hpp"
+#include "backend/kernels/scatter.hpp"
+#include "backend/kernels/slice_diagonals.hpp"
+#include "backend/kernels/slice_indices.hpp"
+#include "backend/kernels/slice_values.hpp"
+#include "backend/kernels/vector.hpp"
+
+namespace graft {
+
+template <class... Bodies>
+struct KernelList {
+  template <class Body>
+  static constexpr int id() {
+    static_assert((std::is_same_v<Body, Bodies> || ...), "add the body to Kernels");
+    int before = 0;
+    (void)((std::is_same_v<Body, Bodies> || (++before, false)) || ...);
+    return before;
+  }
+
+  // Calls visit(body) with the body's own type.
+  template <class Visit>
+  static void dispatch(int kernel, const void* body, Visit visit) {
+    (void)((kernel == id<Bodies>() && (visit(*static_cast<const Bodies*>(body)), true)) || ...);
+  }
+};
+
+// clang-format off
+using Kernels = KernelList<
+    Fill<Index>, Fill<Scalar>, Swap, FindFirst,
+
+    Pack, AddGroups,
+
+    CutTiles, CsrDiagonal,
+
+    FindDiagonalSlices, SortRows, MeasureSlices, DescribeSlices, WriteColumns,
+    CountValueRuns, PlaceValues, ClaimBuckets, ChooseLists, ShareLists,
+    CollectValues, NumberValues, WriteCodes, WriteValues, CheckMirrors, ExpandSlices, SliceDiagonal>;
+// clang-format on
+
+}  // namespace graft

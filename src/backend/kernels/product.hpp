@@ -1,0 +1,37 @@
+// A sparse product as the back ends see it.
+#pragma once
+
+#include "backend/kernels/csr.hpp"
+#include "backend/kernels/program.hpp"
+#include "backend/kernels/slices.hpp"
+
+namespace graft {
+
+// y = alpha*A*x + beta*z. z may be y, and is null when there is none. The program that follows has only light steps and
+// reductions, and does not write x.
+struct Product {
+  static constexpr int kMaxReductions = 4;
+
+  const Scalar* x = nullptr;
+  Scalar* y = nullptr;
+  const Scalar* z = nullptr;
+  Scalar alpha = 1;
+  Scalar beta = 1;
+};
+
+GRAFT_BODY Scalar store_row(const Product& product, Index row, Scalar sum) {
+  Scalar value = product.alpha == Scalar(1) ? sum : product.alpha * sum;
+  if (product.z != nullptr) value += product.beta * product.z[row];
+  return product.y[row] = value;
+}
+
+// Stores one row's result and runs the program on that row.
+template <class Take>
+GRAFT_BODY void finish_row(const Product& product, const Program& program, Index row, Scalar sum, Take take) {
+  Strip<1, 1, 2, true> strip(row, 1);
+  strip.hold(product.y, store_row(product, row, sum));
+  strip.run_steps(program);
+  strip.run_reductions(program, take);
+}
+
+}  // namespace graft

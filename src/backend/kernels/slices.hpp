@@ -1,0 +1,253 @@
+// Sliced ELLPACK: 32 rows a slice, one lane a row. Each slice has its own index coding, the matrix one value coding.
+// docs/formats.md has the picture.
+#pragma once
+
+#include "backend/scalar.hpp"
+
+namespace graft {
+
+constexpr int kSliceHeight = 32;
+
+enum class IndexCoding : std::uint32_t {
+  diagonal,  // the rows share their column offsets
+  narrow,    // 16 bits a nonzero: one of the slice's 16 pages of columns, and a place in it
+  wide       // 32 bits a nonzero
+};
+
+enum class ValueCoding {
+  plain,
+  symmetric,  // a diagonal below the main one reads its mirror image
+  dictionary  // a byte a nonzero, four to a word
+};
+
+struct alignas(16) Slice {
+  Index values;     // where its values start, in runs of one for each lane
+  Index indices;    // its first Diagonal, or where its index block starts in units of IndexBlock::kUnit
+  Index first_row;  // in natural order lane l has row first_row + l * stride
+  std::uint32_t shape;
+
+  GRAFT_BODY IndexCoding coding() const { return static_cast<IndexCoding>(shape & 3U); }
+  GRAFT_BODY int width() const { return static_cast<int>(shape >> 2U); }
+  GRAFT_BODY void set_shape(IndexCoding coding, int width) {
+    shape = static_cast<std::uint32_t>(width) << 2U | static_cast<std::uint32_t>(coding);
+  }
+};
+
+// One column of a diagonal slice. Places are relative to the slice's values, so that alike slices share one list.
+struct alignas(16) Diagonal {
+  static constexpr Index kOwn = INT32_MIN;
+
+  Index offset;        // column - row
+  std::uint32_t mask;  // the lanes that have it
+  // A mirror image is shifted by first % 32 lanes, so it lies in two slices. Stored here: second == kOwn.
+  Index first, second;
+
+  GRAFT_BODY bool has(int lane) const { return (mask >> static_cast<unsigned>(lane) & 1U) != 0; }
+  GRAFT_BODY Index place(int lane) const {
+    return ((first & (kSliceHeight - 1)) + lane < kSliceHeight ? first : second) + lane;
+  }
+};
+
+// The words of a narrow or wide slice: a RowTag for each lane, then the pages if it is narrow, then the columns.
+struct IndexBlock {
+  static constexpr int kUnit = 16;
+  static constexpr int kPages = 16;
+  static constexpr unsigned kPageBits = 12;
+  static constexpr std::uint32_t kPageMask = (1U << kPageBits) - 1;
+  static constexpr int kPack = 4;  // narrow columns or dictionary codes in one load
+  static constexpr int kPagesAt = kSliceHeight;
+  static constexpr int kNarrowAt = kSliceHeight + kPages;
+  static constexpr int kWideAt = kSliceHeight;
+
+  GRAFT_BODY static Index units(IndexCoding coding, int width) {
+    const Index words = coding == IndexCoding::narrow ? kNarrowAt + ceil_div(width, kPack) * 2 * kSliceHeight
+                                                      : kWideAt + width * kSliceHeight;
+    return words / kUnit;
+  }
+};
+
+// Which row a lane has after sorting, and how long it is.
+struct RowTag {
+  static constexpr Index kMaxLength = (1 << 20) - 1;
+  static constexpr Index kBias = 2048;
+
+  GRAFT_BODY static std::uint32_t pack(Index from_first_row, Index length) {
+    return static_cast<std::uint32_t>(length) << 12U | static_cast<std::uint32_t>(from_first_row + kBias);
+  }
+  GRAFT_BODY static Index from_first_row(std::uint32_t tag) { return static_cast<Index>(tag & 4095U) - kBias; }
+  GRAFT_BODY static int length(std::uint32_t tag) { return static_cast<int>(tag >> 12U); }
+};
+
+struct SlicedView {
+  Index rows = 0;
+  Index slices = 0;
+  Index stride = 1;  // the block size: a slice takes the same row of 32 consecutive blocks
+  ValueCoding coding = ValueCoding::plain;
+  const Slice* slice = nullptr;
+  const Diagonal* diagonal = nullptr;
+  const std::uint32_t* index = nullptr;
+  const Scalar* value = nullptr;  // or the dictionary
+  const std::uint32_t* code = nullptr;
+
+  GRAFT_BODY const std::uint32_t* block(const Slice& s) const {
+    return index + std::int64_t{s.indices} * IndexBlock::kUnit;
+  }
+};
+
+template <class Record>
+GRAFT_BODY Record load_record(const Record* at) {
+#ifdef __CUDA_ARCH__
+  static_assert(sizeof(Record) == sizeof(int4));
+  const int4 words = __ldg(reinterpret_cast<const int4*>(at));
+  Record record;
+  memcpy(&record, &words, sizeof record);
+  return record;
+#else
+  return *at;
+#endif
+}
+
+GRAFT_BODY std::uint32_t unpack_code(std::uint32_t word, int k) {
+  return word >> (8U * static_cast<unsigned>(k % IndexBlock::kPack)) & 255U;
+}
+
+GRAFT_BODY Index unpack_column(const std::uint32_t* block, std::uint64_t word, int k) {
+  const auto code = static_cast<std::uint32_t>(word >> (16U * static_cast<unsigned>(k % IndexBlock::kPack))) & 65535U;
+  const std::uint32_t page = load_constant(block + IndexBlock::kPagesAt + (code >> IndexBlock::kPageBits));
+  return static_cast<Index>(page + (code & IndexBlock::kPageMask));
+}
+
+// One lane's share of a product. Batch entries are loaded before any is used; a lane that lacks an entry loads nothing
+// for it, so padding spreads no NaN. Entries are summed in the row's order under every coding.
+template <ValueCoding Coding, int Batch>
+class SliceLane {
+  static constexpr int kPack = IndexBlock::kPack;
+  static constexpr int kPacks = Batch / kPack;
+
+ public:
+  GRAFT_BODY SliceLane(const SlicedView& matrix, const Slice& slice, int lane, const Scalar* x)
+      : matrix_(matrix), slice_(slice), lane_(lane), x_(x), first_value_(slice.values * kSliceHeight) {}
+
+  // Sets `row`, which is past the matrix's last for a lane that has none.
+  GRAFT_BODY Scalar sum(Index& row) const {
+    if (slice_.coding() == IndexCoding::diagonal) {
+      row = slice_.first_row + lane_ * matrix_.stride;
+      return diagonal_sum(row);
+    }
+    const std::uint32_t* block = matrix_.block(slice_);
+    const std::uint32_t tag = load_once(block + lane_);
+    row = slice_.first_row + RowTag::from_first_row(tag);
+    const int length = RowTag::length(tag);
+    return slice_.coding() == IndexCoding::narrow ? indexed_sum<true>(block, length)
+                                                  : indexed_sum<false>(block, length);
+  }
+
+ private:
+  GRAFT_BODY void load_codes(int first, int length, std::uint32_t (&code)[kPacks]) const {
+    GRAFT_UNROLL
+    for (int p = 0; p < kPacks; ++p) {
+      const bool wanted = Coding == ValueCoding::dictionary && first + p * kPack < length;
+      code[p] = wanted ? load_once(matrix_.code + (first_value_ + (first / kPack + p) * kSliceHeight + lane_)) : 0;
+    }
+  }
+
+  GRAFT_BODY Scalar diagonal_sum(Index row) const {
+    const int width = slice_.width();
+    const Diagonal* list = matrix_.diagonal + slice_.indices;
+    Scalar sum = 0;
+    GRAFT_NO_UNROLL
+    for (int first = 0; first < width; first += Batch) {
+      std::uint32_t code[kPacks];
+      load_codes(first, width, code);
+      Scalar a[Batch];
+      Scalar b[Batch];
+      bool present[Batch];
+      GRAFT_UNROLL
+      for (int u = 0; u < Batch; ++u) {
+        // A list is padded with empty diagonals to whole batches.
+        const Diagonal d = load_record(list + first + u);
+        present[u] = d.has(lane_);
+        a[u] = 0;
+        b[u] = 0;
+        if (present[u]) {
+          b[u] = load_constant(x_ + (row + d.offset));
+          if (Coding == ValueCoding::symmetric) a[u] = load_constant(matrix_.value + (first_value_ + d.place(lane_)));
+          if (Coding == ValueCoding::plain) a[u] = load_once(own_values(first) + u * kSliceHeight);
+        }
+      }
+      GRAFT_UNROLL
+      for (int u = 0; u < Batch; ++u) {
+        if (Coding == ValueCoding::dictionary && present[u]) a[u] = look_up(code, u);
+        sum += a[u] * b[u];
+      }
+    }
+    return sum;
+  }
+
+  template <bool Narrow>
+  GRAFT_BODY Scalar indexed_sum(const std::uint32_t* block, int length) const {
+    const auto* packed = reinterpret_cast<const std::uint64_t*>(block + IndexBlock::kNarrowAt) + lane_;
+    const std::uint32_t* wide = block + IndexBlock::kWideAt + lane_;
+    Scalar sum = 0;
+    GRAFT_NO_UNROLL
+    for (int first = 0; first < length; first += Batch) {
+      std::uint32_t code[kPacks];
+      load_codes(first, length, code);
+      std::uint64_t word[kPacks];
+      GRAFT_UNROLL
+      for (int p = 0; p < kPacks; ++p) {
+        word[p] = Narrow && first + p * kPack < length ? load_once(packed + (first / kPack + p) * kSliceHeight) : 0;
+      }
+      Scalar a[Batch];
+      Index column[Batch];
+      GRAFT_UNROLL
+      for (int u = 0; u < Batch; ++u) {
+        const bool present = first + u < length;
+        column[u] = !Narrow && present ? static_cast<Index>(load_once(wide + (first + u) * kSliceHeight)) : 0;
+        a[u] = Coding != ValueCoding::dictionary && present ? load_once(own_values(first) + u * kSliceHeight) : 0;
+      }
+      Scalar b[Batch];
+      GRAFT_UNROLL
+      for (int u = 0; u < Batch; ++u) {
+        b[u] = 0;
+        if (first + u < length) {
+          b[u] = load_constant(x_ + (Narrow ? unpack_column(block, word[u / kPack], u) : column[u]));
+          if (Coding == ValueCoding::dictionary) a[u] = look_up(code, u);
+        }
+      }
+      GRAFT_UNROLL
+      for (int u = 0; u < Batch; ++u) sum += a[u] * b[u];
+    }
+    return sum;
+  }
+
+  GRAFT_BODY const Scalar* own_values(int k) const { return matrix_.value + (first_value_ + k * kSliceHeight + lane_); }
+
+  GRAFT_BODY Scalar look_up(const std::uint32_t (&code)[kPacks], int u) const {
+    return load_constant(matrix_.value + unpack_code(code[u / kPack], u));
+  }
+
+  const SlicedView& matrix_;
+  Slice slice_;
+  int lane_;
+  const Scalar* x_;
+  Index first_value_;
+};
+
+// The longest batch that a back end may use.
+constexpr int kMaxBatch = 8;
+
+// Calls body(coding) with the value coding as a compile-time constant.
+template <class Body>
+void with_coding(ValueCoding coding, Body body) {
+  switch (coding) {
+    case ValueCoding::plain:
+      return body(std::integral_constant<ValueCoding, ValueCoding::plain>{});
+    case ValueCoding::symmetric:
+      return body(std::integral_constant<ValueCoding, ValueCoding::symmetric>{});
+    case ValueCoding::dictionary:
+      return body(std::integral_constant<ValueCoding, ValueCoding::dictionary>{});
+  }
+}
+
+}  // namespace graft

@@ -1,0 +1,81 @@
+// The scalar type of this build, and arithmetic on it that runs on any back end.
+#pragma once
+
+#include <cmath>
+#include <cstring>
+#include <type_traits>
+
+#include "backend/config.hpp"
+#include "backend/portable.hpp"
+
+namespace graft {
+
+using Real = std::conditional_t<GRAFT_SINGLE != 0, float, double>;
+using HostIndex = std::conditional_t<GRAFT_WIDE_HOST_INDEX != 0, std::int64_t, std::int32_t>;
+
+GRAFT_BODY Real real_part(Real a) { return a; }
+GRAFT_BODY Real conjugate(Real a) { return a; }
+GRAFT_BODY Real magnitude(Real a) { return std::fabs(a); }
+GRAFT_BODY Real exponential(Real a) { return std::exp(a); }
+GRAFT_BODY Real logarithm(Real a) { return std::log(a); }
+GRAFT_BODY bool is_nan(Real a) { return a != a; }  // NOLINT(misc-redundant-expression)
+GRAFT_BODY Real infinity() { return static_cast<Real>(HUGE_VAL); }
+
+// Laid out as std::complex, which device code cannot use.
+struct Complex {
+  Real re, im;
+
+  Complex() = default;
+  GRAFT_BODY constexpr Complex(Real real, Real imaginary = 0) : re(real), im(imaginary) {}
+};
+
+GRAFT_BODY Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+GRAFT_BODY Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
+GRAFT_BODY Complex operator-(Complex a) { return {-a.re, -a.im}; }
+GRAFT_BODY Complex operator*(Complex a, Complex b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
+GRAFT_BODY Complex operator/(Complex a, Complex b) {
+  // Scaled first, so that |b|^2 neither overflows nor vanishes.
+  const Real scale = greatest(std::fabs(b.re), std::fabs(b.im));
+  const Complex unit{b.re / scale, -b.im / scale};
+  const Real divisor = b.re * unit.re - b.im * unit.im;
+  const Complex product = a * unit;
+  return {product.re / divisor, product.im / divisor};
+}
+GRAFT_BODY Complex& operator+=(Complex& a, Complex b) { return a = a + b; }
+GRAFT_BODY Complex& operator-=(Complex& a, Complex b) { return a = a - b; }
+GRAFT_BODY Complex& operator*=(Complex& a, Complex b) { return a = a * b; }
+GRAFT_BODY bool operator==(Complex a, Complex b) { return a.re == b.re && a.im == b.im; }
+GRAFT_BODY bool operator!=(Complex a, Complex b) { return !(a == b); }
+GRAFT_BODY Real real_part(Complex a) { return a.re; }
+GRAFT_BODY Complex conjugate(Complex a) { return {a.re, -a.im}; }
+GRAFT_BODY Real magnitude(Complex a) { return std::hypot(a.re, a.im); }
+GRAFT_BODY Complex exponential(Complex a) {
+  const Real radius = std::exp(a.re);
+  return {radius * std::cos(a.im), radius * std::sin(a.im)};
+}
+GRAFT_BODY Complex logarithm(Complex a) { return {std::log(magnitude(a)), std::atan2(a.im, a.re)}; }
+GRAFT_BODY Complex load_constant(const Complex* at) { return {load_constant(&at->re), load_constant(&at->im)}; }
+GRAFT_BODY Complex load_once(const Complex* at) { return {load_constant(&at->re), load_once(&at->im)}; }
+
+using Scalar = std::conditional_t<GRAFT_COMPLEX != 0, Complex, Real>;
+
+GRAFT_BODY std::uint64_t mix_hash(std::uint64_t hash, std::uint64_t word) {
+  hash = (hash ^ word) * 0x9E3779B97F4A7C15ULL;
+  return hash ^ (hash >> 29U);
+}
+
+// A scalar's bit pattern. Lossless codings compare these, since == confuses 0 with -0 and never matches a NaN.
+class ScalarBits {
+ public:
+  GRAFT_BODY explicit ScalarBits(Scalar value) { memcpy(word_, &value, sizeof value); }
+
+  GRAFT_BODY bool operator==(const ScalarBits& other) const {
+    return word_[0] == other.word_[0] && word_[1] == other.word_[1];
+  }
+  GRAFT_BODY std::uint64_t hash() const { return mix_hash(mix_hash(0, word_[0] ^ (word_[0] >> 32U)), word_[1]); }
+
+ private:
+  std::uint64_t word_[2] = {0, 0};
+};
+
+}  // namespace graft
