@@ -1,0 +1,76 @@
+#include "device/device.hpp"
+
+namespace graft {
+
+std::unique_ptr<Device>& running_device() {
+  // Never destroyed: at exit the GPU's runtime may be gone already.
+  static auto* const running = new std::unique_ptr<Device>();
+  return *running;
+}
+
+void Device::exclusive_scan(Index* data, Index count) {
+  backend_->exclusive_scan(data, count);
+  count_launch();
+}
+
+void Device::run(const Program& program, Scalar* results) {
+  if (program.steps + program.reductions == 0) return;
+  backend_->run(program, results);
+  count_launch(program.reductions);
+}
+
+void Device::count_launch(int reductions) {
+  ++counters_.kernel_launches;
+  if (reductions == 0 || info().shares_host_memory) return;
+  ++counters_.host_waits;
+  counters_.bytes_to_host += reductions * static_cast<std::int64_t>(sizeof(Scalar));
+}
+
+void Device::upload(void* to, const void* from, std::size_t bytes) {
+  upload(to, bytes, [&](void* room, std::size_t offset, std::size_t part) {
+    std::memcpy(room, static_cast<const char*>(from) + offset, part);
+  });
+}
+
+void Device::upload(void* to, std::size_t bytes, const Staging::Source& source) {
+  if (bytes == 0) return;
+  if (info().shares_host_memory) return source(to, 0, bytes);
+  const Logged logged(Activity::upload);
+  staging_.upload(to, bytes, source);
+}
+
+void Device::download(void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  if (info().shares_host_memory) return copy(to, from, bytes, Direction::to_host);
+  const Logged logged(Activity::download);
+  staging_.download(to, from, bytes);
+}
+
+void Device::copy(void* to, const void* from, std::size_t bytes, Direction direction) {
+  if (bytes == 0) return;
+  backend_->copy(to, from, bytes, direction);
+  if (direction == Direction::within_device) return count_launch();
+  if (info().shares_host_memory) return;
+  (direction == Direction::to_device ? counters_.bytes_to_device : counters_.bytes_to_host) +=
+      static_cast<std::int64_t>(bytes);
+}
+
+void* Device::allocate_pinned(std::size_t bytes) {
+  void* block = backend_->allocate_pinned(bytes);
+  if (block != nullptr) return block;
+  throw Error(Cause::out_of_memory, "out of pinned host memory: " + std::to_string(bytes) + " bytes were asked for");
+}
+
+void Device::wait(Fence fence) {
+  if (fence <= reached_) return;
+  backend_->wait(fence);
+  reached_ = fence;
+  ++counters_.host_waits;
+}
+
+void Device::synchronize() {
+  queue_.flush();
+  wait(record());
+}
+
+}  // namespace graft

@@ -1,0 +1,100 @@
+// The running back end, with what every back end shares: counters, the pool, staging and the queue of deferred work.
+// Calls here go straight to the back end, past the queue; vectors' memory for them comes from Span::device().
+#pragma once
+
+#include "backend/backend.hpp"
+#include "backend/kernels/list.hpp"
+#include "device/counters.hpp"
+#include "device/pool.hpp"
+#include "device/queue.hpp"
+#include "device/staging.hpp"
+
+namespace graft {
+
+enum class Activity { upload, download, build_format, fill_format };
+
+// Told when an activity begins and ends, to time it.
+using ActivityLog = void (*)(Activity activity, bool begins);
+
+class Device {
+ public:
+  Device(std::unique_ptr<Backend> backend, ActivityLog log)
+      : backend_(std::move(backend)), log_(log), pool_(*backend_), staging_(*this), queue_(*this) {}
+
+  Backend& backend() { return *backend_; }
+  const BackendInfo& info() const { return backend_->info(); }
+  const Counters& counters() const { return counters_; }
+  Pool& pool() { return pool_; }
+  Queue& queue() { return queue_; }
+  void log(Activity activity, bool begins) const { log_(activity, begins); }
+
+  template <class Body>
+  void for_each(Index count, const Body& body) {
+    if (count == 0) return;
+    backend_->for_each({Kernels::id<Body>(), count, &body});
+    count_launch();
+  }
+
+  void exclusive_scan(Index* data, Index count);
+  void run(const Program& program, Scalar* results);
+
+  template <class View>
+  void run(const View& matrix, const Product& product, const Program& program, Scalar* results) {
+    backend_->run(matrix, product, program, results);
+    count_launch(program.reductions);
+  }
+
+  // For work that reaches the back end by another way.
+  void count_launch(int reductions = 0);
+
+  // With any host memory. The host's side is free, or complete, on return.
+  void upload(void* to, const void* from, std::size_t bytes);
+  void upload(void* to, std::size_t bytes, const Staging::Source& source);
+  void download(void* to, const void* from, std::size_t bytes);
+
+  // With pinned memory, and without waiting.
+  void copy(void* to, const void* from, std::size_t bytes, Direction direction);
+  void* allocate_pinned(std::size_t bytes);
+
+  Fence record() { return backend_->record(); }
+  void wait(Fence fence);
+  // Runs deferred work too.
+  void synchronize();
+
+ private:
+  std::unique_ptr<Backend> backend_;
+  ActivityLog log_;
+  Counters counters_;
+  Fence reached_ = 0;
+  Pool pool_;
+  Staging staging_;
+  Queue queue_;
+};
+
+// Null before the back end has started and after PetscFinalize.
+std::unique_ptr<Device>& running_device();
+
+inline Device& device() { return *running_device(); }
+
+// Shows a stretch of work to PETSc's log.
+class Logged {
+ public:
+  explicit Logged(Activity activity) : activity_(activity) { device().log(activity, true); }
+  ~Logged() { device().log(activity_, false); }
+  Logged(const Logged&) = delete;
+  Logged& operator=(const Logged&) = delete;
+
+ private:
+  Activity activity_;
+};
+
+// Shows a stretch of work to a GPU profiler.
+class ProfilerRange {
+ public:
+  explicit ProfilerRange(const char* name) { device().backend().push_range(name); }
+  ~ProfilerRange() { device().backend().pop_range(); }
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+};
+
+}  // namespace graft

@@ -1,0 +1,66 @@
+#include "device/pool.hpp"
+
+namespace graft {
+namespace {
+constexpr std::size_t kGranule = 16;
+constexpr std::size_t kLargeBlock = std::size_t{8} << 20U;
+constexpr std::size_t kIdleAllowance = std::size_t{64} << 20U;
+}  // namespace
+
+Pool::~Pool() {
+  trim();
+  for (const auto& [block, lease] : leases_) backend_.release(block);
+}
+
+void* Pool::take(std::size_t bytes, Reuse reuse) {
+  std::size_t size = ceil_div(bytes, kGranule) * kGranule;
+  const bool allowed = limit_ == 0 || in_use_ + size <= limit_;
+  void* block = nullptr;
+  const auto idle = idle_.lower_bound(size);
+  if (allowed && idle != idle_.end() && idle->first <= size + size / 32) {
+    size = idle->first;
+    block = idle->second;
+    idle_bytes_ -= size;
+    idle_.erase(idle);
+  } else if (allowed) {
+    block = fresh_block(size);
+  }
+  if (block == nullptr) {
+    throw Error(Cause::out_of_memory, "out of device memory: " + std::to_string(bytes) +
+                                          " bytes were asked for, with " + std::to_string(in_use_) +
+                                          " in use by this rank" +
+                                          (allowed ? "" : " and -graft_memory_limit " + std::to_string(limit_)));
+  }
+  leases_[block] = {size, reuse == Reuse::likely || size < kLargeBlock};
+  in_use_ += size;
+  peak_ = greatest(peak_, in_use_);
+  return block;
+}
+
+void Pool::give_back(void* block) noexcept {
+  const auto found = leases_.find(block);
+  if (found == leases_.end()) return;  // its owner outlived PetscFinalize
+  const Lease lease = found->second;
+  leases_.erase(found);
+  in_use_ -= lease.bytes;
+  if (!lease.keep) return backend_.release(block);
+  backend_.invalidate(block, lease.bytes);
+  idle_.emplace(lease.bytes, block);
+  idle_bytes_ += lease.bytes;
+}
+
+void* Pool::fresh_block(std::size_t bytes) {
+  const bool hoarding = idle_bytes_ > kIdleAllowance + in_use_;
+  if (hoarding || (limit_ != 0 && in_use_ + idle_bytes_ + bytes > limit_)) trim();
+  if (void* block = backend_.allocate(bytes)) return block;
+  trim();
+  return backend_.allocate(bytes);
+}
+
+void Pool::trim() noexcept {
+  for (const auto& [bytes, block] : idle_) backend_.release(block);
+  idle_.clear();
+  idle_bytes_ = 0;
+}
+
+}  // namespace graft

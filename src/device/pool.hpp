@@ -1,0 +1,49 @@
+// Device memory. Freed blocks are kept for reuse, which is safe because all work runs in one order.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "backend/backend.hpp"
+
+namespace graft {
+
+enum class Reuse {
+  likely,   // vectors come and go in the same sizes
+  unlikely  // a large block of a matrix, or of its construction, goes straight back to the device
+};
+
+class Pool {
+ public:
+  explicit Pool(Backend& backend) : backend_(backend) {}
+  ~Pool();
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+
+  void* take(std::size_t bytes, Reuse reuse);
+  void give_back(void* block) noexcept;
+
+  // Zero for none.
+  void set_limit(std::size_t bytes) { limit_ = bytes; }
+  std::size_t bytes_in_use() const { return in_use_; }
+  std::size_t peak_bytes() const { return peak_; }
+
+ private:
+  struct Lease {
+    std::size_t bytes;
+    bool keep;
+  };
+
+  void* fresh_block(std::size_t bytes);
+  void trim() noexcept;
+
+  Backend& backend_;
+  std::multimap<std::size_t, void*> idle_;
+  std::unordered_map<void*, Lease> leases_;
+  std::size_t limit_ = 0;
+  std::size_t in_use_ = 0;
+  std::size_t idle_bytes_ = 0;
+  std::size_t peak_ = 0;
+};
+
+}  // namespace graft
