@@ -1,0 +1,57 @@
+#include "format/csr_arrays.hpp"
+
+#include <array>
+#include <numeric>
+
+namespace graft {
+namespace {
+
+// Several independent chains, so that it runs at the speed of memory.
+std::uint64_t hash_indices(const HostIndex* indices, std::size_t count) {
+  std::array<std::uint64_t, 8> chain{};
+  constexpr std::size_t kPerRound = sizeof chain / sizeof(HostIndex);
+  std::size_t i = 0;
+  for (; i + kPerRound <= count; i += kPerRound) {
+    std::array<std::uint64_t, 8> word{};
+    std::memcpy(word.data(), indices + i, sizeof word);
+    for (std::size_t c = 0; c < chain.size(); ++c) chain[c] = mix_hash(chain[c], word[c]);
+  }
+  std::uint64_t hash = std::accumulate(chain.begin(), chain.end(), std::uint64_t{count}, mix_hash);
+  for (; i < count; ++i) hash = mix_hash(hash, static_cast<std::uint64_t>(indices[i]));
+  return hash;
+}
+
+}  // namespace
+
+std::uint64_t HostCsr::pattern_hash() const {
+  const std::uint64_t shape =
+      mix_hash(static_cast<std::uint64_t>(columns), hash_indices(row_start, static_cast<std::size_t>(rows) + 1));
+  return mix_hash(shape, hash_indices(column, static_cast<std::size_t>(nonzeros())));
+}
+
+HostTranspose::HostTranspose(const HostCsr& source)
+    : row_start(static_cast<std::size_t>(source.columns) + 1),
+      column(static_cast<std::size_t>(source.nonzeros())),
+      origin(column.size()) {
+  for (Index e = 0; e < source.nonzeros(); ++e) ++row_start[source.column[e]];
+  std::partial_sum(row_start.begin(), row_start.end(), row_start.begin());
+  // Filled from the back, which moves each end down to its start.
+  for (Index row = source.rows - 1; row >= 0; --row) {
+    for (HostIndex e = source.row_start[row + 1] - 1; e >= source.row_start[row]; --e) {
+      const HostIndex to = --row_start[source.column[e]];
+      column[to] = row;
+      origin[to] = static_cast<Index>(e);
+    }
+  }
+}
+
+DevicePattern DevicePattern::upload(const HostCsr& host) {
+  return {host.rows, host.columns, host.nonzeros(), std::make_shared<DeviceArray<Index>>(host.row_start, host.rows + 1),
+          std::make_shared<DeviceArray<Index>>(host.column, host.nonzeros())};
+}
+
+SharedValues upload_values(const HostCsr& host) {
+  return std::make_shared<DeviceArray<Scalar>>(host.value, host.nonzeros());
+}
+
+}  // namespace graft
