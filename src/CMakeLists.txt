@@ -1,0 +1,32 @@
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+configure_file(backend/config.hpp.in generated/backend/config.hpp)
+
+# What a back end may include: nothing of PETSc or MPI.
+add_library(graft_seam INTERFACE)
+target_include_directories(graft_seam INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+file(GLOB core_sources CONFIGURE_DEPENDS backend/host/*.cpp backend/checked/*.cpp device/*.cpp format/*.cpp)
+add_library(graft_core OBJECT ${core_sources})
+target_link_libraries(graft_core PUBLIC graft_seam)
+find_package(OpenMP COMPONENTS CXX)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(graft_core PRIVATE OpenMP::OpenMP_CXX)
+else()
+  target_compile_options(graft_core PRIVATE -Wno-unknown-pragmas)
+endif()
+
+file(GLOB plugin_sources CONFIGURE_DEPENDS plugin/*.cpp vec/*.cpp mat/*.cpp pc/*.cpp)
+add_library(graft SHARED ${plugin_sources})
+target_include_directories(graft PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(graft PUBLIC Graft::petsc PRIVATE graft_core ${CMAKE_DL_LIBS})
+# PetscFinalize unloads its plugins while their callbacks are still registered.
+target_link_options(graft PRIVATE -Wl,-z,nodelete)
+set_target_properties(graft PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS graft LIBRARY DESTINATION lib)
+install(FILES ${PROJECT_SOURCE_DIR}/include/graft.h DESTINATION include)
+
+if(GRAFT_HAS_CUDA)
+  add_subdirectory(backend/cuda)
+  add_dependencies(graft graft_cuda)
+endif()

@@ -1,0 +1,55 @@
+#include "mat/aliases.hpp"
+
+#include <sstream>
+
+namespace graft {
+namespace {
+
+std::vector<std::string> words_of(const std::string& name) {
+  std::vector<std::string> words;
+  std::istringstream text(name);
+  for (std::string word; std::getline(text, word, '_');) words.push_back(word);
+  return words;
+}
+
+// The first is the name itself.
+std::vector<std::string> spellings(const std::vector<std::string>& words, const std::string& parent,
+                                   const std::string& subclass) {
+  std::vector<std::string> names = {words[0]};
+  for (std::size_t w = 1; w < words.size(); ++w) {
+    for (std::size_t n = 0, count = names.size(); n < count; ++n) {
+      if (words[w] == parent) names.push_back(names[n] + "_" + subclass);
+      names[n] += "_" + words[w];
+    }
+  }
+  return names;
+}
+
+// A conversion to a sibling subclass works in place on spptr, which is Graft's.
+bool is_inherited(const std::vector<std::string>& words, const std::string& parent) {
+  if (words[0] == "MatProductSetFromOptions") return true;
+  return words[0] == "MatConvert" && words.size() == 4 && words[1] == parent && words[2].rfind(parent, 0) != 0;
+}
+
+}  // namespace
+
+std::vector<NamedFunction> aliases_from(Mat holder, const std::string& parent, const std::string& subclass) {
+  const char** list = nullptr;
+  int count = 0;
+  check(PetscFunctionListGet(header(holder)->qlist, &list, &count));
+  const std::vector<std::string> names(list, list + count);
+  check(PetscFree(list));
+
+  std::vector<NamedFunction> aliases;
+  for (const std::string& name : names) {
+    const std::vector<std::string> words = words_of(name);
+    void (*function)() = nullptr;
+    check(PetscObjectQueryFunction(header(holder), name.c_str(), &function));
+    if (function == nullptr || !is_inherited(words, parent)) continue;
+    const std::vector<std::string> all = spellings(words, parent, subclass);
+    for (std::size_t n = 1; n < all.size(); ++n) aliases.push_back({all[n], function});
+  }
+  return aliases;
+}
+
+}  // namespace graft

@@ -1,0 +1,19 @@
+// PETSc finds conversions and products by exact type name. These give a subclass its parent's.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plugin/boundary.hpp"
+
+namespace graft {
+
+struct NamedFunction {
+  std::string name;
+  void (*function)();
+};
+
+// From the functions composed with `holder`: those named for `parent`, under each name with `subclass` in its place.
+std::vector<NamedFunction> aliases_from(Mat holder, const std::string& parent, const std::string& subclass);
+
+}  // namespace graft

@@ -1,0 +1,94 @@
+#include "mat/state.hpp"
+
+#include "mat/types.hpp"
+
+namespace graft {
+
+MatState& state_of(Mat A) {
+  if (A->spptr == nullptr) A->spptr = new MatState();
+  return *static_cast<MatState*>(A->spptr);
+}
+
+void drop_state(Mat A) { delete static_cast<MatState*>(std::exchange(A->spptr, nullptr)); }
+
+FormatRequest format_request(Mat A) {
+  std::optional<FormatRequest>& request = state_of(A).request;
+  if (request) return *request;
+  std::array<char, 64> name{};
+  PetscBool given = PETSC_FALSE;
+  for (const char* prefix : {static_cast<const char*>(header(A)->prefix), static_cast<const char*>(nullptr)}) {
+    if (given == PETSC_TRUE) break;
+    check(PetscOptionsGetString(header(A)->options, prefix, "-mat_graft_format", name.data(), name.size(), &given));
+  }
+  request = given == PETSC_TRUE ? parse_format(name.data()) : FormatRequest::automatic;
+  return *request;
+}
+
+HostCsr host_csr(Mat A) {
+  const PetscInt* row_start = nullptr;
+  const PetscInt* column = nullptr;
+  PetscScalar* value = nullptr;
+  check(MatSeqAIJGetCSRAndMemType(A, &row_start, &column, &value, nullptr));
+  if (to_index(row_start[A->rmap->n], "nonzeros") > 0 && value == nullptr) {
+    throw Error(Cause::wrong_state, "the matrix has a pattern but no values");
+  }
+  return {to_index(A->rmap->n, "rows"),
+          to_index(A->cmap->n, "columns"),
+          static_cast<Index>(PetscAbs(A->rmap->bs)),
+          indices(row_start),
+          indices(column),
+          scalars(value)};
+}
+
+// The pattern is compared by its hash, because PETSc rewrites columns in places without raising nonzerostate.
+void DeviceCopies::notice_changes(Mat A) {
+  const FormatRequest request = format_request(A);
+  if (header(A)->state == seen_state_ && request == request_) return;
+  // The host back end borrows the arrays, which may have moved, and has nothing to save.
+  const bool borrowed = device().info().shares_host_memory;
+  const std::uint64_t hash = borrowed ? 0 : host_csr(A).pattern_hash();
+  for (Copy& copy : copies_) {
+    copy.stale = true;
+    if (borrowed || hash != pattern_hash_ || request != request_) copy.matrix.reset();
+  }
+  seen_state_ = header(A)->state;
+  pattern_hash_ = hash;
+  request_ = request;
+}
+
+DeviceMatrix& DeviceCopies::current(Mat A, Form form) {
+  notice_changes(A);
+  Copy& copy = copies_[static_cast<std::size_t>(form)];
+  if (copy.matrix && !copy.stale) return *copy.matrix;
+  // Held aside, so that a failure leaves no half-renewed copy.
+  std::unique_ptr<DeviceMatrix> matrix = std::move(copy.matrix);
+  if (matrix) {
+    matrix->set_values(host_csr(A));
+  } else {
+    matrix = std::make_unique<DeviceMatrix>(host_csr(A), form, *request_);
+  }
+  copy = {std::move(matrix), false};
+  return *copy.matrix;
+}
+
+Blocks blocks_of(Mat A) {
+  Blocks blocks;
+  check(MatMPIAIJGetSeqAIJ(A, &blocks.diagonal, &blocks.off_diagonal, &blocks.columns));
+  std::array<PetscObjectState, 3>& seen = state_of(A).seen_states;
+  const bool changed = std::exchange(seen[0], header(A)->state) != header(A)->state;
+  PetscObjectState* seen_of_block = &seen[1];
+  for (Mat block : {blocks.diagonal, blocks.off_diagonal}) {
+    graft_in_place(block);
+    if (!is_sequential_graft(block)) {
+      throw Error(Cause::unsupported, std::string("a block of the matrix has the type ") + header(block)->type_name);
+    }
+    state_of(block).request = format_request(A);
+    // A block that kept its state while the whole changed may have been written behind its back.
+    if (changed && *seen_of_block == header(block)->state) state_of(block).copies.touch();
+    if (changed) *seen_of_block = header(block)->state;
+    ++seen_of_block;
+  }
+  return blocks;
+}
+
+}  // namespace graft

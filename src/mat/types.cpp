@@ -1,0 +1,218 @@
+#include "mat/types.hpp"
+
+#include "graft.h"
+#include "mat/aliases.hpp"
+#include "mat/state.hpp"
+#include "plugin/runtime.hpp"
+
+namespace graft {
+namespace {
+
+struct Kind {
+  const char* name;
+  const char* parent;
+  const char* dense;
+  bool parallel;
+
+  // Learned from a stock matrix, on first use.
+  bool learned = false;
+  _MatOps parent_ops{};
+  _MatOps ops{};
+  std::vector<NamedFunction> functions{};
+  PetscErrorCode (*parent_retrieve)(Mat) = nullptr;
+};
+
+Kind sequential{MATSEQAIJGRAFT, MATSEQAIJ, MATSEQDENSE, false};
+Kind parallel{MATMPIAIJGRAFT, MATMPIAIJ, MATMPIDENSE, true};
+
+bool has_type(Mat A, const char* name) {
+  return header(A)->type_name != nullptr && std::strcmp(header(A)->type_name, name) == 0;
+}
+
+void graft(Mat A, Kind& kind);
+void ungraft(Mat A, const Kind& kind);
+
+void compose_all(Mat A, const Kind& kind, bool present) {
+  for (const NamedFunction& named : kind.functions) {
+    check(PetscObjectComposeFunction_Private(header(A), named.name.c_str(), present ? named.function : nullptr));
+  }
+}
+
+template <Kind& Of>
+PetscErrorCode MatDestroy_AIJGraft(Mat A) {
+  return guarded([&] {
+    drop_state(A);
+    compose_all(A, Of, false);
+    check(Of.parent_ops.destroy(A));
+  });
+}
+
+// PETSc's own product is the host back end's kernel on one thread.
+PetscErrorCode MatMult_Counted(Mat A, Vec x, Vec y) {
+  device().count_launch();
+  return sequential.parent_ops.mult(A, x, y);
+}
+
+// PETSc's does not raise the state.
+PetscErrorCode MatRetrieveValues_SeqAIJGraft(Mat A) {
+  return guarded([&] {
+    check(sequential.parent_retrieve(A));
+    state_of(A).copies.touch();
+  });
+}
+
+PetscErrorCode MatAssemblyEnd_MPIAIJGraft(Mat A, MatAssemblyType mode) {
+  return guarded([&] {
+    check(parallel.parent_ops.assemblyend(A, mode));
+    MatState& state = state_of(A);
+    state.halo.reassembled = true;
+    if (A->ops->view != MatView_AIJGraft) state.foreign_view = std::exchange(A->ops->view, MatView_AIJGraft);
+    if (mode != MAT_FINAL_ASSEMBLY) return;
+    Mat diagonal = nullptr;
+    Mat off_diagonal = nullptr;
+    check(MatMPIAIJGetSeqAIJ(A, &diagonal, &off_diagonal, nullptr));
+    graft_in_place(diagonal);
+    graft_in_place(off_diagonal);
+  });
+}
+
+PetscErrorCode MatGetDiagonalBlock_MPIAIJGraft(Mat A, Mat* block) {
+  return guarded([&] {
+    if (A->assembled == PETSC_TRUE) blocks_of(A);
+    check(parallel.parent_ops.getdiagonalblock(A, block));
+  });
+}
+
+template <Kind& Of, bool ToGraft>
+PetscErrorCode MatConvert_AIJGraft(Mat A, MatType /*type*/, MatReuse reuse, Mat* result) {
+  return guarded([&] {
+    if (reuse == MAT_INITIAL_MATRIX) check(MatDuplicate(A, MAT_COPY_VALUES, result));
+    if (reuse == MAT_REUSE_MATRIX) check(MatCopy(A, *result, SAME_NONZERO_PATTERN));
+    if (ToGraft && has_type(*result, Of.parent)) graft(*result, Of);
+    if (!ToGraft && has_type(*result, Of.name)) ungraft(*result, Of);
+  });
+}
+
+template <class Function>
+NamedFunction named(const std::string& name, Function* function) {
+  return {name, reinterpret_cast<void (*)()>(function)};
+}
+
+NamedFunction conversion(const char* from, const char* to, PetscErrorCode (*convert)(Mat, MatType, MatReuse, Mat*)) {
+  return named(std::string("MatConvert_") + from + "_" + to + "_C", convert);
+}
+
+void create_stock(Mat A, const char* type) {
+  PetscErrorCode (*create)(Mat) = nullptr;
+  check(PetscFunctionListFind(MatList, type, &create));
+  check(create(A));
+}
+
+void learn_functions(Kind& kind) {
+  kind.functions.clear();
+  for (const char* type : {kind.dense, kind.parent}) {
+    Handle<Mat, MatDestroy> stock;
+    check(MatCreate(PETSC_COMM_SELF, stock.out()));
+    create_stock(stock, type);
+    const std::vector<NamedFunction> aliases = aliases_from(stock, kind.parent, kind.name);
+    kind.functions.insert(kind.functions.end(), aliases.begin(), aliases.end());
+    kind.parent_ops = *static_cast<Mat>(stock)->ops;
+    check(PetscObjectQueryFunction(header(static_cast<Mat>(stock)), "MatRetrieveValues_C", &kind.parent_retrieve));
+  }
+  // MatConvert asks a new matrix of the target type, which on one rank is sequential even for a parallel source.
+  kind.functions.push_back(conversion(MATSEQAIJ, MATSEQAIJGRAFT, MatConvert_AIJGraft<sequential, true>));
+  kind.functions.push_back(conversion(MATMPIAIJ, MATMPIAIJGRAFT, MatConvert_AIJGraft<parallel, true>));
+  kind.functions.push_back(conversion(MATSEQAIJGRAFT, MATSEQAIJ, MatConvert_AIJGraft<sequential, false>));
+  kind.functions.push_back(conversion(MATMPIAIJGRAFT, MATMPIAIJ, MatConvert_AIJGraft<parallel, false>));
+}
+
+void learn(Kind& kind) {
+  const bool keeps_kernels = keeps_petsc_kernels();
+  learn_functions(kind);
+  _MatOps& ops = kind.ops = kind.parent_ops;
+  ops.setfromoptions = MatSetFromOptions_AIJGraft;
+  ops.view = MatView_AIJGraft;
+  if (kind.parallel) {
+    ops.destroy = MatDestroy_AIJGraft<parallel>;
+    ops.assemblyend = MatAssemblyEnd_MPIAIJGraft;
+    ops.getdiagonalblock = MatGetDiagonalBlock_MPIAIJGraft;
+    if (!keeps_kernels) install_parallel_products(ops);
+  } else {
+    ops.destroy = MatDestroy_AIJGraft<sequential>;
+    if (keeps_kernels) {
+      ops.mult = MatMult_Counted;
+    } else {
+      install_sequential_products(ops);
+    }
+  }
+  kind.learned = true;
+}
+
+// Changes just the operations in which the two tables differ, so that what inodes or a DM have set stays.
+void swap_operations(Mat A, const _MatOps& from, const _MatOps& to) {
+  using Operation = void (*)();
+  constexpr std::size_t kCount = sizeof(_MatOps) / sizeof(Operation);
+  const auto* old_table = reinterpret_cast<const Operation*>(&from);
+  const auto* new_table = reinterpret_cast<const Operation*>(&to);
+  auto* table = reinterpret_cast<Operation*>(A->ops);
+  for (std::size_t i = 0; i < kCount; ++i) {
+    if (old_table[i] != new_table[i] && table[i] == old_table[i]) table[i] = new_table[i];
+  }
+}
+
+void graft(Mat A, Kind& kind) {
+  if (!kind.learned) learn(kind);
+  A->spptr = nullptr;
+  swap_operations(A, kind.parent_ops, kind.ops);
+  compose_all(A, kind, true);
+  if (!kind.parallel)
+    check(PetscObjectComposeFunction(header(A), "MatRetrieveValues_C", MatRetrieveValues_SeqAIJGraft));
+  check(MatSetVecType(A, VECGRAFT));
+  check(PetscObjectChangeTypeName(header(A), kind.name));
+  if (kind.parallel && A->assembled == PETSC_TRUE) blocks_of(A);
+}
+
+void ungraft(Mat A, const Kind& kind) {
+  if (kind.parallel) {
+    const Blocks blocks = blocks_of(A);
+    ungraft(blocks.diagonal, sequential);
+    ungraft(blocks.off_diagonal, sequential);
+  }
+  if (state_of(A).foreign_view != nullptr) A->ops->view = state_of(A).foreign_view;
+  drop_state(A);
+  swap_operations(A, kind.ops, kind.parent_ops);
+  compose_all(A, kind, false);
+  check(PetscObjectComposeFunction(header(A), "MatRetrieveValues_C", kind.parent_retrieve));
+  check(MatSetVecType(A, VECSTANDARD));
+  check(PetscObjectChangeTypeName(header(A), kind.parent));
+}
+
+template <Kind& Of>
+PetscErrorCode MatCreate_AIJGraft(Mat A) {
+  return guarded([&] {
+    start_device();
+    create_stock(A, Of.parent);
+    graft(A, Of);
+  });
+}
+
+}  // namespace
+
+bool is_sequential_graft(Mat A) { return has_type(A, MATSEQAIJGRAFT); }
+bool is_parallel_graft(Mat A) { return has_type(A, MATMPIAIJGRAFT); }
+
+const _MatOps& parent_ops(Mat A) { return is_parallel_graft(A) ? parallel.parent_ops : sequential.parent_ops; }
+
+void graft_in_place(Mat A) {
+  if (has_type(A, MATSEQAIJ)) graft(A, sequential);
+}
+
+void register_matrices() {
+  // The next back end may be another.
+  sequential.learned = parallel.learned = false;
+  check(MatRegister(MATSEQAIJGRAFT, MatCreate_AIJGraft<sequential>));
+  check(MatRegister(MATMPIAIJGRAFT, MatCreate_AIJGraft<parallel>));
+  check(MatRegisterRootName(MATAIJGRAFT, MATSEQAIJGRAFT, MATMPIAIJGRAFT));
+}
+
+}  // namespace graft

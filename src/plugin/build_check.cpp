@@ -1,0 +1,56 @@
+#include "plugin/build_check.hpp"
+
+#include "plugin/boundary.hpp"
+
+namespace graft {
+namespace {
+
+std::string describe(long major, long minor, bool complex, std::size_t real_bytes, std::size_t index_bytes) {
+  return "PETSc " + std::to_string(major) + "." + std::to_string(minor) + " (" + (complex ? "complex " : "real ") +
+         std::to_string(8 * real_bytes) + "-bit scalars, " + std::to_string(8 * index_bytes) + "-bit indices)";
+}
+
+PetscDataType running_type(const char* name) {
+  PetscDataType type = PETSC_DATATYPE_UNKNOWN;
+  PetscBool found = PETSC_FALSE;
+  check(PetscDataTypeFromString(name, &type, &found));
+  return type;
+}
+
+std::size_t running_size(PetscDataType type) {
+  std::size_t bytes = 0;
+  check(PetscDataTypeGetSize(type, &bytes));
+  return bytes;
+}
+
+std::string describe_running() {
+  // The library's own PetscInt may be wider than this build's.
+  PetscInt64 major = 0;
+  PetscInt64 minor = 0;
+  check(PetscGetVersionNumber(reinterpret_cast<PetscInt*>(&major), reinterpret_cast<PetscInt*>(&minor), nullptr,
+                              nullptr));
+  return describe(major, minor, running_type("scalar") == PETSC_COMPLEX, running_size(running_type("real")),
+                  running_size(PETSC_INT));
+}
+
+}  // namespace
+
+void require_matching_petsc() {
+  const std::string built =
+      describe(PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR, GRAFT_COMPLEX != 0, sizeof(PetscReal), sizeof(PetscInt));
+  const std::string running = describe_running();
+  if (built != running) {
+    throw Error(Cause::unsupported, "this library was built for " + built + ", but the program runs " + running +
+                                        "; rebuild Graft with PETSC_DIR naming that one");
+  }
+  PetscBool initialized = PETSC_FALSE;
+  check(PetscInitialized(&initialized));
+  // Also what is seen when the program has loaded another PETSc privately, as Python does.
+  if (initialized == PETSC_FALSE) {
+    throw Error(Cause::wrong_state, "this library was built for " + built +
+                                        ", which has not been initialised: call PetscInitialize() first, or rebuild "
+                                        "Graft for the PETSc that the program uses");
+  }
+}
+
+}  // namespace graft

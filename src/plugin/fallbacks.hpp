@@ -1,0 +1,24 @@
+// The record of operations that made whole vectors cross between host and device.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace graft {
+
+struct Fallback {
+  std::int64_t count = 0;
+  std::int64_t bytes = 0;
+};
+
+using Fallbacks = std::map<std::string, Fallback>;
+
+Fallbacks& fallbacks();
+
+void note_fallback(const std::string& operation, std::int64_t bytes);
+
+// Charges the innermost PETSc operation on the call stack. An application that reads its own vector is no fallback.
+void note_host_access(std::int64_t bytes);
+
+}  // namespace graft

@@ -1,0 +1,73 @@
+#include "plugin/options.hpp"
+
+#include <array>
+
+#include "plugin/boundary.hpp"
+#include "plugin/runtime.hpp"
+
+namespace graft {
+namespace {
+
+struct Raw {
+  std::array<char, PETSC_MAX_PATH_LEN> backend{};
+  std::array<char, PETSC_MAX_PATH_LEN> report{};
+  PetscInt device = -1;
+  PetscReal memory_limit = 0;
+  PetscBool fuse = PETSC_TRUE;
+  PetscBool view = PETSC_FALSE;
+  PetscBool backend_set = PETSC_FALSE;
+  PetscBool report_set = PETSC_FALSE;
+};
+
+PetscErrorCode query(Raw& raw) {
+  PetscFunctionBegin;
+  const std::string backends = "One of " + backend_names() + "; by default a GPU if there is one";
+  PetscOptionsBegin(PETSC_COMM_WORLD, nullptr, "Graft options", nullptr);
+  PetscCall(PetscOptionsString("-graft_backend", backends.c_str(), nullptr, "", raw.backend.data(), raw.backend.size(),
+                               &raw.backend_set));
+  PetscCall(PetscOptionsInt("-graft_device", "The GPU to use; -1 spreads a node's ranks over its GPUs", nullptr,
+                            raw.device, &raw.device, nullptr));
+  PetscCall(PetscOptionsBool("-graft_fuse", "Defer operations and run them as few kernels", nullptr, raw.fuse,
+                             &raw.fuse, nullptr));
+  PetscCall(PetscOptionsReal("-graft_memory_limit", "Device bytes that a rank may hold; 0 for no limit", nullptr,
+                             raw.memory_limit, &raw.memory_limit, nullptr));
+  PetscCall(
+      PetscOptionsBool("-graft_view", "Print a summary at PetscFinalize()", nullptr, raw.view, &raw.view, nullptr));
+  PetscCall(PetscOptionsString("-graft_report", "Write that summary to a JSON file", nullptr, "", raw.report.data(),
+                               raw.report.size(), &raw.report_set));
+  PetscOptionsEnd();
+  // graft-run sets these for any program, which need not read them all: keep -options_left quiet.
+  for (const char* name : {"-mat_type", "-vec_type", "-dm_mat_type", "-dm_vec_type"}) {
+    PetscBool given = PETSC_FALSE;
+    PetscCall(PetscOptionsHasName(nullptr, nullptr, name, &given));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+}  // namespace
+
+Options read_options() {
+  Raw raw;
+  check(query(raw));
+  if (raw.backend_set == PETSC_TRUE) require_known_backend(raw.backend.data());
+  if (raw.report_set == PETSC_TRUE && raw.report[0] == '\0') {
+    throw Error(Cause::bad_option, "-graft_report needs a file name");
+  }
+  if (raw.device < -1 || raw.device >= kMaxIndex) {
+    throw Error(Cause::bad_option, "-graft_device " + std::to_string(raw.device) + " is no GPU's number");
+  }
+  constexpr PetscReal kLargestLimit = 1e18;
+  if (!(raw.memory_limit >= 0 && raw.memory_limit <= kLargestLimit)) {
+    throw Error(Cause::bad_option, "-graft_memory_limit takes a number of bytes, such as 8e9");
+  }
+  Options options;
+  options.backend = raw.backend.data();
+  options.device = static_cast<int>(raw.device);
+  options.fuse = raw.fuse == PETSC_TRUE;
+  options.memory_limit = static_cast<std::size_t>(raw.memory_limit);
+  options.view = raw.view == PETSC_TRUE;
+  options.report = raw.report.data();
+  return options;
+}
+
+}  // namespace graft

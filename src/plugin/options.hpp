@@ -1,0 +1,21 @@
+// Graft's global options.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace graft {
+
+struct Options {
+  std::string backend;  // empty to take the best that can run
+  int device = -1;
+  bool fuse = true;
+  std::size_t memory_limit = 0;
+  bool view = false;
+  std::string report;
+};
+
+// From PETSc's options database. Throws if one is wrong.
+Options read_options();
+
+}  // namespace graft

@@ -1,0 +1,37 @@
+// PETSc's headers, and every difference between its versions.
+#pragma once
+
+#include <petsc/private/matimpl.h>
+#include <petsc/private/vecimpl.h>
+
+#if PETSC_VERSION_LT(3, 19, 0)
+#define PETSC_SUCCESS 0
+#endif
+
+namespace graft::compat {
+
+// What a setfromoptions callback takes. PETSc's option macros want it named PetscOptionsObject.
+#if PETSC_VERSION_LT(3, 23, 0)
+using OptionItems = PetscOptionItems*;
+#else
+using OptionItems = PetscOptionItems;
+#endif
+
+// What PetscSFGetRootRanks and PetscSFGetLeafRanks count in.
+#if PETSC_VERSION_LT(3, 22, 0)
+using RankCount = PetscInt;
+#else
+using RankCount = PetscMPIInt;
+#endif
+
+// Whether VecSetType carries a vector's values over to the new type.
+constexpr bool kSetTypeKeepsValues = PETSC_VERSION_GE(3, 19, 0);
+
+template <class Maxpby>
+void set_maxpby([[maybe_unused]] _VecOps& ops, [[maybe_unused]] Maxpby maxpby) {
+#if PETSC_VERSION_GE(3, 20, 0)
+  ops.maxpby = maxpby;
+#endif
+}
+
+}  // namespace graft::compat

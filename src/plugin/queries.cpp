@@ -1,0 +1,32 @@
+// The public functions that ask about the back end.
+#include "graft.h"
+#include "plugin/boundary.hpp"
+#include "plugin/fallbacks.hpp"
+#include "plugin/runtime.hpp"
+
+using namespace graft;
+
+PetscErrorCode GraftGetBackend(const char** name) {
+  return guarded([&] { *name = start_device().info().name.c_str(); });
+}
+
+PetscErrorCode GraftSynchronize() {
+  return guarded([] {
+    if (running_device()) device().synchronize();
+  });
+}
+
+PetscErrorCode GraftGetCounters(GraftCounters* counters) {
+  return guarded([&] {
+    *counters = {};
+    for (const auto& [name, fallback] : fallbacks()) counters->host_fallbacks += fallback.count;
+    if (!running_device()) return;
+    const Counters& counted = device().counters();
+    counters->bytes_to_device = counted.bytes_to_device;
+    counters->bytes_to_host = counted.bytes_to_host;
+    counters->kernel_launches = counted.kernel_launches;
+    counters->host_waits = counted.host_waits;
+    counters->device_bytes = static_cast<PetscInt64>(device().pool().bytes_in_use());
+    counters->peak_device_bytes = static_cast<PetscInt64>(device().pool().peak_bytes());
+  });
+}

@@ -1,0 +1,53 @@
+// The library's entry points.
+#include "graft.h"
+#include "mat/types.hpp"
+#include "plugin/boundary.hpp"
+#include "plugin/build_check.hpp"
+#include "plugin/fallbacks.hpp"
+#include "plugin/report.hpp"
+#include "plugin/runtime.hpp"
+#include "vec/types.hpp"
+
+namespace graft {
+namespace {
+
+bool registered = false;
+
+PetscErrorCode GraftFinalize() {
+  const PetscErrorCode code = guarded([] {
+    // A failure in work that nobody waited for is still a failure.
+    const PetscErrorCode flushed = guarded([] {
+      if (running_device()) device().synchronize();
+    });
+    report(options());
+    check(flushed);
+  });
+  forget_vectors();
+  close_runtime();
+  fallbacks().clear();
+  registered = false;
+  return code;
+}
+
+}  // namespace
+}  // namespace graft
+
+using namespace graft;
+
+PetscErrorCode GraftRegister() {
+  return guarded([] {
+    require_matching_petsc();
+    const Options options = read_options();
+    require_writable_report(options);
+    apply_options(options);
+    if (registered) return;
+    open_runtime();
+    register_vectors();
+    register_matrices();
+    check(PetscRegisterFinalize(GraftFinalize));
+    registered = true;
+  });
+}
+
+// What -dll_append calls.
+PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_graft() { return GraftRegister(); }

@@ -1,0 +1,32 @@
+// What all ranks did, gathered on the first.
+#pragma once
+
+#include <vector>
+
+#include "device/counters.hpp"
+#include "plugin/fallbacks.hpp"
+
+namespace graft {
+
+struct RankSummary {
+  std::string node;
+  std::string backend;  // empty if the rank used no Graft object
+  std::string device;
+  int gpu = -1;  // its number on the node
+  std::int64_t peak_device_bytes = 0;
+};
+
+struct Summary {
+  std::vector<RankSummary> ranks;
+  Counters counters;
+  Fallbacks fallbacks;
+
+  // "none" if no rank started one.
+  std::string backend() const;
+  std::int64_t peak_device_bytes() const;
+};
+
+// Collective over PETSC_COMM_WORLD. Has no ranks but on the first.
+Summary gather_summary();
+
+}  // namespace graft

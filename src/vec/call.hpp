@@ -1,0 +1,61 @@
+// One PETSc call's access to its vectors on the device, whatever their types.
+#pragma once
+
+#include <vector>
+
+#include "vec/types.hpp"
+
+namespace graft {
+
+// Take the inputs before an output that is overwritten: from then on its old values count as gone.
+class Call {
+ public:
+  explicit Call(const char* name) : name_(name) {}
+  ~Call();
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  const char* name() const { return name_; }
+
+  // Throws unless the vector's local size is `size`. A vector of another type is staged through the device, and
+  // counted. The result is good until the next use of this object.
+  const Span& span(Vec v, PetscInt size, Intent intent);
+
+  // For an Operation or a Reduction.
+  const Scalar* read(Vec v, PetscInt size) { return span(v, size, Intent::read).operand(Intent::read); }
+  Scalar* write(Vec v, PetscInt size, Intent intent = Intent::write) { return span(v, size, intent).operand(intent); }
+  // For any other kernel or copy.
+  Scalar* direct(Vec v, PetscInt size, Intent intent) { return span(v, size, intent).device(intent); }
+
+  // Once the work is given: brings results to where the host expects them at once.
+  void finish();
+
+ private:
+  struct Foreign {
+    Vec vector;
+    PetscScalar* array;
+    bool written;
+    Span span;
+  };
+
+  const Span& stage(Vec v, Intent intent);
+  void restore_last();
+
+  const char* name_;
+  std::array<Mirror*, 2> written_{};
+  std::vector<Foreign> foreign_;
+};
+
+// The body of a PETSc callback that works on the device.
+template <class Body>
+PetscErrorCode device_call(const char* name, Body body, const Place& place = Place::of_caller()) {
+  return guarded(
+      [&] {
+        Call call(name);
+        body(call);
+        call.finish();
+      },
+      place);
+}
+
+}  // namespace graft

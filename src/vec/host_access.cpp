@@ -1,0 +1,103 @@
+// A vector's host array: handing it out, and putting another in its place.
+#include "plugin/fallbacks.hpp"
+#include "vec/types.hpp"
+
+namespace graft {
+namespace {
+
+std::int64_t bytes_of(const Mirror& mirror) { return mirror.size() * static_cast<std::int64_t>(sizeof(Scalar)); }
+
+PetscScalar* open(Vec v, Intent intent) {
+  const Span& span = state_of(v)->span;
+  const bool was_on_device = span.mirror().host_is_stale();
+  const std::int64_t downloaded = device().counters().bytes_to_host;
+  Scalar* array = span.open_host(intent);
+  if (was_on_device && device().counters().bytes_to_host > downloaded) note_host_access(bytes_of(span.mirror()));
+  return petsc_scalars(array);
+}
+
+template <Intent How, class Pointer>
+PetscErrorCode VecGetArray_Graft(Vec v, Pointer* array) {
+  return guarded([&] { *array = open(v, How); });
+}
+
+template <class Pointer>
+PetscErrorCode VecRestoreArray_Graft(Vec v, Pointer* /*array*/) {
+  state_of(v)->span.mirror().close_host();
+  return PETSC_SUCCESS;
+}
+
+void place(Vec v, Span span) {
+  VecState& state = *state_of(v);
+  if (state.unplaced) {
+    throw Error(Cause::wrong_state, "VecPlaceArray() was already called on this vector, without a VecResetArray()");
+  }
+  state.unplaced = std::exchange(state.span, std::move(span));
+}
+
+void unplace(Vec v) {
+  VecState& state = *state_of(v);
+  if (!state.unplaced) return;
+  state.span = std::move(*state.unplaced);
+  state.unplaced.reset();
+}
+
+Span over_array(Vec v, const PetscScalar* array, Mirror::Free free = nullptr) {
+  return Span(std::make_shared<Mirror>(state_of(v)->span.size(), scalars(const_cast<PetscScalar*>(array)), free));
+}
+
+PetscErrorCode VecPlaceArray_Graft(Vec v, const PetscScalar* array) {
+  return guarded([&] { place(v, over_array(v, array)); });
+}
+
+PetscErrorCode VecResetArray_Graft(Vec v) {
+  return guarded([&] {
+    VecState& state = *state_of(v);
+    if (!state.unplaced) return;
+    Mirror& placed = state.span.mirror();
+    if (placed.host_is_stale()) note_host_access(bytes_of(placed));
+    placed.hand_over();
+    unplace(v);
+  });
+}
+
+PetscErrorCode VecReplaceArray_Graft(Vec v, const PetscScalar* array) {
+  return guarded([&] { state_of(v)->span = over_array(v, array, [](void* taken) { (void)PetscFree(taken); }); });
+}
+
+// A local vector of Graft's type shares the storage itself, so nothing moves.
+template <Intent How>
+PetscErrorCode VecGetLocalVector_Graft(Vec v, Vec local) {
+  return guarded([&] {
+    if (state_of(local) != nullptr) return place(local, state_of(v)->span);
+    check(VecPlaceArray(local, open(v, How)));
+  });
+}
+
+PetscErrorCode VecRestoreLocalVector_Graft(Vec v, Vec local) {
+  return guarded([&] {
+    if (state_of(local) != nullptr) return unplace(local);
+    check(VecResetArray(local));
+    state_of(v)->span.mirror().close_host();
+  });
+}
+
+}  // namespace
+
+void install_host_access(_VecOps& ops) {
+  ops.getarray = VecGetArray_Graft<Intent::update>;
+  ops.getarrayread = VecGetArray_Graft<Intent::read>;
+  ops.getarraywrite = VecGetArray_Graft<Intent::write>;
+  ops.restorearray = VecRestoreArray_Graft;
+  ops.restorearrayread = VecRestoreArray_Graft;
+  ops.restorearraywrite = VecRestoreArray_Graft;
+  ops.placearray = VecPlaceArray_Graft;
+  ops.resetarray = VecResetArray_Graft;
+  ops.replacearray = VecReplaceArray_Graft;
+  ops.getlocalvector = VecGetLocalVector_Graft<Intent::update>;
+  ops.getlocalvectorread = VecGetLocalVector_Graft<Intent::read>;
+  ops.restorelocalvector = VecRestoreLocalVector_Graft;
+  ops.restorelocalvectorread = VecRestoreLocalVector_Graft;
+}
+
+}  // namespace graft
