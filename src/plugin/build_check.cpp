@@ -43,10 +43,9 @@ void require_matching_petsc() {
     throw Error(Cause::unsupported, "this library was built for " + built + ", but the program runs " + running +
                                         "; rebuild Graft with PETSC_DIR naming that one");
   }
-  PetscBool initialized = PETSC_FALSE;
-  check(PetscInitialized(&initialized));
   // Also what is seen when the program has loaded another PETSc privately, as Python does.
-  if (initialized == PETSC_FALSE) {
+  // PetscInitialized() would not do: it is still false while -dll_append loads.
+  if (PETSC_COMM_WORLD == MPI_COMM_NULL) {
     throw Error(Cause::wrong_state, "this library was built for " + built +
                                         ", which has not been initialised: call PetscInitialize() first, or rebuild "
                                         "Graft for the PETSc that the program uses");
