@@ -1,5 +1,6 @@
 #include "mat/aliases.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 namespace graft {
@@ -37,7 +38,8 @@ std::vector<NamedFunction> aliases_from(Mat holder, const std::string& parent, c
   const char** list = nullptr;
   int count = 0;
   check(PetscFunctionListGet(header(holder)->qlist, &list, &count));
-  const std::vector<std::string> names(list, list + count);
+  // Older versions count a null at the end.
+  const std::vector<std::string> names(list, std::find(list, list + count, nullptr));
   check(PetscFree(list));
 
   std::vector<NamedFunction> aliases;
