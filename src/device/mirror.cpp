@@ -1,5 +1,6 @@
 #include "device/mirror.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace graft {
@@ -22,18 +23,24 @@ void Mirror::allocate_host() {
   host_is_ours_ = true;
 }
 
-void Mirror::download() {
-  device().queue().settle(device_region(), Intent::read);
-  device().download(host_.get(), device_.data(), device_.bytes());
+void Mirror::refresh_host() {
+  if (uniform_) {
+    std::fill_n(host_.get(), size_, *uniform_);
+  } else {
+    device().queue().settle(device_region(), Intent::read);
+    device().download(host_.get(), device_.data(), device_.bytes());
+  }
   host_current_ = true;
 }
 
 Scalar* Mirror::open_host(Intent intent) {
   allocate_host();
-  if (host_is_stale() && intent != Intent::write) download();
+  // PETSc itself calls VecSet and then reads the array that it asked for only to write.
+  if (host_is_stale() && (intent != Intent::write || uniform_)) refresh_host();
   host_current_ = true;
   if (intent != Intent::read) {
     device_current_ = false;
+    uniform_.reset();
     open_for_writing_ = true;
   }
   ++openings_;
@@ -47,12 +54,12 @@ void Mirror::close_host() {
 
 void Mirror::publish() {
   if (openings_ == 0) return;
-  if (host_is_stale()) download();
+  if (host_is_stale()) refresh_host();
   if (open_for_writing_) device_current_ = false;
 }
 
 void Mirror::hand_over() {
-  if (host_ && host_is_stale()) download();
+  if (host_ && host_is_stale()) refresh_host();
 }
 
 Scalar* Mirror::operand(Intent intent) {
@@ -80,6 +87,7 @@ Scalar* Mirror::operand(Intent intent) {
       device().backend().invalidate_host(host_.get(), device_.bytes());
     device_current_ = true;
     host_current_ = false;
+    uniform_.reset();
   }
   return device_.data();
 }

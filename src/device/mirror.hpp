@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "device/buffer.hpp"
 
@@ -32,15 +33,18 @@ class Mirror {
 
   // For the queue: deferred work on it may be outstanding.
   Scalar* operand(Intent intent);
+  // Says that the write just deferred gives every entry this value, so that the host side needs no download.
+  void note_uniform(Scalar value) { uniform_ = value; }
 
  private:
   void allocate_host();
-  void download();
+  void refresh_host();
   Region device_region() const { return {device_.data(), device_.bytes()}; }
 
   Index size_;
   std::unique_ptr<Scalar, Free> host_;
   Buffer<Scalar> device_;
+  std::optional<Scalar> uniform_;
   bool host_current_ = false;  // with neither side current, the values are zeros
   bool device_current_ = false;
   bool host_is_ours_ = false;

@@ -1,6 +1,7 @@
 #include "device/staging.hpp"
 
 #include "device/device.hpp"
+#include "device/host_threads.hpp"
 
 namespace graft {
 
@@ -26,7 +27,7 @@ void Staging::upload(void* to, std::size_t bytes, const Source& source) {
   for (std::size_t offset = 0; offset < bytes; offset += kChunkBytes) {
     const std::size_t part = least(kChunkBytes, bytes - offset);
     char* room = claim(part);
-    source(room, offset, part);
+    share_out(part, [&](std::size_t from, std::size_t count) { source(room + from, offset + from, count); });
     device_.copy(static_cast<char*>(to) + offset, room, part, Direction::to_device);
   }
 }
@@ -41,7 +42,9 @@ void Staging::download(void* to, const void* from, std::size_t bytes) {
   const auto receive = [&](const Part& part) {
     if (part.bytes == 0) return;
     device_.wait(part.fence);
-    std::memcpy(static_cast<char*>(to) + part.offset, part.room, part.bytes);
+    share_out(part.bytes, [&](std::size_t from, std::size_t count) {
+      std::memcpy(static_cast<char*>(to) + part.offset + from, part.room + from, count);
+    });
   };
   Part previous;
   for (std::size_t offset = 0; offset < bytes; offset += kChunkBytes) {

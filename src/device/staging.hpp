@@ -18,7 +18,8 @@ class Staging {
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
 
-  // Writes bytes [offset, offset + bytes) of an upload to `to`. Both are multiples of 16, but for the end.
+  // Writes bytes [offset, offset + bytes) of an upload to `to`. Both are multiples of 16, but for the end. Several
+  // threads may call it at once, and it does not throw.
   using Source = std::function<void(void* to, std::size_t offset, std::size_t bytes)>;
 
   // The source is no longer needed on return.
@@ -26,8 +27,8 @@ class Staging {
   void download(void* to, const void* from, std::size_t bytes);
 
  private:
-  static constexpr std::size_t kChunkBytes = std::size_t{2} << 20U;
-  static constexpr std::size_t kChunks = 4;
+  static constexpr std::size_t kChunkBytes = std::size_t{8} << 20U;
+  static constexpr std::size_t kChunks = 3;
 
   char* claim(std::size_t bytes);
 

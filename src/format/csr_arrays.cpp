@@ -1,13 +1,16 @@
 #include "format/csr_arrays.hpp"
 
 #include <array>
+#include <atomic>
 #include <numeric>
+
+#include "device/host_threads.hpp"
 
 namespace graft {
 namespace {
 
 // Several independent chains, so that it runs at the speed of memory.
-std::uint64_t hash_indices(const HostIndex* indices, std::size_t count) {
+std::uint64_t hash_piece(const HostIndex* indices, std::size_t count) {
   std::array<std::uint64_t, 8> chain{};
   constexpr std::size_t kPerRound = sizeof chain / sizeof(HostIndex);
   std::size_t i = 0;
@@ -18,6 +21,14 @@ std::uint64_t hash_indices(const HostIndex* indices, std::size_t count) {
   }
   std::uint64_t hash = std::accumulate(chain.begin(), chain.end(), std::uint64_t{count}, mix_hash);
   for (; i < count; ++i) hash = mix_hash(hash, static_cast<std::uint64_t>(indices[i]));
+  return hash;
+}
+
+std::uint64_t hash_indices(const HostIndex* indices, std::size_t count) {
+  std::atomic<std::uint64_t> hash{count};
+  share_out(count * sizeof(HostIndex), [&](std::size_t offset, std::size_t bytes) {
+    hash += mix_hash(hash_piece(indices + offset / sizeof(HostIndex), bytes / sizeof(HostIndex)), offset);
+  });
   return hash;
 }
 

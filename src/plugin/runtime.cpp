@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 
+#include "device/host_threads.hpp"
 #include "plugin/boundary.hpp"
 
 namespace graft {
@@ -92,6 +93,7 @@ void open_runtime() {
   MPI_Comm node = MPI_COMM_NULL;
   check_mpi(MPI_Comm_split_type(PETSC_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node), "find the node");
   runtime().rank_on_node = rank_in(node);
+  set_host_threads(size_of(node));
   check_mpi(MPI_Comm_free(&node), "free a communicator");
 
   PetscClassId graft_class = 0;

@@ -1,0 +1,38 @@
+#include "device/host_threads.hpp"
+
+#include <sched.h>
+
+#include <cstdlib>
+#include <thread>
+
+#include "backend/portable.hpp"
+
+namespace graft {
+namespace {
+
+constexpr int kMostThreads = 6;  // enough to fill the bus
+constexpr std::size_t kPieceBytes = std::size_t{256} << 10U;
+constexpr std::size_t kFewPieces = 8;
+
+int threads = 1;
+
+}  // namespace
+
+void set_host_threads(int ranks_on_node) {
+  cpu_set_t allowed;
+  const int bound_to = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  const int share = static_cast<int>(std::thread::hardware_concurrency()) / ranks_on_node;
+  const char* asked = std::getenv("OMP_NUM_THREADS");
+  const long most = asked != nullptr ? least<long>(std::strtol(asked, nullptr, 10), kMostThreads) : kMostThreads;
+  threads = greatest(1, least(static_cast<int>(most), least(bound_to, share)));
+}
+
+void share_out(std::size_t total, const std::function<void(std::size_t, std::size_t)>& work) {
+  const std::size_t pieces = ceil_div(total, kPieceBytes);
+#pragma omp parallel for num_threads(threads) schedule(dynamic) if (threads > 1 && pieces >= kFewPieces)
+  for (std::size_t piece = 0; piece < pieces; ++piece) {
+    work(piece * kPieceBytes, least(kPieceBytes, total - piece * kPieceBytes));
+  }
+}
+
+}  // namespace graft
