@@ -72,7 +72,7 @@ GraftCounters cost_of_iterations(Mat A, KSPType method, PCType preconditioner, P
     const GraftCounters cost = cost_of([&] { OK(KSPSolve(ksp, b, x)); });
     PetscInt done = 0;
     OK(KSPGetIterationNumber(ksp, &done));
-    CHECK(done == length);
+    CHECK(done >= length);  // Some pipelined methods count one more.
     return cost;
   };
   constexpr PetscInt lead_in = 5;

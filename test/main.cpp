@@ -68,9 +68,12 @@ int run_suite(int argc, char** argv) {
     std::cerr << test::take_error_text();
     return EXIT_FAILURE;
   }
-  if (test::anywhere(GraftGetBackend(&name) != 0)) {
+  const PetscErrorCode started = GraftGetBackend(&name);
+  if (test::anywhere(started != 0)) {
     std::cerr << test::take_error_text();
-    return test::option("-graft_backend") == "cuda" ? exit_skipped : EXIT_FAILURE;
+    // A GPU that is there but fails to start is a failure.
+    const bool broken = test::anywhere(started != 0 && started != PETSC_ERR_SUP);
+    return test::option("-graft_backend") == "cuda" && !broken ? exit_skipped : EXIT_FAILURE;
   }
   Catch::Session session;
   session.configData().rngSeed = 1;  // Catch2 may shuffle the tests, and every rank needs the same order.
