@@ -8,8 +8,58 @@ namespace {
 void keep(void* /*array*/) {}
 }  // namespace
 
-Mirror::Mirror(Index size, Scalar* host, Free free)
-    : size_(size), host_(host, free != nullptr ? free : keep), host_current_(host != nullptr) {}
+Mirror::Mirror(Index size, Scalar* host, Free free) : size_(size), host_(host, free != nullptr ? free : keep) {
+  if (size == 0) return;
+  pieces_.push_back({{0, size}, {}});
+  pieces_[0].state.host_current = host != nullptr;
+}
+
+bool Mirror::State::operator==(const State& other) const {
+  const bool same_uniform =
+      uniform && other.uniform ? ScalarBits(*uniform) == ScalarBits(*other.uniform) : !uniform && !other.uniform;
+  return same_uniform && host_current == other.host_current && device_current == other.device_current &&
+         open_for_writing == other.open_for_writing && openings == other.openings;
+}
+
+void Mirror::cut_at(Index place) {
+  const auto piece = std::find_if(pieces_.begin(), pieces_.end(), [&](const Piece& p) { return place < p.range.end; });
+  if (piece == pieces_.end() || piece->range.begin == place) return;
+  const auto front = pieces_.insert(piece, Piece(*piece));
+  front->range.end = std::next(front)->range.begin = place;
+}
+
+void Mirror::join_equal_pieces() {
+  std::size_t last = 0;
+  for (std::size_t p = 1; p < pieces_.size(); ++p) {
+    if (pieces_[p].state == pieces_[last].state) {
+      pieces_[last].range.end = pieces_[p].range.end;
+    } else {
+      pieces_[++last] = pieces_[p];
+    }
+  }
+  pieces_.resize(last + 1);
+}
+
+template <class Visit>
+void Mirror::for_pieces(Range range, Visit visit) {
+  if (range.size() == 0) return;
+  if (pieces_.size() == 1 && range.size() == size_) return visit(pieces_[0]);
+  cut_at(range.begin);
+  cut_at(range.end);
+  for (Piece& piece : pieces_) {
+    if (range.begin <= piece.range.begin && piece.range.end <= range.end) visit(piece);
+  }
+  join_equal_pieces();
+}
+
+bool Mirror::host_is_stale() const {
+  return std::any_of(pieces_.begin(), pieces_.end(), [](const Piece& piece) { return piece.state.host_is_stale(); });
+}
+
+bool Mirror::device_is_stale() const {
+  return std::any_of(pieces_.begin(), pieces_.end(),
+                     [](const Piece& piece) { return piece.state.host_current && !piece.state.device_current; });
+}
 
 void Mirror::allocate_host() {
   if (host_) return;
@@ -23,88 +73,111 @@ void Mirror::allocate_host() {
   host_is_ours_ = true;
 }
 
-void Mirror::refresh_host() {
-  if (uniform_) {
-    std::fill_n(host_.get(), size_, *uniform_);
+void Mirror::refresh_host(Piece& piece) {
+  if (!piece.state.host_is_stale()) return;
+  const Range range = piece.range;
+  if (piece.state.uniform) {
+    std::fill_n(host_.get() + range.begin, range.size(), *piece.state.uniform);
   } else {
-    device().queue().settle(device_region(), Intent::read);
-    device().download(host_.get(), device_.data(), device_.bytes());
+    device().queue().settle(device_region(range), Intent::read);
+    device().download(host_.get() + range.begin, device_.data() + range.begin, range.bytes());
   }
-  host_current_ = true;
+  piece.state.host_current = true;
 }
 
-Scalar* Mirror::open_host(Intent intent) {
+void Mirror::refresh_device(Piece& piece) {
+  if (piece.state.device_current) return;
+  const Range range = piece.range;
+  if (piece.state.host_current) {
+    device().queue().settle(device_region(range), Intent::write);
+    device().upload(device_.data() + range.begin, host_.get() + range.begin, range.bytes());
+  } else {
+    Operation zero("VecSet", range.size(), device_.data() + range.begin);
+    zero.kind = StepKind::fill;
+    zero.term[zero.terms++] = {nullptr, 0};
+    device().queue().push(zero);
+    piece.state.uniform = Scalar(0);
+  }
+  piece.state.device_current = !piece.state.open_for_writing;
+}
+
+Scalar* Mirror::open_host(Range range, Intent intent) {
   allocate_host();
-  // PETSc itself calls VecSet and then reads the array that it asked for only to write.
-  if (host_is_stale() && (intent != Intent::write || uniform_)) refresh_host();
-  host_current_ = true;
-  if (intent != Intent::read) {
-    device_current_ = false;
-    uniform_.reset();
-    open_for_writing_ = true;
-  }
-  ++openings_;
-  return host_.get();
+  // All is fetched first, so that a failure leaves nothing open.
+  for_pieces(range, [&](Piece& piece) {
+    // PETSc itself calls VecSet and then reads the array that it asked for only to write.
+    if (intent != Intent::write || piece.state.uniform) refresh_host(piece);
+  });
+  for_pieces(range, [&](Piece& piece) {
+    State& state = piece.state;
+    state.host_current = true;
+    state.uniform.reset();
+    ++state.openings;
+    if (intent == Intent::read) return;
+    state.device_current = false;
+    state.open_for_writing = true;
+  });
+  return host_.get() + range.begin;
 }
 
-void Mirror::close_host() {
-  if (openings_ > 0) --openings_;
-  if (openings_ == 0) open_for_writing_ = false;
+void Mirror::close_host(Range range) {
+  for_pieces(range, [](Piece& piece) {
+    if (piece.state.openings > 0) --piece.state.openings;
+    if (piece.state.openings == 0) piece.state.open_for_writing = false;
+  });
 }
 
 void Mirror::publish() {
-  if (openings_ == 0) return;
-  if (host_is_stale()) refresh_host();
-  if (open_for_writing_) device_current_ = false;
+  for (Piece& piece : pieces_) {
+    if (piece.state.openings > 0) refresh_host(piece);
+    if (piece.state.open_for_writing) piece.state.device_current = false;
+  }
 }
 
 void Mirror::hand_over() {
-  if (host_ && host_is_stale()) refresh_host();
+  if (host_) for_pieces({0, size_}, [&](Piece& piece) { refresh_host(piece); });
 }
 
-Scalar* Mirror::operand(Intent intent) {
+Scalar* Mirror::operand(Range range, Intent intent) {
   if (device().info().shares_host_memory) {
     allocate_host();
-    host_current_ = true;
-    return host_.get();
+    return host_.get() + range.begin;
   }
-  if (size_ == 0) return nullptr;
+  if (range.size() == 0) return nullptr;
   if (device_.data() == nullptr) device_ = Buffer<Scalar>(static_cast<std::size_t>(size_), Reuse::likely);
-  if (!device_current_ && intent != Intent::write) {
-    if (host_current_) {
-      device().queue().settle(device_region(), Intent::write);
-      device().upload(device_.data(), host_.get(), device_.bytes());
-    } else {
-      Operation zero("VecSet", size_, device_.data());
-      zero.kind = StepKind::fill;
-      zero.term[zero.terms++] = {nullptr, 0};
-      device().queue().push(zero);
-    }
-    device_current_ = !open_for_writing_;
-  }
+  if (intent != Intent::write) for_pieces(range, [&](Piece& piece) { refresh_device(piece); });
   if (intent != Intent::read) {
-    if (host_current_ && host_is_ours_ && openings_ == 0)
-      device().backend().invalidate_host(host_.get(), device_.bytes());
-    device_current_ = true;
-    host_current_ = false;
-    uniform_.reset();
+    for_pieces(range, [&](Piece& piece) {
+      State& state = piece.state;
+      if (state.host_current && host_is_ours_ && state.openings == 0) {
+        device().backend().invalidate_host(host_.get() + piece.range.begin, piece.range.bytes());
+      }
+      state.device_current = true;
+      state.host_current = false;
+      state.uniform.reset();
+    });
   }
-  return device_.data();
+  return device_.data() + range.begin;
+}
+
+void Mirror::note_uniform(Range range, Scalar value) {
+  for_pieces(range, [&](Piece& piece) {
+    if (piece.state.host_is_stale()) piece.state.uniform = value;
+  });
 }
 
 Span Span::part(Index offset, Index size) const {
   Span inner = *this;
-  inner.offset_ += offset;
-  inner.size_ = size;
+  inner.range_ = {range_.begin + offset, range_.begin + offset + size};
   return inner;
 }
 
 Scalar* Span::device(Intent intent) const {
   // What is deferred goes first, so that a failure there leaves the values as they were.
   Queue& queue = graft::device().queue();
-  if (intent != Intent::write) queue.settle(Region::of(operand(Intent::read), size_), intent);
+  if (intent != Intent::write) queue.settle(Region::of(operand(Intent::read), size()), intent);
   Scalar* data = operand(intent);
-  if (intent == Intent::write) queue.settle(Region::of(data, size_), intent);
+  if (intent == Intent::write) queue.settle(Region::of(data, size()), intent);
   return data;
 }
 

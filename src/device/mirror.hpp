@@ -1,82 +1,109 @@
-// The one owner of coherence: an array's host side, its device side, and which of them is current.
+// The one owner of coherence: an array's host side, its device side, and where each of them is current.
 #pragma once
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "device/buffer.hpp"
 
 namespace graft {
 
-// Neither side is allocated before it is used. Vectors reach a mirror through a Span.
+// The entries from `begin` up to `end`.
+struct Range {
+  Index begin = 0;
+  Index end = 0;
+
+  Index size() const { return end - begin; }
+  std::size_t bytes() const { return static_cast<std::size_t>(size()) * sizeof(Scalar); }
+};
+
+// Neither side is allocated before it is used, and an access moves only the stale entries of its own range.
+// Vectors reach a mirror through a Span.
 class Mirror {
  public:
   using Free = void (*)(void*);
 
   // All zeros.
-  explicit Mirror(Index size) : size_(size), host_(nullptr, nullptr) {}
+  explicit Mirror(Index size) : Mirror(size, nullptr) {}
   // Over a host array with the current values. Without `free` it stays the caller's.
   Mirror(Index size, Scalar* host, Free free = nullptr);
 
   Index size() const { return size_; }
-  bool host_is_stale() const { return device_current_ && !host_current_; }
-  bool device_is_stale() const { return host_current_ && !device_current_; }
+  // Anywhere.
+  bool host_is_stale() const;
+  bool device_is_stale() const;
 
-  // While the host array is open its holder may use it at any moment, as with a standard vector. So the device side
-  // is then not trusted if it was opened for writing, and publish() brings what the device wrote.
-  Scalar* open_host(Intent intent);
-  void close_host();
+  // While a range of the host array is open its holder may use it at any moment, as with a standard vector. So the
+  // device side is then not trusted if it was opened for writing, and publish() brings what the device wrote.
+  Scalar* open_host(Range range, Intent intent);
+  void close_host(Range range);
   void publish();
 
   // Brings the host side up to date, if there is one. The array may be used freely afterwards.
   void hand_over();
 
   // For the queue: deferred work on it may be outstanding.
-  Scalar* operand(Intent intent);
+  Scalar* operand(Range range, Intent intent);
   // Says that the write just deferred gives every entry this value, so that the host side needs no download.
-  void note_uniform(Scalar value) { uniform_ = value; }
+  void note_uniform(Range range, Scalar value);
 
  private:
+  struct State {
+    bool host_current = false;  // with neither side current, the values are zeros
+    bool device_current = false;
+    bool open_for_writing = false;
+    int openings = 0;
+    std::optional<Scalar> uniform;
+
+    bool host_is_stale() const { return device_current && !host_current; }
+    bool operator==(const State& other) const;
+  };
+
+  struct Piece {
+    Range range;
+    State state;
+  };
+
+  // Calls visit(piece) for pieces that make up the range exactly.
+  template <class Visit>
+  void for_pieces(Range range, Visit visit);
+  void cut_at(Index place);
+  void join_equal_pieces();
+
   void allocate_host();
-  void refresh_host();
-  Region device_region() const { return {device_.data(), device_.bytes()}; }
+  void refresh_host(Piece& piece);
+  void refresh_device(Piece& piece);
+  Region device_region(Range range) const { return {device_.data() + range.begin, range.bytes()}; }
 
   Index size_;
   std::unique_ptr<Scalar, Free> host_;
   Buffer<Scalar> device_;
-  std::optional<Scalar> uniform_;
-  bool host_current_ = false;  // with neither side current, the values are zeros
-  bool device_current_ = false;
+  std::vector<Piece> pieces_;  // in order; just one unless views have used the parts differently
   bool host_is_ours_ = false;
-  bool open_for_writing_ = false;
-  int openings_ = 0;
 };
 
 // A vector's part of a mirror. Several may share one.
 class Span {
  public:
   Span() = default;
-  explicit Span(std::shared_ptr<Mirror> whole) : mirror_(std::move(whole)), size_(mirror_->size()) {}
+  explicit Span(std::shared_ptr<Mirror> whole) : mirror_(std::move(whole)), range_{0, mirror_->size()} {}
 
   Span part(Index offset, Index size) const;
   Mirror& mirror() const { return *mirror_; }
-  Index size() const { return size_; }
+  Index size() const { return range_.size(); }
 
-  Scalar* open_host(Intent intent) const { return mirror_->open_host(for_whole(intent)) + offset_; }
+  Scalar* open_host(Intent intent) const { return mirror_->open_host(range_, intent); }
+  void close_host() const { mirror_->close_host(range_); }
   // For an Operation or a Reduction.
-  Scalar* operand(Intent intent) const { return mirror_->operand(for_whole(intent)) + offset_; }
+  Scalar* operand(Intent intent) const { return mirror_->operand(range_, intent); }
+  void note_uniform(Scalar value) const { mirror_->note_uniform(range_, value); }
   // For any other kernel or copy: deferred work that must come first has been launched.
   Scalar* device(Intent intent) const;
 
  private:
-  // Overwriting a part keeps the rest.
-  Intent for_whole(Intent intent) const {
-    return intent == Intent::write && size_ != mirror_->size() ? Intent::update : intent;
-  }
-
   std::shared_ptr<Mirror> mirror_;
-  Index offset_ = 0;
-  Index size_ = 0;
+  Range range_;
 };
 
 }  // namespace graft

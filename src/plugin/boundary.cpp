@@ -69,6 +69,12 @@ int rank_in(MPI_Comm comm) {
   return rank;
 }
 
+bool everywhere(MPI_Comm comm, bool condition) {
+  int all = condition ? 1 : 0;
+  if (size_of(comm) > 1) check_mpi(MPI_Allreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_MIN, comm), "reach agreement");
+  return all != 0;
+}
+
 Index to_index(PetscInt count, const char* what) {
   if (count < kMaxIndex) return static_cast<Index>(count);
   throw Error(Cause::unsupported, "one rank has " + std::to_string(count) + " " + what + ", and the limit is " +

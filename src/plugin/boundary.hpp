@@ -58,6 +58,8 @@ MPI_Comm comm_of(Object object) {
 
 int size_of(MPI_Comm comm);
 int rank_in(MPI_Comm comm);
+// Collective: whether the condition holds on every rank.
+bool everywhere(MPI_Comm comm, bool condition);
 
 // Owns one reference to a PETSc object.
 template <class Object, PetscErrorCode (*Destroy)(Object*)>

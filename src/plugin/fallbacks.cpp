@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "plugin/petsc_compat.hpp"
+#include "plugin/redirect.hpp"
 
 namespace graft {
 namespace {
@@ -27,6 +28,7 @@ const char* operation_at(void* address) {
   // dladdr searches PETSc's whole symbol table.
   static std::unordered_map<void*, const char*> known;
   const auto [entry, fresh] = known.try_emplace(address, nullptr);
+  if (fresh) entry->second = redirected_function_at(address);
   Dl_info info{};
   if (fresh && dladdr(address, &info) != 0 && info.dli_fbase == petsc_base() && info.dli_sname != nullptr &&
       std::strchr(info.dli_sname, '_') == nullptr && std::strstr(info.dli_sname, "GetArray") == nullptr) {

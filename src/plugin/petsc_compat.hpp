@@ -34,4 +34,21 @@ void set_maxpby([[maybe_unused]] _VecOps& ops, [[maybe_unused]] Maxpby maxpby) {
 #endif
 }
 
+// Makes the container own the object.
+template <class T>
+PetscErrorCode give_to_container(PetscContainer container, T* object) {
+  if (const PetscErrorCode code = PetscContainerSetPointer(container, object)) return code;
+#if PETSC_VERSION_LT(3, 23, 0)
+  return PetscContainerSetUserDestroy(container, [](void* held) -> PetscErrorCode {
+    delete static_cast<T*>(held);
+    return PETSC_SUCCESS;
+  });
+#else
+  return PetscContainerSetCtxDestroy(container, [](auto held) -> PetscErrorCode {
+    delete *reinterpret_cast<T**>(held);
+    return PETSC_SUCCESS;
+  });
+#endif
+}
+
 }  // namespace graft::compat

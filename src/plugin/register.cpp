@@ -4,6 +4,7 @@
 #include "plugin/boundary.hpp"
 #include "plugin/build_check.hpp"
 #include "plugin/fallbacks.hpp"
+#include "plugin/redirect.hpp"
 #include "plugin/report.hpp"
 #include "plugin/runtime.hpp"
 #include "vec/types.hpp"
@@ -22,6 +23,7 @@ PetscErrorCode GraftFinalize() {
     report(options());
     check(flushed);
   });
+  undo_redirections();
   forget_vectors();
   close_runtime();
   fallbacks().clear();

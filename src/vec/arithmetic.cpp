@@ -22,9 +22,7 @@ void defer(Call& call, StepKind kind, Vec out, const Inputs& inputs) {
   }
   operation.out = call.write(out, size);
   device().queue().push(operation);
-  if (kind != StepKind::fill) return;
-  const Span& span = call.span(out, size, Intent::read);
-  if (span.size() == span.mirror().size()) span.mirror().note_uniform(operation.term[0].coefficient);
+  if (kind == StepKind::fill) call.span(out, size, Intent::read).note_uniform(operation.term[0].coefficient);
 }
 
 PetscErrorCode step(const char* name, StepKind kind, Vec out, std::initializer_list<Input> inputs, int flops_each,

@@ -8,11 +8,9 @@ namespace {
 std::int64_t bytes_of(const Mirror& mirror) { return mirror.size() * static_cast<std::int64_t>(sizeof(Scalar)); }
 
 PetscScalar* open(Vec v, Intent intent) {
-  const Span& span = state_of(v)->span;
-  const bool was_on_device = span.mirror().host_is_stale();
-  const std::int64_t downloaded = device().counters().bytes_to_host;
-  Scalar* array = span.open_host(intent);
-  if (was_on_device && device().counters().bytes_to_host > downloaded) note_host_access(bytes_of(span.mirror()));
+  const std::int64_t before = device().counters().bytes_to_host;
+  Scalar* array = state_of(v)->span.open_host(intent);
+  if (const std::int64_t fetched = device().counters().bytes_to_host - before) note_host_access(fetched);
   return petsc_scalars(array);
 }
 
@@ -23,7 +21,7 @@ PetscErrorCode VecGetArray_Graft(Vec v, Pointer* array) {
 
 template <class Pointer>
 PetscErrorCode VecRestoreArray_Graft(Vec v, Pointer* /*array*/) {
-  state_of(v)->span.mirror().close_host();
+  state_of(v)->span.close_host();
   return PETSC_SUCCESS;
 }
 
@@ -78,7 +76,7 @@ PetscErrorCode VecRestoreLocalVector_Graft(Vec v, Vec local) {
   return guarded([&] {
     if (state_of(local) != nullptr) return unplace(local);
     check(VecResetArray(local));
-    state_of(v)->span.mirror().close_host();
+    state_of(v)->span.close_host();
   });
 }
 

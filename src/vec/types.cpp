@@ -120,7 +120,9 @@ void construct(Vec v) {
   ops.duplicatevecs = VecDuplicateVecs_Graft;
   ops.createlocalvector = VecCreateLocalVector_Graft;
   install_host_access(ops);
+  install_subvectors(ops);
   if (!keeps_kernels) {
+    install_strides(ops);
     install_arithmetic(ops);
     install_reductions(ops, Of.parallel);
   }
@@ -143,10 +145,24 @@ VecState* state_of(Vec v) {
   return ours ? reinterpret_cast<VecState*>(parent_data(v).unplacedarray) : nullptr;
 }
 
+Vec create_view(PetscLayout layout, VecType type, Span span) {
+  Handle<Vec, VecDestroy> owner;
+  check(VecCreate(layout->comm, owner.out()));
+  Vec v = owner;
+  check(PetscLayoutDuplicate(layout, &v->map));
+  check(VecSetType(v, type));
+  state_of(v)->span = std::move(span);
+  // A new vector may have its norms cached as zero.
+  check(PetscObjectStateIncrease(header(v)));
+  return owner.release();
+}
+
 void register_vectors() {
   check(VecRegister(VECGRAFT, VecCreate_Graft));
   check(VecRegister(VECSEQGRAFT, VecCreate_GraftKind<sequential>));
   check(VecRegister(VECMPIGRAFT, VecCreate_GraftKind<parallel>));
+  redirect_indexed_copy();
+  redirect_strides();
 }
 
 void forget_vectors() { retyped() = {}; }

@@ -31,7 +31,7 @@ struct KernelList {
 
 // clang-format off
 using Kernels = KernelList<
-    Fill<Index>, Fill<Scalar>, Swap, FindFirst,
+    Fill<Index>, Fill<Scalar>, Swap, MoveEntries, FindFirst,
 
     Pack, AddGroups,
 

@@ -1,0 +1,143 @@
+// Moves components between a vector of blocks and vectors with smaller blocks.
+#include "plugin/redirect.hpp"
+#include "plugin/runtime.hpp"
+#include "vec/call.hpp"
+
+namespace graft {
+namespace {
+
+using Mode = MoveEntries::Mode;
+
+Index block_of(Vec v) { return static_cast<Index>(PetscAbs(v->map->bs)); }
+
+Mode mode_of(InsertMode mode) {
+  if (mode == INSERT_VALUES) return Mode::insert;
+  if (mode == ADD_VALUES) return Mode::add;
+  if (mode == MAX_VALUES && GRAFT_COMPLEX == 0) return Mode::max;
+  throw Error(Cause::bad_option, "components move with INSERT_VALUES, ADD_VALUES or, if real, MAX_VALUES");
+}
+
+// Some of the components of each block of a vector.
+struct Components {
+  Vec vector;
+  Index block;
+  std::vector<Index> chosen;
+
+  // Those in `list`, or without one `count` from `first` on.
+  Components(Vec vector, Index block, PetscInt count, PetscInt first, const PetscInt* list = nullptr)
+      : vector(vector), block(block) {
+    for (PetscInt c = 0; c < count; ++c) {
+      const PetscInt component = list != nullptr ? list[c] : first + c;
+      if (component < 0 || component >= block) {
+        throw Error(Cause::bad_size,
+                    "a block of " + std::to_string(block) + " has no component " + std::to_string(component));
+      }
+      chosen.push_back(static_cast<Index>(component));
+    }
+  }
+};
+
+// With `replaces`, none of the target's old values is kept.
+void move(Call& call, Index blocks, const Components& from, const Components& to, InsertMode how, bool replaces) {
+  const Mode mode = mode_of(how);
+  const Scalar* source = call.direct(from.vector, PetscInt{blocks} * from.block, Intent::read);
+  Scalar* target = call.direct(to.vector, PetscInt{blocks} * to.block,
+                               replaces && mode == Mode::insert ? Intent::write : Intent::update);
+  for (std::size_t c = 0; c < from.chosen.size(); ++c) {
+    device().for_each(blocks,
+                      MoveEntries{source, {from.chosen[c], from.block}, target, {to.chosen[c], to.block}, mode});
+  }
+}
+
+Index blocks_in(Vec v) { return static_cast<Index>(v->map->n) / block_of(v); }
+
+PetscErrorCode VecStrideGather_Graft(Vec v, PetscInt start, Vec s, InsertMode mode) {
+  return device_call("VecStrideGather", [&](Call& call) {
+    move(call, blocks_in(v), {v, block_of(v), 1, start}, {s, 1, 1, 0}, mode, true);
+  });
+}
+
+PetscErrorCode VecStrideScatter_Graft(Vec s, PetscInt start, Vec v, InsertMode mode) {
+  return device_call("VecStrideScatter", [&](Call& call) {
+    move(call, blocks_in(v), {s, 1, 1, 0}, {v, block_of(v), 1, start}, mode, false);
+  });
+}
+
+Components subset_of(Vec s, PetscInt count, const PetscInt* list) {
+  if (list == nullptr && count != block_of(s)) {
+    throw Error(Cause::bad_size, "a list of the subvector's components is needed unless all of them move");
+  }
+  return {s, block_of(s), count, 0, list};
+}
+
+PetscErrorCode VecStrideSubSetGather_Graft(Vec v, PetscInt count, const PetscInt* of_v, const PetscInt* of_s, Vec s,
+                                           InsertMode mode) {
+  return device_call("VecStrideSubSetGather", [&](Call& call) {
+    move(call, blocks_in(v), {v, block_of(v), count, 0, of_v}, subset_of(s, count, of_s), mode, of_s == nullptr);
+  });
+}
+
+PetscErrorCode VecStrideSubSetScatter_Graft(Vec s, PetscInt count, const PetscInt* of_s, const PetscInt* of_v, Vec v,
+                                            InsertMode mode) {
+  return device_call("VecStrideSubSetScatter", [&](Call& call) {
+    move(call, blocks_in(v), subset_of(s, count, of_s), {v, block_of(v), count, 0, of_v}, mode, false);
+  });
+}
+
+// Whether v and the parts that make up its blocks are all Graft's, and fit. PETSc deals with anything else.
+bool parts_are_ours(Vec v, const Vec* parts) {
+  if (v == nullptr || parts == nullptr || state_of(v) == nullptr || keeps_petsc_kernels()) return false;
+  Index components = 0;
+  for (; components < block_of(v); components += block_of(*parts++)) {
+    if (*parts == nullptr || state_of(*parts) == nullptr || blocks_in(*parts) != blocks_in(v)) return false;
+  }
+  return components == block_of(v);
+}
+
+// Calls step(the part's components, the same in v) for each part.
+template <class Step>
+void for_parts(Vec v, const Vec* parts, Step step) {
+  for (Index first = 0; first < block_of(v); first += block_of(*parts++)) {
+    const Index count = block_of(*parts);
+    step(Components(*parts, count, count, 0), Components(v, block_of(v), count, first));
+  }
+}
+
+PetscErrorCode VecStrideGatherAll_Graft(Vec v, Vec* parts, InsertMode mode) {
+  if (!parts_are_ours(v, parts)) return original<VecStrideGatherAll_Graft>(v, parts, mode);
+  return guarded([&] {
+    for_parts(v, parts, [&](const Components& part, const Components& whole) {
+      Call call("VecStrideGatherAll");
+      move(call, blocks_in(v), whole, part, mode, true);
+      call.finish();
+    });
+  });
+}
+
+PetscErrorCode VecStrideScatterAll_Graft(Vec* parts, Vec v, InsertMode mode) {
+  if (!parts_are_ours(v, parts)) return original<VecStrideScatterAll_Graft>(parts, v, mode);
+  return device_call("VecStrideScatterAll", [&](Call& call) {
+    // All are fetched first, so that a failure leaves v as it was.
+    for_parts(v, parts,
+              [&](const Components& part, const Components&) { call.read(part.vector, part.vector->map->n); });
+    for_parts(v, parts, [&](const Components& part, const Components& whole) {
+      move(call, blocks_in(v), part, whole, mode, whole.chosen[0] == 0);
+    });
+  });
+}
+
+}  // namespace
+
+void install_strides(_VecOps& ops) {
+  ops.stridegather = VecStrideGather_Graft;
+  ops.stridescatter = VecStrideScatter_Graft;
+  ops.stridesubsetgather = VecStrideSubSetGather_Graft;
+  ops.stridesubsetscatter = VecStrideSubSetScatter_Graft;
+}
+
+void redirect_strides() {
+  GRAFT_REDIRECT(VecStrideGatherAll, VecStrideGatherAll_Graft);
+  GRAFT_REDIRECT(VecStrideScatterAll, VecStrideScatterAll_Graft);
+}
+
+}  // namespace graft
