@@ -24,6 +24,7 @@ endif()
 
 include(cmake/petsc.cmake)
 include(cmake/cuda.cmake)
+include(cmake/kokkos.cmake)
 
 foreach(part src launcher examples)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)

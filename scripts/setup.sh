@@ -33,6 +33,11 @@ have_tutorials() {
     compgen -G "/usr/share/petsc/*/$tutorial"
 }
 
+have_kokkos_kernels() {
+  [[ -n ${KokkosKernels_ROOT:-} ]] || compgen -G '/usr/lib/*/cmake/KokkosKernels' ||
+    compgen -G '/usr/local/lib*/cmake/KokkosKernels'
+}
+
 # Slim container images drop /usr/share/doc, where installing the package again would not bring the graphs.
 have_graphs() {
   [[ -d /usr/share/doc/libmetis-dev/examples/graphs ]] || dpkg-query -Wf '${Status}' libmetis-doc | grep 'ok installed'
@@ -87,6 +92,7 @@ if [[ $goal != demo ]]; then
 fi
 if [[ $goal == test || $goal == lint ]]; then
   need catch2 have_catch2
+  need libtrilinos-kokkos-kernels-dev have_kokkos_kernels
 fi
 if [[ $goal == test || $goal == bench ]]; then
   need libmetis-doc have_graphs

@@ -44,6 +44,7 @@ foreach(backend checked host cuda)
   graft_add_suite(${backend}-unfused ${backend} 1 ONLY "~[format]" OPTIONS -graft_fuse 0)
 endforeach()
 graft_add_suite(host-2-threads host 1 THREADS 2)
+add_subdirectory(kokkos)
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
   add_subdirectory(cli)

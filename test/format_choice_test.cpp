@@ -140,6 +140,7 @@ TEST_CASE("MatView's info names the format", "[format]") {
 TEST_CASE("A format that is unknown, or not on this back end, is refused by name", "[format]") {
   std::vector<std::string> refused{"zigzag"};
   if (backend() != "cuda") refused.emplace_back("cusparse");
+  if (backend() != "kokkos") refused.emplace_back("kokkos");
   for (const std::string& name : refused) {
     CAPTURE(name);
     const MatPair A = make_mats(stencil(6, 5, 4), random_values(8));

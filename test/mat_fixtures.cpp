@@ -245,6 +245,7 @@ std::vector<std::string> formats() {
   std::vector<std::string> names{"auto",     "tune",  "csr",       "sell",      "narrow",
                                  "diagonal", "block", "symmetric", "dictionary"};
   if (backend() == "cuda") names.emplace_back("cusparse");
+  if (backend() == "kokkos") names.emplace_back("kokkos");
   return names;
 }
 

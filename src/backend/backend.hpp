@@ -22,7 +22,8 @@ struct BackendInfo {
   int threads = 1;                  // of the host, where the work runs there
   bool shares_host_memory = false;  // then work is also done when its call returns
   bool is_gpu = false;
-  std::string vendor_format;  // the name of what vendor_matrix() gives; empty if there is none
+  std::string vendor_format;    // the name of what vendor_matrix() gives; empty if there is none
+  bool prefers_vendor = false;  // to Graft's formats, unless one is asked for
 };
 
 // One of the bodies in kernels/list.hpp, to be called for 0 <= i < count in any order.
@@ -85,6 +86,16 @@ class Backend {
 struct DeviceChoice {
   int index = -1;  // what the user asked for, or negative
   int rank_on_node = 0;
+  bool only_gpu = false;  // a module that would run on the CPU is to refuse
+  // Runs deferred work. For a back end whose runtime the application is about to end.
+  void (*finish_work)() noexcept = nullptr;
+
+  // Which of the visible GPUs to use.
+  int among(int count) const {
+    if (index < count) return index >= 0 ? index : rank_on_node % count;
+    throw Error(Cause::bad_option, "-graft_device " + std::to_string(index) + " was asked for, but only " +
+                                       std::to_string(count) + " GPU(s) are visible, numbered from 0");
+  }
 };
 
 std::unique_ptr<Backend> make_host_backend();

@@ -40,6 +40,9 @@ GRAFT_BODY constexpr T greatest(T a, T b) {
   return a < b ? b : a;
 }
 
+// A back end whose compiler may know neither kind of atomics brings its own.
+#ifndef GRAFT_OWN_ATOMICS
+
 // Reads a word that other threads of the same kernel may write.
 GRAFT_BODY Index atomic_load(const Index* at) {
 #if GRAFT_ON_GPU
@@ -76,6 +79,8 @@ GRAFT_BODY void atomic_lower(Index* at, Index value) {
   }
 #endif
 }
+
+#endif  // GRAFT_OWN_ATOMICS
 
 // Reads memory that the running kernel does not write.
 template <class T>

@@ -96,20 +96,20 @@ std::unique_ptr<Format> fastest(const Structure& structure, const DevicePattern&
 std::string format_names() {
   std::string list;
   for (const char* name : kNames) list += (list.empty() ? "" : ", ") + std::string(name);
-  return list;
+  return list + ", kokkos";
 }
 
 FormatRequest parse_format(const std::string& name) {
+  if (name == "cusparse" || name == "kokkos") {
+    if (name == device().info().vendor_format) return FormatRequest::vendor;
+    throw Error(Cause::unsupported, "-mat_graft_format " + name + " needs the " + (name == "kokkos" ? name : "cuda") +
+                                        " back end, but " + device().info().name + " is running");
+  }
   const auto* const found = std::find(kNames.begin(), kNames.end(), name);
   if (found == kNames.end()) {
     throw Error(Cause::bad_option, "unknown -mat_graft_format '" + name + "'; the formats are " + format_names());
   }
-  const auto request = static_cast<FormatRequest>(found - kNames.begin());
-  if (request == FormatRequest::vendor && device().info().vendor_format != name) {
-    throw Error(Cause::unsupported,
-                "-mat_graft_format " + name + " needs the cuda back end, but " + device().info().name + " is running");
-  }
-  return request;
+  return static_cast<FormatRequest>(found - kNames.begin());
 }
 
 Structure::Structure(const HostCsr& host) {
@@ -128,7 +128,7 @@ std::unique_ptr<Format> build_format(FormatRequest request, const Structure& str
   if (device().info().shares_host_memory || pattern.nonzeros == 0) return make_csr(pattern, values());
   if (request == FormatRequest::tune) return fastest(structure, pattern, values);
   const bool automatic = request == FormatRequest::automatic;
-  if (request == FormatRequest::vendor ||
+  if (request == FormatRequest::vendor || (automatic && device().info().prefers_vendor) ||
       (automatic && one_row_dominates(structure, pattern) && !device().info().vendor_format.empty())) {
     return make_vendor(pattern, values());
   }

@@ -12,7 +12,7 @@
 namespace graft {
 namespace {
 
-constexpr std::array<const char*, 3> kBackends = {"cuda", "host", "checked"};
+constexpr std::array<const char*, 4> kBackends = {"cuda", "kokkos", "host", "checked"};
 constexpr std::array<const char*, 4> kEventNames = {"GraftUpload", "GraftDownload", "GraftBuildFormat",
                                                     "GraftFillFormat"};
 
@@ -33,8 +33,13 @@ void log_activity(Activity activity, bool begins) {
   (void)(begins ? PetscLogEventBegin(event, 0, 0, 0, 0) : PetscLogEventEnd(event, 0, 0, 0, 0));
 }
 
+// A failure is printed, and the work that stays queued fails again where the application can be told.
+void finish_work() noexcept {
+  (void)guarded([] { device().synchronize(); });
+}
+
 // Modules lie beside this library, and stay loaded: a vendor's runtime does not survive being unloaded.
-std::unique_ptr<Backend> load_module(const std::string& name) {
+std::unique_ptr<Backend> load_module(const std::string& name, bool only_gpu = false) {
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&load_module), &self);
   const std::filesystem::path path =
@@ -46,7 +51,7 @@ std::unique_ptr<Backend> load_module(const std::string& name) {
   void* factory = module != nullptr ? dlsym(module, "graft_make_backend") : nullptr;
   if (factory == nullptr) throw Error(Cause::unsupported, dlerror());
   return std::unique_ptr<Backend>(
-      reinterpret_cast<BackendFactory>(factory)({options().device, runtime().rank_on_node}));
+      reinterpret_cast<BackendFactory>(factory)({options().device, runtime().rank_on_node, only_gpu, finish_work}));
 }
 
 std::unique_ptr<Backend> make_named(const std::string& name) {
@@ -60,15 +65,20 @@ std::unique_ptr<Backend> make_named(const std::string& name) {
 }
 
 std::unique_ptr<Backend> make_default() {
-  // To name a device is to ask for a GPU.
-  if (options().device >= 0) return make_named("cuda");
-  try {
-    return load_module("cuda");
-  } catch (const Error& error) {
-    // Not PetscFPrintf, which is collective in some versions.
-    if (runtime().rank_on_node == 0) (void)std::fprintf(stderr, "Graft: using the host back end: %s\n", error.what());
-    return make_host_backend();
+  std::string reasons;
+  for (const std::string name : {"cuda", "kokkos"}) {
+    try {
+      return load_module(name, true);
+    } catch (const Error& error) {
+      if (error.cause() == Cause::bad_option) throw;
+      reasons += (reasons.empty() ? "" : "; ") + name + ": " + error.what();
+    }
   }
+  // To name a device is to ask for a GPU.
+  if (options().device >= 0) throw Error(Cause::unsupported, "-graft_device needs a GPU: " + reasons);
+  // Not PetscFPrintf, which is collective in some versions.
+  if (runtime().rank_on_node == 0) (void)std::fprintf(stderr, "Graft: using the host back end: %s\n", reasons.c_str());
+  return make_host_backend();
 }
 
 void configure(Device& started) {

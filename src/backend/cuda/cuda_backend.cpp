@@ -19,11 +19,7 @@ int select_device(const DeviceChoice& choice) {
                 std::string("no GPU is usable (") +
                     (no_driver ? "the NVIDIA driver is missing or too old" : cudaGetErrorString(status)) + ")");
   }
-  if (choice.index >= count) {
-    throw Error(Cause::bad_option, "-graft_device " + std::to_string(choice.index) + " was asked for, but only " +
-                                       std::to_string(count) + " GPU(s) are visible, numbered from 0");
-  }
-  const int index = choice.index >= 0 ? choice.index : choice.rank_on_node % count;
+  const int index = choice.among(count);
   check(cudaSetDevice(index), "select the GPU");
   return index;
 }

@@ -1,0 +1,50 @@
+# Finds Kokkos Kernels, as the target Graft::kokkos, or has another compiler build the module. docs/kokkos.md has more.
+
+option(GRAFT_KOKKOS "Build the kokkos back end if Kokkos Kernels is found" ON)
+set(GRAFT_KOKKOS_COMPILER "" CACHE STRING "The C++ compiler for the kokkos module, if it needs its own")
+set(GRAFT_KOKKOS_ARGS "" CACHE STRING "More CMake arguments for the module's own build, as a list")
+
+if(GRAFT_KOKKOS AND GRAFT_KOKKOS_COMPILER)
+  include(ExternalProject)
+  string(REPLACE ";" "|" prefixes "${CMAKE_PREFIX_PATH}")
+  set(module ${PROJECT_BINARY_DIR}/lib/libgraft_kokkos.so)
+  ExternalProject_Add(graft_kokkos
+    SOURCE_DIR ${PROJECT_SOURCE_DIR}/src/backend/kokkos
+    PREFIX ${PROJECT_BINARY_DIR}/kokkos
+    LIST_SEPARATOR |
+    CMAKE_ARGS -DCMAKE_CXX_COMPILER=${GRAFT_KOKKOS_COMPILER} -DCMAKE_BUILD_TYPE=${CMAKE_BUILD_TYPE}
+               -DGRAFT_BUILD=${PROJECT_BINARY_DIR} -DCMAKE_PREFIX_PATH=${prefixes}
+               -DKokkosKernels_ROOT=${KokkosKernels_ROOT} -DKokkos_ROOT=${Kokkos_ROOT} ${GRAFT_KOKKOS_ARGS}
+    BUILD_ALWAYS ON
+    BUILD_BYPRODUCTS ${module}
+    INSTALL_COMMAND "")
+  install(FILES ${module} DESTINATION lib)
+  return()
+endif()
+
+if(GRAFT_KOKKOS)
+  find_package(KokkosKernels QUIET)
+endif()
+if(NOT GRAFT_KOKKOS OR NOT KokkosKernels_FOUND)
+  message(STATUS "Building without Kokkos Kernels: there will be no kokkos back end")
+  return()
+endif()
+message(STATUS "Kokkos Kernels: ${KokkosKernels_DIR}")
+
+add_library(Graft::kokkos INTERFACE IMPORTED)
+if(TARGET Kokkos::kokkoskernels)
+  target_link_libraries(Graft::kokkos INTERFACE Kokkos::kokkoskernels)
+  set(libraries Kokkos::kokkoscore)
+else()
+  # As a part of an older Trilinos it has variables, and no target that carries its headers.
+  target_include_directories(Graft::kokkos INTERFACE ${KokkosKernels_INCLUDE_DIRS} ${KokkosKernels_TPL_INCLUDE_DIRS})
+  target_link_libraries(Graft::kokkos INTERFACE ${KokkosKernels_LIBRARIES})
+  set(libraries ${KokkosKernels_LIBRARIES})
+endif()
+
+set(GRAFT_KOKKOS_IS_STATIC OFF)
+list(GET libraries -1 core)
+if(TARGET ${core})
+  get_target_property(kind ${core} TYPE)
+  string(COMPARE EQUAL ${kind} STATIC_LIBRARY GRAFT_KOKKOS_IS_STATIC)
+endif()

@@ -1,0 +1,31 @@
+# The kokkos module: part of Graft's build, or a project of its own for a Kokkos that needs its own compiler.
+cmake_minimum_required(VERSION 3.22)
+
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type")
+  project(GraftKokkos LANGUAGES CXX)
+  set(GRAFT_BUILD "" CACHE PATH "The configured build of Graft that gets the module")
+  if(NOT EXISTS "${GRAFT_BUILD}/src/generated/backend/config.hpp")
+    message(FATAL_ERROR "Set GRAFT_BUILD to a configured build folder of Graft, which knows PETSc's number types.")
+  endif()
+  set(CMAKE_CXX_STANDARD 17)
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${GRAFT_BUILD}/lib)
+  include(../../../cmake/kokkos.cmake)
+  if(NOT TARGET Graft::kokkos)
+    message(FATAL_ERROR "Kokkos Kernels was not found: set KokkosKernels_ROOT to its installation.")
+  endif()
+  add_library(graft_seam INTERFACE)
+  target_include_directories(graft_seam INTERFACE ../.. ${GRAFT_BUILD}/src/generated)
+endif()
+
+add_library(graft_kokkos MODULE kernels.cpp kokkos_backend.cpp spmv.cpp)
+target_link_libraries(graft_kokkos PRIVATE graft_seam Graft::kokkos)
+# A shared Kokkos is the application's too, down to the inline variables in its headers. A static one is this module's
+# own, and none of it may bind to another copy.
+set_target_properties(graft_kokkos PROPERTIES CXX_VISIBILITY_PRESET default INSTALL_RPATH_USE_LINK_PATH ON)
+if(GRAFT_KOKKOS_IS_STATIC)
+  target_link_options(graft_kokkos PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+                                           LINKER:--gc-sections)
+endif()
+install(TARGETS graft_kokkos LIBRARY DESTINATION lib)

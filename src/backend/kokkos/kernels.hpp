@@ -1,0 +1,28 @@
+// The shared bodies as Kokkos kernels.
+#pragma once
+
+#include "backend/kokkos/space.hpp"
+
+namespace graft::kokkos {
+
+void for_each(const Launch& work);
+void exclusive_scan(Index* data, Index count);
+
+// Runs programs, and keeps the memory that their reductions pass through.
+class Passes {
+ public:
+  void run(const Program& program, Scalar* results);
+  void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results);
+  void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results);
+
+ private:
+  template <class Item>
+  void run_items(const char* name, Index items, const Item& item, Scalar* results);
+  Scalar* place_for(Index parts, int reductions, int round);
+  void join_parts(const Program& program, Index parts, Scalar* results);
+
+  Array<Scalar> parts_[2];
+  Array<Scalar, PinnedMemory> last_parts_;
+};
+
+}  // namespace graft::kokkos
