@@ -18,7 +18,9 @@ bool Batch::writes_askew(const Region& region) const {
 bool Batch::accepts(const Operation& operation) const {
   if (empty()) return true;
   if (operation.matrix != nullptr || operation.size != program_.size) return false;
-  if (program_.steps == Program::kMaxSteps || program_.terms + operation.terms > Program::kMaxTerms) return false;
+  const int most_steps = product_ != nullptr ? ShortProgram::kMaxSteps : Program::kMaxSteps;
+  const int most_terms = product_ != nullptr ? ShortProgram::kMaxTerms : Program::kMaxTerms;
+  if (program_.steps == most_steps || program_.terms + operation.terms > most_terms) return false;
   const Region output = operation.output();
   // Any row may read any part of x, so x is not written in the same kernel.
   if (product_ != nullptr &&
@@ -46,7 +48,7 @@ void Batch::add(const Operation& operation) {
 bool Batch::accepts(Index size, const Reduction* reductions, int count) const {
   if (empty()) return true;
   if (size != program_.size) return false;
-  if (product_ != nullptr && (!product_->matrix->absorbs() || count > Product::kMaxReductions)) return false;
+  if (product_ != nullptr && (!product_->matrix->absorbs() || count > ShortProgram::kMaxReductions)) return false;
   return std::all_of(reductions, reductions + count, [&](const Reduction& r) {
     return (product_ == nullptr || is_light(r.kind)) && !writes_askew(Region::of(r.x, size)) &&
            !writes_askew(Region::of(r.y, size));

@@ -131,7 +131,7 @@ void Queue::reduce_at_once(const char* name, Index size, const Reduction* wanted
   std::array<Reduction, Program::kMaxReductions> list{};
   std::array<Scalar, Program::kMaxReductions> values{};
   std::copy_n(wanted, count, list.begin());
-  const int total = fusion_ ? forecast_.extend(size, list.data(), count, Product::kMaxReductions) : count;
+  const int total = fusion_ ? forecast_.extend(size, list.data(), count, ShortProgram::kMaxReductions) : count;
   const Selection needed = select([&](const Operation& op) {
     return std::any_of(list.begin(), list.begin() + total, [&](const Reduction& r) {
       return op.touches(Region::of(r.x, size)) || op.touches(Region::of(r.y, size));

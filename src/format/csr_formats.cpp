@@ -36,24 +36,41 @@ class TiledFormat final : public CsrFormat {
     tiles_ = static_cast<Index>(ceil_div<std::int64_t>(weight, TiledView::kWeight));
     first_row_ = Buffer<Index>(static_cast<std::size_t>(tiles_) + 1);
     device().for_each(tiles_ + 1, CutTiles{view(), first_row_.data()});
+    if (device().info().is_gpu && TiledView::pieces_of(pattern.nonzeros) > 0) cut_pieces();
   }
 
   std::string name() const override { return "csr"; }
   std::size_t bytes() const override {
-    return CsrFormat::bytes() + first_row_.bytes() + (target_ ? target_->bytes() : 0);
+    return CsrFormat::bytes() + first_row_.bytes() + (target_ ? target_->bytes() : 0) + first_piece_.bytes() +
+ tile_of_piece_.bytes() + piece_sum_.bytes();
   }
   bool absorbs() const override { return !target_; }
 
   void multiply(const Product& product, const Program& program, Scalar* results) const override {
     if (tiles_ == 0) return;
-    const TiledView tiled{view(), tiles_, first_row_.data(), target_ ? target_->data() : nullptr};
-    device().run(tiled, product, program, results);
+    device().run(tiled(), product, program, results);
+    if (piece_sum_.size() > 0) device().count_launch();
   }
 
  private:
+  TiledView tiled() const {
+    return {view(), tiles_, first_row_.data(), target_ ? target_->data() : nullptr, static_cast<Index>(piece_sum_.size()),
+            first_piece_.data(), tile_of_piece_.data(), piece_sum_.data()};
+  }
+
+  void cut_pieces() {
+    first_piece_ = Buffer<Index>(first_row_.size());
+    device().for_each(tiles_, CountPieces{tiled(), first_piece_.data()});
+    const auto pieces = static_cast<std::size_t>(scan_to_total(first_piece_));
+    tile_of_piece_ = Buffer<Index>(pieces);
+    piece_sum_ = Buffer<Scalar>(pieces);
+    if (pieces > 0) device().for_each(tiles_, ListPieces{first_piece_.data(), tile_of_piece_.data()});
+  }
+
   SharedIndices target_;
   Index tiles_;
-  Buffer<Index> first_row_;
+  Buffer<Index> first_row_, first_piece_, tile_of_piece_;
+  Buffer<Scalar> piece_sum_;
 };
 
 class VendorFormat final : public CsrFormat {

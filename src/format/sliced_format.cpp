@@ -95,6 +95,7 @@ class SlicedFormat final : public Format {
     SlicedView matrix = layout_.view();
     matrix.value = value_.data();
     matrix.code = code_.data();
+    matrix.mean_length = ceil_div(nonzeros_, matrix.rows);
     return matrix;
   }
 

@@ -1,126 +1,135 @@
 // A program's reductions within one kernel: threads, then blocks, in an order that the launch's shape fixes.
 #pragma once
 
-#include <cstdlib>
-
-#include "backend/cuda/launch.hpp"
+#include "backend/cuda/kernel_launch.cuh"
 
 namespace graft::cuda {
-
-inline int knob(const char* name, int fallback) {  // TUNING
-  const char* text = getenv(name);
-  return text ? atoi(text) : fallback;
-}
-
-constexpr int kWarp = 32;
-constexpr int kThreads = 256;
-constexpr int kWarps = kThreads / kWarp;
-constexpr unsigned kAllLanes = 0xFFFFFFFFU;
 
 __device__ inline Real shuffle_down(Real value, int lanes) { return __shfl_down_sync(kAllLanes, value, lanes); }
 __device__ inline Complex shuffle_down(Complex value, int lanes) {
   return {shuffle_down(value.re, lanes), shuffle_down(value.im, lanes)};
 }
 
-// Reads what another block wrote.
-__device__ inline Real load_fresh(const Real* at) { return __ldcg(at); }
-__device__ inline Complex load_fresh(const Complex* at) { return {__ldcg(&at->re), __ldcg(&at->im)}; }
-
-// Joins each run of `lanes` lanes into its first.
-__device__ inline Scalar fold_lanes(ReductionKind kind, Scalar value, int lanes) {
-  for (int distance = lanes / 2; distance > 0; distance /= 2) value = join(kind, value, shuffle_down(value, distance));
+// Joins each run of Lanes lanes into its first.
+template <int Lanes>
+__device__ Scalar fold_lanes(ReductionKind kind, Scalar value) {
+#pragma unroll
+  for (int distance = Lanes / 2; distance > 0; distance /= 2) value = join(kind, value, shuffle_down(value, distance));
   return value;
 }
 
-// Up to kFew reductions get a shared-memory cell for each thread. With more, 8 lanes share one, so a whole warp must
-// then call add() together. A Light one has few reductions, all of them sums.
-template <bool Light>
-class BlockSums {
- public:
-  static constexpr int kFew = Product::kMaxReductions;
-  static constexpr int kCells = kFew * kThreads;
+// A scalar on its way to another block or to the host.
+class Parcel {
+  using Word = ReductionSpace::Word;
+  static constexpr int kWords = sizeof(Scalar) / sizeof(Word);
 
-  static std::size_t shared_bytes(const Program& program) {
-    return sizeof(Scalar) * static_cast<std::size_t>(program.reductions * (kThreads >> fold_bits(program)));
+ public:
+  __device__ static void send(Scalar* to, Scalar value) {
+    Parcel parcel;
+    memcpy(parcel.word_, &value, sizeof value);
+    // The marker is a NaN, and so is its neighbour.
+    for (int w = 0; w < kWords; ++w) words(to)[w] = least(parcel.word_[w], ReductionSpace::kAbsent - 1);
   }
 
-  __device__ BlockSums(const Program& program, Scalar* cells)
-      : program_(program), cells_(cells), fold_bits_(fold_bits(program)) {
+  __device__ void look(Scalar* at) {
+    for (int w = 0; w < kWords; ++w) word_[w] = words(at)[w];
+  }
+
+  // After look(). Waits for it, and leaves its place empty.
+  __device__ Scalar take(Scalar* at) {
+    for (int w = 0; w < kWords; ++w) {
+      while (word_[w] == ReductionSpace::kAbsent) word_[w] = words(at)[w];
+      words(at)[w] = ReductionSpace::kAbsent;
+    }
+    Scalar value;
+    memcpy(&value, word_, sizeof value);
+    return value;
+  }
+
+ private:
+  __device__ static volatile Word* words(Scalar* at) { return reinterpret_cast<volatile Word*>(at); }
+
+  Word word_[kWords];
+};
+
+// A short program's reductions have a shared-memory cell for each thread. In a long one 8 lanes share a cell, so a
+// whole warp must call add() together. Light reductions are all sums.
+template <class AnyProgram, bool Light>
+class BlockSums {
+  static constexpr int kSharing = AnyProgram::kMaxReductions > ShortProgram::kMaxReductions ? 8 : 1;
+  static constexpr int kCells = kThreads / kSharing;
+
+ public:
+  static std::size_t shared_bytes(const AnyProgram& program) { return sizeof(Scalar) * kCells * program.reductions; }
+
+  __device__ BlockSums(const AnyProgram& program, Scalar* cells) : program_(program), cells_(cells) {
     if (!owns_cell()) return;
+#pragma unroll 1
     for (int r = 0; r < program.reductions; ++r) own_cell(r) = identity(kind(r));
   }
 
   __device__ void add(int r, Scalar part) const {
-    if (fold_bits_ != 0) part = fold_lanes(kind(r), part, 1 << kFoldBits);
+    part = fold_lanes<kSharing>(kind(r), part);
     if (owns_cell()) own_cell(r) = join(kind(r), own_cell(r), part);
   }
 
-  // The last block to arrive joins all blocks' parts, and writes where the host is watching.
+  // The last block joins all the blocks' parts as they arrive. No other waits, so it cannot hold them up.
   __device__ void finish(const ReductionSpace& space) const {
     if (program_.reductions == 0) return;
     const int blocks = static_cast<int>(gridDim.x);
     if (blocks > 1) {
       collapse(space.partials + blockIdx.x, blocks);
+      if (blockIdx.x != gridDim.x - 1) return;
       __syncthreads();
-      bool last = false;
-      if (threadIdx.x == 0) {
-        __threadfence();
-        last = atomicInc(space.arrived, gridDim.x - 1) == gridDim.x - 1;
-        if (last) __threadfence();
-      }
-      if (__syncthreads_or(last) == 0) return;
       gather(space.partials, blocks);
     }
     collapse(space.results, 1);
   }
 
  private:
-  static constexpr int kFoldBits = 3;
-  static_assert(Program::kMaxReductions * (kThreads >> kFoldBits) <= kCells);
-
-  GRAFT_BODY static int fold_bits(const Program& program) {
-    return Light || program.reductions <= kFew ? 0 : kFoldBits;
-  }
-
   __device__ ReductionKind kind(int r) const { return Light ? ReductionKind::sum : program_.reduction[r].kind; }
-  __device__ int width() const { return kThreads >> fold_bits_; }
-  __device__ bool owns_cell() const { return (threadIdx.x & ((1U << fold_bits_) - 1)) == 0; }
-  __device__ Scalar& own_cell(int r) const { return cells_[r * width() + (threadIdx.x >> fold_bits_)]; }
+  __device__ static bool owns_cell() { return threadIdx.x % kSharing == 0; }
+  __device__ Scalar& own_cell(int r) const { return cells_[r * kCells + threadIdx.x / kSharing]; }
 
   __device__ void collapse(Scalar* to, int stride) const {
     __syncthreads();
     const int lane = threadIdx.x % kWarp;
+#pragma unroll 1
     for (int r = threadIdx.x / kWarp; r < program_.reductions; r += kWarps) {
-      Scalar value = cells_[r * width() + lane];
-      for (int c = lane + kWarp; c < width(); c += kWarp) value = join(kind(r), value, cells_[r * width() + c]);
-      value = fold_lanes(kind(r), value, kWarp);
-      if (lane == 0) to[r * stride] = value;
+      const Scalar* cell = cells_ + r * kCells + lane;
+      Scalar value = cell[0];
+#pragma unroll
+      for (int c = kWarp; c < kCells; c += kWarp) value = join(kind(r), value, cell[c]);
+      value = fold_lanes<kWarp>(kind(r), value);
+      if (lane == 0) Parcel::send(to + r * stride, value);
     }
   }
 
-  __device__ void gather(const Scalar* partials, int blocks) const {
+  __device__ void gather(Scalar* partials, int blocks) const {
     constexpr int kInFlight = 4;
-    for (int cell = threadIdx.x; cell < program_.reductions * width(); cell += kThreads) {
-      const int r = cell / width();
-      const ReductionKind how = kind(r);
-      Scalar value = identity(how);
-      for (int first = cell % width(); first < blocks; first += kInFlight * width()) {
-        Scalar part[kInFlight];
+#pragma unroll 1
+    for (int cell = threadIdx.x; cell < program_.reductions * kCells; cell += kThreads) {
+      const int r = cell / kCells;
+      Scalar value = identity(kind(r));
+#pragma unroll 1
+      for (int first = cell % kCells; first < blocks; first += kInFlight * kCells) {
+        Scalar* at = partials + r * blocks + first;
+        Parcel parcel[kInFlight];
 #pragma unroll
         for (int k = 0; k < kInFlight; ++k) {
-          const int block = first + k * width();
-          part[k] = block < blocks ? load_fresh(partials + r * blocks + block) : identity(how);
+          if (first + k * kCells < blocks) parcel[k].look(at + k * kCells);
         }
 #pragma unroll
-        for (const Scalar one : part) value = join(how, value, one);
+        for (int k = 0; k < kInFlight; ++k) {
+          if (first + k * kCells < blocks) value = join(kind(r), value, parcel[k].take(at + k * kCells));
+        }
       }
       cells_[cell] = value;
     }
   }
 
-  const Program& program_;
+  const AnyProgram& program_;
   Scalar* cells_;
-  int fold_bits_;
 };
 
 }  // namespace graft::cuda

@@ -45,7 +45,7 @@ class CudaBackend final : public Backend {
     info_.device_index = index;
     info_.is_gpu = true;
     info_.vendor_format = "cusparse";
-    context_ = {stream_.get(), properties.multiProcessorCount, mailbox_.space()};
+    context_ = {stream_.get(), properties.multiProcessorCount, kernels_can_overlap(), mailbox_.space()};
     for (Event& owner : events_) {
       cudaEvent_t event = nullptr;
       check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");

@@ -28,6 +28,12 @@ void launch_scan(void* workspace, std::size_t& bytes, Index* data, Index count, 
   check(cub::DeviceScan::ExclusiveSum(workspace, bytes, data, data, count, stream), "launch a scan");
 }
 
+bool kernels_can_overlap() {
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, thread_per_item<Swap>), "describe a kernel");
+  return attributes.ptxVersion >= 90;
+}
+
 bool kernels_are_loadable() {
   cudaFuncAttributes attributes{};
   const bool loadable = cudaFuncGetAttributes(&attributes, thread_per_item<Swap>) == cudaSuccess;

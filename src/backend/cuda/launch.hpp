@@ -6,18 +6,21 @@
 
 namespace graft::cuda {
 
-// Where a kernel's reductions go.
+// Where a kernel's reductions go. A place holds all ones until its value arrives, in one write for each real part, so
+// that no flag or fence is needed.
 struct ReductionSpace {
+  using Word = std::conditional_t<sizeof(Real) == 8, unsigned long long, unsigned>;
+  static constexpr Word kAbsent = ~Word{0};
   static constexpr int kPartials = 1 << 17;
 
-  Scalar* partials;   // on the device, for each reduction and block
-  unsigned* arrived;  // blocks that are done; zero between kernels
-  Scalar* results;    // mapped host memory
+  Scalar* partials;  // on the device, for each reduction and block; all absent between kernels
+  Scalar* results;   // mapped host memory
 };
 
 struct LaunchContext {
   cudaStream_t stream;
   int multiprocessors;
+  bool overlaps_launches;  // whether a kernel can start while the one before it ends
   ReductionSpace space;
 };
 
@@ -32,5 +35,7 @@ void launch_product(const TiledView& matrix, const Product& product, const Progr
 
 // False if the module holds no code for the current device.
 bool kernels_are_loadable();
+// Only code compiled for Hopper or later has the instructions for it.
+bool kernels_can_overlap();
 
 }  // namespace graft::cuda

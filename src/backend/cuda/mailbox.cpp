@@ -3,26 +3,23 @@
 namespace graft::cuda {
 namespace {
 
-// Each real part arrives in one write, so its place holds a signalling NaN until then and no flag or fence is needed.
-using Word = std::conditional_t<sizeof(Real) == 8, std::uint64_t, std::uint32_t>;
-constexpr auto kAbsent = static_cast<Word>(sizeof(Real) == 8 ? 0x7FF4'6772'6166'7421ULL : 0x7FA4'6772ULL);
+using Word = ReductionSpace::Word;
+constexpr Word kAbsent = ReductionSpace::kAbsent;
+constexpr std::size_t kPartialBytes = ReductionSpace::kPartials * sizeof(Scalar);
 constexpr int kWordsEach = GRAFT_COMPLEX != 0 ? 2 : 1;
 constexpr int kSpinsBetweenQueries = 1 << 16;
 
 }  // namespace
 
-Mailbox::Mailbox(cudaStream_t stream)
-    : stream_(stream),
-      partials_(allocate_block(ReductionSpace::kPartials * sizeof(Scalar))),
-      arrived_(allocate_block(sizeof(unsigned))) {
-  check(cudaMemsetAsync(arrived_.get(), 0, sizeof(unsigned), stream), "clear a counter");
+Mailbox::Mailbox(cudaStream_t stream) : stream_(stream), partials_(allocate_block(kPartialBytes)) {
+  check(cudaMemsetAsync(partials_.get(), 0xFF, kPartialBytes, stream), "prepare for reductions");
   void* results = nullptr;
   check(cudaHostAlloc(&results, Program::kMaxReductions * sizeof(Scalar), cudaHostAllocMapped), "map host memory");
   results_.reset(results);
 }
 
 ReductionSpace Mailbox::space() const {
-  return {static_cast<Scalar*>(partials_.get()), static_cast<unsigned*>(arrived_.get()),
+  return {static_cast<Scalar*>(partials_.get()),
           static_cast<Scalar*>(results_.get())};
 }
 
@@ -37,7 +34,7 @@ void Mailbox::collect(int count, Scalar* results) {
     if (__atomic_load_n(word + w, __ATOMIC_ACQUIRE) != kAbsent) {
       ++w;
     } else if (++spins == kSpinsBetweenQueries) {
-      // A kernel that failed writes nothing, and a result may happen to be the marker itself.
+      // A kernel that failed writes nothing.
       spins = 0;
       const cudaError_t status = cudaStreamQuery(stream_);
       if (status == cudaErrorNotReady) continue;

@@ -17,7 +17,6 @@ class Mailbox {
  private:
   cudaStream_t stream_;
   DeviceBlock partials_;
-  DeviceBlock arrived_;
   PinnedBlock results_;
 };
 

@@ -3,12 +3,15 @@
 namespace graft::cuda {
 namespace {
 
-template <int Width, int Group, bool Light, int Blocks>
-__global__ void __launch_bounds__(kThreads, Blocks)
-    program_over_strips(const __grid_constant__ Program program, const ReductionSpace space) {
+constexpr int kResidentBlocks = 4;  // on each multiprocessor
+
+template <int Width, int Group, bool Light, class AnyProgram>
+__global__ void __launch_bounds__(kThreads, kResidentBlocks)
+    program_over_strips(const __grid_constant__ AnyProgram program, const ReductionSpace space) {
   extern __shared__ Scalar cells[];
-  const BlockSums<false> sums(program, cells);
+  const BlockSums<AnyProgram, Light> sums(program, cells);
   const auto size = static_cast<unsigned>(program.size);
+  await_earlier_kernels();
   for (unsigned tile = blockIdx.x * Width * kThreads; tile < size; tile += gridDim.x * Width * kThreads) {
     const unsigned first = tile + threadIdx.x;
     const int count = first < size ? static_cast<int>((size - first + kThreads - 1) / kThreads) : 0;
@@ -19,54 +22,37 @@ __global__ void __launch_bounds__(kThreads, Blocks)
   sums.finish(space);
 }
 
-template <int Width, int Group, bool Light, int Blocks>
-void launch(const Program& program, const LaunchContext& context) {
+template <int Width, int Group, bool Light, class AnyProgram>
+void launch(const AnyProgram& program, const LaunchContext& context) {
   Index blocks = ceil_div(program.size, Width * kThreads);
   // Each block's part of a reduction is joined at the end, so there should be few.
   if (program.reductions > 0) {
-    blocks = least(blocks, least(context.multiprocessors * Blocks * knob("K_WAVES", 1),
-                                 ReductionSpace::kPartials / program.reductions));
+    blocks = least(blocks, least(context.multiprocessors * kResidentBlocks, ReductionSpace::kPartials / program.reductions));
   }
-  program_over_strips<Width, Group, Light, Blocks>
-      <<<blocks, kThreads, BlockSums<false>::shared_bytes(program), context.stream>>>(program, context.space);
+  launch_overlapped(program_over_strips<Width, Group, Light, AnyProgram>, blocks,
+                    BlockSums<AnyProgram, Light>::shared_bytes(program), context, program, context.space);
 }
 
 bool is_light(const Program& program) {
-  for (int s = 0; s < program.steps; ++s) {
-    if (!graft::is_light(program.step[s].kind)) return false;
-  }
-  for (int r = 0; r < program.reductions; ++r) {
-    if (!graft::is_light(program.reduction[r].kind)) return false;
-  }
-  return true;
+  return std::all_of(program.step, program.step + program.steps, [](auto& s) { return graft::is_light(s.kind); }) &&
+         std::all_of(program.reduction, program.reduction + program.reductions,
+                     [](auto& r) { return graft::is_light(r.kind); });
 }
 
 }  // namespace
 
 void launch_program(const Program& program, const LaunchContext& context) {
-  // A short vector is spread over as many threads as it can fill; a long one keeps more loads in flight in each.
-  const bool is_short = program.size <= context.multiprocessors * kThreads * 4;
-  if (!is_light(program)) {
-    launch<2, 1, false, 4>(program, context);
-  } else if (is_short) {
-    launch<1, 8, true, 4>(program, context);
+  if (!is_light(program)) return launch<2, 1, false>(program, context);
+  // A small vector is spread over as many threads as it can fill; a large one keeps more loads in flight in each.
+  constexpr int kWide = sizeof(Scalar) > 8 ? 2 : 4;
+  const bool small = program.size <= context.multiprocessors * kResidentBlocks * kThreads;
+  if (is_short(program)) {
+    small ? launch<1, 2, true>(shorten(program), context) : launch<kWide, 2, true>(shorten(program), context);
+  } else if (small && knob("K_G16", 0)) {
+    launch<1, 16, true>(program, context);
   } else {
-    switch (knob("K_PROG", 0)) {
-      case 0:
-        launch<4, 2, true, 4>(program, context);
-        break;
-      case 1:
-        launch<2, 2, true, 6>(program, context);
-        break;
-      case 2:
-        launch<2, 4, true, 4>(program, context);
-        break;
-      case 3:
-        launch<4, 4, true, 3>(program, context);
-        break;
-    }
+    small ? launch<1, 8, true>(program, context) : launch<kWide, 2, true>(program, context);
   }
-  check(cudaGetLastError(), "launch a vector kernel");
 }
 
 }  // namespace graft::cuda

@@ -3,27 +3,64 @@
 namespace graft::cuda {
 namespace {
 
-constexpr int kPerThread = 8;
-constexpr int kChunk = kThreads * kPerThread;
+constexpr int kResidentBlocks = 4;  // on each multiprocessor
+constexpr int kChunk = TiledView::kChunk;
+constexpr int kPerThread = kChunk / kThreads;
 constexpr int kLongRun = 48;  // a warp sums a longer part of a row together
 static_assert(TiledView::kRows <= kThreads && TiledView::kWeight <= kChunk);
+using Sums = BlockSums<ShortProgram, true>;
+
+template <int Hint>
+__device__ Index stream_index(const Index* at) {
+  if (Hint == 0) return load_once(at);
+  Index v;
+  unsigned long long p;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(p));
+  asm volatile("ld.global.nc.L1::no_allocate.L2::cache_hint.s32 %0, [%1], %2;" : "=r"(v) : "l"(at), "l"(p));
+  return v;
+}
+template <int Hint>
+__device__ Scalar stream_value(const Scalar* at) {
+#if !GRAFT_COMPLEX && !GRAFT_SINGLE
+  if (Hint == 0) return load_once(at);
+  double v;
+  unsigned long long p;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(p));
+  asm volatile("ld.global.nc.L1::no_allocate.L2::cache_hint.f64 %0, [%1], %2;" : "=d"(v) : "l"(at), "l"(p));
+  return v;
+#else
+  return load_once(at);
+#endif
+}
+template <int Hint>
+__device__ Scalar keep_value(const Scalar* at) {
+#if !GRAFT_COMPLEX && !GRAFT_SINGLE
+  if (Hint < 2) return load_constant(at);
+  double v;
+  unsigned long long p;
+  asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(p));
+  asm volatile("ld.global.nc.L2::cache_hint.f64 %0, [%1], %2;" : "=d"(v) : "l"(at), "l"(p));
+  return v;
+#else
+  return load_constant(at);
+#endif
+}
 
 // Threads share a chunk's nonzeros evenly, whatever rows they are in.
-__device__ void multiply_chunk(const CsrView& csr, Index first, int count, const Scalar* x, Scalar* terms) {
+template <int Hint>
+__device__ void multiply_chunk(const CsrView& csr, Index first, int count, const Scalar* x, Scalar (&term)[kPerThread]) {
   Index column[kPerThread];
-  Scalar value[kPerThread];
 #pragma unroll
   for (int k = 0; k < kPerThread; ++k) {
     const int e = k * kThreads + threadIdx.x;
-    column[k] = e < count ? load_once(csr.column + first + e) : -1;
-    value[k] = e < count ? load_once(csr.value + first + e) : Scalar(0);
+    column[k] = e < count ? stream_index<Hint>(csr.column + first + e) : -1;
+    term[k] = e < count ? stream_value<Hint>(csr.value + first + e) : Scalar(0);
   }
+  Scalar factor[kPerThread];
 #pragma unroll
-  for (int k = 0; k < kPerThread; ++k) {
-    if (column[k] >= 0) value[k] *= load_constant(x + column[k]);
-  }
+  for (int k = 0; k < kPerThread; ++k) factor[k] = column[k] >= 0 ? keep_value<Hint>(x + column[k]) : Scalar(0);
 #pragma unroll
-  for (int k = 0; k < kPerThread; ++k) terms[k * kThreads + threadIdx.x] = value[k];
+  for (int k = 0; k < kPerThread; ++k) term[k] *= factor[k];
 }
 
 __device__ Real broadcast_first(Real value) { return __shfl_sync(kAllLanes, value, 0); }
@@ -31,8 +68,9 @@ __device__ Real broadcast_first(Real value) { return __shfl_sync(kAllLanes, valu
   return {broadcast_first(value.re), broadcast_first(value.im)};
 }
 
-// Each lane gets the sum of its own range of the terms.
+// Each lane gets the sum of its own range of the terms. The whole block calls this once it has written them.
 __device__ Scalar sum_range(const Scalar* terms, int begin, int end) {
+  __syncthreads();
   const bool is_long = end - begin > kLongRun;
   Scalar sum = 0;
   if (!is_long) {
@@ -45,20 +83,44 @@ __device__ Scalar sum_range(const Scalar* terms, int begin, int end) {
     Scalar part = 0;
 #pragma unroll 4
     for (int e = __shfl_sync(kAllLanes, begin, owner) + lane; e < last; e += kWarp) part += terms[e];
-    part = broadcast_first(fold_lanes(ReductionKind::sum, part, kWarp));
+    part = broadcast_first(fold_lanes<kWarp>(ReductionKind::sum, part));
     if (lane == owner) sum = part;
   }
+  __syncthreads();
   return sum;
 }
 
-template <int Blocks>
-__global__ void __launch_bounds__(kThreads, Blocks)
+// The sum of all threads' parts, for the one that wants it.
+__device__ Scalar sum_over_block(Scalar* terms, Scalar part, bool wanted) {
+  terms[threadIdx.x] = part;
+  return sum_range(terms, 0, wanted ? kThreads : 0);
+}
+
+template <int Hint>
+__global__ void __launch_bounds__(kThreads, kResidentBlocks)
+    spmv_block_per_piece(const __grid_constant__ TiledView matrix, const Scalar* x) {
+  __shared__ Scalar terms[kThreads];
+  await_earlier_kernels();
+  const Index tile = matrix.tile_of_piece[blockIdx.x];
+  const Index first = matrix.first_nonzero(tile) + (blockIdx.x - matrix.first_piece[tile] + 1) * kChunk;
+  Scalar term[kPerThread];
+  multiply_chunk<Hint>(matrix.csr, first, least(matrix.first_nonzero(tile + 1) - first, kChunk), x, term);
+  Scalar sum = 0;
+#pragma unroll
+  for (const Scalar one : term) sum += one;
+  sum = sum_over_block(terms, sum, threadIdx.x == 0);
+  if (threadIdx.x == 0) matrix.piece_sum[blockIdx.x] = sum;
+}
+
+template <int Hint>
+__global__ void __launch_bounds__(kThreads, kResidentBlocks)
     spmv_block_per_tile(const __grid_constant__ TiledView matrix, const __grid_constant__ Product product,
-                        const __grid_constant__ Program program, const ReductionSpace space) {
+                        const ReductionSpace space, const __grid_constant__ ShortProgram program) {
   extern __shared__ Scalar cells[];
   __shared__ Scalar terms[kChunk];
-  const BlockSums<true> sums(program, cells);
+  const Sums sums(program, cells);
   const CsrView& csr = matrix.csr;
+  await_earlier_kernels();
   for (Index tile = blockIdx.x; tile < matrix.tiles; tile += gridDim.x) {
     const Index first_row = load_constant(matrix.first_row + tile);
     const int rows = load_constant(matrix.first_row + tile + 1) - first_row;
@@ -66,15 +128,23 @@ __global__ void __launch_bounds__(kThreads, Blocks)
     const int own = rows > kThreads / 4 ? threadIdx.x : threadIdx.x % kWarp * kWarps + threadIdx.x / kWarp;
     const Index begin = load_constant(csr.row_start + first_row + least(own, rows));
     const Index end = load_constant(csr.row_start + first_row + least(own + 1, rows));
+    Index first = load_constant(csr.row_start + first_row);
     const Index tile_end = load_constant(csr.row_start + first_row + rows);
+    const Index pieces = TiledView::pieces_of(tile_end - first);
     Scalar sum = 0;
-    for (Index first = load_constant(csr.row_start + first_row); first < tile_end;) {
-      const int count = least(tile_end - first, kChunk);
-      multiply_chunk(csr, first, count, product.x, terms);
-      __syncthreads();
+    for (const Index stop = pieces > 0 ? first + kChunk : tile_end; first < stop;) {
+      const int count = least(stop - first, kChunk);
+      Scalar term[kPerThread];
+      multiply_chunk<Hint>(csr, first, count, product.x, term);
+#pragma unroll
+      for (int k = 0; k < kPerThread; ++k) terms[k * kThreads + threadIdx.x] = term[k];
       sum += sum_range(terms, greatest(begin - first, 0), least(end - first, count));
-      __syncthreads();
       first += count;
+    }
+    if (pieces > 0) {
+      Scalar part = 0;
+      for (Index p = threadIdx.x; p < pieces; p += kThreads) part += matrix.piece_sum[matrix.first_piece[tile] + p];
+      sum += sum_over_block(terms, part, own == rows - 1);
     }
     if (own >= rows) continue;
     const Index row = matrix.target != nullptr ? matrix.target[first_row + own] : first_row + own;
@@ -83,19 +153,28 @@ __global__ void __launch_bounds__(kThreads, Blocks)
   sums.finish(space);
 }
 
+template <int Hint>
+void launch(const TiledView& matrix, const Product& product, const Program& program, const LaunchContext& context) {
+  if (matrix.pieces > 0) launch_overlapped(spmv_block_per_piece<Hint>, matrix.pieces, 0, context, matrix, product.x);
+  Index blocks = matrix.tiles;
+  if (program.reductions > 0) blocks = least(blocks, ReductionSpace::kPartials / program.reductions);
+  const ShortProgram after = shorten(program);
+  launch_overlapped(spmv_block_per_tile<Hint>, blocks, Sums::shared_bytes(after) + knob("K_PAD", 0), context, matrix, product, context.space,
+                    after);
+}
+
 }  // namespace
 
 void launch_product(const TiledView& matrix, const Product& product, const Program& program,
                     const LaunchContext& context) {
-  Index blocks = matrix.tiles;
-  if (program.reductions > 0) blocks = least(blocks, ReductionSpace::kPartials / program.reductions);
-  const int which = knob("K_TILE", 0);
-  const auto kernel = which == 0   ? spmv_block_per_tile<4>
-                      : which == 1 ? spmv_block_per_tile<5>
-                                   : spmv_block_per_tile<6>;
-  kernel<<<blocks, kThreads, BlockSums<true>::shared_bytes(program), context.stream>>>(matrix, product, program,
-                                                                                       context.space);
-  check(cudaGetLastError(), "launch a product");
+  const int hint = knob("K_HINT", 0);
+  static int carve = -2;
+  if (carve != knob("K_CARVE", -1)) {
+    carve = knob("K_CARVE", -1);
+    for (auto k : {spmv_block_per_tile<0>, spmv_block_per_tile<1>, spmv_block_per_tile<2>})
+      cudaFuncSetAttribute(k, cudaFuncAttributePreferredSharedMemoryCarveout, carve);
+  }
+  (hint == 0 ? launch<0> : hint == 1 ? launch<1> : launch<2>)(matrix, product, program, context);
 }
 
 }  // namespace graft::cuda

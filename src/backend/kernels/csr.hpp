@@ -21,10 +21,24 @@ struct TiledView {
   static constexpr Index kRowWeight = 7;
   static constexpr Index kWeight = kRows * kRowWeight;
 
+  // Only a tile's last row can reach past its first kChunk nonzeros. If it reaches far, the rest of it is cut into
+  // pieces of that length, which a GPU sums side by side beforehand.
+  static constexpr Index kChunk = 2048;
+  static constexpr Index kUncutChunks = 3;
+
   CsrView csr;
   Index tiles = 0;
   const Index* first_row = nullptr;  // tiles + 1 entries
   const Index* target = nullptr;  // where each row's result goes; null for its own place. Only with an empty program.
+  Index pieces = 0;
+  const Index* first_piece = nullptr;  // tiles + 1 entries
+  const Index* tile_of_piece = nullptr;
+  Scalar* piece_sum = nullptr;
+
+  GRAFT_BODY Index first_nonzero(Index tile) const { return csr.row_start[first_row[tile]]; }
+  GRAFT_BODY static Index pieces_of(Index nonzeros) {
+    return nonzeros > kUncutChunks * kChunk ? ceil_div(nonzeros, kChunk) - 1 : 0;
+  }
 };
 
 GRAFT_BODY Scalar csr_row_sum(const CsrView& matrix, Index row, const Scalar* x) {
@@ -51,6 +65,24 @@ struct CutTiles {
       }
     }
     first_row[tile] = low;
+  }
+};
+
+struct CountPieces {
+  TiledView matrix;
+  Index* pieces;
+
+  GRAFT_BODY void operator()(Index tile) const {
+    pieces[tile] = TiledView::pieces_of(matrix.first_nonzero(tile + 1) - matrix.first_nonzero(tile));
+  }
+};
+
+struct ListPieces {
+  const Index* first_piece;
+  Index* tile_of_piece;
+
+  GRAFT_BODY void operator()(Index tile) const {
+    for (Index piece = first_piece[tile]; piece < first_piece[tile + 1]; ++piece) tile_of_piece[piece] = tile;
   }
 };
 

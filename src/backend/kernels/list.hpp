@@ -35,7 +35,7 @@ using Kernels = KernelList<
 
     Pack, AddGroups,
 
-    CutTiles, CsrDiagonal,
+    CutTiles, CountPieces, ListPieces, CsrDiagonal,
 
     FindDiagonalSlices, SortRows, MeasureSlices, DescribeSlices, WriteColumns,
     CountValueRuns, PlaceValues, ClaimBuckets, ChooseLists, ShareLists,

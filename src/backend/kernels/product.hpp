@@ -7,11 +7,9 @@
 
 namespace graft {
 
-// y = alpha*A*x + beta*z. z may be y, and is null when there is none. The program that follows has only light steps and
-// reductions, and does not write x.
+// y = alpha*A*x + beta*z. z may be y, and is null when there is none. The program that follows is short, has only light
+// steps and reductions, and does not write x.
 struct Product {
-  static constexpr int kMaxReductions = 4;
-
   const Scalar* x = nullptr;
   Scalar* y = nullptr;
   const Scalar* z = nullptr;
@@ -26,8 +24,8 @@ GRAFT_BODY Scalar store_row(const Product& product, Index row, Scalar sum) {
 }
 
 // Stores one row's result and runs the program on that row.
-template <class Take>
-GRAFT_BODY void finish_row(const Product& product, const Program& program, Index row, Scalar sum, Take take) {
+template <class AnyProgram, class Take>
+GRAFT_BODY void finish_row(const Product& product, const AnyProgram& program, Index row, Scalar sum, Take take) {
   Strip<1, 1, 2, true> strip(row, 1);
   strip.hold(product.y, store_row(product, row, sum));
   strip.run_steps(program);

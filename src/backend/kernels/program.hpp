@@ -1,6 +1,8 @@
 // A program: a run of element-wise vector operations and the reductions after them, done in one pass.
 #pragma once
 
+#include <algorithm>
+
 #include "backend/scalar.hpp"
 
 namespace graft {
@@ -45,10 +47,11 @@ struct Reduction {
 };
 
 // Any two operands of which one is written are either the same array or disjoint.
-struct Program {
-  static constexpr int kMaxSteps = 8;
-  static constexpr int kMaxTerms = 40;
-  static constexpr int kMaxReductions = 32;
+template <int Steps, int Terms, int Reductions>
+struct BasicProgram {
+  static constexpr int kMaxSteps = Steps;
+  static constexpr int kMaxTerms = Terms;
+  static constexpr int kMaxReductions = Reductions;
 
   Index size = 0;
   int steps = 0;
@@ -58,6 +61,23 @@ struct Program {
   Term term[kMaxTerms];
   Reduction reduction[kMaxReductions];
 };
+
+using Program = BasicProgram<8, 40, 32>;
+// A program is a kernel's argument, and a short argument launches sooner.
+using ShortProgram = BasicProgram<4, 10, 4>;
+
+inline bool is_short(const Program& program) {
+  return program.steps <= ShortProgram::kMaxSteps && program.terms <= ShortProgram::kMaxTerms &&
+         program.reductions <= ShortProgram::kMaxReductions;
+}
+
+inline ShortProgram shorten(const Program& program) {
+  ShortProgram copy{program.size, program.steps, program.terms, program.reductions, {}, {}, {}};
+  std::copy_n(program.step, program.steps, copy.step);
+  std::copy_n(program.term, program.terms, copy.term);
+  std::copy_n(program.reduction, program.reductions, copy.reduction);
+  return copy;
+}
 
 GRAFT_BODY bool takes_maximum(ReductionKind kind) { return kind >= ReductionKind::abs_max; }
 
@@ -140,7 +160,8 @@ class Strip {
     held_[0] = value;
   }
 
-  GRAFT_BODY void run_steps(const Program& program) {
+  template <class AnyProgram>
+  GRAFT_BODY void run_steps(const AnyProgram& program) {
     GRAFT_NO_UNROLL
     for (int s = 0; s < program.steps; ++s) {
       const Step step = program.step[s];
@@ -156,8 +177,8 @@ class Strip {
   }
 
   // Calls take(r, part) with this strip's part of each reduction, also when the strip is empty.
-  template <class Take>
-  GRAFT_BODY void run_reductions(const Program& program, Take take) {
+  template <class AnyProgram, class Take>
+  GRAFT_BODY void run_reductions(const AnyProgram& program, Take take) {
     GRAFT_NO_UNROLL
     for (int r = 0; r < program.reductions;) {
       const Scalar* shared = program.reduction[r].x;
@@ -239,7 +260,7 @@ class Strip {
   }
 
   GRAFT_BODY Scalar reduce(ReductionKind kind, const Scalar (&y)[Width]) const {
-    if (kind == ReductionKind::dot) return reduce_as(ReductionKind::dot, y);
+    if ((Light && GRAFT_COMPLEX == 0) || kind == ReductionKind::dot) return reduce_as(ReductionKind::dot, y);
     return reduce_as(Light ? ReductionKind::tdot : kind, y);
   }
 

@@ -88,6 +88,7 @@ struct SlicedView {
   const std::uint32_t* index = nullptr;
   const Scalar* value = nullptr;  // or the dictionary
   const std::uint32_t* code = nullptr;
+  Index mean_length = 0;  // of a row
 
   GRAFT_BODY const std::uint32_t* block(const Slice& s) const {
     return index + std::int64_t{s.indices} * IndexBlock::kUnit;

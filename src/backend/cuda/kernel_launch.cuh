@@ -1,0 +1,39 @@
+// The shape of Graft's hot kernels, and a launch that lets each start while the one before it ends.
+#pragma once
+
+#include <cstdlib>
+
+#include "backend/cuda/launch.hpp"
+
+namespace graft::cuda {
+
+inline int knob(const char* name, int fallback) {  // TUNING
+  const char* text = getenv(name);
+  return text ? atoi(text) : fallback;
+}
+
+constexpr int kWarp = 32;
+constexpr int kThreads = 256;
+constexpr int kWarps = kThreads / kWarp;
+constexpr unsigned kAllLanes = 0xFFFFFFFFU;
+
+// A kernel given to launch_overlapped() calls this before it touches global memory.
+__device__ inline void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+template <class... Parameters, class... Arguments>
+void launch_overlapped(void (*kernel)(Parameters...), Index blocks, std::size_t shared_bytes,
+                       const LaunchContext& context, const Arguments&... arguments) {
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{dim3(blocks),   dim3(kThreads), shared_bytes,
+                                  context.stream, &overlap,       context.overlaps_launches && knob("K_PDL", 1) ? 1U : 0U};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
+}
+
+}  // namespace graft::cuda
