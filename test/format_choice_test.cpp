@@ -57,7 +57,7 @@ TEST_CASE("The format reaches the diagonal block of a parallel matrix", "[format
   }
 }
 
-TEST_CASE("Symmetric storage and the dictionary come and go with the values", "[format][serial]") {
+TEST_CASE("Symmetric storage and the dictionary give way to values that they cannot hold", "[format][serial]") {
   const Pattern grid = stencil(64, 8, 6);
   const Values suitable = symmetric(few_values(50, 4));
   const Values nearly_symmetric = [&](PetscInt i, PetscInt j) {
@@ -71,8 +71,9 @@ TEST_CASE("Symmetric storage and the dictionary come and go with the values", "[
     CHECK(uses(A, forced));
     set_values(A, grid, unsuitable);
     CHECK_FALSE(format_of(A).has(forced));
+    // Refilling analyses nothing, so the coding comes back only with a new pattern.
     set_values(A, grid, suitable);
-    CHECK(uses(A, forced));
+    CHECK_FALSE(format_of(A).has(forced));
   }
 }
 

@@ -57,8 +57,10 @@ class CheckedBackend final : public Backend {
     require(direction == Direction::to_host ? is_pinned(to, bytes) : memory_.contains(to, bytes), "a copy's target");
     require(direction == Direction::to_device ? is_pinned(from, bytes) : memory_.contains(from, bytes),
             "a copy's source");
-    if (direction == Direction::to_host) poison(to, bytes);
+    // A queued upload may be from the same place, and must still find its data.
+    if (direction == Direction::to_host && last_upload_ <= done_) poison(to, bytes);
     work_.emplace_back([=] { std::memcpy(to, from, bytes); });
+    if (direction == Direction::to_device) last_upload_ = record();
   }
 
   Fence record() override { return done_ + work_.size(); }
@@ -134,6 +136,7 @@ class CheckedBackend final : public Backend {
 
   GuardedMemory memory_;
   std::map<const char*, std::size_t> pinned_;
+  Fence last_upload_ = 0;
   std::deque<std::function<void()>> work_;
   Fence done_ = 0;
 };
