@@ -42,7 +42,7 @@ class TiledFormat final : public CsrFormat {
   std::string name() const override { return "csr"; }
   std::size_t bytes() const override {
     return CsrFormat::bytes() + first_row_.bytes() + (target_ ? target_->bytes() : 0) + first_piece_.bytes() +
- tile_of_piece_.bytes() + piece_sum_.bytes();
+           tile_of_piece_.bytes() + piece_sum_.bytes();
   }
   bool absorbs() const override { return !target_; }
 
@@ -54,8 +54,14 @@ class TiledFormat final : public CsrFormat {
 
  private:
   TiledView tiled() const {
-    return {view(), tiles_, first_row_.data(), target_ ? target_->data() : nullptr, static_cast<Index>(piece_sum_.size()),
-            first_piece_.data(), tile_of_piece_.data(), piece_sum_.data()};
+    return {view(),
+            tiles_,
+            first_row_.data(),
+            target_ ? target_->data() : nullptr,
+            static_cast<Index>(piece_sum_.size()),
+            first_piece_.data(),
+            tile_of_piece_.data(),
+            piece_sum_.data()};
   }
 
   void cut_pieces() {

@@ -31,8 +31,9 @@ void launch_overlapped(void (*kernel)(Parameters...), Index blocks, std::size_t 
   cudaLaunchAttribute overlap{};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{dim3(blocks),   dim3(kThreads), shared_bytes,
-                                  context.stream, &overlap,       context.overlaps_launches && knob("K_PDL", 1) ? 1U : 0U};
+  const cudaLaunchConfig_t config{dim3(blocks), dim3(kThreads),
+                                  shared_bytes, context.stream,
+                                  &overlap,     context.overlaps_launches && knob("K_PDL", 1) ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
 }
 

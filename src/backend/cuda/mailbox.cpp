@@ -19,8 +19,7 @@ Mailbox::Mailbox(cudaStream_t stream) : stream_(stream), partials_(allocate_bloc
 }
 
 ReductionSpace Mailbox::space() const {
-  return {static_cast<Scalar*>(partials_.get()),
-          static_cast<Scalar*>(results_.get())};
+  return {static_cast<Scalar*>(partials_.get()), static_cast<Scalar*>(results_.get())};
 }
 
 void Mailbox::expect(int count) {

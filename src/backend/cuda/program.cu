@@ -27,7 +27,8 @@ void launch(const AnyProgram& program, const LaunchContext& context) {
   Index blocks = ceil_div(program.size, Width * kThreads);
   // Each block's part of a reduction is joined at the end, so there should be few.
   if (program.reductions > 0) {
-    blocks = least(blocks, least(context.multiprocessors * kResidentBlocks, ReductionSpace::kPartials / program.reductions));
+    blocks =
+        least(blocks, least(context.multiprocessors * kResidentBlocks, ReductionSpace::kPartials / program.reductions));
   }
   launch_overlapped(program_over_strips<Width, Group, Light, AnyProgram>, blocks,
                     BlockSums<AnyProgram, Light>::shared_bytes(program), context, program, context.space);

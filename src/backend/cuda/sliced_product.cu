@@ -13,7 +13,8 @@ __device__ void prefetch(const void* at) { asm volatile("prefetch.global.L2 [%0]
 // of the warp's later slices will be the first to read: its codes, and x along its last diagonal.
 __device__ void prefetch_slice(const SlicedView& matrix, const Slice& slice, const Scalar* x) {
   const int width = slice.width();
-  for (int k = 0; k < ceil_div(width, IndexBlock::kPack); ++k) prefetch(matrix.code + (slice.values + k) * kSliceHeight);
+  for (int k = 0; k < ceil_div(width, IndexBlock::kPack); ++k)
+    prefetch(matrix.code + (slice.values + k) * kSliceHeight);
   if (slice.coding() != IndexCoding::diagonal || width == 0) return;
   const Diagonal last = load_record(matrix.diagonal + slice.indices + width - 1);
   const Scalar* along = x + slice.first_row + last.offset;
@@ -46,7 +47,8 @@ __device__ void multiply_slices(const SlicedView& matrix, const Scalar* x, int p
 
 template <ValueCoding Coding>
 __global__ void __launch_bounds__(kThreads, kResidentBlocks)
-    spmv_warp_per_slice(const __grid_constant__ SlicedView matrix, const __grid_constant__ Product product, int passes) {
+    spmv_warp_per_slice(const __grid_constant__ SlicedView matrix, const __grid_constant__ Product product,
+                        int passes) {
   multiply_slices<Coding>(matrix, product.x, passes, [&](Index row, Scalar sum) { store_row(product, row, sum); });
 }
 

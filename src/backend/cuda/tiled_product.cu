@@ -48,7 +48,8 @@ __device__ Scalar keep_value(const Scalar* at) {
 
 // Threads share a chunk's nonzeros evenly, whatever rows they are in.
 template <int Hint>
-__device__ void multiply_chunk(const CsrView& csr, Index first, int count, const Scalar* x, Scalar (&term)[kPerThread]) {
+__device__ void multiply_chunk(const CsrView& csr, Index first, int count, const Scalar* x,
+                               Scalar (&term)[kPerThread]) {
   Index column[kPerThread];
 #pragma unroll
   for (int k = 0; k < kPerThread; ++k) {
@@ -159,8 +160,8 @@ void launch(const TiledView& matrix, const Product& product, const Program& prog
   Index blocks = matrix.tiles;
   if (program.reductions > 0) blocks = least(blocks, ReductionSpace::kPartials / program.reductions);
   const ShortProgram after = shorten(program);
-  launch_overlapped(spmv_block_per_tile<Hint>, blocks, Sums::shared_bytes(after) + knob("K_PAD", 0), context, matrix, product, context.space,
-                    after);
+  launch_overlapped(spmv_block_per_tile<Hint>, blocks, Sums::shared_bytes(after) + knob("K_PAD", 0), context, matrix,
+                    product, context.space, after);
 }
 
 }  // namespace

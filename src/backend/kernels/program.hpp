@@ -245,8 +245,8 @@ class Strip {
       each([&](int w) { held_[w] = coefficient; });
       return;
     }
-    Scalar x[Width];
-    Scalar y[Width];
+    Scalar x[Width] = {};
+    Scalar y[Width] = {};
     load(term[0].x, x);
     load(term[terms - 1].x, y);
     // A kind that is a constant takes the switch out of the loop.
