@@ -19,12 +19,24 @@ struct BackendInfo {
   std::string name;
   std::string device;               // in words, for reports
   int device_index = 0;             // among the node's visible devices
+  std::string device_identity;      // of a GPU: the same for all its users on a node, whatever index each sees
   int threads = 1;                  // of the host, where the work runs there
   bool shares_host_memory = false;  // then work is also done when its call returns
   bool is_gpu = false;
   std::string vendor_format;    // the name of what vendor_matrix() gives; empty if there is none
   bool prefers_vendor = false;  // to Graft's formats, unless one is asked for
 };
+
+// The start of a GPU's UUID, as vendors' tools print it.
+inline std::string device_identity(const char* uuid) {
+  std::string text;
+  for (int b = 0; b < 6; ++b) {
+    const auto byte = static_cast<unsigned char>(uuid[b]);
+    if (b == 4) text += '-';
+    for (const unsigned digit : {byte / 16U, byte % 16U}) text += "0123456789abcdef"[digit];
+  }
+  return text;
+}
 
 // One of the bodies in kernels/list.hpp, to be called for 0 <= i < count in any order.
 struct Launch {
@@ -56,6 +68,9 @@ class Backend {
   // Says that nothing may rely on what this device or host memory holds.
   virtual void invalidate(void* /*device*/, std::size_t /*bytes*/) noexcept {}
   virtual void invalidate_host(void* /*host*/, std::size_t /*bytes*/) noexcept {}
+
+  // Brackets calls of a library that is handed device memory, such as a GPU-aware MPI.
+  virtual void lend_memory(bool /*lent*/) noexcept {}
 
   // The host's side of a copy is pinned memory.
   virtual void copy(void* to, const void* from, std::size_t bytes, Direction direction) = 0;

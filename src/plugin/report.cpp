@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "plugin/boundary.hpp"
+#include "plugin/placement.hpp"
 #include "plugin/summary.hpp"
 
 namespace graft {
@@ -47,7 +48,7 @@ std::string as_table(const Summary& summary) {
   for (const auto& [name, fallback] : ranked) {
     row("  " + name) << fallback.count << " times, " << fallback.bytes << " bytes\n";
   }
-  return text.str();
+  return text.str() + describe_placement(summary.ranks);
 }
 
 std::string json_string(const std::string& raw) {

@@ -20,9 +20,9 @@ std::string describe_this_rank() {
   const Counters counters = started ? device().counters() : Counters{};
   std::ostringstream text;
   text << std::quoted(node.data()) << ' ' << std::quoted(info.name) << ' ' << std::quoted(info.device) << ' '
-       << (info.is_gpu ? info.device_index : -1) << ' ' << (started ? device().pool().peak_bytes() : 0) << ' '
-       << counters.bytes_to_device << ' ' << counters.bytes_to_host << ' ' << counters.kernel_launches << ' '
-       << counters.host_waits;
+       << (info.is_gpu ? info.device_index : -1) << ' ' << std::quoted(info.device_identity) << ' '
+       << (started ? device().pool().peak_bytes() : 0) << ' ' << counters.bytes_to_device << ' '
+       << counters.bytes_to_host << ' ' << counters.kernel_launches << ' ' << counters.host_waits;
   for (const auto& [name, fallback] : fallbacks()) {
     text << ' ' << std::quoted(name) << ' ' << fallback.count << ' ' << fallback.bytes;
   }
@@ -33,7 +33,7 @@ void add_rank(Summary& summary, const std::string& description) {
   std::istringstream text(description);
   RankSummary& rank = summary.ranks.emplace_back();
   text >> std::quoted(rank.node) >> std::quoted(rank.backend) >> std::quoted(rank.device) >> rank.gpu >>
-      rank.peak_device_bytes;
+      std::quoted(rank.identity) >> rank.peak_device_bytes;
   const auto add_next = [&](std::int64_t& total) {
     std::int64_t value = 0;
     text >> value;

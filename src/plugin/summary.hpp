@@ -12,7 +12,8 @@ struct RankSummary {
   std::string node;
   std::string backend;  // empty if the rank used no Graft object
   std::string device;
-  int gpu = -1;  // its number on the node
+  int gpu = -1;          // its number among those that the rank sees
+  std::string identity;  // of that GPU
   std::int64_t peak_device_bytes = 0;
 };
 

@@ -53,6 +53,8 @@ class CheckedBackend final : public Backend {
 
   void invalidate_host(void* host, std::size_t bytes) noexcept override { poison(host, bytes); }
 
+  void lend_memory(bool lent) noexcept override { lent ? memory_.open() : memory_.close(); }
+
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
     require(direction == Direction::to_host ? is_pinned(to, bytes) : memory_.contains(to, bytes), "a copy's target");
     require(direction == Direction::to_device ? is_pinned(from, bytes) : memory_.contains(from, bytes),

@@ -43,6 +43,7 @@ class CudaBackend final : public Backend {
     info_.name = "cuda";
     info_.device = properties.name;
     info_.device_index = index;
+    info_.device_identity = device_identity(properties.uuid.bytes);
     info_.is_gpu = true;
     info_.vendor_format = "cusparse";
     context_ = {stream_.get(), properties.multiProcessorCount, kernels_can_overlap(), mailbox_.space()};

@@ -75,6 +75,9 @@ class KokkosBackend final : public Backend {
     info_.device = "Kokkos " + std::to_string(KOKKOS_VERSION / 10000) + "." +
                    std::to_string(KOKKOS_VERSION / 100 % 100) + ", " + Space::name();
     info_.device_index = Session::device_index();
+#ifdef KOKKOS_ENABLE_CUDA
+    info_.device_identity = device_identity(Space().cuda_device_prop().uuid.bytes);
+#endif
     info_.is_gpu = kOnGpu;
     if (!kOnGpu) info_.threads = Space().concurrency();
     info_.vendor_format = "kokkos";

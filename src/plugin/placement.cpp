@@ -1,0 +1,48 @@
+#include "plugin/placement.hpp"
+
+#include <algorithm>
+#include <iomanip>
+#include <sstream>
+
+namespace graft {
+namespace {
+
+// A launcher may show each rank one GPU, which all then call number 0. So the number serves only for want of better.
+std::string gpu_of(const RankSummary& rank) {
+  return "GPU " + (rank.identity.empty() ? std::to_string(rank.gpu) : rank.identity);
+}
+
+std::string device_of(const RankSummary& rank) {
+  if (rank.backend.empty()) return "none";
+  if (rank.gpu < 0) return rank.device;
+  return rank.device + ", " + gpu_of(rank) +
+         (rank.identity.empty() ? "" : " (its device " + std::to_string(rank.gpu) + ")");
+}
+
+}  // namespace
+
+std::string describe_placement(const std::vector<RankSummary>& ranks) {
+  if (ranks.size() < 2) return "";
+  std::size_t node_width = 4;
+  for (const RankSummary& rank : ranks) node_width = std::max(node_width, rank.node.size());
+  std::ostringstream text;
+  const auto row = [&](const std::string& rank, const std::string& node, const std::string& device) {
+    text << "  " << std::left << std::setw(7) << rank << std::setw(static_cast<int>(node_width) + 2) << node << device
+         << '\n';
+  };
+  row("rank", "node", "device");
+  std::map<std::string, std::vector<std::size_t>> users;
+  for (std::size_t r = 0; r < ranks.size(); ++r) {
+    row(std::to_string(r), ranks[r].node, device_of(ranks[r]));
+    if (ranks[r].gpu >= 0) users[gpu_of(ranks[r]) + " on " + ranks[r].node].push_back(r);
+  }
+  for (const auto& [gpu, sharers] : users) {
+    if (sharers.size() < 2) continue;
+    text << "  warning: ranks";
+    for (const std::size_t r : sharers) text << (r == sharers.front() ? " " : ", ") << r;
+    text << " share " << gpu << " and take turns on it; one rank for each GPU is usually faster\n";
+  }
+  return text.str();
+}
+
+}  // namespace graft
