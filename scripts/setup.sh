@@ -33,9 +33,8 @@ have_tutorials() {
     compgen -G "/usr/share/petsc/*/$tutorial"
 }
 
-have_kokkos_kernels() {
-  [[ -n ${KokkosKernels_ROOT:-} ]] || compgen -G '/usr/lib/*/cmake/KokkosKernels' ||
-    compgen -G '/usr/local/lib*/cmake/KokkosKernels'
+have_kokkos() {
+  [[ -n ${KokkosKernels_ROOT:-} ]] || compgen -G "/usr/lib/*/cmake/$1" || compgen -G "/usr/local/lib*/cmake/$1"
 }
 
 # Slim container images drop /usr/share/doc, where installing the package again would not bring the graphs.
@@ -92,7 +91,9 @@ if [[ $goal != demo ]]; then
 fi
 if [[ $goal == test || $goal == lint ]]; then
   need catch2 have_catch2
-  need libtrilinos-kokkos-kernels-dev have_kokkos_kernels
+  # The first does not depend on the second, and is of no use without it.
+  need libtrilinos-kokkos-kernels-dev have_kokkos KokkosKernels
+  need libtrilinos-kokkos-dev have_kokkos Kokkos
 fi
 if [[ $goal == test || $goal == bench ]]; then
   need libmetis-doc have_graphs

@@ -21,6 +21,8 @@ endif()
 
 add_library(graft_kokkos MODULE kernels.cpp kokkos_backend.cpp spmv.cpp)
 target_link_libraries(graft_kokkos PRIVATE graft_seam Graft::kokkos)
+# GCC cannot see that a strip's loads and uses run over the same elements.
+target_compile_options(graft_kokkos PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 # A shared Kokkos is the application's too, down to the inline variables in its headers. A static one is this module's
 # own, and none of it may bind to another copy.
 set_target_properties(graft_kokkos PROPERTIES CXX_VISIBILITY_PRESET default INSTALL_RPATH_USE_LINK_PATH ON)

@@ -19,11 +19,9 @@ constexpr int kWidth = kOnGpu ? 4 : 256;
 constexpr int kStride = kOnGpu ? 128 : 1;
 constexpr int kGroup = kOnGpu ? 2 : 1;
 
-template <bool Light>
+template <class AnyProgram, bool Light>
 struct StripItem {
-  static constexpr int kMaxReductions = Program::kMaxReductions;
-
-  Program program;
+  AnyProgram program;
 
   template <class Take>
   GRAFT_BODY void operator()(Index item, Take take) const {
@@ -38,9 +36,7 @@ struct StripItem {
 
 template <ValueCoding Coding>
 struct LaneItem {
-  static constexpr int kMaxReductions = Product::kMaxReductions;
-
-  Program program;
+  ShortProgram program;
   SlicedView matrix;
   Product product;
 
@@ -54,9 +50,7 @@ struct LaneItem {
 };
 
 struct RowItem {
-  static constexpr int kMaxReductions = Product::kMaxReductions;
-
-  Program program;
+  ShortProgram program;
   TiledView matrix;
   Product product;
 
@@ -74,8 +68,8 @@ struct Worker {
   Scalar* parts;
 
   GRAFT_BODY void operator()(Index worker) const {
-    const Program& program = item.program;
-    Scalar own[Item::kMaxReductions];
+    const auto& program = item.program;
+    Scalar own[decltype(Item::program)::kMaxReductions];
     for (int r = 0; r < program.reductions; ++r) own[r] = identity(program.reduction[r].kind);
     for (std::int64_t i = worker; i < items; i += workers) {
       item(static_cast<Index>(i), [&](int r, Scalar part) { own[r] = join(program.reduction[r].kind, own[r], part); });
@@ -118,7 +112,7 @@ struct ScanStep {
   }
 };
 
-bool all_light(const Program& program) {
+[[maybe_unused]] bool all_light(const Program& program) {
   return std::all_of(program.step, program.step + program.steps, [](const Step& s) { return is_light(s.kind); }) &&
          std::all_of(program.reduction, program.reduction + program.reductions,
                      [](const Reduction& r) { return is_light(r.kind); });
@@ -165,31 +159,37 @@ void Passes::join_parts(const Program& program, Index parts, Scalar* results) {
 }
 
 template <class Item>
-void Passes::run_items(const char* name, Index items, const Item& item, Scalar* results) {
-  const int reductions = item.program.reductions;
+void Passes::run_items(const char* name, Index items, const Item& item, const Program& program, Scalar* results) {
+  const int reductions = program.reductions;
   if (reductions == 0) return launch(name, items, Worker<Item>{item, items, items, nullptr});
   // Whole groups of lanes, so that a worker's neighbours stay its neighbours in every pass.
   const Index workers = least(items, least(kMaxWorkers, kMaxParts / reductions / kHostParts * kHostParts));
   launch(name, workers, Worker<Item>{item, items, workers, place_for(workers, reductions, 0)});
-  join_parts(item.program, workers, results);
+  join_parts(program, workers, results);
 }
 
 void Passes::run(const Program& program, Scalar* results) {
   const Index items = ceil_div(program.size, kWidth * kStride) * kStride;
   // The heavy kinds would cost the common programs registers, which only a GPU minds.
-  if (kOnGpu && all_light(program)) return run_items("Graft program", items, StripItem<kOnGpu>{program}, results);
-  run_items("Graft program", items, StripItem<false>{program}, results);
+  if constexpr (kOnGpu) {
+    if (is_short(program) && all_light(program)) {
+      return run_items("Graft program", items, StripItem<ShortProgram, true>{shorten(program)}, program, results);
+    }
+    if (all_light(program))
+      return run_items("Graft program", items, StripItem<Program, true>{program}, program, results);
+  }
+  run_items("Graft program", items, StripItem<Program, false>{program}, program, results);
 }
 
 void Passes::run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) {
   with_coding(matrix.coding, [&](auto coding) {
     run_items("Graft sliced product", matrix.slices * kSliceHeight,
-              LaneItem<decltype(coding)::value>{program, matrix, product}, results);
+              LaneItem<decltype(coding)::value>{shorten(program), matrix, product}, program, results);
   });
 }
 
 void Passes::run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) {
-  run_items("Graft CSR product", matrix.csr.rows, RowItem{program, matrix, product}, results);
+  run_items("Graft CSR product", matrix.csr.rows, RowItem{shorten(program), matrix, product}, program, results);
 }
 
 }  // namespace graft::kokkos

@@ -17,7 +17,7 @@ class Passes {
 
  private:
   template <class Item>
-  void run_items(const char* name, Index items, const Item& item, Scalar* results);
+  void run_items(const char* name, Index items, const Item& item, const Program& program, Scalar* results);
   Scalar* place_for(Index parts, int reductions, int round);
   void join_parts(const Program& program, Index parts, Scalar* results);
 

@@ -55,7 +55,7 @@ struct LongestRow {
 };
 
 // These two also run for one row past the last, which closes the lists.
-struct CountPieces {
+struct CountRowPieces {
   CsrView csr;
   Index length;
   Index* count;
@@ -94,7 +94,7 @@ class PiecewiseSpmv final : public VendorMatrix {
  public:
   PiecewiseSpmv(const CsrView& csr, Index length)
       : rows_(csr.rows), first_piece_(make_array<Index>("Graft first pieces", static_cast<std::size_t>(rows_) + 1)) {
-    launch("Graft count pieces", rows_ + 1, CountPieces{csr, length, first_piece_.data()});
+    launch("Graft count pieces", rows_ + 1, CountRowPieces{csr, length, first_piece_.data()});
     exclusive_scan(first_piece_.data(), rows_ + 1);
     CsrView cut = csr;
     Kokkos::deep_copy(cut.rows, Kokkos::subview(first_piece_, rows_));
