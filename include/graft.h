@@ -37,4 +37,12 @@ PETSC_EXTERN PetscErrorCode GraftGetCounters(GraftCounters* counters);
    The name lasts until the matrix changes. */
 PETSC_EXTERN PetscErrorCode GraftMatGetFormat(Mat A, const char** name, PetscReal* bytes_per_nonzero);
 
+/* As a gather's root: every rank receives. */
+#define GRAFT_ALL_RANKS (-1)
+
+/* Collective. Makes a sequential copy of the whole on rank `root` of the object's communicator, for the caller to
+   destroy; other ranks get NULL. The matrix may be AIJ, BAIJ, SBAIJ or dense. */
+PETSC_EXTERN PetscErrorCode GraftMatGather(Mat A, PetscMPIInt root, Mat* whole);
+PETSC_EXTERN PetscErrorCode GraftVecGather(Vec v, PetscMPIInt root, Vec* whole);
+
 #endif
