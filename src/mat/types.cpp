@@ -4,6 +4,7 @@
 #include "mat/aliases.hpp"
 #include "mat/state.hpp"
 #include "plugin/runtime.hpp"
+#include "plugin/type_name.hpp"
 
 namespace graft {
 namespace {
@@ -24,10 +25,6 @@ struct Kind {
 
 Kind sequential{MATSEQAIJGRAFT, MATSEQAIJ, MATSEQDENSE, false};
 Kind parallel{MATMPIAIJGRAFT, MATMPIAIJ, MATMPIDENSE, true};
-
-bool has_type(Mat A, const char* name) {
-  return header(A)->type_name != nullptr && std::strcmp(header(A)->type_name, name) == 0;
-}
 
 void graft(Mat A, Kind& kind);
 void ungraft(Mat A, const Kind& kind);

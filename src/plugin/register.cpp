@@ -24,7 +24,6 @@ PetscErrorCode GraftFinalize() {
     check(flushed);
   });
   undo_redirections();
-  forget_vectors();
   close_runtime();
   fallbacks().clear();
   registered = false;

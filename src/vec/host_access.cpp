@@ -1,6 +1,6 @@
 // A vector's host array: handing it out, and putting another in its place.
 #include "plugin/fallbacks.hpp"
-#include "vec/types.hpp"
+#include "vec/in_place.hpp"
 
 namespace graft {
 namespace {
@@ -45,7 +45,14 @@ Span over_array(Vec v, const PetscScalar* array, Mirror::Free free = nullptr) {
 }
 
 PetscErrorCode VecPlaceArray_Graft(Vec v, const PetscScalar* array) {
-  return guarded([&] { place(v, over_array(v, array)); });
+  return guarded([&] {
+    Vec local = local_form_of(v);
+    const Span whole = over_array(local != nullptr ? local : v, array);
+    place(v, whole.part(0, state_of(v)->span.size()));
+    if (local == nullptr) return;
+    place(local, whole);
+    check(PetscObjectStateIncrease(header(local)));
+  });
 }
 
 PetscErrorCode VecResetArray_Graft(Vec v) {
@@ -56,6 +63,7 @@ PetscErrorCode VecResetArray_Graft(Vec v) {
     if (placed.host_is_stale()) note_host_access(bytes_of(placed));
     placed.hand_over();
     unplace(v);
+    if (Vec local = local_form_of(v)) check(VecResetArray(local));
   });
 }
 

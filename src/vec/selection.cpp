@@ -4,17 +4,12 @@
 
 #include "plugin/redirect.hpp"
 #include "plugin/runtime.hpp"
+#include "plugin/type_name.hpp"
 
 namespace graft {
 namespace {
 
 constexpr const char* kKey = "GraftSelection";
-
-bool has_type(IS is, ISType type) {
-  PetscBool same = PETSC_FALSE;
-  check(PetscObjectTypeCompare(header(is), type, &same));
-  return same == PETSC_TRUE;
-}
 
 Index local_size(IS is) {
   PetscInt size = 0;

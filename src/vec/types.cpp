@@ -2,17 +2,10 @@
 
 #include "graft.h"
 #include "plugin/runtime.hpp"
+#include "vec/in_place.hpp"
 
 namespace graft {
 namespace {
-
-// The public start of the parents' data. Their arrays are not used, so `unplacedarray` carries the VecState: a Vec has
-// no spare pointer unless PETSc was built for a GPU.
-struct ParentData {
-  VECHEADER
-};
-
-ParentData& parent_data(Vec v) { return *static_cast<ParentData*>(v->data); }
 
 struct Kind {
   const char* name;
@@ -24,22 +17,10 @@ struct Kind {
 Kind sequential{VECSEQGRAFT, VECSEQ, false, nullptr};
 Kind parallel{VECMPIGRAFT, VECMPI, true, nullptr};
 
-// An old PETSc answers VecSetType(v, "graft") by destroying and creating even a vector that has the type already.
-struct Retyped {
-  PetscObjectId id = 0;
-  std::unique_ptr<VecState> state;
-};
-
-Retyped& retyped() {
-  static auto* const last = new Retyped();
-  return *last;
-}
-
 template <Kind& Of>
 PetscErrorCode VecDestroy_Graft(Vec v) {
   return guarded([&] {
-    std::unique_ptr<VecState> state(state_of(v));
-    if (!compat::kSetTypeKeepsValues && header(v)->refct > 0) retyped() = {header(v)->id, std::move(state)};
+    const std::unique_ptr<VecState> state(state_of(v));
     parent_data(v).unplacedarray = nullptr;
     check(Of.parent_destroy(v));
   });
@@ -63,11 +44,13 @@ void construct(Vec v);
 template <Kind& Of>
 PetscErrorCode VecDuplicate_Graft(Vec original, Vec* duplicate) {
   return guarded([&] {
+    if (local_form_of(original) != nullptr) return duplicate_ghosted(original, duplicate);
     Handle<Vec, VecDestroy> owner;
     check(VecCreate(comm_of(original), owner.out()));
     Vec v = owner;
     check(PetscLayoutReference(original->map, &v->map));
     construct<Of>(v);
+    check(PetscObjectChangeTypeName(header(v), header(original)->type_name));
     // A DM or the application may have replaced some.
     *v->ops = *original->ops;
     v->stash.donotstash = original->stash.donotstash;
@@ -98,17 +81,9 @@ PetscErrorCode VecCreateLocalVector_Graft(Vec v, Vec* local) {
 }
 
 template <Kind& Of>
-void construct(Vec v) {
+void attach(Vec v, std::unique_ptr<VecState> state) {
   const bool keeps_kernels = keeps_petsc_kernels();
-  if (!Of.parallel && size_of(comm_of(v)) > 1) {
-    throw Error(Cause::unsupported, "a " VECSEQGRAFT " vector cannot span several ranks; use the type " VECGRAFT);
-  }
-  check(PetscLayoutSetUp(v->map));
-  auto state = std::make_unique<VecState>();
-  state->span = Span(std::make_shared<Mirror>(to_index(v->map->n, "vector entries")));
-  if (retyped().state && retyped().id == header(v)->id) state = std::move(retyped().state);
-  retyped() = {};
-  construct_parent(v, Of.parent);
+  // A Vec has no spare pointer unless PETSc was built for a GPU, and the parent places no array from here on.
   parent_data(v).unplacedarray = reinterpret_cast<PetscScalar*>(state.release());
   // Or PETSc would not report VecRestoreArrayRead.
   v->petscnative = PETSC_FALSE;
@@ -126,6 +101,19 @@ void construct(Vec v) {
     install_arithmetic(ops);
     install_reductions(ops, Of.parallel);
   }
+}
+
+template <Kind& Of>
+void construct(Vec v) {
+  start_device();
+  if (!Of.parallel && size_of(comm_of(v)) > 1) {
+    throw Error(Cause::unsupported, "a " VECSEQGRAFT " vector cannot span several ranks; use the type " VECGRAFT);
+  }
+  check(PetscLayoutSetUp(v->map));
+  auto state = std::make_unique<VecState>();
+  state->span = Span(std::make_shared<Mirror>(to_index(v->map->n, "vector entries")));
+  construct_parent(v, Of.parent);
+  attach<Of>(v, std::move(state));
   check(PetscObjectChangeTypeName(header(v), Of.name));
 }
 
@@ -138,12 +126,21 @@ PetscErrorCode VecCreate_Graft(Vec v) {
   return guarded([&] { size_of(comm_of(v)) == 1 ? construct<sequential>(v) : construct<parallel>(v); });
 }
 
+const Kind& kind_of(Vec v) { return v->ops->destroy == VecDestroy_Graft<parallel> ? parallel : sequential; }
+
 }  // namespace
 
 VecState* state_of(Vec v) {
   const bool ours = v->ops->destroy == VecDestroy_Graft<sequential> || v->ops->destroy == VecDestroy_Graft<parallel>;
   return ours ? reinterpret_cast<VecState*>(parent_data(v).unplacedarray) : nullptr;
 }
+
+void attach_state(Vec v, bool is_parallel, std::unique_ptr<VecState> state) {
+  is_parallel ? attach<parallel>(v, std::move(state)) : attach<sequential>(v, std::move(state));
+}
+
+VecType graft_type_of(Vec v) { return kind_of(v).name; }
+VecType parent_type_of(Vec v) { return kind_of(v).parent; }
 
 Vec create_view(PetscLayout layout, VecType type, Span span) {
   Handle<Vec, VecDestroy> owner;
@@ -163,8 +160,8 @@ void register_vectors() {
   check(VecRegister(VECMPIGRAFT, VecCreate_GraftKind<parallel>));
   redirect_indexed_copy();
   redirect_strides();
+  redirect_ghosts();
+  redirect_retyping();
 }
-
-void forget_vectors() { retyped() = {}; }
 
 }  // namespace graft

@@ -1,0 +1,21 @@
+// The name that a PETSc object bears.
+#pragma once
+
+#include <cstring>
+
+#include "plugin/boundary.hpp"
+
+namespace graft {
+
+// Empty if the type is not set.
+template <class Object>
+const char* type_name(Object object) {
+  return header(object)->type_name != nullptr ? header(object)->type_name : "";
+}
+
+template <class Object>
+bool has_type(Object object, const char* name) {
+  return std::strcmp(type_name(object), name) == 0;
+}
+
+}  // namespace graft

@@ -1,0 +1,104 @@
+#include "vec/in_place.hpp"
+
+#include <algorithm>
+
+#include "plugin/runtime.hpp"
+
+namespace graft {
+namespace {
+
+std::unique_ptr<VecState> state_over(Vec v, Span span, Vec local_form) {
+  auto state = std::make_unique<VecState>();
+  state->standard = std::make_unique<Standard>(Standard{*v->ops, parent_data(v).unplacedarray, local_form});
+  state->span = std::move(span);
+  return state;
+}
+
+std::unique_ptr<VecState> detach_state(Vec v) {
+  std::unique_ptr<VecState> state(state_of(v));
+  *v->ops = state->standard->ops;
+  parent_data(v).unplacedarray = state->standard->unplaced_array;
+  v->petscnative = PETSC_TRUE;
+  return state;
+}
+
+// Gives a vector that was changed in place its standard operations for a scope.
+class StandardOperations {
+ public:
+  explicit StandardOperations(Vec v) : vector_(v), ops_(*v->ops) { *v->ops = state_of(v)->standard->ops; }
+  ~StandardOperations() { *vector_->ops = ops_; }
+  StandardOperations(const StandardOperations&) = delete;
+  StandardOperations& operator=(const StandardOperations&) = delete;
+
+ private:
+  Vec vector_;
+  _VecOps ops_;
+};
+
+void rename(Vec v, VecType (*name_of)(Vec)) {
+  for (Vec named : {v, local_form_of(v)}) {
+    if (named != nullptr) check(PetscObjectChangeTypeName(header(named), name_of(named)));
+  }
+}
+
+}  // namespace
+
+bool is_standard(Vec v) { return state_of(v) == nullptr && (has_type(v, VECSEQ) || has_type(v, VECMPI)); }
+
+Vec local_form_of(Vec v) {
+  if (const VecState* state = state_of(v)) return state->standard ? state->standard->local_form : nullptr;
+  if (!has_type(v, VECMPI)) return nullptr;
+  Vec lent = nullptr;
+  check(VecGhostGetLocalForm(v, &lent));
+  Vec local = lent;
+  check(VecGhostRestoreLocalForm(v, &lent));
+  return local;
+}
+
+void graft_in_place(Vec v) {
+  start_device();
+  Vec local = local_form_of(v);
+  const Index size = to_index((local != nullptr ? local : v)->map->n, "vector entries");
+  const Span whole(std::make_shared<Mirror>(size, scalars(parent_data(v).array)));
+  std::unique_ptr<VecState> state = state_over(v, whole.part(0, static_cast<Index>(v->map->n)), local);
+  if (local != nullptr) attach_state(local, false, state_over(local, whole, nullptr));
+  attach_state(v, has_type(v, VECMPI), std::move(state));
+}
+
+void ungraft_in_place(Vec v) {
+  Vec local = local_form_of(v);
+  const std::unique_ptr<VecState> state = detach_state(v);
+  const std::unique_ptr<VecState> local_state = local != nullptr ? detach_state(local) : nullptr;
+  Scalar* array = scalars(parent_data(v).array);
+  for (const VecState* part : {local_state.get(), state.get()}) {
+    if (part == nullptr) continue;
+    const Scalar* values = part->span.open_host(Intent::read);
+    // They differ if another array has been placed meanwhile.
+    if (array != nullptr && values != array) std::copy_n(values, part->span.size(), array);
+    part->span.close_host();
+  }
+}
+
+void rename_as_graft(Vec v) { rename(v, graft_type_of); }
+void rename_as_parent(Vec v) { rename(v, parent_type_of); }
+
+// Only the parent can share its ghosts' scatter with a duplicate.
+void duplicate_ghosted(Vec original, Vec* duplicate) {
+  Handle<Vec, VecDestroy> owner;
+  {
+    const StandardOperations of_local(local_form_of(original));
+    const ParentName name(original);
+    const StandardOperations of_whole(original);
+    check(original->ops->duplicate(original, owner.out()));
+  }
+  Vec v = owner;
+  if (is_standard(v)) {
+    graft_in_place(v);
+    // Zeros are made on the device faster than they are uploaded.
+    if (Vec local = local_form_of(v)) check(local->ops->set(local, 0));
+    if (!has_type(original, VECMPI)) rename_as_graft(v);
+  }
+  *duplicate = owner.release();
+}
+
+}  // namespace graft
