@@ -96,6 +96,16 @@ TEST_CASE("A fused CG iteration takes at most 4 launches and 2 waits", "[krylov]
   CHECK(cost.host_waits <= 2 * iterations);
 }
 
+TEST_CASE("A small product absorbs a whole MDot, so a GMRES iteration takes 3 launches", "[krylov][traffic][serial]") {
+  if (backend() != "cuda" && backend() != "checked") return;
+  constexpr PetscInt iterations = 12;
+  const ScopedSetting fusion = scoped_fusion(true);
+  const OwnedMat A = make_mat(stencil(12, 12, 12), positive_definite(), MATAIJGRAFT, Split::serial);
+  const GraftCounters cost = cost_of_iterations(A, KSPGMRES, PCJACOBI, iterations);
+  CHECK(cost.kernel_launches >= iterations);
+  CHECK(cost.kernel_launches <= 3 * iterations + 1);
+}
+
 TEST_CASE("Fusion saves launches for every method", "[krylov][traffic][serial]") {
   if (!has_device_memory()) return;
   const OwnedMat A = make_mat(stencil(10, 10, 10), positive_definite(), MATAIJGRAFT, Split::serial);

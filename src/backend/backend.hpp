@@ -25,6 +25,7 @@ struct BackendInfo {
   bool is_gpu = false;
   std::string vendor_format;    // the name of what vendor_matrix() gives; empty if there is none
   bool prefers_vendor = false;  // to Graft's formats, unless one is asked for
+  int reductions_after_slices = ShortProgram::kMaxReductions;  // the most that a sliced product can absorb
 };
 
 // The start of a GPU's UUID, as vendors' tools print it.

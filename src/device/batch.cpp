@@ -48,7 +48,8 @@ void Batch::add(const Operation& operation) {
 bool Batch::accepts(Index size, const Reduction* reductions, int count) const {
   if (empty()) return true;
   if (size != program_.size) return false;
-  if (product_ != nullptr && (!product_->matrix->absorbs() || count > ShortProgram::kMaxReductions)) return false;
+  if (product_ != nullptr && (!product_->matrix->absorbs() || count > product_->matrix->most_reductions()))
+    return false;
   return std::all_of(reductions, reductions + count, [&](const Reduction& r) {
     return (product_ == nullptr || is_light(r.kind)) && !writes_askew(Region::of(r.x, size)) &&
            !writes_askew(Region::of(r.y, size));

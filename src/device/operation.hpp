@@ -14,6 +14,7 @@ class Multiplier {
   virtual ~Multiplier() = default;
   // Whether multiply() takes a program that is not empty.
   virtual bool absorbs() const = 0;
+  virtual int most_reductions() const { return ShortProgram::kMaxReductions; }
   virtual void multiply(const Product& product, const Program& program, Scalar* results) const = 0;
 };
 

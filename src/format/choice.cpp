@@ -47,11 +47,6 @@ bool rows_are_short(const Structure& structure, const DevicePattern& pattern) {
   return structure.longest_row <= 96 + pattern.nonzeros / 40000;
 }
 
-// Tiles give a row to one block, which reads about a hundredth of what the whole GPU does.
-bool one_row_dominates(const Structure& structure, const DevicePattern& pattern) {
-  return structure.longest_row > 32768 + pattern.nonzeros / 256;
-}
-
 std::unique_ptr<Format> try_slices(FormatRequest request, const Structure& structure, const DevicePattern& pattern,
                                    const ValueSource& values, std::size_t max_bytes) {
   constexpr Index kMaxRows = kMaxIndex - kSliceHeight * (kMaxBlockSize + 1);  // a slice reaches past the last row
@@ -128,8 +123,7 @@ std::unique_ptr<Format> build_format(FormatRequest request, const Structure& str
   if (device().info().shares_host_memory || pattern.nonzeros == 0) return make_csr(pattern, values());
   if (request == FormatRequest::tune) return fastest(structure, pattern, values);
   const bool automatic = request == FormatRequest::automatic;
-  if (request == FormatRequest::vendor || (automatic && device().info().prefers_vendor) ||
-      (automatic && one_row_dominates(structure, pattern) && !device().info().vendor_format.empty())) {
+  if (request == FormatRequest::vendor || (automatic && device().info().prefers_vendor)) {
     return make_vendor(pattern, values());
   }
   std::unique_ptr<Format> sliced;

@@ -63,6 +63,12 @@ class SlicedFormat final : public Format {
   std::size_t bytes() const override { return row_start_->bytes() + layout_.bytes() + value_.bytes() + code_.bytes(); }
   bool absorbs() const override { return true; }
 
+  // Where a launch costs more than the product. For longer vectors a pass of their own reads many operands faster.
+  int most_reductions() const override {
+    constexpr Index kFewRows = 1 << 17;
+    return layout_.view().rows <= kFewRows ? device().info().reductions_after_slices : ShortProgram::kMaxReductions;
+  }
+
   void multiply(const Product& product, const Program& program, Scalar* results) const override {
     device().run(view(), product, program, results);
   }

@@ -20,6 +20,7 @@ class CheckedBackend final : public Backend {
   CheckedBackend() {
     info_.name = "checked";
     info_.device = "simulated on the CPU";
+    info_.reductions_after_slices = Program::kMaxReductions;
   }
 
   void* allocate(std::size_t bytes) override {

@@ -52,12 +52,14 @@ class Parcel {
   Word word_[kWords];
 };
 
-// A short program's reductions have a shared-memory cell for each thread. In a long one 8 lanes share a cell, so a
-// whole warp must call add() together. Light reductions are all sums.
-template <class AnyProgram, bool Light>
+// What lets the cells of a long program's reductions fit in shared memory.
+constexpr int kLanesToACell = 8;
+
+// Each reduction has a shared-memory cell for every Sharing lanes. If they are several, a whole warp must call add()
+// together. Light reductions are all sums.
+template <class AnyProgram, bool Light, int Sharing>
 class BlockSums {
-  static constexpr int kSharing = AnyProgram::kMaxReductions > ShortProgram::kMaxReductions ? 8 : 1;
-  static constexpr int kCells = kThreads / kSharing;
+  static constexpr int kCells = kThreads / Sharing;
 
  public:
   static std::size_t shared_bytes(const AnyProgram& program) { return sizeof(Scalar) * kCells * program.reductions; }
@@ -69,7 +71,7 @@ class BlockSums {
   }
 
   __device__ void add(int r, Scalar part) const {
-    part = fold_lanes<kSharing>(kind(r), part);
+    part = fold_lanes<Sharing>(kind(r), part);
     if (owns_cell()) own_cell(r) = join(kind(r), own_cell(r), part);
   }
 
@@ -88,8 +90,8 @@ class BlockSums {
 
  private:
   __device__ ReductionKind kind(int r) const { return Light ? ReductionKind::sum : program_.reduction[r].kind; }
-  __device__ static bool owns_cell() { return threadIdx.x % kSharing == 0; }
-  __device__ Scalar& own_cell(int r) const { return cells_[r * kCells + threadIdx.x / kSharing]; }
+  __device__ static bool owns_cell() { return threadIdx.x % Sharing == 0; }
+  __device__ Scalar& own_cell(int r) const { return cells_[r * kCells + threadIdx.x / Sharing]; }
 
   __device__ void collapse(Scalar* to, int stride) const {
     __syncthreads();
@@ -106,7 +108,8 @@ class BlockSums {
   }
 
   __device__ void gather(Scalar* partials, int blocks) const {
-    constexpr int kInFlight = 4;
+    // With few cells, enough for one round to cover the blocks that a large GPU runs at once.
+    constexpr int kInFlight = Sharing == 1 ? 4 : sizeof(Scalar) > 8 ? 9 : 17;
 #pragma unroll 1
     for (int cell = threadIdx.x; cell < program_.reductions * kCells; cell += kThreads) {
       const int r = cell / kCells;

@@ -46,6 +46,7 @@ class CudaBackend final : public Backend {
     info_.device_identity = device_identity(properties.uuid.bytes);
     info_.is_gpu = true;
     info_.vendor_format = "cusparse";
+    info_.reductions_after_slices = Program::kMaxReductions;
     context_ = {stream_.get(), properties.multiProcessorCount, kernels_can_overlap(), mailbox_.space()};
     for (Event& owner : events_) {
       cudaEvent_t event = nullptr;

@@ -1,16 +1,9 @@
 // The shape of Graft's hot kernels, and a launch that lets each start while the one before it ends.
 #pragma once
 
-#include <cstdlib>
-
 #include "backend/cuda/launch.hpp"
 
 namespace graft::cuda {
-
-inline int knob(const char* name, int fallback) {  // TUNING
-  const char* text = getenv(name);
-  return text ? atoi(text) : fallback;
-}
 
 constexpr int kWarp = 32;
 constexpr int kThreads = 256;
@@ -25,16 +18,15 @@ __device__ inline void await_earlier_kernels() {
 #endif
 }
 
-template <class... Parameters, class... Arguments>
-void launch_overlapped(void (*kernel)(Parameters...), Index blocks, std::size_t shared_bytes,
-                       const LaunchContext& context, const Arguments&... arguments) {
+template <auto Kernel, class... Arguments>
+void launch_overlapped(Index blocks, std::size_t shared_bytes, const LaunchContext& context,
+                       const Arguments&... arguments) {
   cudaLaunchAttribute overlap{};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{dim3(blocks), dim3(kThreads),
-                                  shared_bytes, context.stream,
-                                  &overlap,     context.overlaps_launches && knob("K_PDL", 1) ? 1U : 0U};
-  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
+  const cudaLaunchConfig_t config{dim3(blocks),   dim3(kThreads), shared_bytes,
+                                  context.stream, &overlap,       context.overlaps_launches ? 1U : 0U};
+  check(cudaLaunchKernelEx(&config, Kernel, arguments...), "launch a kernel");
 }
 
 }  // namespace graft::cuda

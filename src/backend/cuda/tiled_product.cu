@@ -8,58 +8,21 @@ constexpr int kChunk = TiledView::kChunk;
 constexpr int kPerThread = kChunk / kThreads;
 constexpr int kLongRun = 48;  // a warp sums a longer part of a row together
 static_assert(TiledView::kRows <= kThreads && TiledView::kWeight <= kChunk);
-using Sums = BlockSums<ShortProgram, true>;
-
-template <int Hint>
-__device__ Index stream_index(const Index* at) {
-  if (Hint == 0) return load_once(at);
-  Index v;
-  unsigned long long p;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(p));
-  asm volatile("ld.global.nc.L1::no_allocate.L2::cache_hint.s32 %0, [%1], %2;" : "=r"(v) : "l"(at), "l"(p));
-  return v;
-}
-template <int Hint>
-__device__ Scalar stream_value(const Scalar* at) {
-#if !GRAFT_COMPLEX && !GRAFT_SINGLE
-  if (Hint == 0) return load_once(at);
-  double v;
-  unsigned long long p;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(p));
-  asm volatile("ld.global.nc.L1::no_allocate.L2::cache_hint.f64 %0, [%1], %2;" : "=d"(v) : "l"(at), "l"(p));
-  return v;
-#else
-  return load_once(at);
-#endif
-}
-template <int Hint>
-__device__ Scalar keep_value(const Scalar* at) {
-#if !GRAFT_COMPLEX && !GRAFT_SINGLE
-  if (Hint < 2) return load_constant(at);
-  double v;
-  unsigned long long p;
-  asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(p));
-  asm volatile("ld.global.nc.L2::cache_hint.f64 %0, [%1], %2;" : "=d"(v) : "l"(at), "l"(p));
-  return v;
-#else
-  return load_constant(at);
-#endif
-}
+using Sums = BlockSums<ShortProgram, true, 1>;
 
 // Threads share a chunk's nonzeros evenly, whatever rows they are in.
-template <int Hint>
 __device__ void multiply_chunk(const CsrView& csr, Index first, int count, const Scalar* x,
                                Scalar (&term)[kPerThread]) {
   Index column[kPerThread];
 #pragma unroll
   for (int k = 0; k < kPerThread; ++k) {
     const int e = k * kThreads + threadIdx.x;
-    column[k] = e < count ? stream_index<Hint>(csr.column + first + e) : -1;
-    term[k] = e < count ? stream_value<Hint>(csr.value + first + e) : Scalar(0);
+    column[k] = e < count ? load_once(csr.column + first + e) : -1;
+    term[k] = e < count ? load_once(csr.value + first + e) : Scalar(0);
   }
   Scalar factor[kPerThread];
 #pragma unroll
-  for (int k = 0; k < kPerThread; ++k) factor[k] = column[k] >= 0 ? keep_value<Hint>(x + column[k]) : Scalar(0);
+  for (int k = 0; k < kPerThread; ++k) factor[k] = column[k] >= 0 ? load_constant(x + column[k]) : Scalar(0);
 #pragma unroll
   for (int k = 0; k < kPerThread; ++k) term[k] *= factor[k];
 }
@@ -97,7 +60,6 @@ __device__ Scalar sum_over_block(Scalar* terms, Scalar part, bool wanted) {
   return sum_range(terms, 0, wanted ? kThreads : 0);
 }
 
-template <int Hint>
 __global__ void __launch_bounds__(kThreads, kResidentBlocks)
     spmv_block_per_piece(const __grid_constant__ TiledView matrix, const Scalar* x) {
   __shared__ Scalar terms[kThreads];
@@ -105,7 +67,7 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks)
   const Index tile = matrix.tile_of_piece[blockIdx.x];
   const Index first = matrix.first_nonzero(tile) + (blockIdx.x - matrix.first_piece[tile] + 1) * kChunk;
   Scalar term[kPerThread];
-  multiply_chunk<Hint>(matrix.csr, first, least(matrix.first_nonzero(tile + 1) - first, kChunk), x, term);
+  multiply_chunk(matrix.csr, first, least(matrix.first_nonzero(tile + 1) - first, kChunk), x, term);
   Scalar sum = 0;
 #pragma unroll
   for (const Scalar one : term) sum += one;
@@ -113,7 +75,6 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks)
   if (threadIdx.x == 0) matrix.piece_sum[blockIdx.x] = sum;
 }
 
-template <int Hint>
 __global__ void __launch_bounds__(kThreads, kResidentBlocks)
     spmv_block_per_tile(const __grid_constant__ TiledView matrix, const __grid_constant__ Product product,
                         const ReductionSpace space, const __grid_constant__ ShortProgram program) {
@@ -136,7 +97,7 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks)
     for (const Index stop = pieces > 0 ? first + kChunk : tile_end; first < stop;) {
       const int count = least(stop - first, kChunk);
       Scalar term[kPerThread];
-      multiply_chunk<Hint>(csr, first, count, product.x, term);
+      multiply_chunk(csr, first, count, product.x, term);
 #pragma unroll
       for (int k = 0; k < kPerThread; ++k) terms[k * kThreads + threadIdx.x] = term[k];
       sum += sum_range(terms, greatest(begin - first, 0), least(end - first, count));
@@ -154,28 +115,16 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks)
   sums.finish(space);
 }
 
-template <int Hint>
-void launch(const TiledView& matrix, const Product& product, const Program& program, const LaunchContext& context) {
-  if (matrix.pieces > 0) launch_overlapped(spmv_block_per_piece<Hint>, matrix.pieces, 0, context, matrix, product.x);
-  Index blocks = matrix.tiles;
-  if (program.reductions > 0) blocks = least(blocks, ReductionSpace::kPartials / program.reductions);
-  const ShortProgram after = shorten(program);
-  launch_overlapped(spmv_block_per_tile<Hint>, blocks, Sums::shared_bytes(after) + knob("K_PAD", 0), context, matrix,
-                    product, context.space, after);
-}
-
 }  // namespace
 
 void launch_product(const TiledView& matrix, const Product& product, const Program& program,
                     const LaunchContext& context) {
-  const int hint = knob("K_HINT", 0);
-  static int carve = -2;
-  if (carve != knob("K_CARVE", -1)) {
-    carve = knob("K_CARVE", -1);
-    for (auto k : {spmv_block_per_tile<0>, spmv_block_per_tile<1>, spmv_block_per_tile<2>})
-      cudaFuncSetAttribute(k, cudaFuncAttributePreferredSharedMemoryCarveout, carve);
-  }
-  (hint == 0 ? launch<0> : hint == 1 ? launch<1> : launch<2>)(matrix, product, program, context);
+  if (matrix.pieces > 0) launch_overlapped<spmv_block_per_piece>(matrix.pieces, 0, context, matrix, product.x);
+  Index blocks = matrix.tiles;
+  if (program.reductions > 0) blocks = least(blocks, ReductionSpace::kPartials / program.reductions);
+  const ShortProgram after = shorten(program);
+  launch_overlapped<spmv_block_per_tile>(blocks, Sums::shared_bytes(after), context, matrix, product, context.space,
+                                         after);
 }
 
 }  // namespace graft::cuda

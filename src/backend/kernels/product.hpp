@@ -7,8 +7,8 @@
 
 namespace graft {
 
-// y = alpha*A*x + beta*z. z may be y, and is null when there is none. The program that follows is short, has only light
-// steps and reductions, and does not write x.
+// y = alpha*A*x + beta*z. z may be y, and is null when there is none. The program that follows has only light steps
+// and reductions, and does not write x. It is short, but for the reductions after a product of few slices.
 struct Product {
   const Scalar* x = nullptr;
   Scalar* y = nullptr;
@@ -23,11 +23,12 @@ GRAFT_BODY Scalar store_row(const Product& product, Index row, Scalar sum) {
   return product.y[row] = value;
 }
 
-// Stores one row's result and runs the program on that row.
-template <class AnyProgram, class Take>
-GRAFT_BODY void finish_row(const Product& product, const AnyProgram& program, Index row, Scalar sum, Take take) {
-  Strip<1, 1, 2, true> strip(row, 1);
-  strip.hold(product.y, store_row(product, row, sum));
+// Stores one row's result and runs the program on that row. A row that is not present only gives empty parts.
+template <int Group = 2, class AnyProgram, class Take>
+GRAFT_BODY void finish_row(const Product& product, const AnyProgram& program, Index row, Scalar sum, Take take,
+                           bool present = true) {
+  Strip<1, 1, Group, true> strip(row, present ? 1 : 0);
+  if (present) strip.hold(product.y, store_row(product, row, sum));
   strip.run_steps(program);
   strip.run_reductions(program, take);
 }

@@ -229,9 +229,12 @@ struct WriteColumns {
     const int lane = slot % kSliceHeight;
     std::uint32_t* block = index + std::int64_t{mine.indices} * IndexBlock::kUnit;
     const int length = RowTag::length(block[lane]);
+    auto* packed = reinterpret_cast<std::uint64_t*>(block + IndexBlock::kNarrowAt);
+    // A product loads a narrow slice's padding too.
+    const int packs = mine.coding() == IndexCoding::narrow ? ceil_div(mine.width(), IndexBlock::kPack) : 0;
+    for (int p = ceil_div(length, IndexBlock::kPack); p < packs; ++p) packed[p * kSliceHeight + lane] = 0;
     if (length == 0) return;
     const Index* column = csr.column + csr.row_start[mine.first_row + RowTag::from_first_row(block[lane])];
-    auto* packed = reinterpret_cast<std::uint64_t*>(block + IndexBlock::kNarrowAt);
     std::uint64_t word = 0;
     for (int k = 0; k < length; ++k) {
       if (mine.coding() == IndexCoding::wide) {

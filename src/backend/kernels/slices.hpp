@@ -112,15 +112,21 @@ GRAFT_BODY std::uint32_t unpack_code(std::uint32_t word, int k) {
   return word >> (8U * static_cast<unsigned>(k % IndexBlock::kPack)) & 255U;
 }
 
-GRAFT_BODY Index unpack_column(const std::uint32_t* block, std::uint64_t word, int k) {
+// page_at(p) gives the first column of the slice's page p.
+template <class PageAt>
+GRAFT_BODY Index unpack_column(std::uint64_t word, int k, PageAt page_at) {
   const auto code = static_cast<std::uint32_t>(word >> (16U * static_cast<unsigned>(k % IndexBlock::kPack))) & 65535U;
-  const std::uint32_t page = load_constant(block + IndexBlock::kPagesAt + (code >> IndexBlock::kPageBits));
-  return static_cast<Index>(page + (code & IndexBlock::kPageMask));
+  return static_cast<Index>(page_at(code >> IndexBlock::kPageBits) + (code & IndexBlock::kPageMask));
+}
+
+GRAFT_BODY Index unpack_column(const std::uint32_t* block, std::uint64_t word, int k) {
+  return unpack_column(word, k, [&](std::uint32_t p) { return load_constant(block + IndexBlock::kPagesAt + p); });
 }
 
 // One lane's share of a product. Batch entries are loaded before any is used; a lane that lacks an entry loads nothing
 // for it, so padding spreads no NaN. Entries are summed in the row's order under every coding.
-template <ValueCoding Coding, int Batch>
+// With Warp, the slice's lanes are those of a CUDA warp, and all call sum() together.
+template <ValueCoding Coding, int Batch, bool Warp = false>
 class SliceLane {
   static constexpr int kPack = IndexBlock::kPack;
   static constexpr int kPacks = Batch / kPack;
@@ -135,12 +141,7 @@ class SliceLane {
       row = slice_.first_row + lane_ * matrix_.stride;
       return diagonal_sum(row);
     }
-    const std::uint32_t* block = matrix_.block(slice_);
-    const std::uint32_t tag = load_once(block + lane_);
-    row = slice_.first_row + RowTag::from_first_row(tag);
-    const int length = RowTag::length(tag);
-    return slice_.coding() == IndexCoding::narrow ? indexed_sum<true>(block, length)
-                                                  : indexed_sum<false>(block, length);
+    return slice_.coding() == IndexCoding::narrow ? indexed_sum<true>(row) : indexed_sum<false>(row);
   }
 
  private:
@@ -185,37 +186,60 @@ class SliceLane {
     return sum;
   }
 
-  template <bool Narrow>
-  GRAFT_BODY Scalar indexed_sum(const std::uint32_t* block, int length) const {
+  // For the whole width, padding too, so that these loads need not wait for the row's length.
+  GRAFT_BODY void load_words(const std::uint32_t* block, int first, std::uint64_t (&word)[kPacks]) const {
     const auto* packed = reinterpret_cast<const std::uint64_t*>(block + IndexBlock::kNarrowAt) + lane_;
+    GRAFT_UNROLL
+    for (int p = 0; p < kPacks; ++p) {
+      word[p] = first + p * kPack < slice_.width() ? load_once(packed + (first / kPack + p) * kSliceHeight) : 0;
+    }
+  }
+
+  // In a warp each lane holds one page.
+  GRAFT_BODY static Index narrow_column(const std::uint32_t* block, [[maybe_unused]] std::uint32_t own_page,
+                                        std::uint64_t word, int k) {
+#ifdef __CUDA_ARCH__
+    if (Warp) return unpack_column(word, k, [&](std::uint32_t p) { return __shfl_sync(~0U, own_page, p); });
+#endif
+    return unpack_column(block, word, k);
+  }
+
+  template <bool Narrow>
+  GRAFT_BODY Scalar indexed_sum(Index& row) const {
+    const std::uint32_t* block = matrix_.block(slice_);
     const std::uint32_t* wide = block + IndexBlock::kWideAt + lane_;
+    const std::uint32_t tag = load_once(block + lane_);
+    const std::uint32_t own_page =
+        Narrow && Warp ? load_once(block + IndexBlock::kPagesAt + lane_ % IndexBlock::kPages) : 0;
+    std::uint64_t word[kPacks] = {};
+    if (Narrow) load_words(block, 0, word);
+    row = slice_.first_row + RowTag::from_first_row(tag);
+    const int length = RowTag::length(tag);
     Scalar sum = 0;
     GRAFT_NO_UNROLL
-    for (int first = 0; first < length; first += Batch) {
+    for (int first = 0; first < (Warp ? slice_.width() : length); first += Batch) {
       std::uint32_t code[kPacks];
       load_codes(first, length, code);
-      std::uint64_t word[kPacks];
-      GRAFT_UNROLL
-      for (int p = 0; p < kPacks; ++p) {
-        word[p] = Narrow && first + p * kPack < length ? load_once(packed + (first / kPack + p) * kSliceHeight) : 0;
-      }
       Scalar a[Batch];
       Index column[Batch];
       GRAFT_UNROLL
       for (int u = 0; u < Batch; ++u) {
         const bool present = first + u < length;
-        column[u] = !Narrow && present ? static_cast<Index>(load_once(wide + (first + u) * kSliceHeight)) : 0;
         a[u] = Coding != ValueCoding::dictionary && present ? load_once(own_values(first) + u * kSliceHeight) : 0;
+        column[u] = 0;
+        if (Narrow && (Warp || present)) column[u] = narrow_column(block, own_page, word[u / kPack], u);
+        if (!Narrow && present) column[u] = static_cast<Index>(load_once(wide + (first + u) * kSliceHeight));
       }
       Scalar b[Batch];
       GRAFT_UNROLL
       for (int u = 0; u < Batch; ++u) {
         b[u] = 0;
         if (first + u < length) {
-          b[u] = load_constant(x_ + (Narrow ? unpack_column(block, word[u / kPack], u) : column[u]));
+          b[u] = load_constant(x_ + column[u]);
           if (Coding == ValueCoding::dictionary) a[u] = look_up(code, u);
         }
       }
+      if (Narrow) load_words(block, first + Batch, word);
       GRAFT_UNROLL
       for (int u = 0; u < Batch; ++u) sum += a[u] * b[u];
     }
