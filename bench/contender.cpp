@@ -40,6 +40,7 @@ Contender::~Contender() {
 bool Contender::is_graft() const { return type_ == MATAIJGRAFT; }
 
 void Contender::warm_up() {
+  if (is_direct()) return;
   const Csr csr = make_workload("diffusion7", 8);
   const Owned<Mat> matrix = begin_matrix(csr);
   finish_matrix(matrix.get());
@@ -136,7 +137,7 @@ Owned<Vec> Contender::vector(const std::vector<PetscScalar>& entries) const {
 void Contender::wait(Vec result) const {
   if (is_graft()) {
     check(GraftSynchronize());
-  } else if (!is_stock()) {
+  } else if (!is_stock() && !is_direct()) {
     // A reduction of the result is right whichever stream the type works on.
     two_norm(result);
   }

@@ -89,6 +89,7 @@ bool run_type(const Job& job, const std::string& label) {
   bool passed = true;
   try {
     Contender contender(label);
+    if (contender.is_direct() && text_option("-bench_job", "product") != "product") throw Skipped("it only multiplies");
     contender.warm_up();
     job(contender, record);
   } catch (const Skipped& reason) {

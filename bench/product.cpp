@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "direct_product.hpp"
 #include "jobs.hpp"
 #include "timing.hpp"
 
@@ -37,6 +38,7 @@ class Product {
   explicit Product(const Csr& csr) : csr_(csr), start_(random_entries(csr)) {}
 
   void operator()(const Contender& contender, Record& record) {
+    if (contender.is_direct()) return run_direct(contender, record);
     const Owned<Mat> matrix = contender.begin_matrix(csr_);
     const Owned<Vec> x = contender.vector(start_);
     const Owned<Vec> y = contender.vector(csr_.rows);
@@ -75,12 +77,27 @@ class Product {
       expected_ = entries_of(y.get());
       return;
     }
-    const double error = relative_error(entries_of(y.get()), expected_);
+    compare(entries_of(y.get()), record);
+  }
+
+ private:
+  void run_direct(const Contender& contender, Record& record) const {
+    const DeviceLock lock(contender);
+    const std::unique_ptr<DirectProduct> product = load_direct_product(csr_, start_);
+    product->chain(1);
+    Stopwatch(contender, nullptr).measure([&](int count) { product->chain(count); }, kLongestChain, 1, record);
+    product->chain(2);
+    std::vector<PetscScalar> result(start_.size());
+    product->fetch_result(reinterpret_cast<graft::Scalar*>(result.data()));
+    compare(result, record);
+  }
+
+  void compare(const std::vector<PetscScalar>& result, Record& record) const {
+    const double error = relative_error(result, expected_);
     record.set("error", error);
     if (!(error <= kTolerance)) throw std::runtime_error("the product differs from stock AIJ's");
   }
 
- private:
   const Csr& csr_;
   std::vector<PetscScalar> start_;
   std::vector<PetscScalar> expected_;

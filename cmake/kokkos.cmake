@@ -13,7 +13,7 @@ if(GRAFT_KOKKOS AND GRAFT_KOKKOS_COMPILER)
     PREFIX ${PROJECT_BINARY_DIR}/kokkos
     LIST_SEPARATOR |
     CMAKE_ARGS -DCMAKE_CXX_COMPILER=${GRAFT_KOKKOS_COMPILER} -DCMAKE_BUILD_TYPE=${CMAKE_BUILD_TYPE}
-               -DGRAFT_BUILD=${PROJECT_BINARY_DIR} -DCMAKE_PREFIX_PATH=${prefixes}
+               -DGRAFT_BUILD=${PROJECT_BINARY_DIR} -DGRAFT_BENCH=${GRAFT_BENCH} -DCMAKE_PREFIX_PATH=${prefixes}
                -DKokkosKernels_ROOT=${KokkosKernels_ROOT} -DKokkos_ROOT=${Kokkos_ROOT} ${GRAFT_KOKKOS_ARGS}
     BUILD_ALWAYS ON
     BUILD_BYPRODUCTS ${module}
@@ -23,7 +23,15 @@ if(GRAFT_KOKKOS AND GRAFT_KOKKOS_COMPILER)
 endif()
 
 if(GRAFT_KOKKOS)
+  # Debian installs Kokkos Kernels without Kokkos, and loading its package file is then an error.
+  find_path(kernels_alone KokkosKernelsConfig.cmake PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/cmake/KokkosKernels
+            NO_DEFAULT_PATH NO_CACHE)
+  set(ignored ${CMAKE_IGNORE_PATH})
+  if(kernels_alone AND NOT EXISTS ${kernels_alone}/../Kokkos)
+    list(APPEND CMAKE_IGNORE_PATH ${kernels_alone} /lib/${CMAKE_LIBRARY_ARCHITECTURE}/cmake/KokkosKernels)
+  endif()
   find_package(KokkosKernels QUIET)
+  set(CMAKE_IGNORE_PATH ${ignored})
 endif()
 if(NOT GRAFT_KOKKOS OR NOT KokkosKernels_FOUND)
   message(STATUS "Building without Kokkos Kernels: there will be no kokkos back end")

@@ -70,6 +70,16 @@ class Runs(InFolder):
         self.assertEqual(sum(ratio(results, case) is not None for case in results["cases"]), 5)
         self.assertEqual(self.bench("--report", str(self.folder / "results.json"))[1], table)
 
+    @unittest.skipUnless((BUILD / "lib/libbench_kokkos.so").exists(), "this build has no Kokkos Kernels")
+    def test_kokkos_kernels_is_timed_beside_the_kokkos_back_end(self):
+        words = ("--types", "kokkoskernels,aijgraft", "--only", "powerlaw|ilu", "--", "-graft_backend", "kokkos")
+        status, table, results = self.bench(*words)
+        self.assertEqual(status, 0, table)
+        product, solve = (case["types"] for case in results["cases"])
+        self.assertLess(product["kokkoskernels"]["error"], 1e-4)
+        self.assertEqual(product["aijgraft"]["format"], "kokkos")
+        self.assertIn("skipped", solve["kokkoskernels"])
+
     def test_a_failed_type_stops_nothing_else(self):
         status, table, results = self.bench("--types", "nosuchtype,aijgraft", "--only", "hex27")
         self.assertEqual(status, 1)

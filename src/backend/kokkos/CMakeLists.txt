@@ -19,15 +19,25 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   target_include_directories(graft_seam INTERFACE ../.. ${GRAFT_BUILD}/src/generated)
 endif()
 
-add_library(graft_kokkos MODULE kernels.cpp kokkos_backend.cpp spmv.cpp)
-target_link_libraries(graft_kokkos PRIVATE graft_seam Graft::kokkos)
-# GCC cannot see that a strip's loads and uses run over the same elements.
-target_compile_options(graft_kokkos PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-# A shared Kokkos is the application's too, down to the inline variables in its headers. A static one is this module's
-# own, and none of it may bind to another copy.
-set_target_properties(graft_kokkos PROPERTIES CXX_VISIBILITY_PRESET default INSTALL_RPATH_USE_LINK_PATH ON)
-if(GRAFT_KOKKOS_IS_STATIC)
-  target_link_options(graft_kokkos PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                                           LINKER:--gc-sections)
-endif()
+function(add_kokkos_module name)
+  add_library(${name} MODULE ${ARGN})
+  target_link_libraries(${name} PRIVATE graft_seam Graft::kokkos)
+  # GCC cannot see that a strip's loads and uses run over the same elements.
+  target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  # A shared Kokkos is the application's too, down to the inline variables in its headers. A static one is this
+  # module's own, and none of it may bind to another copy.
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET default INSTALL_RPATH_USE_LINK_PATH ON)
+  if(GRAFT_KOKKOS_IS_STATIC)
+    target_link_options(${name} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+                                        LINKER:--gc-sections)
+  endif()
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_kokkos_module(graft_kokkos ${sources})
 install(TARGETS graft_kokkos LIBRARY DESTINATION lib)
+
+# The benchmark's yardstick is built here because it needs the same compiler.
+if(GRAFT_BENCH)
+  add_kokkos_module(bench_kokkos ../../../bench/kokkos/direct.cpp)
+endif()
