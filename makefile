@@ -3,15 +3,18 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
+CUDA_ARCH ?=
 CMAKE_ARGS ?=
 CTEST_ARGS ?=
 BENCH_ARGS ?=
 FILES ?=
+FLAVOURS ?=
 
-configure = scripts/configure.sh "$(BUILD)" -DGRAFT_TESTS=$(1) -DGRAFT_BENCH=$(2) $(CMAKE_ARGS)
+configure = scripts/configure.sh "$(BUILD)" -DGRAFT_TESTS=$(1) -DGRAFT_BENCH=$(2) \
+	$(if $(CUDA_ARCH),"-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCH)") $(CMAKE_ARGS)
 compile = cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all demo test bench lint install clean help
+.PHONY: all demo test test-matrix bench lint install package clean help
 .NOTPARALLEL:
 
 all:
@@ -33,6 +36,9 @@ test:
 	@$(compile)
 	scripts/mpi-env.sh ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error --parallel $(JOBS) $(CTEST_ARGS)
 
+test-matrix:
+	@JOBS=$(JOBS) scripts/test-matrix.sh "$(BUILD)" $(FLAVOURS)
+
 bench:
 	@scripts/setup.sh bench
 	@$(call configure,OFF,ON)
@@ -41,11 +47,14 @@ bench:
 
 lint:
 	@scripts/setup.sh lint
-	@$(call configure,ON,$(if $(wildcard bench/CMakeLists.txt),ON,OFF))
+	@$(call configure,ON,ON)
 	scripts/lint.sh --build "$(BUILD)" --jobs $(JOBS) $(FILES)
 
 install: all
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+package: all
+	cmake --build "$(BUILD)" --target package
 
 # BUILD can name any folder, so remove only one that configure.sh has used and that holds no source.
 clean:
@@ -56,8 +65,10 @@ help:
 	@echo 'make           build into BUILD (build), with the PETSc that PETSC_DIR or pkg-config names'
 	@echo 'make demo      install what is missing, build, and solve a diffusion problem'
 	@echo 'make test      install what is missing, build, and run the tests (CTEST_ARGS)'
+	@echo 'make test-matrix   fetch other PETScs, and build and test on each (FLAVOURS)'
 	@echo 'make bench     install what is missing, build, and run the benchmark (BENCH_ARGS)'
 	@echo 'make lint      check format and lint, of everything or of FILES'
 	@echo 'make install   install under PREFIX (/usr/local)'
+	@echo 'make package   make a tarball and a .deb in BUILD/packages'
 	@echo 'make clean     remove BUILD'
-	@echo 'Also: JOBS, CMAKE_ARGS, GRAFT_WERROR=ON'
+	@echo 'Also: JOBS, CUDA_ARCH (such as 90, for one GPU generation), CMAKE_ARGS, GRAFT_WERROR=ON'

@@ -22,7 +22,6 @@ target_include_directories(graft PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(graft PUBLIC Graft::petsc PRIVATE graft_core ${CMAKE_DL_LIBS})
 # PetscFinalize unloads its plugins while their callbacks are still registered.
 target_link_options(graft PRIVATE -Wl,-z,nodelete)
-set_target_properties(graft PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS graft LIBRARY DESTINATION lib)
 install(FILES ${PROJECT_SOURCE_DIR}/include/graft.h DESTINATION include)
 

@@ -24,6 +24,10 @@ using RankCount = PetscInt;
 using RankCount = PetscMPIInt;
 #endif
 
+// Whether the library defines petscstack, which marks a debugging build.
+constexpr bool kHasCallStack =
+    PetscDefined(USE_DEBUG) != 0 && (PETSC_VERSION_LT(3, 19, 0) || PetscDefined(HAVE_THREADSAFETY) == 0);
+
 // Whether VecSetType carries a vector's values over to the new type.
 constexpr bool kSetTypeKeepsValues = PETSC_VERSION_GE(3, 19, 0);
 

@@ -5,12 +5,20 @@ function(add_cli_test name)
   add_test(NAME cli.${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/mpi-env.sh ${Python3_EXECUTABLE} -B ${ARGN}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set(environment GRAFT_TEST_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} GRAFT_TEST_MPIRUN=${MPIEXEC_EXECUTABLE}
-                  GRAFT_TEST_COMPLEX=${GRAFT_PETSC_USE_COMPLEX} GRAFT_TEST_SINGLE=${GRAFT_PETSC_USE_REAL_SINGLE})
+                  GRAFT_TEST_COMPLEX=${GRAFT_PETSC_USE_COMPLEX} GRAFT_TEST_SINGLE=${GRAFT_PETSC_USE_REAL_SINGLE}
+                  GRAFT_TEST_PETSC_DIR=${PETSC_DIR})
   set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS cli SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
-foreach(topic launcher options examples matrix_market petsc_binary metis setup)
+foreach(topic launcher options examples matrix_market petsc_binary metis setup configure install)
   add_cli_test(${topic} test_${topic}.py)
+endforeach()
+
+foreach(difference version debugging device)
+  add_library(other_${difference} MODULE other_petsc.c)
+  target_compile_definitions(other_${difference} PRIVATE OTHER_${difference})
+  target_include_directories(other_${difference} SYSTEM PRIVATE ${PETSC_INCLUDE_DIRS})
+  set_target_properties(other_${difference} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
 
 # PETSc's own tutorials, built unmodified and against PETSc alone.

@@ -13,6 +13,7 @@ BIN = Path(os.environ.get("GRAFT_TEST_BIN", ROOT / "build/bin")).resolve()
 MPIRUN = shlex.split(os.environ.get("GRAFT_TEST_MPIRUN") or "mpirun")
 COMPLEX = os.environ.get("GRAFT_TEST_COMPLEX") == "1"
 SINGLE = os.environ.get("GRAFT_TEST_SINGLE") == "1"
+PETSC_DIR = os.environ.get("GRAFT_TEST_PETSC_DIR", "")
 SKIPPED = 77
 
 

@@ -1,0 +1,54 @@
+"""What CMake says of a PETSc or a CUDA that Graft cannot use. Both are stand-ins that only describe themselves."""
+
+import re
+import shutil
+import unittest
+
+from harness import PETSC_DIR, ROOT, CliTest, run, transcript
+
+DOUBLE, SHARED = "USE_REAL_DOUBLE", "USE_SHARED_LIBRARIES"
+PETSCS = (
+    ("3.17.5", (DOUBLE, SHARED), "3.17.5 is too old: .* 3.18 or later"),
+    ("3.20.0", ("USE_REAL___FLOAT128", SHARED), "precision .*=single or double"),
+    ("3.20.0", (DOUBLE,), "static .* --with-shared-libraries=1"),
+    ("3.20.0", (DOUBLE, SHARED, "HAVE_MPIUNI"), "no MPI: .* --with-mpi=1"),
+    ("3.20.0", None, "no petscconf.h: install its development files"),
+)
+
+
+class Configure(CliTest):
+    def petsc(self, version, macros):
+        prefix = self.folder / "petsc"
+        shutil.rmtree(prefix, ignore_errors=True)
+        (prefix / "lib/pkgconfig").mkdir(parents=True)
+        description = f"prefix={prefix}\nName: PETSc\nDescription: none\nVersion: {version}\nCflags: -I{prefix}\n"
+        (prefix / "lib/pkgconfig/PETSc.pc").write_text(description)
+        if macros:
+            (prefix / "petscconf.h").write_text("".join(f"#define PETSC_{macro} 1\n" for macro in macros))
+        return f"-DPETSC_DIR={prefix}"
+
+    def refuses(self, cause, *arguments, env=None):
+        # One folder spares finding the compilers again, but must forget the PETSc before.
+        result = run("cmake", "-S", ROOT, "-B", self.folder / "build", "-U*PETSC*", *arguments, env=env)
+        self.assertNotEqual(result.returncode, 0, transcript(result))
+        self.assertEqual(result.stderr.count("CMake Error"), 1, transcript(result))
+        message = " ".join(re.findall(r"^  (\S.*)", result.stderr.split("Call Stack")[0], re.MULTILINE))
+        self.assertRegex(message, cause)
+        self.assertNotIn(". ", message, "more than one sentence")
+
+    def test_refusals(self):
+        for version, macros, cause in PETSCS:
+            with self.subTest(cause):
+                self.refuses(cause, self.petsc(version, macros))
+        with self.subTest("no PETSc"):
+            self.refuses("name a built PETSc", f"-DPETSC_DIR={self.folder}")
+            nowhere = {"PKG_CONFIG_LIBDIR": str(self.folder), "PKG_CONFIG_PATH": "", "CMAKE_PREFIX_PATH": ""}
+            self.refuses("No PETSc was found: .* PETSC_DIR", "-DPETSC_DIR=", env=nowhere)
+        with self.subTest("old CUDA"):
+            nvcc = self.write("#!/bin/sh\necho 'Cuda compilation tools, release 11.8, V11.8.89'\n", "nvcc")
+            nvcc.chmod(0o755)
+            self.refuses("CUDA 11.8 is too old: .* 12 or 13", f"-DCMAKE_CUDA_COMPILER={nvcc}", f"-DPETSC_DIR={PETSC_DIR}")
+
+
+if __name__ == "__main__":
+    unittest.main()
