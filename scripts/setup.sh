@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Installs by apt what a make target needs and this machine lacks; does nothing when all is there. Never installs CUDA.
-# Usage: setup.sh demo|test|bench|lint
+# Usage: setup.sh demo|test|bench|lint, or setup.sh package NAME
 set -euo pipefail
 
 goal=${1:-}
-if [[ ! $goal =~ ^(demo|test|bench|lint)$ ]]; then
-  echo "usage: setup.sh demo|test|bench|lint" >&2
+if [[ ! $goal =~ ^(demo|test|bench|lint)$ && ($goal != package || $# != 2) ]]; then
+  echo "usage: setup.sh demo|test|bench|lint, or setup.sh package NAME" >&2
   exit 2
 fi
 
@@ -17,6 +17,10 @@ need() {
   local package=$1
   shift
   "$@" >/dev/null 2>&1 || missing+=("$package")
+}
+
+is_installed() {
+  dpkg-query -Wf '${Status}' "$1" | grep 'ok installed'
 }
 
 have_petsc() {
@@ -39,7 +43,7 @@ have_kokkos() {
 
 # Slim container images drop /usr/share/doc, where installing the package again would not bring the graphs.
 have_graphs() {
-  [[ -d /usr/share/doc/libmetis-dev/examples/graphs ]] || dpkg-query -Wf '${Status}' libmetis-doc | grep 'ok installed'
+  [[ -d /usr/share/doc/libmetis-dev/examples/graphs ]] || is_installed libmetis-doc
 }
 
 as_root() {
@@ -47,7 +51,7 @@ as_root() {
 }
 
 give_up() {
-  echo "make $goal needs these Debian packages, or their equivalents: ${missing[*]}" >&2
+  echo "Graft needs these Debian packages, or their equivalents: ${missing[*]}" >&2
   echo "$1 Install them and run it again." >&2
   exit 1
 }
@@ -74,6 +78,12 @@ install_missing() {
 }
 
 examples=libpetsc3.18-dev-examples
+
+if [[ $goal == package ]]; then
+  need "$2" is_installed "$2"
+  ((${#missing[@]} == 0)) || install_missing
+  exit
+fi
 
 # Only pkg-config can tell whether there is a PETSc already, so it comes first.
 need pkg-config command -v "${PKG_CONFIG:-pkg-config}"
