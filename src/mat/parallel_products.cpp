@@ -13,43 +13,57 @@ Halo& current_halo(Mat A, const Blocks& blocks) {
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, &differs, 1, MPI_INT, MPI_MAX, comm_of(A)), "compare halos");
   if (differs != 0) {
     halo.exchange.reset();
-    Handle<PetscSF, PetscSFDestroy> forest;
-    check(PetscSFCreate(comm_of(A), forest.out()));
-    check(PetscSFSetType(forest, PETSCSFBASIC));
-    check(PetscSFSetGraphLayout(forest, A->cmap, static_cast<PetscInt>(columns.size()), nullptr, PETSC_COPY_VALUES,
+    check(PetscSFDestroy(halo.forest.out()));
+    check(PetscSFCreate(comm_of(A), halo.forest.out()));
+    check(PetscSFSetType(halo.forest, PETSCSFBASIC));
+    check(PetscSFSetGraphLayout(halo.forest, A->cmap, static_cast<PetscInt>(columns.size()), nullptr, PETSC_COPY_VALUES,
                                 columns.data()));
-    auto exchange = std::make_unique<Exchange>(forest);
-    halo.values = Buffer<Scalar>(columns.size());
+    check(PetscSFSetUp(halo.forest));
     halo.columns = columns;
-    halo.exchange = std::move(exchange);
+    halo.exchange = std::make_unique<Exchange>(halo.forest);
   }
   halo.block_id = header(blocks.off_diagonal)->id;
   halo.reassembled = false;
   return halo;
 }
 
+Scalar* values_of(Halo& halo) {
+  if (halo.values.size() != halo.columns.size()) halo.values = Buffer<Scalar>(halo.columns.size());
+  return halo.values.data();
+}
+
 Region region_of(const Halo& halo) { return {halo.values.data(), halo.values.bytes()}; }
 
+// A rank's own columns are not in the halo, so its routes have no local moves.
 void multiply_plain(Call& call, const Blocks& blocks, Halo& halo, const MatVec& request) {
+  Transfer transfer(*halo.exchange, Flow::roots_to_leaves);
   const DeviceMatrix& off_diagonal = on_device(blocks.off_diagonal, Form::nonempty_rows);
   Queue& queue = device().queue();
-  halo.exchange->begin(Flow::roots_to_leaves, call.direct(request.x, blocks.diagonal->cmap->n, Intent::read));
+  const Target ghosts{values_of(halo), Memory::device};
+  const Scalar* x = call.direct(request.x, blocks.diagonal->cmap->n, Intent::read);
+  queue.settle(region_of(halo), Intent::write);
+  transfer.pack({x, Memory::device}, true, ghosts);
   Scalar* y = multiply_block(call, blocks.diagonal, request);
   if (!halo.columns.empty()) queue.flush_products();
-  queue.settle(region_of(halo), Intent::write);
-  halo.exchange->finish(Flow::roots_to_leaves, halo.values.data());
-  if (!halo.columns.empty()) off_diagonal.multiply(call.name(), {halo.values.data(), y, y, request.alpha});
+  transfer.send();
+  transfer.receive();
+  transfer.unpack(ghosts, Combine::insert);
+  if (!halo.columns.empty()) off_diagonal.multiply(call.name(), {ghosts.data, y, y, request.alpha});
 }
 
 void multiply_transposed(Call& call, const Blocks& blocks, Halo& halo, const MatVec& request) {
+  Transfer transfer(*halo.exchange, Flow::leaves_to_roots);
   const DeviceMatrix& off_diagonal = on_device(blocks.off_diagonal, request.form);
   Queue& queue = device().queue();
-  off_diagonal.multiply(call.name(), {call.read(request.x, blocks.diagonal->rmap->n), halo.values.data()});
+  Scalar* ghosts = values_of(halo);
+  off_diagonal.multiply(call.name(), {call.read(request.x, blocks.diagonal->rmap->n), ghosts});
   queue.settle(region_of(halo), Intent::read);
-  halo.exchange->begin(Flow::leaves_to_roots, halo.values.data());
+  transfer.pack({ghosts, Memory::device}, true, {nullptr, Memory::device});
   Scalar* y = multiply_block(call, blocks.diagonal, request);
   queue.settle(Region::of(y, static_cast<Index>(blocks.diagonal->cmap->n)), Intent::update);
-  halo.exchange->finish(Flow::leaves_to_roots, y);
+  transfer.send();
+  transfer.receive();
+  transfer.unpack({y, Memory::device}, Combine::add);
 }
 
 void multiply(Call& call, Mat A, const MatVec& request) {

@@ -11,6 +11,7 @@ namespace {
 struct Raw {
   std::array<char, PETSC_MAX_PATH_LEN> backend{};
   std::array<char, PETSC_MAX_PATH_LEN> report{};
+  std::array<char, 64> gpu_aware_mpi{"auto"};
   PetscInt device = -1;
   PetscReal memory_limit = 0;
   PetscBool fuse = PETSC_TRUE;
@@ -29,6 +30,8 @@ PetscErrorCode query(Raw& raw) {
                             raw.device, &raw.device, nullptr));
   PetscCall(PetscOptionsBool("-graft_fuse", "Defer operations and run them as few kernels", nullptr, raw.fuse,
                              &raw.fuse, nullptr));
+  PetscCall(PetscOptionsString("-graft_gpu_aware_mpi", "Hand MPI device memory: true, false, or auto to ask it",
+                               nullptr, "auto", raw.gpu_aware_mpi.data(), raw.gpu_aware_mpi.size(), nullptr));
   PetscCall(PetscOptionsReal("-graft_memory_limit", "Device bytes that a rank may hold; 0 for no limit", nullptr,
                              raw.memory_limit, &raw.memory_limit, nullptr));
   PetscCall(
@@ -65,6 +68,11 @@ Options read_options() {
   options.device = static_cast<int>(raw.device);
   options.fuse = raw.fuse == PETSC_TRUE;
   options.memory_limit = static_cast<std::size_t>(raw.memory_limit);
+  if (std::string(raw.gpu_aware_mpi.data()) != "auto") {
+    PetscBool aware = PETSC_FALSE;
+    check(PetscOptionsStringToBool(raw.gpu_aware_mpi.data(), &aware));
+    options.gpu_aware_mpi = aware == PETSC_TRUE;
+  }
   options.view = raw.view == PETSC_TRUE;
   options.report = raw.report.data();
   return options;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 
 namespace graft {
@@ -11,6 +12,7 @@ struct Options {
   int device = -1;
   bool fuse = true;
   std::size_t memory_limit = 0;
+  std::optional<bool> gpu_aware_mpi;  // empty to ask MPI
   bool view = false;
   std::string report;
 };

@@ -4,9 +4,11 @@
 #include "plugin/boundary.hpp"
 #include "plugin/build_check.hpp"
 #include "plugin/fallbacks.hpp"
+#include "plugin/gpu_aware_mpi.hpp"
 #include "plugin/redirect.hpp"
 #include "plugin/report.hpp"
 #include "plugin/runtime.hpp"
+#include "vec/scatters.hpp"
 #include "vec/types.hpp"
 
 namespace graft {
@@ -43,7 +45,10 @@ PetscErrorCode GraftRegister() {
     apply_options(options);
     if (registered) return;
     open_runtime();
+    detect_gpu_aware_mpi();
     register_vectors();
+    redirect_scatters();
+    redirect_section_scatters();
     register_matrices();
     check(PetscRegisterFinalize(GraftFinalize));
     registered = true;

@@ -1,98 +1,179 @@
 #include "vec/exchange.hpp"
 
-#include <algorithm>
-#include <numeric>
+#include <petsc/private/sfimpl.h>
+
+#include "plugin/gpu_aware_mpi.hpp"
 
 namespace graft {
+namespace {
 
-Exchange::Exchange(PetscSF forest) : comm_(comm_of(forest)) {
-  check(PetscSFSetUp(forest));
-  check(PetscObjectGetNewTag(header(forest), &tag_));
-  const auto describe = [](Side& side, PetscInt count, const PetscMPIInt* ranks, const PetscInt* offsets) {
-    side.ranks.assign(ranks, ranks + count);
-    side.offsets.assign(offsets, offsets + count + 1);
-    side.pinned = allocate_pinned<Scalar>(static_cast<std::size_t>(side.size()));
-  };
-  compat::RankCount count = 0;
-  const PetscMPIInt* ranks = nullptr;
-  const PetscInt* offsets = nullptr;
-  const PetscInt* entries = nullptr;
-  check(PetscSFGetRootRanks(forest, &count, &ranks, &offsets, nullptr, nullptr));
-  describe(leaves_, count, ranks, offsets);
-  check(PetscSFGetLeafRanks(forest, &count, &ranks, &offsets, &entries));
-  describe(roots_, count, ranks, offsets);
-  root_of_.assign(entries, entries + roots_.size());
-  root_on_device_ = Buffer<Index>(root_of_);
-  packed_ = Buffer<Scalar>(root_of_.size());
+// Empty if the message came as planned.
+std::string fault_in(const Message& message, int code, const MPI_Status& status) {
+  int count = 0;
+  if (code == MPI_SUCCESS) check_mpi(MPI_Get_count(&status, MPIU_SCALAR, &count), "measure a message");
+  if (code == MPI_SUCCESS && count == message.size) return "";
+  const std::string expected = std::to_string(message.size) + " entries from rank " + std::to_string(message.rank);
+  if (code == MPI_SUCCESS && count == 0) return "expected " + expected + ", which failed before it could send them";
+  int kind = MPI_SUCCESS;
+  MPI_Error_class(code, &kind);
+  if (kind != MPI_SUCCESS && kind != MPI_ERR_TRUNCATE) {
+    return "got MPI error " + std::to_string(code) + " instead of " + expected;
+  }
+  return "expected " + expected + ", but got " + (kind == MPI_SUCCESS ? std::to_string(count) : "more") +
+         "; do both ranks scatter in the same direction?";
 }
 
-void Exchange::group_roots() {
-  std::vector<Index> source(root_of_.size());
-  std::iota(source.begin(), source.end(), 0);
-  std::stable_sort(source.begin(), source.end(), [&](Index a, Index b) { return root_of_[a] < root_of_[b]; });
-  std::vector<Index> target;
-  std::vector<Index> start;
-  for (Index k = 0; k < roots_.size(); ++k) {
-    if (!target.empty() && target.back() == root_of_[source[k]]) continue;
-    target.push_back(root_of_[source[k]]);
-    start.push_back(k);
+}  // namespace
+
+Route& Exchange::route(Flow flow) {
+  std::optional<Route>& route = routes_[static_cast<std::size_t>(flow)];
+  if (!route) {
+    int bytes = 0;
+    check_mpi(MPI_Type_size(forest_->vscat.unit, &bytes), "measure a scatter's blocks");
+    route = plan_route(forest_, flow, bytes / static_cast<Index>(sizeof(Scalar)));
   }
-  start.push_back(roots_.size());
-  group_target_ = Buffer<Index>(target);
-  group_source_ = Buffer<Index>(source);
-  group_start_ = Buffer<Index>(start);
+  return *route;
 }
 
-void Exchange::begin(Flow flow, const Scalar* source) {
-  if (flow == Flow::roots_to_leaves) {
-    device().for_each(roots_.size(), Pack{root_on_device_.data(), source, packed_.data()});
-    device().copy(roots_.pinned.get(), packed_.data(), roots_.bytes(), Direction::to_host);
-  } else {
-    if (group_start_.size() == 0) group_roots();
-    device().copy(leaves_.pinned.get(), source, leaves_.bytes(), Direction::to_host);
-  }
-  staged_ = device().record();
+Transfer::Transfer(Exchange& exchange, Flow flow)
+    : exchange_(exchange), route_(exchange.route(flow)), comm_(comm_of(exchange.forest_)) {
+  if (!exchange.tag_) check(PetscObjectGetNewTag(header(exchange.forest_), &exchange.tag_.emplace()));
+  if (exchange.idle_.empty()) return;
+  lane_ = std::move(exchange.idle_.back());
+  exchange.idle_.pop_back();
 }
 
-void Exchange::trade(const Side& sender, const Side& receiver) {
-  // Also the last upload from the receiving buffer lies before this.
-  if (sender.size() + receiver.size() > 0) device().wait(staged_);
-  std::vector<MPI_Request> requests(receiver.ranks.size() + sender.ranks.size());
-  MPI_Request* request = requests.data();
-  for (std::size_t r = 0; r < receiver.ranks.size(); ++r) {
-    check_mpi(MPI_Irecv(receiver.pinned.get() + receiver.offsets[r], receiver.offsets[r + 1] - receiver.offsets[r],
-                        MPIU_SCALAR, receiver.ranks[r], tag_, comm_, request++),
-              "receive a halo");
-  }
-  for (std::size_t r = 0; r < sender.ranks.size(); ++r) {
-    check_mpi(MPI_Isend(sender.pinned.get() + sender.offsets[r], sender.offsets[r + 1] - sender.offsets[r], MPIU_SCALAR,
-                        sender.ranks[r], tag_, comm_, request++),
-              "send a halo");
-  }
-  std::vector<MPI_Status> statuses(requests.size());
-  check_mpi(MPI_Waitall(static_cast<int>(requests.size()), requests.data(), statuses.data()), "exchange a halo");
-  for (std::size_t r = 0; r < receiver.ranks.size(); ++r) {
-    int received = 0;
-    check_mpi(MPI_Get_count(&statuses[r], MPIU_SCALAR, &received), "measure a message");
-    const Index expected = receiver.offsets[r + 1] - receiver.offsets[r];
-    if (received == expected && statuses[r].MPI_SOURCE == receiver.ranks[r]) continue;
-    throw Error(Cause::communication, "rank " + std::to_string(rank_in(comm_)) + " expected " +
-                                          std::to_string(expected) + " entries from rank " +
-                                          std::to_string(receiver.ranks[r]) + ", but got " + std::to_string(received) +
-                                          " from rank " + std::to_string(statuses[r].MPI_SOURCE));
-  }
+Transfer::~Transfer() {
+  (void)guarded([&] {
+    std::vector<Scalar> discarded;
+    if (!posted_) {
+      // The other ranks' sends end only when they are received.
+      discarded.resize(static_cast<std::size_t>(route_.in.size()));
+      inbox_ = {discarded.data()};
+      post(true);
+    }
+    complete();
+    exchange_.idle_.push_back(std::move(lane_));
+  });
 }
 
-void Exchange::finish(Flow flow, Scalar* target) {
-  if (flow == Flow::roots_to_leaves) {
-    trade(roots_, leaves_);
-    device().copy(target, leaves_.pinned.get(), leaves_.bytes(), Direction::to_device);
+Scalar* Transfer::buffer(Memory memory, const Mail& mail) {
+  const std::size_t size = static_cast<std::size_t>(route_.out.size()) + static_cast<std::size_t>(route_.in.size());
+  if (lane_.size < size) lane_ = {size, {}, {}, false, {}};
+  if (memory == Memory::host && !lane_.pinned) lane_.pinned = allocate_pinned<Scalar>(lane_.size);
+  if (memory == Memory::device && lane_.on_device.size() == 0) lane_.on_device = Buffer<Scalar>(lane_.size);
+  Scalar* start = memory == Memory::host ? lane_.pinned.get() : lane_.on_device.data();
+  return &mail == &route_.in ? start + route_.out.size() : start;
+}
+
+void Transfer::pack_on_device(Source source, bool stays, bool direct) {
+  Mail& out = route_.out;
+  if (direct && stays && out.unbroken) {
+    outbox_ = {source.data, true};
     return;
   }
-  trade(leaves_, roots_);
-  device().copy(packed_.data(), roots_.pinned.get(), roots_.bytes(), Direction::to_device);
-  device().for_each(static_cast<Index>(group_target_.size()),
-                    AddGroups{group_target_.data(), group_start_.data(), group_source_.data(), packed_.data(), target});
+  Scalar* outbox = buffer(direct ? Memory::device : Memory::host, out);
+  outbox_ = {outbox};
+  lane_.busy = true;
+  if (!direct && !out.copies.empty()) {
+    for (const Stretch& part : out.copies) {
+      device().copy(outbox + part.offset, source.data + part.place, part.bytes(), Direction::to_host);
+    }
+    return;
+  }
+  Scalar* packed = buffer(Memory::device, out);
+  out.moves.run(source, {packed, Memory::device}, Combine::insert);
+  if (!direct) device().copy(outbox, packed, Range{0, out.size()}.bytes(), Direction::to_host);
+}
+
+void Transfer::pack(Source source, bool stays, Target target) {
+  const bool sends = route_.out.size() > 0;
+  const bool receives = route_.in.size() > 0;
+  if (!sends && !receives) return;
+  const bool direct = mpi_takes_device_memory();
+  if (receives) {
+    inbox_memory_ = direct ? target.memory : Memory::host;
+    const bool lands = inbox_memory_ == Memory::device && target.data != nullptr && route_.in.unbroken;
+    inbox_ = {lands ? target.data : buffer(inbox_memory_, route_.in), lands};
+  }
+  const bool sends_from_device = sends && source.memory == Memory::device;
+  if (sends_from_device) {
+    pack_on_device(source, stays, direct);
+  } else if (sends) {
+    Scalar* outbox = buffer(Memory::host, route_.out);
+    if (lane_.busy) device().wait(device().record());
+    lane_.busy = false;
+    route_.out.moves.run(source, {outbox, Memory::host}, Combine::insert);
+    outbox_ = {outbox};
+  }
+  // MPI knows nothing of the order of the device's work, so all that touches what it is given must be over.
+  lends_ = direct && (sends_from_device || inbox_memory_ == Memory::device);
+  if (lends_ || lane_.busy) packed_ = device().record();
+}
+
+void Transfer::send() {
+  device().wait(packed_);
+  lane_.busy = false;
+  post(false);
+}
+
+// No message of a route is empty, so an empty one says that its sender has failed.
+void Transfer::post(bool failed) {
+  lane_.requests.assign(route_.in.messages.size() + route_.out.messages.size(), MPI_REQUEST_NULL);
+  posted_ = true;
+  if (lends_) device().backend().lend_memory(true);
+  MPI_Request* request = lane_.requests.data();
+  for (const Message& message : route_.in.messages) {
+    check_mpi(MPI_Irecv(inbox_.at(message), message.size, MPIU_SCALAR, message.rank, *exchange_.tag_, comm_, request),
+              "receive a halo");
+    ++request;
+  }
+  for (const Message& message : route_.out.messages) {
+    const Scalar* data = failed ? nullptr : outbox_.at(message);
+    const int size = failed ? 0 : message.size;
+    check_mpi(MPI_Isend(data, size, MPIU_SCALAR, message.rank, *exchange_.tag_, comm_, request), "send a halo");
+    ++request;
+  }
+}
+
+// One request at a time, since MPI_Waitall may leave some active after an error.
+std::string Transfer::complete() {
+  std::string faults;
+  const std::size_t receives = route_.in.messages.size();
+  for (std::size_t r = 0; r < lane_.requests.size(); ++r) {
+    MPI_Status status{};
+    // In parentheses, past PETSc's logging macro, which loses the error's code.
+    const int code = (MPI_Wait)(&lane_.requests[r], &status);
+    std::string fault = r < receives ? fault_in(route_.in.messages[r], code, status) : "";
+    if (r >= receives && code != MPI_SUCCESS) {
+      fault = "could not send to rank " + std::to_string(route_.out.messages[r - receives].rank);
+    }
+    if (!fault.empty()) faults += (faults.empty() ? " " : ", and ") + fault;
+  }
+  lane_.requests.clear();
+  if (std::exchange(lends_, false) && running_device()) device().backend().lend_memory(false);
+  return faults;
+}
+
+void Transfer::receive() {
+  const std::string faults = complete();
+  if (!faults.empty()) throw Error(Cause::communication, "rank " + std::to_string(rank_in(comm_)) + faults);
+}
+
+void Transfer::unpack(Target target, Combine how) {
+  Mail& in = route_.in;
+  if (in.size() == 0 || inbox_.is_vector) return;
+  lane_.busy = target.memory == Memory::device;
+  if (inbox_memory_ == target.memory) return in.moves.run({inbox_.data, inbox_memory_}, target, how);
+  if (how == Combine::insert && !in.copies.empty()) {
+    for (const Stretch& part : in.copies) {
+      device().copy(target.data + part.place, inbox_.data + part.offset, part.bytes(), Direction::to_device);
+    }
+    return;
+  }
+  Scalar* packed = buffer(Memory::device, in);
+  device().copy(packed, inbox_.data, Range{0, in.size()}.bytes(), Direction::to_device);
+  in.moves.run({packed, Memory::device}, target, how);
 }
 
 }  // namespace graft

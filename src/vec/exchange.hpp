@@ -1,46 +1,91 @@
-// Moves the entries that a PetscSF names between ranks: packed on the device, and sent through pinned memory.
+// Carries the entries that a PetscSF names between ranks, for scatters and for parallel products.
+//
+// They are packed on the device, and MPI gets them in pinned memory or, if it is GPU-aware, where they are. The
+// messages are the same either way, and for vectors on the host too, so each rank chooses for itself.
 #pragma once
 
-#include <petscsf.h>
+#include <array>
+#include <optional>
 
-#include "device/buffer.hpp"
-#include "plugin/boundary.hpp"
+#include "vec/route.hpp"
 
 namespace graft {
 
-enum class Flow { roots_to_leaves, leaves_to_roots };
-
+// What is kept for a forest between transfers.
 class Exchange {
  public:
-  // Collective. The forest's leaves are consecutive, in the order of their roots' ranks.
-  explicit Exchange(PetscSF forest);
+  // The forest outlives this, and is set up whenever it is used.
+  explicit Exchange(PetscSF forest) : forest_(forest) {}
 
-  // Starts the copy to the host. Work given between this and finish() overlaps the messages.
-  void begin(Flow flow, const Scalar* source);
-  // Leaves take the roots' values; roots add the leaves'.
-  void finish(Flow flow, Scalar* target);
+  // Planned on first use. Not collective.
+  Route& route(Flow flow);
+  // For a change of the forest, with no transfer under way. Not collective.
+  void forget_routes() { routes_ = {}; }
 
  private:
-  struct Side {
-    std::vector<int> ranks;
-    std::vector<Index> offsets;
-    Pinned<Scalar> pinned;
+  friend class Transfer;
 
-    Index size() const { return offsets.back(); }
-    std::size_t bytes() const { return static_cast<std::size_t>(size()) * sizeof(Scalar); }
+  // The buffers of one transfer: what goes out, and behind it what comes in.
+  struct Lane {
+    std::size_t size = 0;
+    Pinned<Scalar> pinned;
+    Buffer<Scalar> on_device;
+    bool busy = false;  // the device may not have finished with them
+    std::vector<MPI_Request> requests;
   };
 
-  void group_roots();
-  void trade(const Side& sender, const Side& receiver);
+  PetscSF forest_;
+  std::optional<int> tag_;
+  std::array<std::optional<Route>, 2> routes_;
+  std::vector<Lane> idle_;
+};
 
+// One passage of values between ranks; the route's local moves are the caller's. Every rank of the forest makes its
+// transfers, and sends them, in the same order.
+//
+// A transfer that ends before it was sent tells the ranks that wait for it, which then fail too instead of hanging.
+// So make it before anything that can fail.
+class Transfer {
+ public:
+  Transfer(Exchange& exchange, Flow flow);
+  ~Transfer();
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+
+  // Starts to pack. A source that `stays` unchanged until receive() may be sent from where it is. A target with data
+  // takes its entries by insertion, once each, and nothing else touches it meanwhile; so they may land right in it.
+  void pack(Source source, bool stays, Target target);
+  // Waits for the packing alone: work given since then overlaps the messages.
+  void send();
+  // Waits for all messages, and throws if one is wrong.
+  void receive();
+  void unpack(Target target, Combine how);
+
+ private:
+  // Where MPI finds or puts the messages: in a buffer, or else at their places in a vector.
+  template <class T>
+  struct Box {
+    T* data = nullptr;
+    bool is_vector = false;
+
+    T* at(const Message& message) const { return data + (is_vector ? message.place : message.offset); }
+  };
+
+  Scalar* buffer(Memory memory, const Mail& mail);
+  void pack_on_device(Source source, bool stays, bool direct);
+  void post(bool failed);
+  std::string complete();
+
+  Exchange& exchange_;
+  Route& route_;
   MPI_Comm comm_;
-  int tag_ = 0;
-  Side roots_, leaves_;
-  std::vector<Index> root_of_;
-  Buffer<Index> root_on_device_;
-  Buffer<Index> group_target_, group_start_, group_source_;
-  Buffer<Scalar> packed_;
-  Fence staged_ = 0;
+  Exchange::Lane lane_;
+  Box<const Scalar> outbox_;
+  Box<Scalar> inbox_;
+  Memory inbox_memory_ = Memory::host;
+  Fence packed_ = 0;
+  bool lends_ = false;  // device memory to MPI
+  bool posted_ = false;
 };
 
 }  // namespace graft

@@ -1,30 +1,38 @@
-// Kernels that pack and unpack the entries of an exchange.
+// The kernel that packs, unpacks and moves the entries of a scatter.
 #pragma once
 
-#include "backend/scalar.hpp"
+#include "backend/kernels/vector.hpp"
 
 namespace graft {
 
-struct Pack {
-  const Index* source;
-  const Scalar* from;
-  Scalar* to;
+enum class Combine { insert, add, max, min };
 
-  GRAFT_BODY void operator()(Index i) const { to[i] = from[source[i]]; }
-};
-
-// For each distinct target: adds its sources in a fixed order, so that sums repeat bit for bit.
-struct AddGroups {
-  const Index* target;
-  const Index* group_start;
-  const Index* source;
+// One call for each distinct target, which takes its sources in a fixed order, so that sums repeat bit for bit.
+struct CombineEntries {
   const Scalar* from;
+  Places sources;
   Scalar* to;
+  Places targets;
+  Places group_start{};  // of each target's sources
+  Combine how = Combine::insert;
 
   GRAFT_BODY void operator()(Index group) const {
-    Scalar sum = to[target[group]];
-    for (Index k = group_start[group]; k < group_start[group + 1]; ++k) sum += from[source[k]];
-    to[target[group]] = sum;
+    const Index end = group_start[group + 1];
+    Scalar& target = to[targets[group]];
+    if (how == Combine::insert) {
+      target = from[sources[end - 1]];
+      return;
+    }
+    Scalar result = target;
+    for (Index k = group_start[group]; k < end; ++k) {
+      const Scalar value = from[sources[k]];
+      if (how == Combine::add) {
+        result += value;
+      } else if ((real_part(result) < real_part(value)) == (how == Combine::max)) {
+        result = value;
+      }
+    }
+    target = result;
   }
 };
 

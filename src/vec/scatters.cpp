@@ -1,0 +1,283 @@
+#include "vec/scatters.hpp"
+
+#include <petsc/private/sfimpl.h>
+
+#include <algorithm>
+#include <list>
+
+#include "plugin/fallbacks.hpp"
+#include "plugin/redirect.hpp"
+#include "plugin/runtime.hpp"
+#include "vec/call.hpp"
+#include "vec/exchange.hpp"
+
+namespace graft {
+namespace {
+
+constexpr const char* kStateKey = "GraftScatter";
+
+struct Flight {
+  explicit Flight(const Scatter& begun) : scatter(begun) {}
+
+  Scatter scatter;
+  Memory target_memory = Memory::device;
+  std::optional<Transfer> transfer;
+};
+
+struct ForestState {
+  explicit ForestState(PetscSF forest) : exchange(forest) {}
+
+  Exchange exchange;
+  std::list<Flight> flights;
+  std::optional<bool> takes_sequential;  // scatters between two sequential vectors, as the ranks agreed on first use
+  PetscErrorCode (*parent_reset)(PetscSF) = nullptr;
+
+  void forget_graph() {
+    flights.clear();
+    exchange.forget_routes();
+  }
+
+  auto find(Vec from, Vec to) {
+    return std::find_if(flights.begin(), flights.end(),
+                        [&](const Flight& flight) { return flight.scatter.from == from && flight.scatter.to == to; });
+  }
+};
+
+ForestState* find_state(PetscSF forest) {
+  PetscObject container = nullptr;
+  void* state = nullptr;
+  check(PetscObjectQuery(header(forest), kStateKey, &container));
+  if (container != nullptr) check(PetscContainerGetPointer(reinterpret_cast<PetscContainer>(container), &state));
+  return static_cast<ForestState*>(state);
+}
+
+PetscErrorCode PetscSFReset_Graft(PetscSF forest) {
+  return guarded([&] {
+    ForestState& state = *find_state(forest);
+    state.forget_graph();
+    forest->ops->Reset = state.parent_reset;
+    if (state.parent_reset != nullptr) check(state.parent_reset(forest));
+  });
+}
+
+// A new graph or a new type each take Graft's Reset out of the table, so routes are good while it is there.
+ForestState& forest_state(PetscSF forest) {
+  ForestState* state = find_state(forest);
+  if (state == nullptr) {
+    Handle<PetscContainer, PetscContainerDestroy> container;
+    check(PetscContainerCreate(PETSC_COMM_SELF, container.out()));
+    state = new ForestState(forest);
+    check(compat::give_to_container(container, state));
+    check(PetscObjectCompose(header(forest), kStateKey, header(*container.out())));
+  }
+  if (forest->ops->Reset != PetscSFReset_Graft) {
+    state->forget_graph();
+    state->parent_reset = std::exchange(forest->ops->Reset, PetscSFReset_Graft);
+  }
+  return *state;
+}
+
+// The part of a vector that a scatter touches, in one memory, for the length of a call.
+class Access {
+ public:
+  Access(Call& call, Vec v, Memory memory, Range range, Intent intent) : vector_(v), intent_(intent) {
+    if (range.size() == 0) return;
+    if (memory == Memory::device && state_of(v) != nullptr) {
+      data_ = call.span(v, v->map->n, intent).part(range.begin, range.size()).device(intent) - range.begin;
+      return;
+    }
+    check(intent == Intent::read ? VecGetArrayRead(v, const_cast<const PetscScalar**>(&array_))
+                                 : VecGetArray(v, &array_));
+    data_ = scalars(array_);
+  }
+  ~Access() {
+    if (array_ == nullptr) return;
+    (void)(intent_ == Intent::read ? VecRestoreArrayRead(vector_, const_cast<const PetscScalar**>(&array_))
+                                   : VecRestoreArray(vector_, &array_));
+  }
+  Access(const Access&) = delete;
+  Access& operator=(const Access&) = delete;
+
+  // Of the whole vector.
+  Scalar* data() const { return data_; }
+
+ private:
+  Vec vector_;
+  Intent intent_;
+  PetscScalar* array_ = nullptr;
+  Scalar* data_ = nullptr;
+};
+
+// Beside a vector of another type, one of Graft's stays on the host if that costs no transfer.
+Memory memory_for(Vec v, Vec other, Intent intent) {
+  if (device().info().shares_host_memory) return Memory::device;
+  const VecState* state = state_of(v);
+  if (state == nullptr) return Memory::host;
+  if (state_of(other) != nullptr) return Memory::device;
+  const Mirror& mirror = state->span.mirror();
+  return !mirror.host_is_stale() && (intent == Intent::read || mirror.device_is_stale()) ? Memory::host
+                                                                                         : Memory::device;
+}
+
+void require_room(const Scatter& scatter, Vec v, Range range) {
+  if (range.end <= v->map->n) return;
+  throw Error(Cause::bad_size, "on rank " + std::to_string(rank_in(comm_of(scatter.forest))) + " the scatter " +
+                                   (v == scatter.to ? "writes" : "reads") + " local entry " +
+                                   std::to_string(range.end - 1) + " of a vector of local size " +
+                                   std::to_string(v->map->n));
+}
+
+Intent intent_to_write(const Scatter& scatter, const Reach& writes) {
+  return scatter.how == Combine::insert && writes.filled ? Intent::write : Intent::update;
+}
+
+bool is_parallel(Vec v) { return size_of(comm_of(v)) > 1; }
+bool works_on_device(Vec v) { return state_of(v) != nullptr && !keeps_petsc_kernels(); }
+
+}  // namespace
+
+bool graft_takes(const Scatter& scatter) {
+  PetscSF forest = scatter.forest;
+  const bool wanted = works_on_device(scatter.from) || works_on_device(scatter.to);
+  const bool alone = scatter.local || size_of(comm_of(forest)) == 1;
+  // The type of a sequential vector may differ from rank to rank, so it cannot decide who sends the messages.
+  const bool by_vote = !alone && !is_parallel(scatter.from) && !is_parallel(scatter.to);
+  if ((!wanted && !by_vote) || !has_routes(forest)) return false;
+  if (alone) return forest->setupcalled == PETSC_TRUE || size_of(comm_of(forest)) == 1;
+  if (!by_vote) {
+    return (is_parallel(scatter.from) && works_on_device(scatter.from)) ||
+           (is_parallel(scatter.to) && works_on_device(scatter.to));
+  }
+  check(PetscSFSetUp(forest));
+  std::optional<bool>& agreed = forest_state(forest).takes_sequential;
+  if (!agreed) agreed = !everywhere(comm_of(forest), !wanted);
+  return *agreed;
+}
+
+void begin_scatter(const Scatter& scatter) {
+  check(PetscSFSetUp(scatter.forest));
+  ForestState& state = forest_state(scatter.forest);
+  // Joins the state's list only once it is sent.
+  std::list<Flight> fresh;
+  Flight& flight = fresh.emplace_back(scatter);
+  if (!scatter.local) flight.transfer.emplace(state.exchange, scatter.flow);
+  start_device();
+  Route& route = state.exchange.route(scatter.flow);
+  const Reach& reads = scatter.local ? route.local.reads() : route.reads;
+  const Reach& writes = scatter.local ? route.local.writes() : route.writes;
+  require_room(scatter, scatter.from, reads.range);
+  require_room(scatter, scatter.to, writes.range);
+  check(VecSetErrorIfLocked(scatter.to, 3));
+
+  const Memory source_memory = memory_for(scatter.from, scatter.to, Intent::read);
+  const Memory target_memory = flight.target_memory = memory_for(scatter.to, scatter.from, Intent::update);
+  Call call("VecScatterBegin");
+  const Access source(call, scatter.from, source_memory, reads.range, Intent::read);
+  const bool keeps_some = route.local.size() > 0;
+  if (flight.transfer) {
+    // An array of another type's is restored on return, and the local moves may write what the messages hold.
+    const VecState* from = state_of(scatter.from);
+    const VecState* to = state_of(scatter.to);
+    const bool stays =
+        from != nullptr && to != nullptr &&
+        (!keeps_some || (!device().info().shares_host_memory && &from->span.mirror() != &to->span.mirror()));
+    flight.transfer->pack({source.data(), source_memory}, stays, {nullptr, target_memory});
+  }
+  if (keeps_some) {
+    const Access target(call, scatter.to, target_memory, writes.range, intent_to_write(scatter, writes));
+    route.local.run({source.data(), source_memory}, {target.data(), target_memory}, scatter.how);
+    if (source_memory != target_memory) {
+      note_fallback("VecScatter (host vector)", static_cast<std::int64_t>(Range{0, route.local.size()}.bytes()));
+    }
+  }
+  // Not left to the end: a rank may wait for these messages before it joins this one in a collective call.
+  if (flight.transfer) flight.transfer->send();
+  call.finish();
+  state.flights.splice(state.flights.end(), fresh);
+}
+
+bool is_under_way(PetscSF forest, Vec from, Vec to) {
+  ForestState* state = find_state(forest);
+  return state != nullptr && state->find(from, to) != state->flights.end();
+}
+
+void end_scatter(PetscSF forest, Vec from, Vec to) {
+  ForestState& state = *find_state(forest);
+  std::list<Flight> ending;
+  ending.splice(ending.end(), state.flights, state.find(from, to));
+  Flight& flight = ending.front();
+  // Also where nothing is written: all ranks must drop a cached norm together.
+  check(PetscObjectStateIncrease(header(to)));
+  if (!flight.transfer) return;
+  flight.transfer->receive();
+  const Route& route = state.exchange.route(flight.scatter.flow);
+  const Reach& writes = route.in.moves.writes();
+  Call call("VecScatterEnd");
+  const Access target(call, to, flight.target_memory, writes.range, intent_to_write(flight.scatter, writes));
+  flight.transfer->unpack({target.data(), flight.target_memory}, flight.scatter.how);
+  call.finish();
+}
+
+const Route& route_of(PetscSF forest, Flow flow) { return forest_state(forest).exchange.route(flow); }
+
+namespace {
+
+// None for what PETSc refuses.
+std::optional<Combine> combine_of(InsertMode mode) {
+  if (mode == INSERT_VALUES) return Combine::insert;
+  if (mode == ADD_VALUES) return Combine::add;
+  if (GRAFT_COMPLEX != 0 || (mode != MAX_VALUES && mode != MIN_VALUES)) return std::nullopt;
+  return mode == MAX_VALUES ? Combine::max : Combine::min;
+}
+
+template <class Work>
+void log_as([[maybe_unused]] PetscLogEvent event, [[maybe_unused]] PetscSF forest, Work work) {
+  check(PetscLogEventBegin(event, forest, 0, 0, 0));
+  const PetscErrorCode code = guarded(work);
+  check(PetscLogEventEnd(event, forest, 0, 0, 0));
+  check(code);
+}
+
+PetscErrorCode VecScatterBegin_Graft(VecScatter forest, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
+  const auto by_petsc = [&] { return original<VecScatterBegin_Graft>(forest, x, y, insert_mode, mode); };
+  const std::optional<Combine> how = combine_of(insert_mode);
+  if (forest == nullptr || x == nullptr || y == nullptr || !how) return by_petsc();
+  return guarded([&] {
+    const bool reverse = (mode & SCATTER_REVERSE) != 0;
+    // PETSc takes each rank's own copy back from a gather on all ranks.
+    const bool local = (mode & SCATTER_FORWARD_LOCAL) != 0 ||
+                       (reverse && how == Combine::insert && forest->pattern == PETSCSF_PATTERN_ALLGATHER);
+    const Scatter scatter{forest, x, y, reverse ? Flow::leaves_to_roots : Flow::roots_to_leaves, *how, local};
+    if (!graft_takes(scatter)) return check(by_petsc());
+    log_as(VEC_ScatterBegin, forest, [&] {
+      begin_scatter(scatter);
+      if (forest->vscat.beginandendtogether == PETSC_TRUE) end_scatter(forest, x, y);
+    });
+  });
+}
+
+PetscErrorCode VecScatterEnd_Graft(VecScatter forest, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
+  return guarded([&] {
+    if (forest == nullptr || !is_under_way(forest, x, y)) {
+      return check(original<VecScatterEnd_Graft>(forest, x, y, insert_mode, mode));
+    }
+    log_as(VEC_ScatterEnd, forest, [&] { end_scatter(forest, x, y); });
+  });
+}
+
+PetscErrorCode VecScatterRemap_Graft(VecScatter forest, PetscInt* to_map, PetscInt* from_map) {
+  return guarded([&] {
+    check(original<VecScatterRemap_Graft>(forest, to_map, from_map));
+    if (ForestState* state = find_state(forest)) state->forget_graph();
+  });
+}
+
+}  // namespace
+
+void redirect_scatters() {
+  GRAFT_REDIRECT(VecScatterBegin, VecScatterBegin_Graft);
+  GRAFT_REDIRECT(VecScatterEnd, VecScatterEnd_Graft);
+  GRAFT_REDIRECT(VecScatterRemap, VecScatterRemap_Graft);
+}
+
+}  // namespace graft
