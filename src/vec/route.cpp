@@ -45,7 +45,7 @@ bool is_gather(PetscSF forest) {
 // PETSc lists no edges for these.
 void read_gather(PetscSF forest, Ends& roots, Ends& leaves) {
   const PetscInt* first = forest->map->range;
-  const auto gathers = [&](int rank) { return rank == 0 || forest->pattern == PETSCSF_PATTERN_ALLGATHER; };
+  const auto gathers = [&](int rank) { return rank == 0 || gathers_on_all(forest); };
   for (int rank = 0; rank < size_of(comm_of(forest)); ++rank) {
     if (gathers(rank)) roots.add(rank, forest->nroots, [](PetscInt k) { return k; });
     if (gathers(roots.own_rank)) {
@@ -112,6 +112,8 @@ Mail plan_mail(const Ends& ends, bool outgoing, Reach& reach) {
 }
 
 }  // namespace
+
+bool gathers_on_all(PetscSF forest) { return is_gather(forest) && forest->pattern == PETSCSF_PATTERN_ALLGATHER; }
 
 bool has_routes(PetscSF forest) {
   if (header(forest)->type_name == nullptr) return true;  // it becomes basic

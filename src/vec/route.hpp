@@ -42,6 +42,8 @@ struct Route {
 // Whether the forest's type lets a route be read from it. The same on every rank.
 bool has_routes(PetscSF forest);
 
+bool gathers_on_all(PetscSF forest);
+
 // For a forest that is set up, with `block` scalars at each of its points. Not collective.
 Route plan_route(PetscSF forest, Flow flow, Index block);
 

@@ -21,6 +21,7 @@ struct Flight {
 
   Scatter scatter;
   Memory target_memory = Memory::device;
+  Span source;  // MPI may be reading it, even after VecResetArray
   std::optional<Transfer> transfer;
 };
 
@@ -181,6 +182,7 @@ void begin_scatter(const Scatter& scatter) {
     const bool stays =
         from != nullptr && to != nullptr &&
         (!keeps_some || (!device().info().shares_host_memory && &from->span.mirror() != &to->span.mirror()));
+    if (stays) flight.source = from->span;
     flight.transfer->pack({source.data(), source_memory}, stays, {nullptr, target_memory});
   }
   if (keeps_some) {
@@ -245,8 +247,8 @@ PetscErrorCode VecScatterBegin_Graft(VecScatter forest, Vec x, Vec y, InsertMode
   return guarded([&] {
     const bool reverse = (mode & SCATTER_REVERSE) != 0;
     // PETSc takes each rank's own copy back from a gather on all ranks.
-    const bool local = (mode & SCATTER_FORWARD_LOCAL) != 0 ||
-                       (reverse && how == Combine::insert && forest->pattern == PETSCSF_PATTERN_ALLGATHER);
+    const bool local =
+        (mode & SCATTER_FORWARD_LOCAL) != 0 || (reverse && how == Combine::insert && gathers_on_all(forest));
     const Scatter scatter{forest, x, y, reverse ? Flow::leaves_to_roots : Flow::roots_to_leaves, *how, local};
     if (!graft_takes(scatter)) return check(by_petsc());
     log_as(VEC_ScatterBegin, forest, [&] {
