@@ -45,20 +45,24 @@ void check_random_scatter(Random& random) {
   const PetscInt standard = random.below(6);
   const VecPair x = whole_vecs(x_layout, random, standard == 0 ? VECSTANDARD : VECGRAFT);
   const VecPair y = whole_vecs(y_layout, random, standard == 1 ? VECSTANDARD : VECGRAFT);
-  // Stock PETSc has the local modes only for distinct leaves.
   const bool distinct = random.below(2) == 0;
-  const PetscInt points = y_layout.size / block;
-  const Indices order = random.below(2) == 0 ? shuffled(points, random) : run_of(0, points, points);
+  const PetscInt x_points = x_layout.size / block;
+  const PetscInt y_points = y_layout.size / block;
   Random own = random.keyed(rank(), 0);
-  const Indices targets =
-      distinct ? Indices(order.begin() + points * rank() / ranks(), order.begin() + points * (rank() + 1) / ranks())
-               : random_points(own.below(5) == 0 ? 0 : own.below(50), points, own);
-  const OwnedIS from =
-      block_is(random_points(static_cast<PetscInt>(targets.size()), x_layout.size / block, own), block);
-  const OwnedIS to = block_is(targets, block);
+  const PetscInt count = own.below(5) == 0 ? 0 : own.below(50);
+  const auto choose = [&](PetscInt points) {
+    if (!distinct) return block_is(random_points(count, points, own), block);
+    const Indices order = random.below(2) == 0 ? shuffled(points, random) : run_of(0, points, points);
+    const PetscInt total = std::min(x_points, y_points);
+    return block_is({order.begin() + total * rank() / ranks(), order.begin() + total * (rank() + 1) / ranks()}, block);
+  };
+  const OwnedIS from = choose(x_points);
+  const OwnedIS to = choose(y_points);
   const ScatterPair sf = make_scatter(x, from, y, to);
   for (int round = 0; round < 4; ++round) {
-    const InsertMode how = random.pick(insert_modes());
+    InsertMode how = random.pick(insert_modes());
+    // With repeated targets on several ranks, stock PETSc inserts whichever comes last, and has no local modes.
+    if (!distinct && ranks() > 1 && how == INSERT_VALUES) how = ADD_VALUES;
     const bool local = distinct && random.below(3) == 0;
     const ScatterMode mode = local ? random.pick<ScatterMode>({SCATTER_FORWARD_LOCAL, SCATTER_REVERSE_LOCAL})
                                    : random.pick<ScatterMode>({SCATTER_FORWARD, SCATTER_REVERSE});
@@ -97,6 +101,19 @@ TEST_CASE("Messages too long to be buffered arrive, and only they cross", "[scat
       CHECK(agree(ring.y, exactly));
     }
   }
+}
+
+TEST_CASE("Of repeated targets, the highest other rank's is inserted", "[scatter]") {
+  if (keeps_petsc_scatters()) return;
+  const OwnedVec x = make_vec(Layout(ranks(), Split::even), VECGRAFT);
+  const OwnedVec y = make_vec(Layout(1, Split::serial), VECGRAFT);
+  fill(x, [](PetscInt i) { return scalar(static_cast<double>(i + 1)); });
+  OwnedScatter sf;
+  OK(VecScatterCreate(x, make_is(PETSC_COMM_SELF, run_of(0, ranks(), ranks())), y,
+                      make_is(PETSC_COMM_SELF, Indices(ranks(), 0)), sf.out()));
+  OK(VecScatterBegin(sf, x, y, INSERT_VALUES, SCATTER_FORWARD));
+  OK(VecScatterEnd(sf, x, y, INSERT_VALUES, SCATTER_FORWARD));
+  CHECK(local_values(y) == Scalars{scalar(rank() + 1 < ranks() ? ranks() : std::max(ranks() - 1, 1))});
 }
 
 TEST_CASE("A contiguous range is not packed", "[scatter]") {

@@ -33,7 +33,7 @@ struct KernelList {
 using Kernels = KernelList<
     Fill<Index>, Fill<Scalar>, Swap, MoveEntries, FindFirst,
 
-    CombineEntries,
+    Pack, CombineEntries,
 
     CutTiles, CountPieces, ListPieces, CsrDiagonal,
 

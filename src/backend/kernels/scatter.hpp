@@ -1,9 +1,17 @@
-// The kernel that packs, unpacks and moves the entries of a scatter.
+// Kernels that pack, unpack and move entries by their places.
 #pragma once
 
 #include "backend/kernels/vector.hpp"
 
 namespace graft {
+
+struct Pack {
+  const Index* source;
+  const Scalar* from;
+  Scalar* to;
+
+  GRAFT_BODY void operator()(Index i) const { to[i] = from[source[i]]; }
+};
 
 enum class Combine { insert, add, max, min };
 
