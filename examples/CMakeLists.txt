@@ -4,3 +4,7 @@ add_executable(solve solve.c timed_solve.c matrix_file.c matrix_market.c petsc_b
 target_link_libraries(diffusion PRIVATE Graft::petsc)
 target_link_libraries(solve PRIVATE Graft::petsc)
 install(TARGETS diffusion solve RUNTIME DESTINATION libexec/graft)
+
+# This one links Graft, for its gather and its counters.
+add_executable(halo halo.c)
+target_link_libraries(halo PRIVATE graft)

@@ -3,6 +3,7 @@
 #include "graft.h"
 #include "mat/aliases.hpp"
 #include "mat/state.hpp"
+#include "plugin/agreement.hpp"
 #include "plugin/runtime.hpp"
 #include "plugin/type_name.hpp"
 
@@ -187,7 +188,7 @@ void ungraft(Mat A, const Kind& kind) {
 template <Kind& Of>
 PetscErrorCode MatCreate_AIJGraft(Mat A) {
   return guarded([&] {
-    start_device();
+    start_devices(comm_of(A));
     create_stock(A, Of.parent);
     graft(A, Of);
   });

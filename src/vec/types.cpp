@@ -1,6 +1,7 @@
 #include "vec/types.hpp"
 
 #include "graft.h"
+#include "plugin/agreement.hpp"
 #include "plugin/runtime.hpp"
 #include "vec/in_place.hpp"
 
@@ -105,7 +106,7 @@ void attach(Vec v, std::unique_ptr<VecState> state) {
 
 template <Kind& Of>
 void construct(Vec v) {
-  start_device();
+  start_devices(comm_of(v));
   if (!Of.parallel && size_of(comm_of(v)) > 1) {
     throw Error(Cause::unsupported, "a " VECSEQGRAFT " vector cannot span several ranks; use the type " VECGRAFT);
   }

@@ -10,7 +10,7 @@ function(add_cli_test name)
   set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS cli SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
-foreach(topic launcher options examples matrix_market petsc_binary metis setup configure install)
+foreach(topic launcher options examples ranks matrix_market petsc_binary metis setup configure install)
   add_cli_test(${topic} test_${topic}.py)
 endforeach()
 
