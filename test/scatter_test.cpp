@@ -80,7 +80,7 @@ void check_random_scatter(Random& random) {
 TEST_CASE("Random scatters agree with stock", "[scatter][random-scatter]") {
   for (const std::string& aware : mpi_awarenesses()) {
     const ScopedSetting setting = scoped_mpi_awareness(aware);
-    for (int seed = 0; seed < (ranks() == 1 ? 100 : 40); ++seed) {
+    for (int seed = 0; seed < 120 / ranks(); ++seed) {
       CAPTURE(aware, seed);
       Random random(seed);
       check_random_scatter(random);

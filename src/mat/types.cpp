@@ -159,6 +159,7 @@ void swap_operations(Mat A, const _MatOps& from, const _MatOps& to) {
 }
 
 void graft(Mat A, Kind& kind) {
+  start_devices(comm_of(A));
   if (!kind.learned) learn(kind);
   A->spptr = nullptr;
   swap_operations(A, kind.parent_ops, kind.ops);
