@@ -7,6 +7,7 @@ CUDA_ARCH ?=
 CMAKE_ARGS ?=
 CTEST_ARGS ?=
 BENCH_ARGS ?=
+CONFORMANCE_ARGS ?=
 FILES ?=
 FLAVOURS ?=
 
@@ -14,7 +15,7 @@ configure = scripts/configure.sh "$(BUILD)" -DGRAFT_TESTS=$(1) -DGRAFT_BENCH=$(2
 	$(if $(CUDA_ARCH),"-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCH)") $(CMAKE_ARGS)
 compile = cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all demo test test-matrix bench lint install package clean help
+.PHONY: all demo test test-matrix conformance bench lint install package clean help
 .NOTPARALLEL:
 
 all:
@@ -38,6 +39,12 @@ test:
 
 test-matrix:
 	@JOBS=$(JOBS) scripts/test-matrix.sh "$(BUILD)" $(FLAVOURS)
+
+conformance:
+	@scripts/setup.sh conformance
+	@$(call configure,OFF,OFF)
+	@$(compile)
+	scripts/mpi-env.sh python3 -B test/conformance/conformance.py --build "$(BUILD)" --jobs $(JOBS) $(CONFORMANCE_ARGS)
 
 bench:
 	@scripts/setup.sh bench
@@ -66,6 +73,7 @@ help:
 	@echo 'make demo      install what is missing, build, and solve a diffusion problem'
 	@echo 'make test      install what is missing, build, and run the tests (CTEST_ARGS)'
 	@echo 'make test-matrix   fetch other PETScs, and build and test on each (FLAVOURS)'
+	@echo "make conformance   run PETSc's own tests plain and behind graft-run, and compare (CONFORMANCE_ARGS)"
 	@echo 'make bench     install what is missing, build, and run the benchmark (BENCH_ARGS)'
 	@echo 'make lint      check format and lint, of everything or of FILES'
 	@echo 'make install   install under PREFIX (/usr/local)'

@@ -33,6 +33,7 @@ for file in "${files[@]}"; do
     *.c | *.cpp) formatted+=("$file") units+=("$file") ;;
     *.h | *.hpp | *.cu | *.cuh) formatted+=("$file") ;;
     *.sh | .ci/run) shell+=("$file") ;;
+    test/conformance/*.py) python+=("$file") typed+=("$file") ;;
     test/*.py) python+=("$file") ;;
     *.py) python+=("$file") typed+=("$file") ;;
   esac

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Installs by apt what a make target needs and this machine lacks; does nothing when all is there. Never installs CUDA.
-# Usage: setup.sh demo|test|bench|lint, or setup.sh package NAME
+# Usage: setup.sh demo|test|conformance|bench|lint, or setup.sh package NAME
 set -euo pipefail
 
 goal=${1:-}
-if [[ ! $goal =~ ^(demo|test|bench|lint)$ && ($goal != package || $# != 2) ]]; then
-  echo "usage: setup.sh demo|test|bench|lint, or setup.sh package NAME" >&2
+if [[ ! $goal =~ ^(demo|test|conformance|bench|lint)$ && ($goal != package || $# != 2) ]]; then
+  echo "usage: setup.sh demo|test|conformance|bench|lint, or setup.sh package NAME" >&2
   exit 2
 fi
 
@@ -108,7 +108,7 @@ fi
 if [[ $goal == test || $goal == bench ]]; then
   need libmetis-doc have_graphs
 fi
-if [[ $goal == test ]]; then
+if [[ $goal == test || $goal == conformance ]]; then
   need "$examples" have_tutorials
 fi
 if [[ $goal == lint ]]; then

@@ -1,0 +1,33 @@
+# PETSc's own tests, plain and behind graft-run. This needs no Catch2, so it is configured with or without the suite.
+string(REGEX MATCH "^[0-9]+[.][0-9]+" release ${PETSC_VERSION})
+find_path(examples config/testparse.py NO_DEFAULT_PATH NO_CACHE
+          PATHS ${PETSC_PREFIX}/share/petsc/examples ${PETSC_DIR} /usr/share/petsc/${release}/share/petsc/examples)
+if(NOT examples)
+  set(examples "")
+endif()
+string(REGEX REPLACE "/share/petsc/examples/?$" "" petsc_dir "${examples}")
+
+list(JOIN GRAFT_PETSC_INCLUDES "\", \"" includes)
+set(libraries ${GRAFT_PETSC_LIBRARIES} ${GRAFT_PETSC_LINK_OPTIONS})
+list(JOIN libraries "\", \"" libraries)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/conformance/toolchain.json @ONLY CONTENT [[{
+  "compiler": "@CMAKE_C_COMPILER@",
+  "includes": ["@includes@"],
+  "libraries": ["@libraries@"],
+  "petscconf": "@petsc_conf@",
+  "examples": "@examples@",
+  "petsc_dir": "@petsc_dir@",
+  "mpirun": "@MPIEXEC_EXECUTABLE@"
+}
+]])
+
+if(GRAFT_TESTS)
+  find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+  set(python ${PROJECT_SOURCE_DIR}/scripts/mpi-env.sh ${Python3_EXECUTABLE} -B)
+  add_test(NAME conformance.scripts COMMAND ${python} -m unittest WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  add_test(NAME conformance.quick COMMAND ${python} conformance.py --build ${PROJECT_BINARY_DIR} --jobs 2 --list quick.txt
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(conformance.scripts conformance.quick PROPERTIES LABELS conformance SKIP_RETURN_CODE 77
+                       TIMEOUT 300)
+  set_tests_properties(conformance.quick PROPERTIES PROCESSORS 2)
+endif()
