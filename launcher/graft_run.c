@@ -10,7 +10,8 @@
 /* As env(1) has them, so that a caller can tell the launcher's failures from the program's. */
 enum { EXIT_LAUNCHER = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-static const char type_options[] = "-mat_type aijgraft -vec_type graft -dm_mat_type aijgraft -dm_vec_type graft";
+static const char choices[] =
+    "-mat_type aijgraft -vec_type graft -dm_mat_type aijgraft -dm_vec_type graft -graft_adopt 1";
 
 static const char usage[] =
     "Usage: graft-run PROGRAM [ARGUMENT...]\n"
@@ -20,6 +21,8 @@ static const char usage[] =
     "or after PROGRAM wins over the launcher's choices. 'graft-run PROGRAM -help' lists all options:\n"
     "\n"
     "  -graft_backend NAME   cuda, kokkos, host or checked (default: a GPU if there is one, else host)\n"
+    "  -graft_adopt 0        leave solves with stock matrices and vectors on the host\n"
+    "  -graft_strict         make a host fallback inside a solve an error\n"
     "  -graft_view           print a summary at the end\n"
     "  -graft_report FILE    write that summary as JSON\n";
 
@@ -98,7 +101,9 @@ static void set_options(char** command) {
   const char* quote = strchr(library, ' ') ? "\"" : "";
   const char* user = environment("PETSC_OPTIONS");
   char* options = NULL;
-  if (asprintf(&options, "%s %s%s%s %s%s%s", load_option(command, library), quote, library, quote, type_options,
+  /* Types that the user asks for override the program's, as they would without the launcher. */
+  const char* keep = user_mentions(command, "aijgraft") ? "" : " -graft_keep_types 1";
+  if (asprintf(&options, "%s %s%s%s %s%s%s%s", load_option(command, library), quote, library, quote, choices, keep,
                *user ? " " : "", user) < 0 ||
       setenv("PETSC_OPTIONS", options, 1) != 0) {
     die(EXIT_LAUNCHER, "out of memory");

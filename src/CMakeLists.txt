@@ -16,7 +16,7 @@ else()
   target_compile_options(graft_core PRIVATE -Wno-unknown-pragmas)
 endif()
 
-file(GLOB plugin_sources CONFIGURE_DEPENDS plugin/*.cpp vec/*.cpp mat/*.cpp pc/*.cpp)
+file(GLOB plugin_sources CONFIGURE_DEPENDS plugin/*.cpp vec/*.cpp mat/*.cpp pc/*.cpp adopt/*.cpp)
 add_library(graft SHARED ${plugin_sources})
 target_include_directories(graft PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(graft PUBLIC Graft::petsc PRIVATE graft_core ${CMAKE_DL_LIBS})

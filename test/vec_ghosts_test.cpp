@@ -93,6 +93,23 @@ TEST_CASE("A ghosted vector and its duplicate update as stock's do, however it w
   }
 }
 
+TEST_CASE("A local form shares the device's memory, and an update moves no more than the halo", "[vec][ghost]") {
+  const Ghosted ghosted(Origin::set_type);
+  Vec v = ghosted.v.graft;
+  const auto cycle = [&] {
+    OK(VecScale(v, scalar(0.5)));
+    OK(update(v, INSERT_VALUES, SCATTER_FORWARD));
+    OK(shift_local_form(v, scalar(1)));
+    OK(update(v, ADD_VALUES, SCATTER_REVERSE));
+  };
+  cycle();
+  const GraftCounters cost = cost_of(cycle);
+  const PetscInt64 halos = 2 * static_cast<PetscInt64>(ghosted.ghosts.size()) * (ranks() - 1) * scalar_bytes;
+  CHECK(cost.bytes_to_device <= halos);
+  CHECK(cost.bytes_to_host <= halos);
+  CHECK(cost.host_fallbacks == 0);
+}
+
 TEST_CASE("An array placed in a ghosted vector is its local form's too", "[vec][ghost]") {
   const Ghosted ghosted(Origin::set_type);
   const Scalars ones(ghosted.layout.local() + ghosted.ghosts.size(), 1);

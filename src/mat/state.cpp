@@ -1,6 +1,7 @@
 #include "mat/state.hpp"
 
 #include "mat/types.hpp"
+#include "plugin/journal.hpp"
 
 namespace graft {
 
@@ -60,6 +61,7 @@ DeviceMatrix& DeviceCopies::current(Mat A, Form form) {
   notice_changes(A);
   Copy& copy = copies_[static_cast<std::size_t>(form)];
   if (copy.matrix && !copy.stale) return *copy.matrix;
+  const bool refills = copy.matrix != nullptr;
   // Held aside, so that a failure leaves no half-renewed copy.
   std::unique_ptr<DeviceMatrix> matrix = std::move(copy.matrix);
   if (matrix) {
@@ -68,6 +70,7 @@ DeviceMatrix& DeviceCopies::current(Mat A, Form form) {
     matrix = std::make_unique<DeviceMatrix>(host_csr(A), form, *request_);
   }
   copy = {std::move(matrix), false};
+  if (keeps_journal()) note_operator(host_csr(A), copy.matrix->format(), refills);
   return *copy.matrix;
 }
 

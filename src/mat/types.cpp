@@ -204,6 +204,7 @@ const _MatOps& parent_ops(Mat A) { return is_parallel_graft(A) ? parallel.parent
 
 void graft_in_place(Mat A) {
   if (has_type(A, MATSEQAIJ)) graft(A, sequential);
+  if (has_type(A, MATMPIAIJ)) graft(A, parallel);
 }
 
 void register_matrices() {

@@ -13,7 +13,7 @@ bool is_parallel_graft(Mat A);
 // Stock AIJ's operations for a matrix of Graft's type.
 const _MatOps& parent_ops(Mat A);
 
-// Changes a seqaij matrix in place; leaves any other as it is.
+// Changes a seqaij or mpiaij matrix in place; leaves any other as it is.
 void graft_in_place(Mat A);
 
 // The parts of the types' tables of operations.

@@ -16,6 +16,23 @@ using Fallbacks = std::map<std::string, Fallback>;
 
 Fallbacks& fallbacks();
 
+// What a solver is doing. A solve that is part of a set-up counts as set-up.
+enum class Phase { outside, setting_up, iterating };
+
+Phase current_phase();
+
+class InPhase {
+ public:
+  explicit InPhase(Phase entered);
+  ~InPhase();
+  InPhase(const InPhase&) = delete;
+  InPhase& operator=(const InPhase&) = delete;
+
+ private:
+  Phase before_;
+};
+
+// Under -graft_strict these two throw while a solver iterates.
 void note_fallback(const std::string& operation, std::int64_t bytes);
 
 // Charges the innermost PETSc operation on the call stack. An application that reads its own vector is no fallback.

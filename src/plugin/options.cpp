@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "format/choice.hpp"
 #include "plugin/boundary.hpp"
 #include "plugin/runtime.hpp"
 
@@ -15,6 +16,10 @@ struct Raw {
   PetscInt device = -1;
   PetscReal memory_limit = 0;
   PetscBool fuse = PETSC_TRUE;
+  PetscBool adopt = PETSC_FALSE;
+  PetscInt adopt_rows = -1;
+  PetscBool keep_types = PETSC_FALSE;
+  PetscBool strict = PETSC_FALSE;
   PetscBool view = PETSC_FALSE;
   PetscBool backend_set = PETSC_FALSE;
   PetscBool report_set = PETSC_FALSE;
@@ -34,10 +39,23 @@ PetscErrorCode query(Raw& raw) {
                                nullptr, "auto", raw.gpu_aware_mpi.data(), raw.gpu_aware_mpi.size(), nullptr));
   PetscCall(PetscOptionsReal("-graft_memory_limit", "Device bytes that a rank may hold; 0 for no limit", nullptr,
                              raw.memory_limit, &raw.memory_limit, nullptr));
+  PetscCall(PetscOptionsBool("-graft_adopt", "Solve on the device with stock matrices and vectors too", nullptr,
+                             raw.adopt, &raw.adopt, nullptr));
+  PetscCall(PetscOptionsInt("-graft_adopt_rows", "The fewest rows a rank to adopt; -1 for 2000 on a GPU, else 0",
+                            nullptr, raw.adopt_rows, &raw.adopt_rows, nullptr));
+  PetscCall(PetscOptionsBool("-graft_keep_types", "Let Graft's types replace only those that the program left open",
+                             nullptr, raw.keep_types, &raw.keep_types, nullptr));
+  PetscCall(PetscOptionsBool("-graft_strict", "Make a host fallback inside a solve an error", nullptr, raw.strict,
+                             &raw.strict, nullptr));
   PetscCall(
       PetscOptionsBool("-graft_view", "Print a summary at PetscFinalize()", nullptr, raw.view, &raw.view, nullptr));
   PetscCall(PetscOptionsString("-graft_report", "Write that summary to a JSON file", nullptr, "", raw.report.data(),
                                raw.report.size(), &raw.report_set));
+  // Matrices read this. It is listed here since -help shows the Mat options only once, maybe for a stock matrix.
+  std::array<char, 64> format{};
+  const std::string formats = "The device format of matrices: " + format_names();
+  PetscCall(
+      PetscOptionsString("-mat_graft_format", formats.c_str(), nullptr, "auto", format.data(), format.size(), nullptr));
   PetscOptionsEnd();
   // graft-run sets these for any program, which need not read them all: keep -options_left quiet.
   for (const char* name : {"-mat_type", "-vec_type", "-dm_mat_type", "-dm_vec_type"}) {
@@ -73,6 +91,10 @@ Options read_options() {
     check(PetscOptionsStringToBool(raw.gpu_aware_mpi.data(), &aware));
     options.gpu_aware_mpi = aware == PETSC_TRUE;
   }
+  options.adopt = raw.adopt == PETSC_TRUE;
+  options.adopt_rows = raw.adopt_rows;
+  options.keep_types = raw.keep_types == PETSC_TRUE;
+  options.strict = raw.strict == PETSC_TRUE;
   options.view = raw.view == PETSC_TRUE;
   options.report = raw.report.data();
   return options;

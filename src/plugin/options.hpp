@@ -13,6 +13,10 @@ struct Options {
   bool fuse = true;
   std::size_t memory_limit = 0;
   std::optional<bool> gpu_aware_mpi;  // empty to ask MPI
+  bool adopt = false;
+  long adopt_rows = -1;  // negative for what suits the back end
+  bool keep_types = false;
+  bool strict = false;
   bool view = false;
   std::string report;
 };

@@ -1,10 +1,12 @@
 // The library's entry points.
+#include "adopt/adopt.hpp"
 #include "graft.h"
 #include "mat/types.hpp"
 #include "plugin/boundary.hpp"
 #include "plugin/build_check.hpp"
 #include "plugin/fallbacks.hpp"
 #include "plugin/gpu_aware_mpi.hpp"
+#include "plugin/journal.hpp"
 #include "plugin/redirect.hpp"
 #include "plugin/report.hpp"
 #include "plugin/runtime.hpp"
@@ -28,6 +30,7 @@ PetscErrorCode GraftFinalize() {
   undo_redirections();
   close_runtime();
   fallbacks().clear();
+  journal() = {};
   registered = false;
   return code;
 }
@@ -43,6 +46,8 @@ PetscErrorCode GraftRegister() {
     const Options options = read_options();
     require_writable_report(options);
     apply_options(options);
+    redirect_solves(options);
+    redirect_type_choices(options);
     if (registered) return;
     open_runtime();
     detect_gpu_aware_mpi();

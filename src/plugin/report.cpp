@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "plugin/boundary.hpp"
+#include "plugin/hints.hpp"
 #include "plugin/placement.hpp"
 #include "plugin/summary.hpp"
 
@@ -31,6 +32,41 @@ std::vector<Figure> figures(const Summary& summary) {
           {"peak_device_bytes", "peak device bytes", summary.peak_device_bytes()}};
 }
 
+std::vector<std::pair<std::string, Fallback>> by_cost(const Fallbacks& fallbacks) {
+  std::vector<std::pair<std::string, Fallback>> ranked(fallbacks.begin(), fallbacks.end());
+  std::stable_sort(ranked.begin(), ranked.end(), [](auto& a, auto& b) { return a.second.bytes > b.second.bytes; });
+  return ranked;
+}
+
+std::string counted(std::int64_t count, const char* noun) {
+  return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
+void list_solves(std::ostream& text, const Journal& journal) {
+  for (const auto& [kind, tally] : journal.solves) {
+    text << "    " << (kind.prefix.empty() ? "" : "(" + kind.prefix + ") ") << kind.method << " with "
+         << kind.preconditioner << " on " << kind.matrix << ", " << counted(kind.rows, "row") << ": "
+         << counted(tally.solves, "solve") << ", " << counted(tally.iterations, "iteration") << ", "
+         << (kind.where == "device" ? "with Graft's types" : kind.where) << '\n';
+    if (!kind.reason.empty()) text << "      why: " << kind.reason << '\n';
+  }
+}
+
+void list_operators(std::ostream& text, const Journal& journal) {
+  constexpr std::size_t kMostLines = 12;
+  std::size_t lines = 0;
+  for (const auto& [kind, tally] : journal.operators) {
+    if (lines++ == kMostLines) {
+      text << "    and " << journal.operators.size() - kMostLines << " smaller ones, which -graft_report lists\n";
+      return;
+    }
+    text << "    " << kind.rows << " x " << kind.columns << ", " << counted(kind.nonzeros, "nonzero") << ": "
+         << kind.format << ", " << std::fixed << std::setprecision(2)
+         << static_cast<double>(kind.bytes) / static_cast<double>(kind.nonzeros) << " bytes a nonzero, "
+         << counted(tally.builds, "build") << ", " << counted(tally.refills, "refill") << '\n';
+  }
+}
+
 std::string as_table(const Summary& summary) {
   constexpr int kLabelWidth = 22;
   std::ostringstream text;
@@ -42,11 +78,14 @@ std::string as_table(const Summary& summary) {
   if (!summary.ranks[0].device.empty()) row("device") << summary.ranks[0].device << '\n';
   for (const Figure& figure : figures(summary)) row(figure.label) << figure.value << '\n';
 
-  std::vector<std::pair<std::string, Fallback>> ranked(summary.fallbacks.begin(), summary.fallbacks.end());
-  std::stable_sort(ranked.begin(), ranked.end(), [](auto& a, auto& b) { return a.second.bytes > b.second.bytes; });
-  row("host fallbacks") << (ranked.empty() ? "none" : "by bytes moved") << '\n';
-  for (const auto& [name, fallback] : ranked) {
-    row("  " + name) << fallback.count << " times, " << fallback.bytes << " bytes\n";
+  row("solves") << (summary.journal.solves.empty() ? "none" : "by size") << '\n';
+  list_solves(text, summary.journal);
+  row("operators") << (summary.journal.operators.empty() ? "none" : "by size, the first rank's blocks") << '\n';
+  list_operators(text, summary.journal);
+  row("host fallbacks") << (summary.fallbacks.empty() ? "none" : "by bytes moved") << '\n';
+  for (const auto& [name, fallback] : by_cost(summary.fallbacks)) {
+    row("  " + name) << counted(fallback.count, "time") << ", " << fallback.bytes << " bytes\n";
+    text << "      hint: " << hint_for(name) << '\n';
   }
   return text.str() + describe_placement(summary.ranks);
 }
@@ -66,11 +105,46 @@ std::string json_string(const std::string& raw) {
   return text.str();
 }
 
+std::string field(const char* key, const std::string& text) { return json_string(key) + ": " + json_string(text); }
+std::string field(const char* key, std::int64_t number) { return json_string(key) + ": " + std::to_string(number); }
+
+// An array with an object for each entry, whose fields `describe` gives.
+template <class Entries, class Describe>
+void json_array(std::ostream& text, const char* key, const Entries& entries, Describe describe) {
+  text << "  " << json_string(key) << ": [";
+  const char* before_entry = "\n    {";
+  for (const auto& [what, tally] : entries) {
+    const char* before_field = std::exchange(before_entry, ",\n    {");
+    for (const std::string& pair : describe(what, tally)) text << std::exchange(before_field, ", ") << pair;
+    text << '}';
+  }
+  text << "],\n";
+}
+
+void json_details(std::ostream& text, const Summary& summary) {
+  json_array(text, "solves", summary.journal.solves, [](const SolveKind& kind, const SolveTally& tally) {
+    return std::vector{
+        field("prefix", kind.prefix), field("ksp", kind.method),     field("pc", kind.preconditioner),
+        field("matrix", kind.matrix), field("rows", kind.rows),      field("where", kind.where),
+        field("reason", kind.reason), field("solves", tally.solves), field("iterations", tally.iterations)};
+  });
+  json_array(text, "operators", summary.journal.operators, [](const OperatorKind& kind, const OperatorTally& tally) {
+    return std::vector{field("rows", kind.rows),       field("columns", kind.columns), field("nonzeros", kind.nonzeros),
+                       field("format", kind.format),   field("bytes", kind.bytes),     field("builds", tally.builds),
+                       field("refills", tally.refills)};
+  });
+  json_array(text, "fallbacks", by_cost(summary.fallbacks), [](const std::string& name, const Fallback& fallback) {
+    return std::vector{field("operation", name), field("count", fallback.count), field("bytes", fallback.bytes),
+                       field("hint", hint_for(name))};
+  });
+}
+
 std::string as_json(const Summary& summary) {
   std::ostringstream text;
   text << "{\n  \"backend\": " << json_string(summary.backend()) << ",\n";
   text << "  \"device\": " << json_string(summary.ranks[0].device) << ",\n";
   for (const Figure& figure : figures(summary)) text << "  \"" << figure.key << "\": " << figure.value << ",\n";
+  json_details(text, summary);
   text << "  \"host_fallbacks\": {";
   const char* separator = "";
   for (const auto& [name, fallback] : summary.fallbacks) {

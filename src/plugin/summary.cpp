@@ -23,6 +23,7 @@ std::string describe_this_rank() {
        << (info.is_gpu ? info.device_index : -1) << ' ' << std::quoted(info.device_identity) << ' '
        << (started ? device().pool().peak_bytes() : 0) << ' ' << counters.bytes_to_device << ' '
        << counters.bytes_to_host << ' ' << counters.kernel_launches << ' ' << counters.host_waits;
+  text << ' ' << std::quoted(journal().serialized());
   for (const auto& [name, fallback] : fallbacks()) {
     text << ' ' << std::quoted(name) << ' ' << fallback.count << ' ' << fallback.bytes;
   }
@@ -43,6 +44,9 @@ void add_rank(Summary& summary, const std::string& description) {
   for (std::int64_t* total : {&sum.bytes_to_device, &sum.bytes_to_host, &sum.kernel_launches, &sum.host_waits}) {
     add_next(*total);
   }
+  std::string journal;
+  text >> std::quoted(journal);
+  summary.journal.merge(journal);
   for (std::string name; text >> std::quoted(name);) {
     add_next(summary.fallbacks[name].count);
     add_next(summary.fallbacks[name].bytes);

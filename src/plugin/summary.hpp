@@ -5,6 +5,7 @@
 
 #include "device/counters.hpp"
 #include "plugin/fallbacks.hpp"
+#include "plugin/journal.hpp"
 
 namespace graft {
 
@@ -21,6 +22,7 @@ struct Summary {
   std::vector<RankSummary> ranks;
   Counters counters;
   Fallbacks fallbacks;
+  Journal journal;
 
   // "none" if no rank started one.
   std::string backend() const;

@@ -9,8 +9,14 @@ std::int64_t bytes_of(const Mirror& mirror) { return mirror.size() * static_cast
 
 PetscScalar* open(Vec v, Intent intent) {
   const std::int64_t before = device().counters().bytes_to_host;
-  Scalar* array = state_of(v)->span.open_host(intent);
-  if (const std::int64_t fetched = device().counters().bytes_to_host - before) note_host_access(fetched);
+  const Span& span = state_of(v)->span;
+  Scalar* array = span.open_host(intent);
+  try {
+    if (const std::int64_t fetched = device().counters().bytes_to_host - before) note_host_access(fetched);
+  } catch (...) {
+    span.close_host();
+    throw;
+  }
   return petsc_scalars(array);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugin/attached.hpp"
 #include "plugin/redirect.hpp"
 #include "plugin/runtime.hpp"
 #include "plugin/type_name.hpp"
@@ -99,19 +100,7 @@ bool Selection::describes(IS is, Vec whole) const {
 }
 
 std::shared_ptr<Selection> Selection::of(IS is, Vec whole) {
-  using Kept = std::shared_ptr<Selection>;
-  PetscObject found = nullptr;
-  check(PetscObjectQuery(header(is), kKey, &found));
-  if (found == nullptr) {
-    Handle<PetscContainer, PetscContainerDestroy> container;
-    check(PetscContainerCreate(PETSC_COMM_SELF, container.out()));
-    check(compat::give_to_container(container, new Kept()));
-    found = header(*container.out());
-    check(PetscObjectCompose(header(is), kKey, found));
-  }
-  void* pointer = nullptr;
-  check(PetscContainerGetPointer(reinterpret_cast<PetscContainer>(found), &pointer));
-  Kept& kept = *static_cast<Kept*>(pointer);
+  auto& kept = attached<std::shared_ptr<Selection>>(is, kKey);
   if (!kept || !kept->describes(is, whole)) kept = std::make_shared<Selection>(is, whole);
   return kept;
 }

@@ -7,7 +7,7 @@ from harness import BIN, CliTest, run, summary
 
 LAUNCHER = BIN / "graft-run"
 LIBRARY = BIN.parent / "lib/libgraft.so"
-TYPES = "-mat_type aijgraft -vec_type graft -dm_mat_type aijgraft -dm_vec_type graft"
+TYPES = "-mat_type aijgraft -vec_type graft -dm_mat_type aijgraft -dm_vec_type graft -graft_adopt 1 -graft_keep_types 1"
 SMALL = (BIN / "diffusion", "-n", 4, "-graft_backend", "host")
 
 

@@ -1,0 +1,168 @@
+// What an application sees of its own objects while Graft solves with them, or chooses their types.
+#include "adoption_fixtures.hpp"
+
+namespace test {
+namespace {
+
+Scalars with_ghosts(Vec v) {
+  Vec local = nullptr;
+  OK(VecGhostUpdateBegin(v, INSERT_VALUES, SCATTER_FORWARD));
+  OK(VecGhostUpdateEnd(v, INSERT_VALUES, SCATTER_FORWARD));
+  OK(VecGhostGetLocalForm(v, &local));
+  Scalars values = local_values(local);
+  OK(VecGhostRestoreLocalForm(v, &local));
+  return values;
+}
+
+struct Onlooker {
+  static PetscErrorCode monitor(KSP ksp, PetscInt iteration, PetscReal /*norm*/, void* context) {
+    auto& self = *static_cast<Onlooker*>(context);
+    const StockSystem& s = *self.system;
+    std::array<Mat, 4> operators{};
+    Vec solution = nullptr;
+    Vec built = nullptr;
+    OwnedVec residual;
+    OK(KSPGetOperators(ksp, operators.data(), &operators[1]));
+    OK(PCGetOperators(s.pc(), &operators[2], &operators[3]));
+    OK(KSPGetSolution(ksp, &solution));
+    OK(KSPBuildSolution(ksp, nullptr, &built));
+    OK(KSPBuildResidual(ksp, nullptr, nullptr, residual.out()));
+    CHECK(std::count(operators.begin(), operators.end(), static_cast<Mat>(s.A)) == 4);
+    CHECK(solution == s.x);
+    if (types_may_mix) CHECK(type_of(built) + type_of(s.x) + type_of(residual) == "mpimpimpi");
+    if (iteration != 2) return static_cast<PetscErrorCode>(0);
+    for (Vec v : {built, solution, static_cast<Vec>(residual)}) {
+      const Scalars values = with_ghosts(v);
+      self.seen.insert(self.seen.end(), values.begin(), values.end());
+    }
+    return static_cast<PetscErrorCode>(0);
+  }
+
+  const StockSystem* system;
+  Scalars seen;
+};
+
+TEST_CASE("A monitor finds the application's objects, with their types, values and ghosts", "[adopt]") {
+  for (const KSPType method : {KSPCG, KSPGMRES}) {
+    std::vector<Scalars> seen;
+    CHECK(used_device(check_adoption([&](StockSystem& s) {
+      Onlooker onlooker{&s, {}};
+      const PetscScalar* array = nullptr;
+      OK(VecGetArrayRead(s.x, &array));
+      const PetscScalar* const own = array;
+      OK(VecRestoreArrayRead(s.x, &array));
+      use(s, method, PCJACOBI);
+      OK(KSPMonitorSet(s.ksp, Onlooker::monitor, &onlooker, nullptr));
+      s.solve();
+      CHECK(agree(Scalars(own, own + s.layout.local()), local_values(s.x), exactly));
+      seen.push_back(onlooker.seen);
+    })));
+    CHECK(!seen[0].empty());
+    CHECK(agree(seen[1], seen[0], 1000));
+  }
+}
+
+PetscErrorCode solve_inside(PC pc, Vec x, Vec y) {
+  KSP inner = nullptr;
+  OK(PCShellGetContext(pc, &inner));
+  CHECK(type_of(x) == VECMPI);
+  return KSPSolve(inner, x, y);
+}
+
+TEST_CASE("A shell preconditioner gets standard vectors, and a solve within it is adopted", "[adopt]") {
+  const GraftCounters cost = check_adoption([](StockSystem& s) {
+    const OwnedKSP inner = make_ksp(s.A, KSPCG, PCNONE);
+    use(s, KSPFGMRES, PCSHELL);
+    OK(PCShellSetContext(s.pc(), inner));
+    OK(PCShellSetApply(s.pc(), solve_inside));
+    s.solve();
+  });
+  CHECK(used_device(cost));
+  CHECK(cost.host_fallbacks == 0);
+}
+
+PetscErrorCode read_solution(KSP ksp, PetscInt iteration, PetscReal /*norm*/, void* /*context*/) {
+  Vec x = nullptr;
+  const PetscScalar* values = nullptr;
+  OK(KSPGetSolution(ksp, &x));
+  if (iteration == 0) return static_cast<PetscErrorCode>(0);
+  const PetscErrorCode code = VecGetArrayRead(x, &values);
+  return code != 0 ? code : VecRestoreArrayRead(x, &values);
+}
+
+TEST_CASE("-graft_strict refuses a fallback in a solve, and the application gets its objects back", "[adopt][serial]") {
+  if (!has_device_memory()) return;
+  const Adopting adopting;
+  const ScopedSetting strict("-graft_strict", "1", "0");
+  StockSystem s;
+  use(s, KSPCG, PCNONE);
+  OK(KSPMonitorSet(s.ksp, read_solution, nullptr, nullptr));
+  CHECK(fails_with(KSPSolve(s.ksp, s.b, s.x), PETSC_ERR_SUP, "-graft_strict: KSPMonitor"));
+  OK(VecLockReadPop(s.b));  // PETSc leaves it locked after any error
+
+  Mat A = nullptr;
+  PetscReal norm = 0;
+  OK(KSPGetOperators(s.ksp, &A, nullptr));
+  CHECK(A == s.A);
+  CHECK(cost_of([&] { OK(VecNorm(s.x, NORM_1, &norm)); }).kernel_launches == 0);
+  CHECK(norm > 0);
+  OK(KSPMonitorCancel(s.ksp));
+  s.solve();
+}
+
+struct LauncherTypes {
+  ScopedSetting keep{"-graft_keep_types", "1", "0"};
+  ScopedOption matrices{"-mat_type", MATAIJGRAFT};
+  ScopedOption vectors{"-vec_type", VECGRAFT};
+  ScopedOption grid_matrices{"-dm_mat_type", MATAIJGRAFT};
+  Pattern pattern = stencil(3, 3, 2);
+  std::string kind = ranks() > 1 ? "mpi" : "seq";
+};
+
+TEST_CASE_METHOD(LauncherTypes, "The launcher's types replace the defaults, and pass for them", "[adopt]") {
+  const OwnedMat A = make_empty_mat(pattern, MATAIJ);
+  OK(MatSetFromOptions(A));
+  preallocate(A, pattern);
+  set_values(A, pattern, diffusion_values(1));
+  CHECK(is_graft(A));
+
+  OK(MatSetType(A, MATAIJ));
+  PetscReal norm = 0;
+  OK(MatNorm(A, NORM_1, &norm));
+  CHECK(norm > 0);
+
+  const OwnedVec v = make_vec(Layout(12), VECSTANDARD);
+  OK(VecSet(v, 2));
+  OK(VecSetFromOptions(v));
+  CHECK(type_of(v) == kind + "graft");
+  CHECK(agree(local_values(v), Scalars(Layout(12).local(), 2), exactly));
+}
+
+TEST_CASE_METHOD(LauncherTypes, "The launcher's types yield to what a program has chosen or filled", "[adopt]") {
+  for (const std::string type : {MATDENSE, MATBAIJ, MATAIJ}) {
+    const OwnedMat A = make_empty_mat(pattern, type.c_str());
+    OK(MatSetUp(A));
+    OK(MatSetFromOptions(A));
+    CHECK(type_of(A) == kind + type);
+  }
+  Scalars array(4, 1);
+  OwnedVec v;
+  OK(VecCreateMPIWithArray(PETSC_COMM_WORLD, 1, 4, PETSC_DECIDE, array.data(), v.out()));
+  OK(VecSetFromOptions(v));
+  OK(VecScale(v, 3));
+  CHECK(array == Scalars(4, 3));
+
+  OwnedDM grid;
+  OwnedMat blocks;
+  OK(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_STAR, 6, 6, PETSC_DECIDE,
+                  PETSC_DECIDE, 2, 1, nullptr, nullptr, grid.out()));
+  OK(DMSetMatType(grid, MATBAIJ));
+  OK(DMSetFromOptions(grid));
+  OK(DMSetUp(grid));
+  OK(DMCreateMatrix(grid, blocks.out()));
+  CHECK(type_of(blocks) == kind + "baij");
+  CHECK(option("-mat_type") == MATAIJGRAFT);
+}
+
+}  // namespace
+}  // namespace test
