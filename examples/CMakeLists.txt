@@ -8,3 +8,10 @@ install(TARGETS diffusion solve RUNTIME DESTINATION libexec/graft)
 # This one links Graft, for its gather and its counters.
 add_executable(halo halo.c)
 target_link_libraries(halo PRIVATE graft)
+
+# This one has kernels of its own, in real arithmetic, and calls Graft.
+if(GRAFT_HAS_CUDA AND NOT GRAFT_PETSC_USE_COMPLEX)
+  add_executable(device_assembly device_assembly.cu)
+  set_target_properties(device_assembly PROPERTIES CUDA_STANDARD 17)
+  target_link_libraries(device_assembly PRIVATE graft)
+endif()

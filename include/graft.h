@@ -45,4 +45,15 @@ PETSC_EXTERN PetscErrorCode GraftMatGetFormat(Mat A, const char** name, PetscRea
 PETSC_EXTERN PetscErrorCode GraftMatGather(Mat A, PetscMPIInt root, Mat* whole);
 PETSC_EXTERN PetscErrorCode GraftVecGather(Vec v, PetscMPIInt root, Vec* whole);
 
+/* The stream that Graft's work runs on: a cudaStream_t with the cuda back end, and otherwise NULL. */
+PETSC_EXTERN PetscErrorCode GraftGetStream(void** stream);
+
+/* This rank's entries of a Graft vector, in the back end's memory and current for work on Graft's stream. The Write
+   form does not bring the old values. Restore once the kernels are launched; they need not have finished. */
+PETSC_EXTERN PetscErrorCode GraftVecGetDeviceArray(Vec v, PetscScalar** array);
+PETSC_EXTERN PetscErrorCode GraftVecGetDeviceArrayWrite(Vec v, PetscScalar** array);
+PETSC_EXTERN PetscErrorCode GraftVecRestoreDeviceArray(Vec v, PetscScalar** array);
+PETSC_EXTERN PetscErrorCode GraftVecGetDeviceArrayRead(Vec v, const PetscScalar** array);
+PETSC_EXTERN PetscErrorCode GraftVecRestoreDeviceArrayRead(Vec v, const PetscScalar** array);
+
 #endif

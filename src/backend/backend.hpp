@@ -91,6 +91,12 @@ class Backend {
     throw Error(Cause::unsupported, "the " + info_.name + " back end has no vendor library");
   }
 
+  // For an application's own kernels: the runtime's stream that work runs on, if there is one; whether a pointer of the
+  // application's is to the device's memory; and a wait for its work on all other streams.
+  virtual void* native_stream() { return nullptr; }
+  virtual bool is_device_memory(const void* /*pointer*/) { return false; }
+  virtual void finish_foreign_work() {}
+
   // Names a stretch of work for a profiler.
   virtual void push_range(const char* /*name*/) {}
   virtual void pop_range() {}

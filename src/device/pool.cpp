@@ -1,5 +1,7 @@
 #include "device/pool.hpp"
 
+#include <algorithm>
+
 namespace graft {
 namespace {
 constexpr std::size_t kGranule = 16;
@@ -47,6 +49,13 @@ void Pool::give_back(void* block) noexcept {
   backend_.invalidate(block, lease.bytes);
   idle_.emplace(lease.bytes, block);
   idle_bytes_ += lease.bytes;
+}
+
+bool Pool::holds(const void* address) const {
+  return std::any_of(leases_.begin(), leases_.end(), [&](const auto& lease) {
+    return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(lease.first) <
+           lease.second.bytes;
+  });
 }
 
 void* Pool::fresh_block(std::size_t bytes) {

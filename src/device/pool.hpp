@@ -22,6 +22,8 @@ class Pool {
 
   void* take(std::size_t bytes, Reuse reuse);
   void give_back(void* block) noexcept;
+  // Whether the address lies in a block that is in use.
+  bool holds(const void* address) const;
 
   // Zero for none.
   void set_limit(std::size_t bytes) { limit_ = bytes; }

@@ -34,7 +34,7 @@ bool is_inherited(const std::vector<std::string>& words, const std::string& pare
 
 }  // namespace
 
-std::vector<NamedFunction> aliases_from(Mat holder, const std::string& parent, const std::string& subclass) {
+std::vector<NamedFunction> functions_of(Mat holder) {
   const char** list = nullptr;
   int count = 0;
   check(PetscFunctionListGet(header(holder)->qlist, &list, &count));
@@ -42,12 +42,20 @@ std::vector<NamedFunction> aliases_from(Mat holder, const std::string& parent, c
   const std::vector<std::string> names(list, std::find(list, list + count, nullptr));
   check(PetscFree(list));
 
-  std::vector<NamedFunction> aliases;
+  std::vector<NamedFunction> functions;
   for (const std::string& name : names) {
-    const std::vector<std::string> words = words_of(name);
     void (*function)() = nullptr;
     check(PetscObjectQueryFunction(header(holder), name.c_str(), &function));
-    if (function == nullptr || !is_inherited(words, parent)) continue;
+    if (function != nullptr) functions.push_back({name, function});
+  }
+  return functions;
+}
+
+std::vector<NamedFunction> aliases_from(Mat holder, const std::string& parent, const std::string& subclass) {
+  std::vector<NamedFunction> aliases;
+  for (const auto& [name, function] : functions_of(holder)) {
+    const std::vector<std::string> words = words_of(name);
+    if (!is_inherited(words, parent)) continue;
     const std::vector<std::string> all = spellings(words, parent, subclass);
     for (std::size_t n = 1; n < all.size(); ++n) aliases.push_back({all[n], function});
   }

@@ -13,6 +13,13 @@ struct NamedFunction {
   void (*function)();
 };
 
+template <class Function>
+NamedFunction named(const std::string& name, Function* function) {
+  return {name, reinterpret_cast<void (*)()>(function)};
+}
+
+std::vector<NamedFunction> functions_of(Mat holder);
+
 // From the functions composed with `holder`: those named for `parent`, under each name with `subclass` in its place.
 std::vector<NamedFunction> aliases_from(Mat holder, const std::string& parent, const std::string& subclass);
 

@@ -25,20 +25,26 @@ FormatRequest format_request(Mat A) {
   return *request;
 }
 
-HostCsr host_csr(Mat A) {
+HostCsr host_pattern(Mat A) {
   const PetscInt* row_start = nullptr;
   const PetscInt* column = nullptr;
   PetscScalar* value = nullptr;
   check(MatSeqAIJGetCSRAndMemType(A, &row_start, &column, &value, nullptr));
-  if (to_index(row_start[A->rmap->n], "nonzeros") > 0 && value == nullptr) {
-    throw Error(Cause::wrong_state, "the matrix has a pattern but no values");
-  }
+  to_index(row_start[A->rmap->n], "nonzeros");
   return {to_index(A->rmap->n, "rows"),
           to_index(A->cmap->n, "columns"),
           static_cast<Index>(PetscAbs(A->rmap->bs)),
           indices(row_start),
           indices(column),
           scalars(value)};
+}
+
+HostCsr host_csr(Mat A) {
+  const HostCsr host = host_pattern(A);
+  if (host.nonzeros() > 0 && host.value == nullptr) {
+    throw Error(Cause::wrong_state, "the matrix has a pattern but no values");
+  }
+  return host;
 }
 
 // The pattern is compared by its hash, because PETSc rewrites columns in places without raising nonzerostate.
@@ -52,6 +58,7 @@ void DeviceCopies::notice_changes(Mat A) {
     copy.stale = true;
     if (borrowed || hash != pattern_hash_ || request != request_) copy.matrix.reset();
   }
+  pending_.reset();
   seen_state_ = header(A)->state;
   pattern_hash_ = hash;
   request_ = request;
@@ -59,20 +66,53 @@ void DeviceCopies::notice_changes(Mat A) {
 
 DeviceMatrix& DeviceCopies::current(Mat A, Form form) {
   notice_changes(A);
-  Copy& copy = copies_[static_cast<std::size_t>(form)];
+  return renew(copies_[static_cast<std::size_t>(form)], A, form, *request_);
+}
+
+const Format& DeviceCopies::current_csr(Mat A, bool transposed) {
+  notice_changes(A);
+  Copy& copy = copies_[kForms + (transposed ? 1 : 0)];
+  return renew(copy, A, transposed ? Form::transposed : Form::plain, FormatRequest::csr).format();
+}
+
+DeviceMatrix& DeviceCopies::renew(Copy& copy, Mat A, Form form, FormatRequest request) {
   if (copy.matrix && !copy.stale) return *copy.matrix;
   const bool refills = copy.matrix != nullptr;
   // Held aside, so that a failure leaves no half-renewed copy.
   std::unique_ptr<DeviceMatrix> matrix = std::move(copy.matrix);
-  if (matrix) {
+  const SharedValues pending = &copy == &plain() ? std::exchange(pending_, nullptr) : nullptr;
+  if (matrix && pending) {
+    matrix->set_values(pending);
+  } else if (matrix) {
     matrix->set_values(host_csr(A));
   } else {
-    matrix = std::make_unique<DeviceMatrix>(host_csr(A), form, *request_);
+    matrix = std::make_unique<DeviceMatrix>(host_csr(A), form, request);
   }
   copy = {std::move(matrix), false};
   if (keeps_journal()) note_operator(host_csr(A), copy.matrix->format(), refills);
   return *copy.matrix;
 }
+
+bool DeviceCopies::empty() const {
+  return std::none_of(copies_.begin(), copies_.end(), [](const Copy& copy) { return copy.matrix != nullptr; });
+}
+
+bool DeviceCopies::is_warm(Mat A) const {
+  return has_plain() && A->assembled == PETSC_TRUE && header(A)->state == seen_state_ && (!plain().stale || pending_);
+}
+
+void DeviceCopies::expect_values(Mat A) {
+  if (!empty()) notice_changes(A);
+}
+
+void DeviceCopies::take_values(Mat A, SharedValues values) {
+  for (Copy& copy : copies_) copy.stale = true;
+  pending_ = std::move(values);
+  take_state(A);
+}
+
+// Without a copy the pattern may never have been hashed.
+void DeviceCopies::take_state(Mat A) { seen_state_ = empty() ? -1 : header(A)->state; }
 
 Blocks blocks_of(Mat A) {
   Blocks blocks;

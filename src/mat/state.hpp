@@ -14,8 +14,24 @@ namespace graft {
 class DeviceCopies {
  public:
   DeviceMatrix& current(Mat A, Form form);
+  // A copy that is CSR whatever the format, for kernels other than MatMult's.
+  const Format& current_csr(Mat A, bool transposed);
   // For a change that did not raise the matrix's state.
   void touch() { seen_state_ = -1; }
+
+  // Whether there is a plain copy, however old its values; and whether the device has the host's values for it.
+  bool has_plain() const { return plain().matrix != nullptr; }
+  bool is_warm(Mat A) const;
+  // These need a plain copy, and the second a warm one.
+  DevicePattern pattern() const { return plain().matrix->format().pattern(); }
+  SharedValues values() const { return pending_ ? pending_ : plain().matrix->format().values(); }
+
+  // A change that keeps the pattern is bracketed by these two, and then costs no hash. With `values`, the same as the
+  // host's new ones, it costs the plain copy no upload either.
+  void expect_values(Mat A);
+  void take_values(Mat A, SharedValues values);
+  // For a rise of the state that changed nothing.
+  void take_state(Mat A);
 
  private:
   struct Copy {
@@ -23,12 +39,19 @@ class DeviceCopies {
     bool stale = false;
   };
 
+  static constexpr std::size_t kForms = 4;
+
+  const Copy& plain() const { return copies_[static_cast<std::size_t>(Form::plain)]; }
+  bool empty() const;
   void notice_changes(Mat A);
+  DeviceMatrix& renew(Copy& copy, Mat A, Form form, FormatRequest request);
 
   PetscObjectState seen_state_ = -1;
   std::uint64_t pattern_hash_ = 0;
   std::optional<FormatRequest> request_;
-  std::array<Copy, 4> copies_;
+  std::array<Copy, kForms + 2> copies_;  // one for each form, and then current_csr()'s
+  // For the stale plain copy, which takes them when next used: a run of changes then fills the format once.
+  SharedValues pending_;
 };
 
 // How a parallel matrix gets the entries of x that other ranks own.
@@ -41,11 +64,14 @@ struct Halo {
   bool reassembled = true;
 };
 
+struct MatCoo;
+
 struct MatState {
   std::optional<FormatRequest> request;
   PetscErrorCode (*foreign_view)(Mat, PetscViewer) = nullptr;  // what a DM put in the place of Graft's
 
   DeviceCopies copies;
+  std::shared_ptr<const MatCoo> coo;  // shared with duplicates
 
   Halo halo;
   std::array<PetscObjectState, 3> seen_states{-1, -1, -1};  // of a parallel matrix and its two blocks
@@ -58,6 +84,8 @@ void drop_state(Mat A);
 FormatRequest format_request(Mat A);
 
 HostCsr host_csr(Mat A);
+// The same, but the values may be null, as after a symbolic product.
+HostCsr host_pattern(Mat A);
 
 inline DeviceMatrix& on_device(Mat A, Form form) { return state_of(A).copies.current(A, form); }
 

@@ -21,7 +21,14 @@ struct Kind {
   _MatOps parent_ops{};
   _MatOps ops{};
   std::vector<NamedFunction> functions{};
-  PetscErrorCode (*parent_retrieve)(Mat) = nullptr;
+  std::vector<NamedFunction> parent_functions{};  // AIJ's, and then those of the dense type
+
+  // Null if AIJ has none of that name.
+  void (*parent_function(const std::string& wanted) const)() {
+    const auto found = std::find_if(parent_functions.begin(), parent_functions.end(),
+                                    [&](const NamedFunction& named) { return named.name == wanted; });
+    return found != parent_functions.end() ? found->function : nullptr;
+  }
 };
 
 Kind sequential{MATSEQAIJGRAFT, MATSEQAIJ, MATSEQDENSE, false};
@@ -32,7 +39,8 @@ void ungraft(Mat A, const Kind& kind);
 
 void compose_all(Mat A, const Kind& kind, bool present) {
   for (const NamedFunction& named : kind.functions) {
-    check(PetscObjectComposeFunction_Private(header(A), named.name.c_str(), present ? named.function : nullptr));
+    const auto function = present ? named.function : kind.parent_function(named.name);
+    check(PetscObjectComposeFunction_Private(header(A), named.name.c_str(), function));
   }
 }
 
@@ -54,7 +62,7 @@ PetscErrorCode MatMult_Counted(Mat A, Vec x, Vec y) {
 // PETSc's does not raise the state.
 PetscErrorCode MatRetrieveValues_SeqAIJGraft(Mat A) {
   return guarded([&] {
-    check(sequential.parent_retrieve(A));
+    check(reinterpret_cast<PetscErrorCode (*)(Mat)>(sequential.parent_function("MatRetrieveValues_C"))(A));
     state_of(A).copies.touch();
   });
 }
@@ -91,11 +99,6 @@ PetscErrorCode MatConvert_AIJGraft(Mat A, MatType /*type*/, MatReuse reuse, Mat*
   });
 }
 
-template <class Function>
-NamedFunction named(const std::string& name, Function* function) {
-  return {name, reinterpret_cast<void (*)()>(function)};
-}
-
 NamedFunction conversion(const char* from, const char* to, PetscErrorCode (*convert)(Mat, MatType, MatReuse, Mat*)) {
   return named(std::string("MatConvert_") + from + "_" + to + "_C", convert);
 }
@@ -108,6 +111,7 @@ void create_stock(Mat A, const char* type) {
 
 void learn_functions(Kind& kind) {
   kind.functions.clear();
+  kind.parent_functions.clear();
   for (const char* type : {kind.dense, kind.parent}) {
     Handle<Mat, MatDestroy> stock;
     check(MatCreate(PETSC_COMM_SELF, stock.out()));
@@ -115,7 +119,8 @@ void learn_functions(Kind& kind) {
     const std::vector<NamedFunction> aliases = aliases_from(stock, kind.parent, kind.name);
     kind.functions.insert(kind.functions.end(), aliases.begin(), aliases.end());
     kind.parent_ops = *static_cast<Mat>(stock)->ops;
-    check(PetscObjectQueryFunction(header(static_cast<Mat>(stock)), "MatRetrieveValues_C", &kind.parent_retrieve));
+    const std::vector<NamedFunction> own = functions_of(stock);
+    kind.parent_functions.insert(kind.parent_functions.begin(), own.begin(), own.end());
   }
   // MatConvert asks a new matrix of the target type, which on one rank is sequential even for a parallel source.
   kind.functions.push_back(conversion(MATSEQAIJ, MATSEQAIJGRAFT, MatConvert_AIJGraft<sequential, true>));
@@ -137,10 +142,18 @@ void learn(Kind& kind) {
     if (!keeps_kernels) install_parallel_products(ops);
   } else {
     ops.destroy = MatDestroy_AIJGraft<sequential>;
+    kind.functions.push_back(named("MatRetrieveValues_C", MatRetrieveValues_SeqAIJGraft));
     if (keeps_kernels) {
       ops.mult = MatMult_Counted;
     } else {
       install_sequential_products(ops);
+    }
+  }
+  if (!device().info().shares_host_memory) {
+    install_coo(ops, kind.functions);
+    if (!kind.parallel) {
+      install_matrix_products(ops, kind.functions);
+      install_dense_products(kind.functions);
     }
   }
   kind.learned = true;
@@ -164,8 +177,6 @@ void graft(Mat A, Kind& kind) {
   A->spptr = nullptr;
   swap_operations(A, kind.parent_ops, kind.ops);
   compose_all(A, kind, true);
-  if (!kind.parallel)
-    check(PetscObjectComposeFunction(header(A), "MatRetrieveValues_C", MatRetrieveValues_SeqAIJGraft));
   check(MatSetVecType(A, VECGRAFT));
   check(PetscObjectChangeTypeName(header(A), kind.name));
   if (kind.parallel && A->assembled == PETSC_TRUE) blocks_of(A);
@@ -181,7 +192,6 @@ void ungraft(Mat A, const Kind& kind) {
   drop_state(A);
   swap_operations(A, kind.ops, kind.parent_ops);
   compose_all(A, kind, false);
-  check(PetscObjectComposeFunction(header(A), "MatRetrieveValues_C", kind.parent_retrieve));
   check(MatSetVecType(A, VECSTANDARD));
   check(PetscObjectChangeTypeName(header(A), kind.parent));
 }
@@ -202,6 +212,12 @@ bool is_parallel_graft(Mat A) { return has_type(A, MATMPIAIJGRAFT); }
 
 const _MatOps& parent_ops(Mat A) { return is_parallel_graft(A) ? parallel.parent_ops : sequential.parent_ops; }
 
+void (*parent_function(Mat A, const std::string& name))() {
+  const auto function = (is_parallel_graft(A) ? parallel : sequential).parent_function(name);
+  if (function == nullptr) throw Error(Cause::unsupported, "this PETSc's AIJ has no " + name);
+  return function;
+}
+
 void graft_in_place(Mat A) {
   if (has_type(A, MATSEQAIJ)) graft(A, sequential);
   if (has_type(A, MATMPIAIJ)) graft(A, parallel);
@@ -213,6 +229,10 @@ void register_matrices() {
   check(MatRegister(MATSEQAIJGRAFT, MatCreate_AIJGraft<sequential>));
   check(MatRegister(MATMPIAIJGRAFT, MatCreate_AIJGraft<parallel>));
   check(MatRegisterRootName(MATAIJGRAFT, MATSEQAIJGRAFT, MATMPIAIJGRAFT));
+  redirect_coo();
+  redirect_value_changes();
+  redirect_null_spaces();
+  redirect_type_tests();
 }
 
 }  // namespace graft

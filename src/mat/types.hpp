@@ -1,7 +1,7 @@
 // The matrix types seqaijgraft and mpiaijgraft: subclasses of AIJ, whose host values stay the truth.
 #pragma once
 
-#include "plugin/boundary.hpp"
+#include "mat/aliases.hpp"
 
 namespace graft {
 
@@ -19,6 +19,20 @@ void graft_in_place(Mat A);
 // The parts of the types' tables of operations.
 void install_sequential_products(_MatOps& ops);
 void install_parallel_products(_MatOps& ops);
+
+// Stock AIJ's composed function of that name, for a matrix of Graft's type.
+void (*parent_function(Mat A, const std::string& name))();
+
+// What takes the place of AIJ's composed functions, and its operations, on a device with its own memory.
+void install_matrix_products(_MatOps& ops, std::vector<NamedFunction>& functions);
+void install_dense_products(std::vector<NamedFunction>& functions);
+void install_coo(_MatOps& ops, std::vector<NamedFunction>& functions);
+
+// What those have no entry for.
+void redirect_coo();
+void redirect_value_changes();
+void redirect_null_spaces();
+void redirect_type_tests();
 
 PetscErrorCode MatSetFromOptions_AIJGraft(Mat A, compat::OptionItems PetscOptionsObject);
 PetscErrorCode MatView_AIJGraft(Mat A, PetscViewer viewer);

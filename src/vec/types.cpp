@@ -99,6 +99,7 @@ void attach(Vec v, std::unique_ptr<VecState> state) {
   install_subvectors(ops);
   if (!keeps_kernels) {
     install_strides(ops);
+    install_coo(ops);
     install_arithmetic(ops);
     install_reductions(ops, Of.parallel);
   }

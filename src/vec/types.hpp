@@ -50,6 +50,7 @@ void register_vectors();
 void install_host_access(_VecOps& ops);
 void install_subvectors(_VecOps& ops);
 void install_strides(_VecOps& ops);
+void install_coo(_VecOps& ops);
 void install_arithmetic(_VecOps& ops);
 void install_reductions(_VecOps& ops, bool parallel);
 

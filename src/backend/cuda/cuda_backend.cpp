@@ -119,6 +119,16 @@ class CudaBackend final : public Backend {
     return cusparse_->matrix(matrix);
   }
 
+  void* native_stream() override { return stream_.get(); }
+
+  bool is_device_memory(const void* pointer) override {
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, pointer), "locate an array");
+    return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
+  }
+
+  void finish_foreign_work() override { check(cudaDeviceSynchronize(), "finish the application's work"); }
+
   void push_range(const char* name) override { nvtxRangePushA(name); }
   void pop_range() override { nvtxRangePop(); }
 

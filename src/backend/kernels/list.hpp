@@ -3,11 +3,13 @@
 
 #include <type_traits>
 
+#include "backend/kernels/assembly.hpp"
 #include "backend/kernels/csr.hpp"
 #include "backend/kernels/scatter.hpp"
 #include "backend/kernels/slice_diagonals.hpp"
 #include "backend/kernels/slice_indices.hpp"
 #include "backend/kernels/slice_values.hpp"
+#include "backend/kernels/sparse_product.hpp"
 #include "backend/kernels/vector.hpp"
 
 namespace graft {
@@ -36,6 +38,10 @@ using Kernels = KernelList<
     Pack, CombineEntries,
 
     CutTiles, CountPieces, ListPieces, CsrDiagonal,
+
+    SumContributions, CombineValues, ScaleAndShift,
+
+    SizeTables, CollectColumns, OrderColumns, SumProductTerms, MultiplyDense,
 
     FindDiagonalSlices, SortRows, MeasureSlices, DescribeSlices, WriteColumns,
     CountValueRuns, PlaceValues, ClaimBuckets, ChooseLists, ShareLists,
