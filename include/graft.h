@@ -10,6 +10,7 @@
 #define MATAIJGRAFT "aijgraft"
 #define MATSEQAIJGRAFT "seqaijgraft"
 #define MATMPIAIJGRAFT "mpiaijgraft"
+#define MATSOLVERGRAFT "graft"
 
 /* What this rank has done since PetscInitialize(). */
 typedef struct {

@@ -7,6 +7,7 @@
 
 #include "backend/error.hpp"
 #include "backend/kernels/product.hpp"
+#include "backend/kernels/sweep.hpp"
 
 namespace graft {
 
@@ -46,6 +47,15 @@ struct Launch {
   const void* body;
 };
 
+// A body to be called for each slot of a schedule, after those whose results it awaits.
+struct Sweep {
+  Schedule schedule;
+  int kind;           // in the list Sweeps
+  int kernel;         // in the list Kernels
+  const void* level;  // the body within an InLevel
+  Index* first;       // that object's
+};
+
 // A vendor library's product over CSR arrays that outlive it. Their values may change between products.
 class VendorMatrix {
  public:
@@ -80,6 +90,16 @@ class Backend {
 
   virtual void for_each(const Launch& launch) = 0;
   virtual void exclusive_scan(Index* data, Index count) = 0;
+
+  // Returns how many launches it took.
+  virtual Index sweep(const Sweep& sweep) {
+    const Index* start = sweep.schedule.level_start;
+    for (Index level = 0; level < sweep.schedule.levels; ++level) {
+      *sweep.first = start[level];
+      for_each({sweep.kernel, start[level + 1] - start[level], sweep.level});
+    }
+    return sweep.schedule.levels;
+  }
 
   // Runs a program, after the product if there is one. With reductions, returns once `results` holds them; their order
   // of summation depends on the sizes alone.

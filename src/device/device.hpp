@@ -35,6 +35,15 @@ class Device {
     count_launch();
   }
 
+  template <class Body>
+  void sweep(const Schedule& schedule, const Body& body) {
+    if (schedule.rows == 0) return;
+    using Level = InLevel<Body>;
+    Level level{body, schedule.result};
+    counters_.kernel_launches +=
+        backend_->sweep({schedule, Sweeps::id<Level>(), Kernels::id<Level>(), &level, &level.first});
+  }
+
   void exclusive_scan(Index* data, Index count);
   void run(const Program& program, Scalar* results);
 

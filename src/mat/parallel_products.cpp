@@ -35,7 +35,9 @@ Scalar* values_of(Halo& halo) {
 Region region_of(const Halo& halo) { return {halo.values.data(), halo.values.bytes()}; }
 
 // A rank's own columns are not in the halo, so its routes have no local moves.
-void multiply_plain(Call& call, const Blocks& blocks, Halo& halo, const MatVec& request) {
+// While the messages travel, start() gives y its first values and returns where it is.
+template <class Start>
+void add_ghost_columns(Call& call, const Blocks& blocks, Halo& halo, const MatVec& request, Start start) {
   Transfer transfer(*halo.exchange, Flow::roots_to_leaves);
   const DeviceMatrix& off_diagonal = on_device(blocks.off_diagonal, Form::nonempty_rows);
   Queue& queue = device().queue();
@@ -43,12 +45,16 @@ void multiply_plain(Call& call, const Blocks& blocks, Halo& halo, const MatVec& 
   const Scalar* x = call.direct(request.x, blocks.diagonal->cmap->n, Intent::read);
   queue.settle(region_of(halo), Intent::write);
   transfer.pack({x, Memory::device}, true, ghosts);
-  Scalar* y = multiply_block(call, blocks.diagonal, request);
+  Scalar* y = start();
   if (!halo.columns.empty()) queue.flush_products();
   transfer.send();
   transfer.receive();
   transfer.unpack(ghosts, Combine::insert);
   if (!halo.columns.empty()) off_diagonal.multiply(call.name(), {ghosts.data, y, y, request.alpha});
+}
+
+void multiply_plain(Call& call, const Blocks& blocks, Halo& halo, const MatVec& request) {
+  add_ghost_columns(call, blocks, halo, request, [&] { return multiply_block(call, blocks.diagonal, request); });
 }
 
 void multiply_transposed(Call& call, const Blocks& blocks, Halo& halo, const MatVec& request) {
@@ -82,11 +88,30 @@ PetscErrorCode MatGetDiagonal_MPIAIJGraft(Mat A, Vec v) {
   });
 }
 
+// Older versions of PETSc never restore the result's array, and a Graft vector left open is uploaded at every use.
+PetscErrorCode MatGetRowMaxAbs_MPIAIJGraft(Mat A, Vec v, PetscInt* columns) {
+  return guarded([&] {
+    Handle<Vec, VecDestroy> standard;
+    check(VecCreateMPI(comm_of(v), v->map->n, v->map->N, standard.out()));
+    check(parent_ops(A).getrowmaxabs(A, standard, columns));
+    check(PetscObjectStateIncrease(header(*standard.out())));
+    check(VecCopy(standard, v));
+  });
+}
+
 }  // namespace
+
+void add_off_diagonal_product(Call& call, Mat A, Real alpha, Vec x, Vec y) {
+  const Blocks blocks = blocks_of(A);
+  add_ghost_columns(call, blocks, current_halo(A, blocks), {Form::plain, x, y, y, alpha},
+                    [&] { return call.write(y, A->rmap->n, Intent::update); });
+  log_product_flops(blocks.off_diagonal);
+}
 
 void install_parallel_products(_MatOps& ops) {
   install_products<multiply>(ops);
   ops.getdiagonal = MatGetDiagonal_MPIAIJGraft;
+  ops.getrowmaxabs = MatGetRowMaxAbs_MPIAIJGraft;
 }
 
 }  // namespace graft

@@ -19,6 +19,9 @@ struct MatVec {
 // Defers the product of a sequential matrix, and returns where y is.
 Scalar* multiply_block(Call& call, Mat A, const MatVec& request);
 
+// Collective. y += alpha*B*x, where B is a parallel matrix's off-diagonal block.
+void add_off_diagonal_product(Call& call, Mat A, Real alpha, Vec x, Vec y);
+
 void log_product_flops(Mat block);
 
 // Points all the operations at multiply(call, A, request).

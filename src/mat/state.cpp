@@ -108,6 +108,7 @@ void DeviceCopies::expect_values(Mat A) {
 void DeviceCopies::take_values(Mat A, SharedValues values) {
   for (Copy& copy : copies_) copy.stale = true;
   pending_ = std::move(values);
+  ++touches_;
   take_state(A);
 }
 

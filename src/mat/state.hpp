@@ -17,7 +17,11 @@ class DeviceCopies {
   // A copy that is CSR whatever the format, for kernels other than MatMult's.
   const Format& current_csr(Mat A, bool transposed);
   // For a change that did not raise the matrix's state.
-  void touch() { seen_state_ = -1; }
+  void touch() {
+    seen_state_ = -1;
+    ++touches_;
+  }
+  std::int64_t touches() const { return touches_; }
 
   // Whether there is a plain copy, however old its values; and whether the device has the host's values for it.
   bool has_plain() const { return plain().matrix != nullptr; }
@@ -47,6 +51,7 @@ class DeviceCopies {
   DeviceMatrix& renew(Copy& copy, Mat A, Form form, FormatRequest request);
 
   PetscObjectState seen_state_ = -1;
+  std::int64_t touches_ = 0;
   std::uint64_t pattern_hash_ = 0;
   std::optional<FormatRequest> request_;
   std::array<Copy, kForms + 2> copies_;  // one for each form, and then current_csr()'s
@@ -65,6 +70,7 @@ struct Halo {
 };
 
 struct MatCoo;
+struct SorState;
 
 struct MatState {
   std::optional<FormatRequest> request;
@@ -72,6 +78,7 @@ struct MatState {
 
   DeviceCopies copies;
   std::shared_ptr<const MatCoo> coo;  // shared with duplicates
+  std::shared_ptr<SorState> sor;
 
   Halo halo;
   std::array<PetscObjectState, 3> seen_states{-1, -1, -1};  // of a parallel matrix and its two blocks

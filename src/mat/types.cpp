@@ -135,6 +135,7 @@ void learn(Kind& kind) {
   _MatOps& ops = kind.ops = kind.parent_ops;
   ops.setfromoptions = MatSetFromOptions_AIJGraft;
   ops.view = MatView_AIJGraft;
+  if (!keeps_kernels) install_sor(ops, kind.parallel);
   if (kind.parallel) {
     ops.destroy = MatDestroy_AIJGraft<parallel>;
     ops.assemblyend = MatAssemblyEnd_MPIAIJGraft;

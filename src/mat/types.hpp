@@ -19,6 +19,7 @@ void graft_in_place(Mat A);
 // The parts of the types' tables of operations.
 void install_sequential_products(_MatOps& ops);
 void install_parallel_products(_MatOps& ops);
+void install_sor(_MatOps& ops, bool parallel);
 
 // Stock AIJ's composed function of that name, for a matrix of Graft's type.
 void (*parent_function(Mat A, const std::string& name))();

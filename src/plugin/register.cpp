@@ -2,6 +2,7 @@
 #include "adopt/adopt.hpp"
 #include "graft.h"
 #include "mat/types.hpp"
+#include "pc/preconditioners.hpp"
 #include "plugin/boundary.hpp"
 #include "plugin/build_check.hpp"
 #include "plugin/fallbacks.hpp"
@@ -55,6 +56,7 @@ PetscErrorCode GraftRegister() {
     redirect_scatters();
     redirect_section_scatters();
     register_matrices();
+    register_preconditioners();
     check(PetscRegisterFinalize(GraftFinalize));
     registered = true;
   });

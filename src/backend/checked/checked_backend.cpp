@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 
+#include "backend/checked/checked_sweep.hpp"
 #include "backend/checked/guarded_memory.hpp"
 #include "backend/host/loops.hpp"
 #include "backend/kernels/list.hpp"
@@ -80,6 +81,11 @@ class CheckedBackend final : public Backend {
     Kernels::dispatch(launch.kernel, launch.body, [&](const auto& body) {
       work_.emplace_back([launch, body] { loops::for_each({launch.kernel, launch.count, &body}, 1); });
     });
+  }
+
+  Index sweep(const Sweep& sweep) override {
+    work_.push_back(checked_sweep(sweep));
+    return 1;
   }
 
   void exclusive_scan(Index* data, Index count) override {

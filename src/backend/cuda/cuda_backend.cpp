@@ -92,6 +92,15 @@ class CudaBackend final : public Backend {
 
   void for_each(const Launch& launch) override { launch_for_each(launch, stream_.get()); }
 
+  Index sweep(const Sweep& sweep) override {
+    if (!tickets_) {
+      tickets_ = allocate_block(sizeof(unsigned));
+      check(cudaMemsetAsync(tickets_.get(), 0, sizeof(unsigned), stream_.get()), "prepare for sweeps");
+    }
+    launch_sweep(sweep, static_cast<unsigned*>(tickets_.get()), context_);
+    return 2;
+  }
+
   void exclusive_scan(Index* data, Index count) override {
     std::size_t bytes = 0;
     launch_scan(nullptr, bytes, data, count, stream_.get());
@@ -153,6 +162,7 @@ class CudaBackend final : public Backend {
   LaunchContext context_{};
   std::array<Event, 64> events_;
   Fence latest_ = 0;
+  DeviceBlock tickets_;
   DeviceBlock scan_workspace_;
   std::size_t scan_bytes_ = 0;
   std::optional<Cusparse> cusparse_;

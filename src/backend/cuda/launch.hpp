@@ -27,6 +27,8 @@ struct LaunchContext {
 void launch_for_each(const Launch& launch, cudaStream_t stream);
 // Without a workspace it only sets `bytes` to what it needs.
 void launch_scan(void* workspace, std::size_t& bytes, Index* data, Index count, cudaStream_t stream);
+// `tickets` is a word on the device, which is zero between sweeps.
+void launch_sweep(const Sweep& sweep, unsigned* tickets, const LaunchContext& context);
 void launch_program(const Program& program, const LaunchContext& context);
 void launch_product(const SlicedView& matrix, const Product& product, const Program& program,
                     const LaunchContext& context);

@@ -48,6 +48,19 @@ GRAFT_BODY Scalar csr_row_sum(const CsrView& matrix, Index row, const Scalar* x)
   return sum;
 }
 
+// The first place from `low` up to `end` whose column is not before `wanted`.
+GRAFT_BODY Index place_among(const Index* column, Index low, Index end, Index wanted) {
+  for (Index high = end; low < high;) {
+    const Index middle = low + (high - low) / 2;
+    if (column[middle] < wanted) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
 struct CutTiles {
   CsrView csr;
   Index* first_row;
@@ -91,16 +104,8 @@ struct CsrDiagonal {
   Scalar* diagonal;
 
   GRAFT_BODY void operator()(Index row) const {
-    Index low = csr.row_start[row];
     const Index end = csr.row_start[row + 1];
-    for (Index high = end; low < high;) {
-      const Index middle = low + (high - low) / 2;
-      if (csr.column[middle] < row) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
+    const Index low = place_among(csr.column, csr.row_start[row], end, row);
     diagonal[row] = low < end && csr.column[low] == row ? csr.value[low] : Scalar(0);
   }
 };

@@ -5,11 +5,13 @@
 
 #include "backend/kernels/assembly.hpp"
 #include "backend/kernels/csr.hpp"
+#include "backend/kernels/factor.hpp"
 #include "backend/kernels/scatter.hpp"
 #include "backend/kernels/slice_diagonals.hpp"
 #include "backend/kernels/slice_indices.hpp"
 #include "backend/kernels/slice_values.hpp"
 #include "backend/kernels/sparse_product.hpp"
+#include "backend/kernels/triangle.hpp"
 #include "backend/kernels/vector.hpp"
 
 namespace graft {
@@ -43,9 +45,15 @@ using Kernels = KernelList<
 
     SizeTables, CollectColumns, OrderColumns, SumProductTerms, MultiplyDense,
 
+    InvertOrder, ComposeOrders, LinkTriangle, FillTriangle, SubtractTriangle, SubtractDiagonal, InvertDiagonal,
+    MultiplyBlocks, InLevel<Substitute>, InLevel<FactorRow>,
+
     FindDiagonalSlices, SortRows, MeasureSlices, DescribeSlices, WriteColumns,
     CountValueRuns, PlaceValues, ClaimBuckets, ChooseLists, ShareLists,
     CollectValues, NumberValues, WriteCodes, WriteValues, CheckMirrors, ExpandSlices, SliceDiagonal>;
 // clang-format on
+
+// Those among them that Backend::sweep can run.
+using Sweeps = KernelList<InLevel<Substitute>, InLevel<FactorRow>>;
 
 }  // namespace graft

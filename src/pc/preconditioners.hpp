@@ -1,0 +1,18 @@
+// What Graft adds to PETSc's preconditioners. Their types, options and results stay PETSc's.
+#pragma once
+
+#include "plugin/boundary.hpp"
+
+namespace graft {
+
+void register_factors();
+void wrap_block_jacobi();
+void wrap_point_block_jacobi();
+
+inline void register_preconditioners() {
+  register_factors();
+  wrap_block_jacobi();
+  wrap_point_block_jacobi();
+}
+
+}  // namespace graft
