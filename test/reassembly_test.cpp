@@ -243,6 +243,28 @@ TEST_CASE("Changes on the device and on the host mix in any order", "[reassembly
   for (int step = 0; step < 300 / ranks(); ++step) random.pick(steps)();
 }
 
+TEST_CASE("Adding a matrix gives stock's pattern, whether or not that grows", "[reassembly]") {
+  const MatPair A = make_mats(stencil(6, 5, 4), symmetric(random_values(1)));
+  const MatPair box = make_mats(stencil(6, 5, 4, true), random_values(2));
+  const MatPair star = make_mats(stencil(6, 5, 4), random_values(3));
+  for (const MatPair* X : {&star, &box, &star}) {
+    CHECK(mult_agrees(A));
+    BOTH(MatAXPY, A, scalar(0.5, 2), *X, DIFFERENT_NONZERO_PATTERN);
+    CHECK(entries_agree(A));
+  }
+  BOTH(MatAYPX, A, -2, star, SUBSET_NONZERO_PATTERN);
+  CHECK(entries_agree(A));
+  CHECK(both_ways_agree(A));
+
+  const MatPair S = make_mats(stencil(6, 5, 4), symmetric(random_values(1)));
+  OK(MatSetOption(S.graft, MAT_SYMMETRIC, PETSC_TRUE));
+  OK(MatAXPY(S.graft, 1, star.graft, SUBSET_NONZERO_PATTERN));
+  PetscBool known = PETSC_TRUE;
+  PetscBool is_symmetric = PETSC_TRUE;
+  OK(MatIsSymmetricKnown(S.graft, &known, &is_symmetric));
+  CHECK(known == PETSC_FALSE);
+}
+
 TEST_CASE("A change needs no spare device memory", "[reassembly][serial]") {
   for (const std::string forced : {"csr", "sell"}) {
     const MatPair B = make_mats(stencil(8, 8, 8), random_values(1), Split::serial, forced);

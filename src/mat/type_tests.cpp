@@ -1,34 +1,13 @@
 // Some of PETSc's code asks whether a matrix is exactly seqaij or mpiaij, where any subclass would do: colourings,
 // classical GAMG, KAIJ, orderings, MatAIJGetLocalMat. Graft's types answer yes to PETSc, and to no one else.
-#include <dlfcn.h>
-
 #include <string_view>
-#include <unordered_map>
 
 #include "mat/types.hpp"
+#include "plugin/callers.hpp"
 #include "plugin/redirect.hpp"
 
 namespace graft {
 namespace {
-
-struct Location {
-  bool in_petsc;
-  std::string_view function;
-};
-
-const Location& locate(const void* address) {
-  // dladdr searches PETSc's whole symbol table.
-  static std::unordered_map<const void*, Location> known;
-  const auto [entry, fresh] = known.try_emplace(address);
-  if (!fresh) return entry->second;
-  Dl_info library{};
-  Dl_info info{};
-  // A string lies in the library itself, whereas a function's address may be a stub in the application.
-  dladdr(MatFactorTypes[0], &library);
-  const bool in_petsc = dladdr(address, &info) != 0 && info.dli_fbase == library.dli_fbase;
-  const char* function = info.dli_sname != nullptr ? info.dli_sname : redirected_function_at(address);
-  return entry->second = {in_petsc, in_petsc && function != nullptr ? function : ""};
-}
 
 bool is_parent_of(PetscObject object, const char* name) {
   if (object == nullptr || name == nullptr || object->classid != MAT_CLASSID) return false;
@@ -38,7 +17,9 @@ bool is_parent_of(PetscObject object, const char* name) {
 }
 
 // These ask in order to learn whether there is anything to do.
-bool changes_types(std::string_view function) {
+bool changes_types(const void* caller) {
+  const char* name = petsc_function_at(caller);
+  const std::string_view function = name != nullptr ? name : "";
   return function == "MatSetType" || function == "MatConvert" || function == "MatSeqAIJSetType";
 }
 
@@ -48,7 +29,7 @@ PetscErrorCode PetscObjectTypeCompare_Graft(PetscObject object, const char* name
   const void* caller = __builtin_return_address(0);
   return guarded([&] {
     // A name that is a literal of PETSc's own, and neither the application's nor another matrix's.
-    if (locate(name).in_petsc && !changes_types(locate(caller).function)) *same = PETSC_TRUE;
+    if (is_in_petsc(name) && !changes_types(caller)) *same = PETSC_TRUE;
   });
 }
 

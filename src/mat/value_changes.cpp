@@ -4,6 +4,7 @@
 // They wrap the public functions, because those raise the state after a type's own operation has returned, and by
 // differing amounts. A call that gets past the wrapper is just a change like any other.
 #include "mat/state.hpp"
+#include "mat/subset_sum.hpp"
 #include "mat/types.hpp"
 #include "plugin/redirect.hpp"
 #include "vec/call.hpp"
@@ -71,12 +72,15 @@ SharedValues values_of(Mat X) {
   return (copies.is_warm(X) ? copies.values() : copies.current_csr(X, false).values());
 }
 
-// The target's block, if the source is another with the same pattern.
+bool are_two_sequential(Mat target, Mat source) {
+  const bool first = if_sequential(target) != nullptr;
+  return if_sequential(source) != nullptr && first && target != source;
+}
+
+// The target, if the source is another sequential matrix with the same pattern.
 Mat if_same_pattern(Mat target, Mat source, MatStructure structure) {
-  Mat to = if_sequential(target);
-  Mat from = if_sequential(source);
-  if (to == nullptr || from == nullptr || to == from || structure != SAME_NONZERO_PATTERN) return nullptr;
-  return host_pattern(to).nonzeros() == host_pattern(from).nonzeros() ? to : nullptr;
+  if (!are_two_sequential(target, source) || structure != SAME_NONZERO_PATTERN) return nullptr;
+  return host_pattern(target).nonzeros() == host_pattern(source).nonzeros() ? target : nullptr;
 }
 
 PetscErrorCode MatZeroEntries_Graft(Mat A) {
@@ -103,6 +107,8 @@ PetscErrorCode MatScale_Graft(Mat A, PetscScalar alpha) {
 
 PetscErrorCode MatAXPY_Graft(Mat Y, PetscScalar alpha, Mat X, MatStructure structure) {
   return guarded([&] {
+    const bool may_be_subset = structure == SUBSET_NONZERO_PATTERN || structure == DIFFERENT_NONZERO_PATTERN;
+    if (may_be_subset && alpha != PetscScalar(0) && are_two_sequential(Y, X) && add_if_subset(Y, alpha, X)) return;
     Mat block = if_same_pattern(Y, X, structure);
     change_if_room(
         alpha != PetscScalar(0) ? block : nullptr, Old::needed,

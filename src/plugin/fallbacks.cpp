@@ -42,11 +42,14 @@ void note_fallback(const std::string& operation, std::int64_t bytes) {
 // An optimised PETSc keeps no stack of its own, and this way no operation has to be wrapped to be counted.
 void note_host_access(std::int64_t bytes) {
   std::array<void*, 24> frames{};
-  const int depth = backtrace(frames.data(), static_cast<int>(frames.size()));
-  for (int f = 0; f < depth; ++f) {
-    const char* operation = petsc_function_at(frames[f]);
-    // One that only hands out an array does so for its caller.
-    if (operation != nullptr && std::strstr(operation, "GetArray") == nullptr) return note_fallback(operation, bytes);
+  // Each frame takes time to unwind, which multigrid's coarse solve pays in every cycle with the device idle.
+  for (const int most : {8, static_cast<int>(frames.size())}) {
+    const int depth = backtrace(frames.data(), most);
+    for (int f = 0; f < depth; ++f) {
+      const char* operation = petsc_function_at(frames[f]);
+      // One that only hands out an array does so for its caller.
+      if (operation != nullptr && std::strstr(operation, "GetArray") == nullptr) return note_fallback(operation, bytes);
+    }
   }
 }
 
