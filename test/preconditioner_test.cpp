@@ -88,7 +88,7 @@ Pair<OwnedKSP> make_ksps(const MatPair& A, PCType type) {
   return {make_ksp(A.stock, KSPGMRES, type), make_ksp(A.graft, KSPGMRES, type)};
 }
 
-void check_application(const Pair<OwnedKSP>& ksp, const MatPair& A) {
+void check_application(const Pair<OwnedKSP>& ksp, const MatPair& A, bool transposed_too = true) {
   Random random(2);
   const VecPair b = left_vecs(A, random);
   const VecPair x = duplicate(b);
@@ -97,6 +97,7 @@ void check_application(const Pair<OwnedKSP>& ksp, const MatPair& A) {
   BOTH(KSPSetUp, ksp);
   BOTH(KSPSetUpOnBlocks, ksp);
   for (const auto apply : {PCApply, PCApplyTranspose}) {
+    if (apply == PCApplyTranspose && !transposed_too) break;
     move_to_device(b);
     CHECK(cost_of([&] { BOTH(apply, pc, b, x); }).host_fallbacks == 0);
     CHECK(all_finite(local_values(x.stock)));
@@ -136,17 +137,8 @@ TEST_CASE("Point-block Jacobi takes blocks of several sizes", "[pc]") {
     sizes.push_back(std::min(left, static_cast<PetscInt>(sizes.size()) % 4 + 1));
   }
   BOTH(MatSetVariableBlockSizes, A, static_cast<PetscInt>(sizes.size()), sizes.data());
-  const Pair<OwnedKSP> ksp = make_ksps(A, PCVPBJACOBI);
   check_solve(A, KSPGMRES, PCVPBJACOBI);
-  Random random(2);
-  const VecPair b = left_vecs(A, random);
-  const VecPair x = duplicate(b);
-  Pair<PC> pc;
-  BOTH(KSPGetPC, ksp, &pc);
-  BOTH(PCSetUp, pc);
-  move_to_device(b);
-  CHECK(cost_of([&] { BOTH(PCApply, pc, b, x); }).host_fallbacks == 0);
-  CHECK(agree(x, loosely));
+  check_application(make_ksps(A, PCVPBJACOBI), A, false);  // older versions of PETSc have no transpose
 }
 
 TEST_CASE("A zero pivot fails the solve, unless a shift is asked for", "[pc]") {
