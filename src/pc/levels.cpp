@@ -1,5 +1,6 @@
 #include "pc/levels.hpp"
 
+#include <future>
 #include <numeric>
 
 #include "device/mirror.hpp"
@@ -44,6 +45,15 @@ void bundle_level(Levels& levels, Index level) {
   levels.widest = greatest(levels.widest, static_cast<Index>(levels.bundles.size() - before));
 }
 
+// This is most of a first solve's set-up, and the two are independent.
+std::pair<Levels, Levels> both_sides(const HostCsr& pattern, const std::vector<Index>& diagonal) {
+  constexpr Index kWorthAThread = 20000;
+  const auto when = pattern.rows < kWorthAThread ? std::launch::deferred : std::launch::async | std::launch::deferred;
+  std::future<Levels> upper = std::async(when, [&] { return Levels(pattern, diagonal, Side::upper); });
+  Levels lower(pattern, diagonal, Side::lower);
+  return {std::move(lower), upper.get()};
+}
+
 }  // namespace
 
 Levels::Levels(const HostCsr& pattern, const std::vector<Index>& diagonal, Side side)
@@ -84,9 +94,10 @@ std::optional<std::vector<Index>> find_diagonal(const HostCsr& pattern) {
 }
 
 Analysis::Analysis(const HostCsr& pattern, std::vector<Index> diagonal)
-    : diagonal(std::move(diagonal)),
-      lower(pattern, this->diagonal, Side::lower),
-      upper(pattern, this->diagonal, Side::upper) {}
+    : Analysis(both_sides(pattern, diagonal), diagonal) {}
+
+Analysis::Analysis(std::pair<Levels, Levels> both, std::vector<Index>& diagonal)
+    : diagonal(std::move(diagonal)), lower(std::move(both.first)), upper(std::move(both.second)) {}
 
 bool Analysis::is_chain() const {
   constexpr std::int64_t kManyLevels = 8192;

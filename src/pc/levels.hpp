@@ -34,6 +34,9 @@ struct Analysis {
 
   std::vector<Index> diagonal;
   Levels lower, upper;
+
+ private:
+  Analysis(std::pair<Levels, Levels> both, std::vector<Index>& diagonal);
 };
 
 }  // namespace graft
