@@ -102,7 +102,7 @@ TEST_CASE_METHOD(Product, "Reading a matrix on the host costs no upload", "[traf
 
 TEST_CASE_METHOD(Product, "A host fallback is counted when it fetches device data", "[traffic][serial]") {
   OK(MatShift(A.graft, 8));
-  const auto relax = [&] { OK(MatSOR(A.graft, y.graft, 1, SOR_LOCAL_FORWARD_SWEEP, 0, 1, 1, x.graft)); };
+  const auto relax = [&] { OK(MatSOR(A.graft, y.graft, 1, SOR_APPLY_UPPER, 0, 1, 1, x.graft)); };
   CHECK(cost_of(relax).host_fallbacks == 0);
   multiply();
   const GraftCounters cost = cost_of(relax);
