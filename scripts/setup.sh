@@ -110,6 +110,11 @@ if [[ $goal == test || $goal == bench ]]; then
 fi
 if [[ $goal == test || $goal == conformance ]]; then
   need "$examples" have_tutorials
+  # Debian's clients run on Debian's PETSc alone. DOLFINx is large, so its test skips unless you install it.
+  if [[ -z ${PETSC_DIR:-} ]]; then
+    need python3-petsc4py-real /usr/bin/python3 -c 'import petsc4py'
+    need gfortran command -v gfortran
+  fi
 fi
 if [[ $goal == lint ]]; then
   for tool in git clang-format clang-tidy shellcheck; do

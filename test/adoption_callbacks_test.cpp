@@ -4,6 +4,16 @@
 namespace test {
 namespace {
 
+template <class Object>
+bool compares_as(Object object, const char* type) {
+  PetscBool same = PETSC_FALSE;
+  PetscBool any = PETSC_FALSE;
+  OK(PetscObjectTypeCompare(reinterpret_cast<PetscObject>(object), type, &same));
+  OK(PetscObjectTypeCompareAny(reinterpret_cast<PetscObject>(object), &any, "other", type, ""));
+  CHECK(same == any);
+  return same == PETSC_TRUE;
+}
+
 Scalars with_ghosts(Vec v) {
   Vec local = nullptr;
   OK(VecGhostUpdateBegin(v, INSERT_VALUES, SCATTER_FORWARD));
@@ -125,6 +135,8 @@ TEST_CASE_METHOD(LauncherTypes, "The launcher's types replace the defaults, and 
   preallocate(A, pattern);
   set_values(A, pattern, diffusion_values(1));
   CHECK(is_graft(A));
+  CHECK(compares_as<Mat>(A, (kind + "aij").c_str()));
+  CHECK_FALSE(compares_as<Mat>(A, (kind + "baij").c_str()));
 
   OK(MatSetType(A, MATAIJ));
   PetscReal norm = 0;
@@ -135,6 +147,7 @@ TEST_CASE_METHOD(LauncherTypes, "The launcher's types replace the defaults, and 
   OK(VecSet(v, 2));
   OK(VecSetFromOptions(v));
   CHECK(type_of(v) == kind + "graft");
+  CHECK(compares_as<Vec>(v, kind.c_str()));
   CHECK(agree(local_values(v), Scalars(Layout(12).local(), 2), exactly));
 }
 

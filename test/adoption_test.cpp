@@ -38,11 +38,26 @@ TEST_CASE("BAIJ and SBAIJ operators are adopted, and followed as they change", "
   }
 }
 
+TEST_CASE("A blocked operator's default preconditioner is built on the device", "[adopt]") {
+  for (const MatType type : {MATBAIJ, MATSBAIJ}) {
+    CAPTURE(type);
+    const auto scenario = [](StockSystem& s) {
+      OK(KSPCreate(s.layout.comm, s.ksp.out()));
+      OK(KSPSetOperators(s.ksp, s.A, s.A));
+      OK(KSPSetTolerances(s.ksp, solver_tolerance, 0, 1e5, 1000));
+      s.solve();
+    };
+    const GraftCounters cost = check_adoption(scenario, type, 3);
+    CHECK(used_device(cost));
+    CHECK(cost.host_fallbacks == 0);
+  }
+}
+
 TEST_CASE("Two vectors cross in an adopted solve, and the matrix only if it changed", "[adopt][traffic][serial]") {
   if (!has_device_memory()) return;
   const Adopting adopting;
   const ScopedSetting strict("-graft_strict", "1", "0");
-  for (const PCType preconditioner : {PCNONE}) {
+  for (const PCType preconditioner : {PCNONE, PCJACOBI, PCILU, PCICC, PCSOR, PCBJACOBI, PCASM}) {
     CAPTURE(preconditioner);
     StockSystem s;
     OK(KSPCreate(PETSC_COMM_WORLD, s.ksp.out()));
@@ -67,7 +82,7 @@ TEST_CASE("Two vectors cross in an adopted solve, and the matrix only if it chan
 }
 
 TEST_CASE("An adopted solve follows every change of its operator", "[adopt]") {
-  for (const PCType preconditioner : {PCBJACOBI, PCGAMG}) {
+  for (const PCType preconditioner : thinned<PCType>({PCBJACOBI, PCSOR, PCJACOBI, PCGAMG})) {
     CAPTURE(preconditioner);
     check_adoption([&](StockSystem& s) {
       use(s, KSPGMRES, preconditioner);
@@ -138,7 +153,7 @@ TEST_CASE("Adoption keeps the meaning of KSP's other features", "[adopt]") {
 }
 
 TEST_CASE("A null space made on the host is removed in an adopted solve", "[adopt]") {
-  check_adoption([](StockSystem& s) {
+  const GraftCounters cost = check_adoption([](StockSystem& s) {
     set_values(s.A, s.pattern, [&](PetscInt i, PetscInt j) {
       return scalar(i == j ? static_cast<double>(s.pattern.entries[i].size()) - 1 : -1);
     });
@@ -150,9 +165,11 @@ TEST_CASE("A null space made on the host is removed in an adopted solve", "[adop
     OK(MatNullSpaceCreate(s.layout.comm, PETSC_FALSE, 1, constant.out(), space.out()));
     OK(MatSetNullSpace(s.A, space));
     OK(MatNullSpaceRemove(space, s.b));
-    use(s, KSPCG, PCJACOBI);
+    use(s, KSPCG, PCNONE);
     s.solve();
   });
+  CHECK(used_device(cost));
+  CHECK(cost.host_fallbacks == 0);
 }
 
 TEST_CASE("A solve that cannot gain is left alone", "[adopt]") {

@@ -9,11 +9,12 @@
 #include "adopt/stand_ins.hpp"
 #include "adopt/twin.hpp"
 #include "adopt/verdict.hpp"
-#include "plugin/attached.hpp"
+#include "plugin/attachment.hpp"
 #include "plugin/callers.hpp"
 #include "plugin/fallbacks.hpp"
 #include "plugin/journal.hpp"
 #include "plugin/redirect.hpp"
+#include "plugin/runtime.hpp"
 #include "plugin/type_name.hpp"
 
 namespace graft {
@@ -127,13 +128,13 @@ void set_up_method(KSP ksp, Watch& watch) {
   // Some methods choose their iteration here.
   watch.step_in();
   if (watch.verdict().way == Way::native) return;
-  attached<WorkVectors>(ksp, "GraftWorkVectors").on_device = watch.verdict().way == Way::adopt;
+  attached<WorkVectors>(header(ksp), "GraftWorkVectors").on_device = watch.verdict().way == Way::adopt;
 }
 
 // The verdict changes with the preconditioner, for one.
 void follow_verdict(KSP ksp, Watch& watch) {
   if (watch.verdict().way == Way::native) return;
-  if (attached<WorkVectors>(ksp, "GraftWorkVectors").on_device == (watch.verdict().way == Way::adopt)) return;
+  if (attached<WorkVectors>(header(ksp), "GraftWorkVectors").on_device == (watch.verdict().way == Way::adopt)) return;
   if (ksp->ops->reset != nullptr) check(ksp->ops->reset(ksp));
   set_up_method(ksp, watch);
 }
@@ -152,9 +153,8 @@ void note_solve(KSP ksp, Watch& watch) {
   const Verdict& verdict = watch.verdict();
   if (!keeps_journal() || (watch.nested() && verdict.way != Way::adopt) || rank_in(comm_of(ksp)) != 0) return;
   constexpr std::array<const char*, 3> kWhere{"device", "adopted", "left alone"};
-  journal().add(SolveKind{header(ksp)->prefix != nullptr ? header(ksp)->prefix : "", type_name(ksp), type_name(ksp->pc),
-                          type_name(ksp->pc->mat), ksp->pc->mat->rmap->N, kWhere[static_cast<std::size_t>(verdict.way)],
-                          verdict.reason},
+  journal().add(SolveKind{prefix_of(ksp), type_name(ksp), type_name(ksp->pc), type_name(ksp->pc->mat),
+                          ksp->pc->mat->rmap->N, kWhere[static_cast<std::size_t>(verdict.way)], verdict.reason},
                 {1, ksp->its});
 }
 
@@ -190,12 +190,26 @@ PetscErrorCode watched(KSP ksp, Vectors... vectors) {
     if (code != PETSC_SUCCESS) return code;
     watch.emplace(ksp);
   }
+  // A direct solve of a few rows belongs on the host, so -graft_strict allows it.
+  std::optional<InPhase> phase;
+  if (ksp != nullptr && std::strstr(prefix_of(ksp), "mg_coarse_") != nullptr) phase.emplace(Phase::coarse_grid);
   return original<Replacement>(ksp, vectors...);
 }
 
 PetscErrorCode KSPSetUp_Graft(KSP ksp) { return watched<KSPSetUp_Graft>(ksp); }
 PetscErrorCode KSPSolve_Graft(KSP ksp, Vec b, Vec x) { return watched<KSPSolve_Graft>(ksp, b, x); }
 PetscErrorCode KSPSolveTranspose_Graft(KSP ksp, Vec b, Vec x) { return watched<KSPSolveTranspose_Graft>(ksp, b, x); }
+
+// Jacobi puts off its first set-up until it is applied, and -graft_strict must not take that for iterating.
+void excuse_first_application(PC jacobi) {
+  static PetscErrorCode (*own)(PC, Vec, Vec) = nullptr;
+  static constexpr PetscErrorCode (*kFirst)(PC, Vec, Vec) = [](PC pc, Vec x, Vec y) {
+    const InPhase phase(Phase::setting_up);
+    pc->ops->apply = own;
+    return own(pc, x, y);
+  };
+  if (jacobi->ops->apply != kFirst) own = std::exchange(jacobi->ops->apply, kFirst);
+}
 
 // Every PCApply calls this.
 PetscErrorCode PCSetUp_Graft(PC pc) {
@@ -205,6 +219,7 @@ PetscErrorCode PCSetUp_Graft(PC pc) {
   if (!has_work) return original<PCSetUp_Graft>(pc);
   std::optional<TwinOperators> operators;
   const PetscErrorCode code = guarded([&] {
+    if (options().strict && !pc->setupcalled && has_type(pc, PCJACOBI)) excuse_first_application(pc);
     if (TwinOperators::around(pc) != nullptr) return;
     if (!pc->setupcalled) TwinOperators::forget(pc);
     Watch* watch = Watch::over(pc);

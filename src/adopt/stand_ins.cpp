@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "adopt/twin.hpp"
-#include "plugin/attached.hpp"
+#include "plugin/attachment.hpp"
 #include "vec/in_place.hpp"
 
 namespace graft {
@@ -24,7 +24,7 @@ struct TwinOperators::Memory {
 
 TwinOperators::TwinOperators(PC pc)
     : pc_(pc),
-      memory_(attached<Memory>(pc, kKey)),
+      memory_(attached<Memory>(header(pc), kKey)),
       slots_{{{&pc->mat, pc->mat}, {&pc->pmat, pc->pmat}}},
       values_seen_(pc->matstate),
       pattern_seen_(pc->matnonzerostate) {
@@ -70,17 +70,17 @@ TwinOperators::~TwinOperators() {
 }
 
 const TwinOperators* TwinOperators::around(PC pc) {
-  const auto* memory = find_attached<Memory>(pc, kKey);
+  const auto* memory = attachment<Memory>(header(pc), kKey);
   return memory != nullptr ? memory->scope : nullptr;
 }
 
 bool TwinOperators::have_set_up(PC pc) {
-  const auto* memory = find_attached<Memory>(pc, kKey);
+  const auto* memory = attachment<Memory>(header(pc), kKey);
   return pc->setupcalled && memory != nullptr && memory->set_up_with != 0;
 }
 
 void TwinOperators::forget(PC pc) {
-  if (auto* memory = find_attached<Memory>(pc, kKey)) memory->set_up_with = 0;
+  if (auto* memory = attachment<Memory>(header(pc), kKey)) memory->set_up_with = 0;
 }
 
 Mat TwinOperators::original_of(Mat A) const {

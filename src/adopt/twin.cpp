@@ -6,7 +6,7 @@
 #include "device/host_threads.hpp"
 #include "graft.h"
 #include "mat/state.hpp"
-#include "plugin/attached.hpp"
+#include "plugin/attachment.hpp"
 #include "plugin/callers.hpp"
 #include "plugin/type_name.hpp"
 
@@ -163,6 +163,6 @@ bool can_have_twin(Mat A) {
          is_in_petsc(reinterpret_cast<void*>(A->ops->mult));
 }
 
-Mat current_twin(Mat A) { return attached<Twin>(A, "GraftTwin").follow(A); }
+Mat current_twin(Mat A) { return attached<Twin>(header(A), "GraftTwin").follow(A); }
 
 }  // namespace graft

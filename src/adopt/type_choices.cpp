@@ -1,7 +1,7 @@
-// -graft_keep_types: Graft's types in the options replace PETSc's defaults alone, and pass for them.
+// -graft_keep_types: Graft's types in the options replace PETSc's defaults alone.
 #include <petscdm.h>
 
-#include <cstdarg>
+#include <array>
 
 #include "adopt/adopt.hpp"
 #include "graft.h"
@@ -89,26 +89,14 @@ PetscErrorCode DMSetFromOptions_Graft(DM dm) {
   });
 }
 
-// The name that the object would bear without Graft, if it bears one of Graft's; or null.
-const char* parent_name(PetscObject object) {
-  if (!options().keep_types || object == nullptr) return nullptr;
-  if (object->classid == VEC_CLASSID) {
-    return has_type(object, VECSEQGRAFT) ? VECSEQ : has_type(object, VECMPIGRAFT) ? VECMPI : nullptr;
-  }
-  if (object->classid != MAT_CLASSID) return nullptr;
-  return has_type(object, MATSEQAIJGRAFT) ? MATSEQAIJ : has_type(object, MATMPIAIJGRAFT) ? MATMPIAIJ : nullptr;
-}
-
-bool passes_for(PetscObject object, const char* type, const void* caller) {
-  const char* parent = parent_name(object);
-  return parent != nullptr && type != nullptr && std::strcmp(parent, type) == 0 && is_in_application(caller);
-}
-
 // Without Graft this would change nothing, so it must not drop the entries.
 PetscErrorCode MatSetType_Graft(Mat A, MatType type) {
-  const char* parent = parent_name(header(A));
-  const bool idle = parent != nullptr && type != nullptr && A->preallocated == PETSC_TRUE &&
-                    passes_for(header(A), std::strcmp(type, MATAIJ) == 0 ? parent : type, __builtin_return_address(0));
+  const auto names = [&](const char* parent) {
+    return std::strcmp(type, MATAIJ) == 0 || std::strcmp(type, parent) == 0;
+  };
+  const bool idle = options().keep_types && A != nullptr && type != nullptr && A->preallocated == PETSC_TRUE &&
+                    ((is_sequential_graft(A) && names(MATSEQAIJ)) || (is_parallel_graft(A) && names(MATMPIAIJ))) &&
+                    is_in_application(__builtin_return_address(0));
   return idle ? PETSC_SUCCESS : original<MatSetType_Graft>(A, type);
 }
 

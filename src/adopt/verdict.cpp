@@ -46,7 +46,7 @@ std::string against_inner_options(PC pc, const char* inner_prefix) {
   check(PetscOptionsGetAll(header(pc)->options, &all));
   std::istringstream words(all);
   check(PetscFree(all));
-  const std::string start = std::string("-") + (header(pc)->prefix != nullptr ? header(pc)->prefix : "") + inner_prefix;
+  const std::string start = std::string("-") + prefix_of(pc) + inner_prefix;
   const std::string end = "_pc_type";
   for (std::string name, value; words >> name;) {
     const bool fits = name.rfind(start, 0) == 0 && name.size() >= end.size() &&

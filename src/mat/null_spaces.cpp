@@ -16,7 +16,7 @@ class Twin {
     if (twin_ == nullptr) {
       check(VecCreate(comm_of(source), twin_.out()));
       check(PetscLayoutReference(source->map, &static_cast<Vec>(twin_)->map));
-      check(VecSetType(twin_, header(model)->type_name));
+      check(VecSetType(twin_, graft_type_of(model)));
     }
     if (state_ != header(source)->state) {
       check(source->ops->copy(source, twin_));

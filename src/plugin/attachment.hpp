@@ -27,4 +27,11 @@ T* attachment(PetscObject holder, const char* name) {
   return static_cast<T*>(object);
 }
 
+// Makes it on first use.
+template <class T>
+T& attached(PetscObject holder, const char* name) {
+  T* known = attachment<T>(holder, name);
+  return known != nullptr ? *known : attach(holder, name, std::make_unique<T>());
+}
+
 }  // namespace graft

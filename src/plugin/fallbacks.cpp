@@ -23,7 +23,7 @@ Fallbacks& fallbacks() {
 }
 
 InPhase::InPhase(Phase entered) : before_(phase) {
-  if (phase != Phase::setting_up) phase = entered;
+  if (phase == Phase::outside || phase == Phase::iterating) phase = entered;
 }
 
 InPhase::~InPhase() { phase = before_; }

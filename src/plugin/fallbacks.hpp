@@ -16,8 +16,8 @@ using Fallbacks = std::map<std::string, Fallback>;
 
 Fallbacks& fallbacks();
 
-// What a solver is doing. A solve that is part of a set-up counts as set-up.
-enum class Phase { outside, setting_up, iterating };
+// What a solver is doing. An inner solve that is part of one of the last two counts as that.
+enum class Phase { outside, iterating, setting_up, coarse_grid };
 
 Phase current_phase();
 

@@ -11,17 +11,18 @@ struct Hint {
 };
 
 constexpr const char* kHostPreconditioner =
-    "the preconditioner works on the host; jacobi, sor, ilu, icc, bjacobi, asm and gamg work on the device";
+    "a preconditioner ran on the host; jacobi does so once, and sor, ilu, icc, bjacobi, asm and gamg need not";
 constexpr const char* kCallback = "a callback reads a vector; compute what it needs with VecNorm or VecDot";
 constexpr const char* kOutput = "output passes through the host; write less often";
 
 // The first that fits counts.
-constexpr std::array<Hint, 16> kHints{{
+constexpr std::array<Hint, 17> kHints{{
     {"(host vector)",
      "an argument is a standard vector; make it with MatCreateVecs, VecDuplicate or VecSetFromOptions"},
     {"MatSolve",
-     "this factor is solved on the host; use ilu or icc with the default solver type, or a small coarse grid"},
+     "a factor is solved on the host, which suits a coarse grid; for more, use ilu or icc of the solver type graft"},
     {"MatSOR", kHostPreconditioner},
+    {"PCSetUp", "set-up reads a vector on the host, once for each change of the matrix"},
     {"PC", kHostPreconditioner},
     {"MatNullSpace", "the null space is removed on the host; give it vectors rather than a function that reads arrays"},
     {"MatMult", "the matrix is not of type aijgraft, or is a shell that reads arrays; call MatSetFromOptions on it"},

@@ -1,4 +1,4 @@
-// The name that a PETSc object bears.
+// The names that a PETSc object bears.
 #pragma once
 
 #include <cstring>
@@ -11,6 +11,12 @@ namespace graft {
 template <class Object>
 const char* type_name(Object object) {
   return header(object)->type_name != nullptr ? header(object)->type_name : "";
+}
+
+// That of its options; empty if it has none.
+template <class Object>
+const char* prefix_of(Object object) {
+  return header(object)->prefix != nullptr ? header(object)->prefix : "";
 }
 
 template <class Object>

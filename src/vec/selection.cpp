@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plugin/attached.hpp"
+#include "plugin/attachment.hpp"
 #include "plugin/redirect.hpp"
 #include "plugin/runtime.hpp"
 #include "plugin/type_name.hpp"
@@ -100,7 +100,7 @@ bool Selection::describes(IS is, Vec whole) const {
 }
 
 std::shared_ptr<Selection> Selection::of(IS is, Vec whole) {
-  auto& kept = attached<std::shared_ptr<Selection>>(is, kKey);
+  auto& kept = attached<std::shared_ptr<Selection>>(header(is), kKey);
   if (!kept || !kept->describes(is, whole)) kept = std::make_shared<Selection>(is, whole);
   return kept;
 }

@@ -1,17 +1,25 @@
 # Tests of the launcher, the examples and the options, which run them as a user does.
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
+list(JOIN PETSC_LINK_LIBRARIES "|" petsc_libraries)
+list(JOIN PETSC_INCLUDE_DIRS "|" petsc_includes)
+
 function(add_cli_test name)
   add_test(NAME cli.${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/mpi-env.sh ${Python3_EXECUTABLE} -B ${ARGN}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set(environment GRAFT_TEST_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} GRAFT_TEST_MPIRUN=${MPIEXEC_EXECUTABLE}
                   GRAFT_TEST_COMPLEX=${GRAFT_PETSC_USE_COMPLEX} GRAFT_TEST_SINGLE=${GRAFT_PETSC_USE_REAL_SINGLE}
-                  GRAFT_TEST_PETSC_DIR=${PETSC_DIR})
+                  GRAFT_TEST_PETSC_DIR=${PETSC_DIR} GRAFT_TEST_PETSC_LIBRARIES=${petsc_libraries}
+                  GRAFT_TEST_PETSC_INCLUDES=${petsc_includes})
   set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS cli SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
-foreach(topic launcher options examples ranks matrix_market petsc_binary metis setup configure install)
+foreach(topic launcher options report examples ranks matrix_market petsc_binary metis setup configure install)
   add_cli_test(${topic} test_${topic}.py)
+endforeach()
+foreach(client Petsc4py Dolfinx Fortran)
+  string(TOLOWER ${client} name)
+  add_cli_test(clients.${name} test_clients.py ${client})
 endforeach()
 
 foreach(difference version debugging device)

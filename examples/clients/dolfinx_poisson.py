@@ -1,0 +1,28 @@
+"""Poisson's equation with DOLFINx: graft-run python3 dolfinx_poisson.py"""
+
+import numpy as np
+import ufl
+from dolfinx import fem, mesh
+from dolfinx.fem.petsc import LinearProblem
+from mpi4py import MPI
+from petsc4py import PETSc
+
+n = PETSc.Options().getInt("n", 96)
+square = mesh.create_unit_square(MPI.COMM_WORLD, n, n)
+V = fem.FunctionSpace(square, ("Lagrange", 1))
+walls = fem.locate_dofs_geometrical(V, lambda x: np.isclose(x[0], 0) | np.isclose(x[0], 1))
+
+u, v = ufl.TrialFunction(V), ufl.TestFunction(V)
+source = 1 + ufl.SpatialCoordinate(square)[1]
+problem = LinearProblem(
+    ufl.inner(ufl.grad(u), ufl.grad(v)) * ufl.dx,
+    ufl.inner(source, v) * ufl.dx,
+    bcs=[fem.dirichletbc(PETSc.ScalarType(0), walls, V)],
+    petsc_options={"ksp_type": "cg", "pc_type": "jacobi", "ksp_rtol": PETSc.Options().getReal("ksp_rtol", 1e-8)},
+)
+solution = problem.solve()
+
+PETSc.Sys.Print(f"iterations: {problem.solver.getIterationNumber()}")
+PETSc.Sys.Print(f"norm: {solution.vector.norm():.10e}")
+integral = square.comm.allreduce(fem.assemble_scalar(fem.form(solution * ufl.dx)))  # this reads the ghosts too
+PETSc.Sys.Print(f"sum: {integral.real:.10e}")

@@ -1,0 +1,102 @@
+"""Programs in other languages and on other libraries, behind graft-run. Name one class; it skips without its client."""
+
+import json
+import os
+import shutil
+import sys
+import unittest
+from pathlib import Path
+
+from harness import BIN, ROOT, SKIPPED, CliTest, has_gpu, run, summary, transcript
+
+CLIENTS = ROOT / "examples/clients"
+# Debian's packages are for its own Python, which need not be the first on PATH.
+PYTHON = os.environ.get("GRAFT_TEST_PYTHON", "/usr/bin/python3")
+PETSC_LIBRARIES = os.environ.get("GRAFT_TEST_PETSC_LIBRARIES", "").split("|")
+PETSC_INCLUDES = [f"-I{folder}" for folder in os.environ.get("GRAFT_TEST_PETSC_INCLUDES", "").split("|")]
+BACKENDS = ("checked", "cuda") if has_gpu(BIN) else ("checked",)
+
+
+def require_python(module):
+    """It must also run on the PETSc that Graft was built for."""
+    probe = f"import {module}, petsc4py.PETSc; print(open('/proc/self/maps').read())"
+    maps = run(PYTHON, "-c", probe).stdout if shutil.which(PYTHON) else ""
+    if not any(str(Path(library).resolve()) in maps for library in PETSC_LIBRARIES if "petsc" in Path(library).name):
+        raise unittest.SkipTest(f"{PYTHON} has no {module} for this PETSc")
+
+
+class Client(CliTest):
+    slack = 2  # in iterations
+
+    def launch(self, command, options, ranks):
+        # DOLFINx compiles its forms into the cache, and gives PETSc no arguments.
+        environment = {"PETSC_OPTIONS": options, "XDG_CACHE_HOME": str(BIN.parent / "client-cache")}
+        return summary(self.succeed(*command, ranks=ranks, env=environment, timeout=300))
+
+    def launch_with_graft(self, command, options, ranks):
+        path = self.folder / "report.json"
+        options += f" -graft_strict -graft_adopt_rows 0 -graft_report {path}"
+        return self.launch((BIN / "graft-run", *command), options, ranks), json.loads(path.read_text())
+
+    def compare(self, *command):
+        for ranks in (2, 1):
+            stock = self.launch(command, "-ksp_rtol 1e-8", ranks)
+            for backend in BACKENDS:
+                with self.subTest(ranks=ranks, backend=backend):
+                    result, report = self.launch_with_graft(command, f"-ksp_rtol 1e-8 -graft_backend {backend}", ranks)
+                    self.assertEqual(result.get("matrix"), stock.get("matrix"))
+                    self.assertAlmostEqual(int(result["iterations"]), int(stock["iterations"]), delta=self.slack)
+                    for figure in stock.keys() & {"norm", "sum"}:
+                        ratio = float(result[figure].split()[0]) / float(stock[figure].split()[0])
+                        self.assertAlmostEqual(ratio, 1, delta=1e-6)
+                    self.assertEqual(report["solves"][0]["where"], "adopted")
+                    self.assertGreater(report["kernel_launches"], int(result["iterations"]))
+        self.check_traffic(command, result, report)
+
+    def check_traffic(self, command, long_result, long_report):
+        """On one rank, further iterations move a few numbers each. On two, -graft_strict has watched them."""
+        result, report = self.launch_with_graft(command, f"-ksp_rtol 1e-2 -graft_backend {BACKENDS[-1]}", 1)
+        more = int(long_result["iterations"]) - int(result["iterations"])
+        self.assertGreater(more, 0)
+        for direction in ("bytes_to_device", "bytes_to_host"):
+            self.assertLess((long_report[direction] - report[direction]) / more, report["solves"][0]["rows"])
+
+
+class Petsc4py(Client):
+    def test_laplace(self):
+        require_python("petsc4py")
+        self.compare(PYTHON, CLIENTS / "laplace.py")
+
+
+class Dolfinx(Client):
+    slack = 6  # each run partitions the mesh differently, and so gets other multigrid levels
+
+    @classmethod
+    def setUpClass(cls):
+        require_python("dolfinx")
+
+    def test_poisson(self):
+        self.compare(PYTHON, CLIENTS / "dolfinx_poisson.py")
+
+    def test_elasticity(self):
+        self.compare(PYTHON, CLIENTS / "dolfinx_elasticity.py")
+
+
+class Fortran(Client):
+    def build(self, source):
+        folders = [f"-Wl,-rpath,{Path(library).parent}" for library in PETSC_LIBRARIES]
+        flags = ("-ffree-line-length-none", *PETSC_INCLUDES, *folders)
+        return run("mpifort", *flags, source, *PETSC_LIBRARIES, "-o", self.folder / "program")
+
+    def test_laplace(self):
+        probe = self.write("use petscksp\ninteger e\ncall MPI_Finalize(e)\nend\n", "probe.F90")
+        if not shutil.which("mpifort") or self.build(probe).returncode != 0:
+            self.skipTest("there is no Fortran compiler that can use this PETSc's modules")
+        built = self.build(CLIENTS / "laplace.F90")
+        self.assertEqual(built.returncode, 0, transcript(built))
+        self.compare(self.folder / "program")
+
+
+if __name__ == "__main__":
+    outcome = unittest.main(exit=False, verbosity=2).result
+    sys.exit(1 if not outcome.wasSuccessful() else SKIPPED if outcome.skipped else 0)
