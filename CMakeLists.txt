@@ -23,6 +23,16 @@ if(GRAFT_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>")
 endif()
 
+# Given a plain -include, clang-tidy finds GCC's precompiled header and rejects it. Behind -Wp it reads the text.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Wp,-include,<PCH_HEADER>)
+endif()
+function(graft_precompile target)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_precompile_headers(${target} PRIVATE ${ARGN})
+  endif()
+endfunction()
+
 include(cmake/petsc.cmake)
 include(cmake/cuda.cmake)
 include(cmake/kokkos.cmake)

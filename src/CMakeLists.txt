@@ -20,6 +20,7 @@ file(GLOB plugin_sources CONFIGURE_DEPENDS plugin/*.cpp vec/*.cpp mat/*.cpp pc/*
 add_library(graft SHARED ${plugin_sources})
 target_include_directories(graft PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(graft PUBLIC Graft::petsc PRIVATE graft_core ${CMAKE_DL_LIBS})
+graft_precompile(graft <algorithm> <sstream> device/mirror.hpp plugin/boundary.hpp)
 # PetscFinalize unloads its plugins while their callbacks are still registered.
 target_link_options(graft PRIVATE -Wl,-z,nodelete)
 install(TARGETS graft LIBRARY DESTINATION lib)

@@ -12,12 +12,8 @@ if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
   target_compile_definitions(graft-tests PRIVATE GRAFT_CATCH2_V3)
 endif()
 
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # Given a plain -include, clang-tidy finds GCC's precompiled header and rejects it. Behind -Wp it reads the text.
-  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Wp,-include,<PCH_HEADER>)
-  target_precompile_headers(graft-tests PRIVATE framework.hpp)
-  set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-endif()
+graft_precompile(graft-tests framework.hpp)
+set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # Ranks and threads outnumber the cores, so none may spin or be pinned.
 set(share_cores OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive)
@@ -48,6 +44,7 @@ foreach(backend checked host cuda)
   graft_add_suite(${backend}-unfused ${backend} 1 ONLY "~[format]" OPTIONS -graft_fuse 0)
 endforeach()
 graft_add_suite(host-2-threads host 1 THREADS 2)
+graft_add_suite(checked-rounds checked 1 ONLY "[rounds]")
 
 # The whole suite covers 1 and 3 ranks over shared memory. Other MPIs ignore these settings.
 set(loopback OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=127.0.0.1/8)

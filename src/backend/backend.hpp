@@ -117,6 +117,11 @@ class Backend {
   virtual bool is_device_memory(const void* /*pointer*/) { return false; }
   virtual void finish_foreign_work() {}
 
+  // From now on, makes `length` allocations, copies and launches fail, from the `first` on. A first of 0 ends that.
+  virtual void inject_faults(std::int64_t first, std::int64_t /*length*/) {
+    if (first != 0) throw Error(Cause::unsupported, "-graft_fault needs -graft_backend checked");
+  }
+
   // Names a stretch of work for a profiler.
   virtual void push_range(const char* /*name*/) {}
   virtual void pop_range() {}

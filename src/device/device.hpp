@@ -19,7 +19,7 @@ using ActivityLog = void (*)(Activity activity, bool begins);
 class Device {
  public:
   Device(std::unique_ptr<Backend> backend, ActivityLog log)
-      : backend_(std::move(backend)), log_(log), pool_(*backend_), staging_(*this), queue_(*this) {}
+      : backend_(std::move(backend)), log_(log), pool_(*backend_, queue_, counters_), staging_(*this), queue_(*this) {}
 
   Backend& backend() { return *backend_; }
   const BackendInfo& info() const { return backend_->info(); }

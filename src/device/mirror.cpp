@@ -61,6 +61,14 @@ bool Mirror::device_is_stale() const {
                      [](const Piece& piece) { return piece.state.host_current && !piece.state.device_current; });
 }
 
+// A second owner may be a scatter, whose messages MPI reads from the device side.
+bool Mirror::evict() {
+  if (!evictable_ || device_.data() == nullptr || host_is_stale() || weak_from_this().use_count() > 1) return false;
+  device_ = {};
+  for (Piece& piece : pieces_) piece.state.device_current = false;
+  return true;
+}
+
 void Mirror::allocate_host() {
   if (host_) return;
   // calloc leaves the pages of a large array untouched until they are used.
@@ -144,6 +152,7 @@ Scalar* Mirror::operand(Range range, Intent intent) {
     return host_.get() + range.begin;
   }
   if (range.size() == 0) return nullptr;
+  note_use();
   if (device_.data() == nullptr) device_ = Buffer<Scalar>(static_cast<std::size_t>(size_), Reuse::likely);
   if (intent != Intent::write) for_pieces(range, [&](Piece& piece) { refresh_device(piece); });
   if (intent != Intent::read) {

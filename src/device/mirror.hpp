@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "device/buffer.hpp"
+#include "device/eviction.hpp"
 
 namespace graft {
 
@@ -20,7 +21,7 @@ struct Range {
 
 // Neither side is allocated before it is used, and an access moves only the stale entries of its own range.
 // Vectors reach a mirror through a Span.
-class Mirror {
+class Mirror : public std::enable_shared_from_this<Mirror>, private Evictable {
  public:
   using Free = void (*)(void*);
 
@@ -42,6 +43,9 @@ class Mirror {
 
   // Brings the host side up to date, if there is one. The array may be used freely afterwards.
   void hand_over();
+
+  // For an application that has been given the device side's address.
+  void keep_on_device() { evictable_ = false; }
 
   // For the queue: deferred work on it may be outstanding.
   Scalar* operand(Range range, Intent intent);
@@ -71,6 +75,7 @@ class Mirror {
   void cut_at(Index place);
   void join_equal_pieces();
 
+  bool evict() override;
   void allocate_host();
   void refresh_host(Piece& piece);
   void refresh_device(Piece& piece);
@@ -81,6 +86,7 @@ class Mirror {
   Buffer<Scalar> device_;
   std::vector<Piece> pieces_;  // in order; just one unless views have used the parts differently
   bool host_is_ours_ = false;
+  bool evictable_ = true;
 };
 
 // A vector's part of a mirror. Several may share one.

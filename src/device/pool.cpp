@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "device/eviction.hpp"
+#include "device/queue.hpp"
+
 namespace graft {
 namespace {
 constexpr std::size_t kGranule = 16;
@@ -14,25 +17,38 @@ Pool::~Pool() {
   for (const auto& [block, lease] : leases_) backend_.release(block);
 }
 
+void Pool::set_limit(std::size_t bytes) {
+  limit_ = bytes;
+  trim();
+}
+
 void* Pool::take(std::size_t bytes, Reuse reuse) {
-  std::size_t size = ceil_div(bytes, kGranule) * kGranule;
-  const bool allowed = limit_ == 0 || in_use_ + size <= limit_;
+  const std::size_t size = ceil_div(bytes, kGranule) * kGranule;
+  void* block = try_to_take(size, reuse);
+  if (block == nullptr && !queue_.is_running() && (limit_ == 0 || size <= limit_)) {
+    queue_.flush();
+    counters_.evictions += Evictable::evict_until([&] { return (block = try_to_take(size, reuse)) != nullptr; });
+  }
+  if (block != nullptr) return block;
+  throw Error(Cause::out_of_memory, "out of device memory: " + std::to_string(bytes) + " bytes were asked for, with " +
+                                        std::to_string(in_use_) + " in use by this rank" +
+                                        (allows(size) ? "" : " and -graft_memory_limit " + std::to_string(limit_)));
+}
+
+void* Pool::try_to_take(std::size_t bytes, Reuse reuse) {
+  if (!allows(bytes)) return nullptr;
+  std::size_t size = bytes;
   void* block = nullptr;
   const auto idle = idle_.lower_bound(size);
-  if (allowed && idle != idle_.end() && idle->first <= size + size / 32) {
+  if (idle != idle_.end() && idle->first <= size + size / 32 && allows(idle->first)) {
     size = idle->first;
     block = idle->second;
     idle_bytes_ -= size;
     idle_.erase(idle);
-  } else if (allowed) {
+  } else {
     block = fresh_block(size);
   }
-  if (block == nullptr) {
-    throw Error(Cause::out_of_memory, "out of device memory: " + std::to_string(bytes) +
-                                          " bytes were asked for, with " + std::to_string(in_use_) +
-                                          " in use by this rank" +
-                                          (allowed ? "" : " and -graft_memory_limit " + std::to_string(limit_)));
-  }
+  if (block == nullptr) return nullptr;
   leases_[block] = {size, reuse == Reuse::likely || size < kLargeBlock};
   in_use_ += size;
   peak_ = greatest(peak_, in_use_);

@@ -5,8 +5,11 @@
 #include <unordered_map>
 
 #include "backend/backend.hpp"
+#include "device/counters.hpp"
 
 namespace graft {
+
+class Queue;
 
 enum class Reuse {
   likely,   // vectors come and go in the same sizes
@@ -15,7 +18,8 @@ enum class Reuse {
 
 class Pool {
  public:
-  explicit Pool(Backend& backend) : backend_(backend) {}
+  // What is deferred may refer to memory that is to be evicted, so `queue` is flushed first.
+  Pool(Backend& backend, Queue& queue, Counters& counters) : backend_(backend), queue_(queue), counters_(counters) {}
   ~Pool();
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
@@ -25,8 +29,8 @@ class Pool {
   // Whether the address lies in a block that is in use.
   bool holds(const void* address) const;
 
-  // Zero for none.
-  void set_limit(std::size_t bytes) { limit_ = bytes; }
+  // Zero for none. Frees the blocks that are kept.
+  void set_limit(std::size_t bytes);
   std::size_t bytes_in_use() const { return in_use_; }
   std::size_t peak_bytes() const { return peak_; }
 
@@ -36,10 +40,14 @@ class Pool {
     bool keep;
   };
 
+  void* try_to_take(std::size_t bytes, Reuse reuse);
+  bool allows(std::size_t bytes) const { return limit_ == 0 || in_use_ + bytes <= limit_; }
   void* fresh_block(std::size_t bytes);
   void trim() noexcept;
 
   Backend& backend_;
+  Queue& queue_;
+  Counters& counters_;
   std::multimap<std::size_t, void*> idle_;
   std::unordered_map<void*, Lease> leases_;
   std::size_t limit_ = 0;

@@ -48,6 +48,11 @@ void Queue::run(Selection chosen, const Reductions& reductions) {
     batch.launch(device_, reductions.results);
     launched = batched;
   };
+  const auto finish = [&] {
+    running_ = false;
+    remove(launched);
+  };
+  running_ = true;
   try {
     for (std::size_t i = 0; i < pending_.size(); ++i) {
       if (!has(chosen, i)) continue;
@@ -67,19 +72,21 @@ void Queue::run(Selection chosen, const Reductions& reductions) {
     }
     if (!batch.empty()) launch();
   } catch (...) {
-    remove(launched);
+    finish();
     throw;
   }
-  remove(launched);
+  finish();
 }
 
-void Queue::run_or_drop(Selection chosen) noexcept {
+template <class Test>
+void Queue::run_or_drop(Test test) noexcept {
+  const Selection chosen = select(test);
   if (chosen == 0) return;
   try {
     run(chosen, {});
   } catch (const Error& error) {
     // They refer to memory that is going.
-    pending_.clear();
+    remove(select(test));
     lost_work_ = error;
   }
 }
@@ -153,14 +160,14 @@ void Queue::settle(const Region& region, Intent intent) {
 
 void Queue::retire(const Region& region) noexcept {
   forecast_.forget(region);
-  run_or_drop(select([&](const Operation& op) { return op.touches(region); }));
+  run_or_drop([&](const Operation& op) { return op.touches(region); });
 }
 
 void Queue::flush_products() {
   if (const Selection products = select(is_product)) run(products, {});
 }
 
-void Queue::retire_products() noexcept { run_or_drop(select(is_product)); }
+void Queue::retire_products() noexcept { run_or_drop(is_product); }
 
 void Queue::flush() {
   report_lost_work();

@@ -31,6 +31,7 @@ class Queue {
   void flush_products();
   void retire_products() noexcept;
   void flush();
+  bool is_running() const { return running_; }
 
  private:
   using Selection = unsigned;  // a bit for each pending operation
@@ -50,13 +51,15 @@ class Queue {
   Selection select(Test test) const;
   Selection with_connected(Selection chosen) const;
   void run(Selection chosen, const Reductions& reductions);
-  void run_or_drop(Selection chosen) noexcept;
+  template <class Test>
+  void run_or_drop(Test test) noexcept;
   void reduce_at_once(const char* name, Index size, const Reduction* wanted, int count, Scalar* results);
   void remove(Selection chosen);
   void report_lost_work();
 
   Device& device_;
   bool fusion_ = false;
+  bool running_ = false;
   std::vector<Operation> pending_;
   Forecast forecast_;
   std::optional<Error> lost_work_;

@@ -76,11 +76,12 @@ const Format& DeviceCopies::current_csr(Mat A, bool transposed) {
 }
 
 DeviceMatrix& DeviceCopies::renew(Copy& copy, Mat A, Form form, FormatRequest request) {
+  copy.note_use();
   if (copy.matrix && !copy.stale) return *copy.matrix;
   const bool refills = copy.matrix != nullptr;
   // Held aside, so that a failure leaves no half-renewed copy.
   std::unique_ptr<DeviceMatrix> matrix = std::move(copy.matrix);
-  const SharedValues pending = &copy == &plain() ? std::exchange(pending_, nullptr) : nullptr;
+  const SharedValues pending = &copy == &copies_[kPlain] ? std::exchange(pending_, nullptr) : nullptr;
   if (matrix && pending) {
     matrix->set_values(pending);
   } else if (matrix) {
@@ -88,7 +89,8 @@ DeviceMatrix& DeviceCopies::renew(Copy& copy, Mat A, Form form, FormatRequest re
   } else {
     matrix = std::make_unique<DeviceMatrix>(host_csr(A), form, request);
   }
-  copy = {std::move(matrix), false};
+  copy.matrix = std::move(matrix);
+  copy.stale = false;
   if (keeps_journal()) note_operator(host_csr(A), copy.matrix->format(), refills);
   return *copy.matrix;
 }

@@ -38,14 +38,20 @@ class DeviceCopies {
   void take_state(Mat A);
 
  private:
-  struct Copy {
+  struct Copy : Evictable {
+    bool evict() override { return std::exchange(matrix, nullptr) != nullptr; }
+
     std::unique_ptr<DeviceMatrix> matrix;
     bool stale = false;
   };
 
   static constexpr std::size_t kForms = 4;
+  static constexpr auto kPlain = static_cast<std::size_t>(Form::plain);
 
-  const Copy& plain() const { return copies_[static_cast<std::size_t>(Form::plain)]; }
+  const Copy& plain() const {
+    copies_[kPlain].note_use();
+    return copies_[kPlain];
+  }
   bool empty() const;
   void notice_changes(Mat A);
   DeviceMatrix& renew(Copy& copy, Mat A, Form form, FormatRequest request);

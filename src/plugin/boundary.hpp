@@ -5,6 +5,7 @@
 
 #include "backend/error.hpp"
 #include "backend/scalar.hpp"
+#include "device/eviction.hpp"
 #include "plugin/petsc_compat.hpp"
 
 namespace graft {
@@ -38,6 +39,7 @@ PetscErrorCode raise_current(const Place& place) noexcept;
 // The body of every function that PETSc or an application calls.
 template <class Body>
 PetscErrorCode guarded(Body body, const Place& place = Place::of_caller()) noexcept {
+  const Visit visit;
   try {
     body();
     return PETSC_SUCCESS;

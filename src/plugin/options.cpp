@@ -15,6 +15,8 @@ struct Raw {
   std::array<char, 64> gpu_aware_mpi{"auto"};
   PetscInt device = -1;
   PetscReal memory_limit = 0;
+  PetscInt fault = 0;
+  PetscInt fault_length = kMaxIndex;
   PetscBool fuse = PETSC_TRUE;
   PetscBool adopt = PETSC_FALSE;
   PetscInt adopt_rows = -1;
@@ -56,6 +58,10 @@ PetscErrorCode query(Raw& raw) {
   const std::string formats = "The device format of matrices: " + format_names();
   PetscCall(
       PetscOptionsString("-mat_graft_format", formats.c_str(), nullptr, "auto", format.data(), format.size(), nullptr));
+  PetscCall(PetscOptionsInt("-graft_fault", "On checked, the first allocation, copy or launch to fail; 0 for none",
+                            nullptr, raw.fault, &raw.fault, nullptr));
+  PetscCall(PetscOptionsInt("-graft_fault_length", "How many in a row fail", nullptr, raw.fault_length,
+                            &raw.fault_length, nullptr));
   PetscOptionsEnd();
   // graft-run sets these for any program, which need not read them all: keep -options_left quiet.
   for (const char* name : {"-mat_type", "-vec_type", "-dm_mat_type", "-dm_vec_type"}) {
@@ -81,7 +87,12 @@ Options read_options() {
   if (!(raw.memory_limit >= 0 && raw.memory_limit <= kLargestLimit)) {
     throw Error(Cause::bad_option, "-graft_memory_limit takes a number of bytes, such as 8e9");
   }
+  if (raw.fault < 0 || raw.fault_length < 0) {
+    throw Error(Cause::bad_option, "-graft_fault and -graft_fault_length take counts, which cannot be negative");
+  }
   Options options;
+  options.fault = raw.fault;
+  options.fault_length = raw.fault_length;
   options.backend = raw.backend.data();
   options.device = static_cast<int>(raw.device);
   options.fuse = raw.fuse == PETSC_TRUE;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -12,6 +13,8 @@ struct Options {
   int device = -1;
   bool fuse = true;
   std::size_t memory_limit = 0;
+  std::int64_t fault = 0;
+  std::int64_t fault_length = 0;
   std::optional<bool> gpu_aware_mpi;  // empty to ask MPI
   bool adopt = false;
   long adopt_rows = -1;  // negative for what suits the back end

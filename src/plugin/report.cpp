@@ -29,7 +29,8 @@ std::vector<Figure> figures(const Summary& summary) {
           {"bytes_to_host", "bytes to host", counters.bytes_to_host},
           {"kernel_launches", "kernel launches", counters.kernel_launches},
           {"host_waits", "host waits", counters.host_waits},
-          {"peak_device_bytes", "peak device bytes", summary.peak_device_bytes()}};
+          {"peak_device_bytes", "peak device bytes", summary.peak_device_bytes()},
+          {"evictions", "evictions", counters.evictions}};
 }
 
 std::vector<std::pair<std::string, Fallback>> by_cost(const Fallbacks& fallbacks) {

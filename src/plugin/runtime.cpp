@@ -82,6 +82,7 @@ std::unique_ptr<Backend> make_default() {
 }
 
 void configure(Device& started) {
+  started.backend().inject_faults(options().fault, options().fault_length);
   started.queue().set_fusion(options().fuse);
   started.pool().set_limit(options().memory_limit);
 }

@@ -22,7 +22,8 @@ std::string describe_this_rank() {
   text << std::quoted(node.data()) << ' ' << std::quoted(info.name) << ' ' << std::quoted(info.device) << ' '
        << (info.is_gpu ? info.device_index : -1) << ' ' << std::quoted(info.device_identity) << ' '
        << (started ? device().pool().peak_bytes() : 0) << ' ' << counters.bytes_to_device << ' '
-       << counters.bytes_to_host << ' ' << counters.kernel_launches << ' ' << counters.host_waits;
+       << counters.bytes_to_host << ' ' << counters.kernel_launches << ' ' << counters.host_waits << ' '
+       << counters.evictions;
   text << ' ' << std::quoted(journal().serialized());
   for (const auto& [name, fallback] : fallbacks()) {
     text << ' ' << std::quoted(name) << ' ' << fallback.count << ' ' << fallback.bytes;
@@ -41,7 +42,8 @@ void add_rank(Summary& summary, const std::string& description) {
     total += value;
   };
   Counters& sum = summary.counters;
-  for (std::int64_t* total : {&sum.bytes_to_device, &sum.bytes_to_host, &sum.kernel_launches, &sum.host_waits}) {
+  for (std::int64_t* total :
+       {&sum.bytes_to_device, &sum.bytes_to_host, &sum.kernel_launches, &sum.host_waits, &sum.evictions}) {
     add_next(*total);
   }
   std::string journal;

@@ -15,6 +15,7 @@ PetscScalar* device_array(Call& call, Vec v, const void* result, Intent intent) 
                                         " needs a vector of type " VECGRAFT ", and this one's is " +
                                         (type != nullptr ? type : "not set"));
   }
+  state_of(v)->span.mirror().keep_on_device();
   return petsc_scalars(call.direct(v, v->map->n, intent));
 }
 

@@ -14,13 +14,16 @@ function(add_cli_test name)
   set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS cli SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
-foreach(topic launcher options report examples ranks matrix_market petsc_binary metis setup configure install)
+foreach(topic launcher options report examples ranks matrix_market petsc_binary metis setup configure install lifetime)
   add_cli_test(${topic} test_${topic}.py)
 endforeach()
 foreach(client Petsc4py Dolfinx Fortran)
   string(TOLOWER ${client} name)
   add_cli_test(clients.${name} test_clients.py ${client})
 endforeach()
+
+add_executable(restart restart.c)
+target_link_libraries(restart PRIVATE Graft::petsc)
 
 foreach(difference version debugging device)
   add_library(other_${difference} MODULE other_petsc.c)

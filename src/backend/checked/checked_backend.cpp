@@ -25,7 +25,7 @@ class CheckedBackend final : public Backend {
   }
 
   void* allocate(std::size_t bytes) override {
-    void* block = memory_.allocate(bytes);
+    void* block = faults() ? nullptr : memory_.allocate(bytes);
     if (block != nullptr) invalidate(block, bytes);
     return block;
   }
@@ -36,7 +36,7 @@ class CheckedBackend final : public Backend {
   }
 
   void* allocate_pinned(std::size_t bytes) override {
-    void* block = std::malloc(bytes);
+    void* block = faults() ? nullptr : std::malloc(bytes);
     if (block == nullptr) return nullptr;
     poison(block, least(bytes, kPoisonedPinnedBytes));
     pinned_[static_cast<char*>(block)] = bytes;
@@ -58,6 +58,7 @@ class CheckedBackend final : public Backend {
   void lend_memory(bool lent) noexcept override { lent ? memory_.open() : memory_.close(); }
 
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
+    attempt("copy");
     require(direction == Direction::to_host ? is_pinned(to, bytes) : memory_.contains(to, bytes), "a copy's target");
     require(direction == Direction::to_device ? is_pinned(from, bytes) : memory_.contains(from, bytes),
             "a copy's source");
@@ -78,17 +79,20 @@ class CheckedBackend final : public Backend {
   }
 
   void for_each(const Launch& launch) override {
+    attempt("launch");
     Kernels::dispatch(launch.kernel, launch.body, [&](const auto& body) {
       work_.emplace_back([launch, body] { loops::for_each({launch.kernel, launch.count, &body}, 1); });
     });
   }
 
   Index sweep(const Sweep& sweep) override {
+    attempt("launch");
     work_.push_back(checked_sweep(sweep));
     return 1;
   }
 
   void exclusive_scan(Index* data, Index count) override {
+    attempt("launch");
     work_.emplace_back([=] { loops::exclusive_scan(data, count); });
   }
 
@@ -104,12 +108,27 @@ class CheckedBackend final : public Backend {
     run_product(matrix, product, program, results);
   }
 
+  void inject_faults(std::int64_t first, std::int64_t length) override {
+    before_faults_ = first - 1;
+    faults_left_ = first > 0 ? length : 0;
+  }
+
  private:
   // Pages of a large staging area that are never used need not be touched.
   static constexpr std::size_t kPoisonedPinnedBytes = 1 << 16;
 
   static void require(bool met, const std::string& what) {
     if (!met) throw Error(Cause::device, what + " lies outside the memory that a GPU could use for it");
+  }
+
+  bool faults() {
+    if (faults_left_ == 0 || before_faults_-- > 0) return false;
+    --faults_left_;
+    return true;
+  }
+
+  void attempt(const char* what) {
+    if (faults()) throw Error(Cause::device, std::string("a ") + what + " failed, as -graft_fault asked");
   }
 
   bool is_pinned(const void* first, std::size_t bytes) const {
@@ -133,6 +152,7 @@ class CheckedBackend final : public Backend {
   }
 
   void submit(const Program& program, std::function<void()> work) {
+    attempt("launch");
     for (int s = 0; s < program.steps; ++s) require_vector(program.step[s].out, program.size);
     for (int t = 0; t < program.terms; ++t) require_vector(program.term[t].x, program.size);
     for (int r = 0; r < program.reductions; ++r) {
@@ -148,6 +168,8 @@ class CheckedBackend final : public Backend {
   Fence last_upload_ = 0;
   std::deque<std::function<void()>> work_;
   Fence done_ = 0;
+  std::int64_t before_faults_ = 0;
+  std::int64_t faults_left_ = 0;
 };
 
 }  // namespace
