@@ -6,7 +6,7 @@ target_link_libraries(graft-tests PRIVATE graft Graft::petsc Catch2::Catch2)
 # The library does not export this.
 target_sources(graft-tests PRIVATE ${PROJECT_SOURCE_DIR}/src/plugin/placement.cpp)
 set_source_files_properties(placement_test.cpp ${PROJECT_SOURCE_DIR}/src/plugin/placement.cpp
-                            PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
+                            PROPERTIES INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/src;${PROJECT_BINARY_DIR}/src/generated")
 target_compile_options(graft-tests PRIVATE -O0) # the time goes into compiling the tests, not into running them
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
   target_compile_definitions(graft-tests PRIVATE GRAFT_CATCH2_V3)
