@@ -44,7 +44,7 @@ foreach(backend checked host cuda)
   graft_add_suite(${backend}-unfused ${backend} 1 ONLY "~[format]" OPTIONS -graft_fuse 0)
 endforeach()
 graft_add_suite(host-2-threads host 1 THREADS 2)
-graft_add_suite(checked-rounds checked 1 ONLY "[rounds]")
+graft_add_suite(checked-alone checked 1 ONLY "[alone]")
 
 # The whole suite covers 1 and 3 ranks over shared memory. Other MPIs ignore these settings.
 set(loopback OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=127.0.0.1/8)

@@ -86,7 +86,7 @@ TEST_CASE("At ten times the size, set-up takes about ten times the memory and tr
 }
 
 // Hidden, since one run of it is enough.
-TEST_CASE("10,000 rounds of create, solve and destroy keep memory flat", "[.rounds]") {
+TEST_CASE("10,000 rounds of create, solve and destroy keep memory flat", "[.alone]") {
   const auto heap_bytes = [] {
     const struct mallinfo2 heap = mallinfo2();
     return static_cast<PetscInt64>(heap.uordblks + heap.hblkhd);

@@ -5,11 +5,11 @@ namespace {
 
 constexpr int kResidentBlocks = 4;  // on each multiprocessor
 
-template <int Width, int Group, bool Light, class AnyProgram>
+template <int Width, int Group, bool Light, int Sharing, class AnyProgram>
 __global__ void __launch_bounds__(kThreads, kResidentBlocks)
     program_over_strips(const __grid_constant__ AnyProgram program, const ReductionSpace space) {
   extern __shared__ Scalar cells[];
-  const BlockSums<AnyProgram, Light, kLanesToACell> sums(program, cells);
+  const BlockSums<AnyProgram, Light, Sharing> sums(program, cells);
   const auto size = static_cast<unsigned>(program.size);
   await_earlier_kernels();
   for (unsigned tile = blockIdx.x * Width * kThreads; tile < size; tile += gridDim.x * Width * kThreads) {
@@ -22,14 +22,14 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks)
   sums.finish(space);
 }
 
-template <int Width, int Group, bool Light, class AnyProgram>
+template <int Width, int Group, bool Light, int Sharing = kLanesToACell, class AnyProgram>
 void launch(const AnyProgram& program, const LaunchContext& context) {
   Index blocks = ceil_div(program.size, Width * kThreads);
   // Each block's part of a reduction is joined at the end, so there should be few.
   constexpr int kMostBlocks = ReductionSpace::kPartials / Program::kMaxReductions;
   if (program.reductions > 0) blocks = least(blocks, least(context.multiprocessors * kResidentBlocks, kMostBlocks));
-  launch_overlapped<program_over_strips<Width, Group, Light, AnyProgram>>(
-      blocks, BlockSums<AnyProgram, Light, kLanesToACell>::shared_bytes(program), context, program, context.space);
+  launch_overlapped<program_over_strips<Width, Group, Light, Sharing, AnyProgram>>(
+      blocks, BlockSums<AnyProgram, Light, Sharing>::shared_bytes(program), context, program, context.space);
 }
 
 bool is_light(const Program& program) {
@@ -40,7 +40,6 @@ bool is_light(const Program& program) {
 
 }  // namespace
 
-// The width and the blocks depend on the size alone, so a reduction's bits do not depend on what it is fused with.
 void launch_program(const Program& program, const LaunchContext& context) {
   // A small vector is spread over as many threads as it can fill; a large one keeps more loads in flight in each.
   constexpr int kWide = sizeof(Scalar) > 8 ? 2 : 4;
@@ -48,7 +47,7 @@ void launch_program(const Program& program, const LaunchContext& context) {
   if (!is_light(program)) {
     small ? launch<1, 1, false>(program, context) : launch<kWide, 1, false>(program, context);
   } else if (is_short(program)) {
-    small ? launch<1, 2, true>(shorten(program), context) : launch<kWide, 2, true>(shorten(program), context);
+    small ? launch<1, 2, true>(shorten(program), context) : launch<kWide, 2, true, 1>(shorten(program), context);
   } else {
     small ? launch<1, 8, true>(program, context) : launch<kWide, 2, true>(program, context);
   }
