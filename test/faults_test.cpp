@@ -54,6 +54,7 @@ struct Faults {
 
   void check(const Job& job, PetscInt stride = 1) {
     if (backend() != "checked") return;
+    attempt(job, 0, 0);  // also finds the expected result, which may take launches of its own
     const Outcome clean = attempt(job, 0, 0);
     REQUIRE(!clean.failed);
     PetscInt first = 1;
