@@ -34,6 +34,27 @@ TEST_CASE("CG solves in every format, and again after the values change", "[kryl
   }
 }
 
+TEST_CASE("Jacobi follows a change on the device, and still takes 1 for a zero", "[krylov][traffic]") {
+  Random random(6);
+  const MatPair A = make_mats(stencil(9, 8, 7), positive_definite());
+  const VecPair x = right_vecs(A, random);
+  const VecPair y = left_vecs(A, random);
+  const Pair<OwnedKSP> ksp{make_ksp(A.stock, KSPCG, PCJACOBI), make_ksp(A.graft, KSPCG, PCJACOBI)};
+  Pair<PC> pc;
+  BOTH(KSPGetPC, ksp, &pc);
+  BOTH(KSPSolve, ksp, y, x);
+  BOTH(MatScale, A, 2.0);
+  const GraftCounters cost = cost_of([&] { BOTH(PCApply, pc, x, y); });
+  CHECK(cost.host_fallbacks == 0);
+  CHECK(cost.bytes_to_host < 20 * scalar_bytes);
+  BOTH(VecSet, x, 3.0);
+  for (const PetscInt row : {0, 400}) {
+    set_entry(A, row, row, 0);
+    BOTH(PCApply, pc, x, y);
+    CHECK(agree(y));
+  }
+}
+
 TEST_CASE("Point-block Jacobi sees the block size", "[krylov]") {
   const Values values = [random = random_values(3)](PetscInt i, PetscInt j) {
     return random(i, j) + scalar(i / 2 == j / 2 && i != j ? 12 : 0);  // useless to plain Jacobi

@@ -6,11 +6,13 @@
 namespace graft {
 
 void register_factors();
+void wrap_jacobi();
 void wrap_block_jacobi();
 void wrap_point_block_jacobi();
 
 inline void register_preconditioners() {
   register_factors();
+  wrap_jacobi();
   wrap_block_jacobi();
   wrap_point_block_jacobi();
 }

@@ -3,10 +3,9 @@
 
 #include <petsc/private/pcimpl.h>
 
-#include <memory>
 #include <utility>
 
-#include "plugin/boundary.hpp"
+#include "plugin/attachment.hpp"
 
 namespace graft {
 
@@ -31,19 +30,7 @@ void wrap_setup(const char* type) {
 // What Graft keeps with a preconditioner, under the name State::kName; made on first use.
 template <class State>
 State& attached(PC pc) {
-  PetscObject found = nullptr;
-  check(PetscObjectQuery(header(pc), State::kName, &found));
-  void* state = nullptr;
-  if (found != nullptr) {
-    check(PetscContainerGetPointer(reinterpret_cast<PetscContainer>(found), &state));
-    return *static_cast<State*>(state);
-  }
-  Handle<PetscContainer, PetscContainerDestroy> container;
-  check(PetscContainerCreate(PETSC_COMM_SELF, container.out()));
-  state = new State();
-  check(compat::give_to_container(container, static_cast<State*>(state)));
-  check(PetscObjectCompose(header(pc), State::kName, header(*container.out())));
-  return *static_cast<State*>(state);
+  return attached<State>(header(pc), State::kName);
 }
 
 using Apply = PetscErrorCode (*)(PC, Vec, Vec);

@@ -16,7 +16,7 @@ constexpr const char* kCallback = "a callback reads a vector; compute what it ne
 constexpr const char* kOutput = "output passes through the host; write less often";
 
 // The first that fits counts.
-constexpr std::array<Hint, 17> kHints{{
+constexpr std::array<Hint, 18> kHints{{
     {"(host vector)",
      "an argument is a standard vector; make it with MatCreateVecs, VecDuplicate or VecSetFromOptions"},
     {"MatSolve",
@@ -34,6 +34,7 @@ constexpr std::array<Hint, 17> kHints{{
     {"SetValues", "single entries are set on the host; set them all before the device next uses the vector"},
     {"GetValues", "single entries are read on the host; gather them with a VecScatter"},
     {"Scatter", "this kind of scatter has no device form; use -sf_type basic"},
+    {"PetscSF", "on the device a forest of type basic replaces, sums or takes extrema of MPIU_SCALAR"},
     {"ResetArray", "a placed array is filled at each reset; use a vector that owns its storage"},
     {"", "the operation has no device form; keep it out of inner loops"},
 }};

@@ -55,6 +55,7 @@ PetscErrorCode GraftRegister() {
     register_vectors();
     redirect_scatters();
     redirect_section_scatters();
+    redirect_array_scatters();
     register_matrices();
     register_preconditioners();
     check(PetscRegisterFinalize(GraftFinalize));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <list>
 
+#include "plugin/attachment.hpp"
 #include "plugin/fallbacks.hpp"
 #include "plugin/redirect.hpp"
 #include "plugin/runtime.hpp"
@@ -44,13 +45,7 @@ struct ForestState {
   }
 };
 
-ForestState* find_state(PetscSF forest) {
-  PetscObject container = nullptr;
-  void* state = nullptr;
-  check(PetscObjectQuery(header(forest), kStateKey, &container));
-  if (container != nullptr) check(PetscContainerGetPointer(reinterpret_cast<PetscContainer>(container), &state));
-  return static_cast<ForestState*>(state);
-}
+ForestState* find_state(PetscSF forest) { return attachment<ForestState>(header(forest), kStateKey); }
 
 PetscErrorCode PetscSFReset_Graft(PetscSF forest) {
   return guarded([&] {
@@ -64,13 +59,7 @@ PetscErrorCode PetscSFReset_Graft(PetscSF forest) {
 // A new graph or a new type each take Graft's Reset out of the table, so routes are good while it is there.
 ForestState& forest_state(PetscSF forest) {
   ForestState* state = find_state(forest);
-  if (state == nullptr) {
-    Handle<PetscContainer, PetscContainerDestroy> container;
-    check(PetscContainerCreate(PETSC_COMM_SELF, container.out()));
-    state = new ForestState(forest);
-    check(compat::give_to_container(container, state));
-    check(PetscObjectCompose(header(forest), kStateKey, header(*container.out())));
-  }
+  if (state == nullptr) state = &attach(header(forest), kStateKey, std::make_unique<ForestState>(forest));
   if (forest->ops->Reset != PetscSFReset_Graft) {
     state->forget_graph();
     state->parent_reset = std::exchange(forest->ops->Reset, PetscSFReset_Graft);
@@ -220,7 +209,8 @@ void end_scatter(PetscSF forest, Vec from, Vec to) {
   call.finish();
 }
 
-const Route& route_of(PetscSF forest, Flow flow) { return forest_state(forest).exchange.route(flow); }
+Exchange& exchange_of(PetscSF forest) { return forest_state(forest).exchange; }
+const Route& route_of(PetscSF forest, Flow flow) { return exchange_of(forest).route(flow); }
 
 namespace {
 

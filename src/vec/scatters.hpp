@@ -8,6 +8,8 @@
 
 namespace graft {
 
+class Exchange;
+
 struct Scatter {
   PetscSF forest;
   Vec from, to;
@@ -25,9 +27,11 @@ bool is_under_way(PetscSF forest, Vec from, Vec to);
 void end_scatter(PetscSF forest, Vec from, Vec to);
 
 // For a forest that is set up.
+Exchange& exchange_of(PetscSF forest);
 const Route& route_of(PetscSF forest, Flow flow);
 
 void redirect_scatters();
 void redirect_section_scatters();
+void redirect_array_scatters();
 
 }  // namespace graft
