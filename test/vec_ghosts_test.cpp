@@ -12,8 +12,7 @@ struct Ghosted {
     for (PetscInt& ghost : ghosts) ghost = mine.below(layout.size / layout.block);
     const auto count = static_cast<PetscInt>(ghosts.size());
     if (origin == Origin::set_ghost) {
-      v = make_vecs(layout, random, VECMPIGRAFT);
-      OK(VecSetType(v.stock, VECMPI));
+      v = {make_vec(layout, VECMPI), make_vec(layout, VECMPIGRAFT)};
       BOTH(VecMPISetGhost, v, count, ghosts.data());
     } else {
       BOTH(VecCreateGhostBlock, layout.comm, layout.block, layout.local(), layout.size, count, ghosts.data(), &v);
