@@ -47,7 +47,7 @@ PetscErrorCode shift_local_form(Vec v, PetscScalar shift) {
 Verdict local_forms_agree(const VecPair& v) {
   Pair<Vec> local;
   BOTH(VecGhostGetLocalForm, v, &local);
-  const Verdict verdict = agree(local_values(local.graft), local_values(local.stock), 32);
+  Verdict verdict = agree(local_values(local.graft), local_values(local.stock), 32);
   BOTH(VecGhostRestoreLocalForm, v, &local);
   return verdict;
 }
