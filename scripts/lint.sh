@@ -47,12 +47,30 @@ check() {
   echo "$name: $((SECONDS - start)) s"
 }
 
+# Nearly all of clang-tidy's time goes to the headers of PETSc, Catch2 and the standard library, so a folder's units are
+# checked several at once, as one. If that fails, perhaps only for a clash of private names, each half is checked apart.
 # Headers are checked through the units that include them. Output is held so that parallel runs do not interleave.
-tidy_one() {
-  local output
-  output=$(clang-tidy -p "$1" --quiet --extra-arg=-w "$2" 2>&1) || { printf '%s\n' "$output" && return 1; }
+tidy_together() {
+  local build=$1 output unit others=() status=0
+  shift
+  for unit in "${@:2}"; do others+=("--extra-arg=-include$PWD/$unit"); done
+  output=$(clang-tidy -p "$build" --quiet --extra-arg=-w "${others[@]}" "$1" 2>&1) && return
+  (($# > 1)) || { printf '%s\n' "$output" && return 1; }
+  tidy_together "$build" "${@:1:$#/2}" || status=1
+  tidy_together "$build" "${@:$#/2+1}" || status=1
+  return $status
 }
-export -f tidy_one
+export -f tidy_together
+
+# Prints a line for each group of units. Those of one folder and language share their flags.
+group_units() {
+  printf '%s\n' "$@" | sort | awk '{
+    kind = $0; sub(/[^\/]*\./, "", kind)
+    if (NR > 1 && (kind != last || size == 8 || /main\.cpp$/ || alone)) { print ""; size = 0 }
+    printf "%s\"%s\"", size++ ? " " : "", $0
+    last = kind; alone = /main\.cpp$/
+  } END { print "" }'
+}
 
 tidy() {
   local database=$build/compile_commands.json unit built=()
@@ -64,7 +82,7 @@ tidy() {
       echo "clang-tidy: skipping $unit, which this configuration does not build"
     fi
   done
-  ((${#built[@]} == 0)) || printf '%s\0' "${built[@]}" | xargs -0 -n 1 -P "$jobs" bash -c 'tidy_one "$@"' - "$build"
+  ((${#built[@]} == 0)) || group_units "${built[@]}" | xargs -L 1 -P "$jobs" bash -c 'tidy_together "$@"' - "$build"
 }
 
 venv=$build/lint-venv
