@@ -143,6 +143,10 @@ class KokkosBackend final : public Backend {
     return Session::use([&] { return std::make_unique<LentProduct>(make_spmv(matrix), products_); });
   }
 
+  void finish_foreign_work() override {
+    Session::use([] { Kokkos::fence(); });
+  }
+
   void push_range(const char* name) override {
     if (!Session::ended()) Kokkos::Profiling::pushRegion(name);
   }
