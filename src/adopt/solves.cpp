@@ -213,9 +213,9 @@ void excuse_first_application(PC jacobi) {
 
 // Every PCApply calls this.
 PetscErrorCode PCSetUp_Graft(PC pc) {
-  const bool has_work = pc != nullptr && header(pc)->classid == PC_CLASSID && pc->mat != nullptr &&
-                        pc->pmat != nullptr &&
-                        (!pc->setupcalled || (!pc->reusepreconditioner && pc->matstate != header(pc->pmat)->state));
+  const bool has_work =
+      pc != nullptr && header(pc)->classid == PC_CLASSID && pc->mat != nullptr && pc->pmat != nullptr &&
+      (!pc->setupcalled || (!pc->reusepreconditioner && compat::seen_by(pc).values != header(pc->pmat)->state));
   if (!has_work) return original<PCSetUp_Graft>(pc);
   std::optional<TwinOperators> operators;
   const PetscErrorCode code = guarded([&] {

@@ -26,8 +26,7 @@ TwinOperators::TwinOperators(PC pc)
     : pc_(pc),
       memory_(attached<Memory>(header(pc), kKey)),
       slots_{{{&pc->mat, pc->mat}, {&pc->pmat, pc->pmat}}},
-      values_seen_(pc->matstate),
-      pattern_seen_(pc->matnonzerostate) {
+      seen_(compat::seen_by(pc)) {
   auto& [product, built_from] = slots_;
   if (can_have_twin(pc->mat)) product.twin = current_twin(pc->mat);
   if (pc->pmat == pc->mat) {
@@ -38,10 +37,11 @@ TwinOperators::TwinOperators(PC pc)
   if (Mat twin = built_from.twin) {
     // PCSetFromOptions may have taken a host factor for the original already.
     if (!pc->setupcalled && (has_type(pc, PCILU) || has_type(pc, PCICC))) check(pc->ops->reset(pc));
-    const bool same_pattern = pattern_seen_ != kNever && memory_.set_up_with == header(twin)->id;
-    pc->matstate = values_seen_ == header(pc->pmat)->state ? header(twin)->state : kNever;
-    pc->matnonzerostate = same_pattern ? twin->nonzerostate : kNever;
-    stale_ = pc->matstate == kNever || !pc->setupcalled;
+    const bool same_pattern = seen_.pattern != kNever && memory_.set_up_with == header(twin)->id;
+    const bool same_values = seen_.id == header(pc->pmat)->id && seen_.values == header(pc->pmat)->state;
+    compat::set_seen(
+        pc, {header(twin)->id, same_values ? header(twin)->state : kNever, same_pattern ? twin->nonzerostate : kNever});
+    stale_ = !same_values || !pc->setupcalled;
   }
   // The preconditioner's references to the originals are this scope's meanwhile.
   for (const Slot& slot : slots_) {
@@ -56,10 +56,11 @@ TwinOperators::~TwinOperators() {
   memory_.scope = nullptr;
   const Slot& built_from = slots_[1];
   if (built_from.twin != nullptr && pc_->pmat == built_from.twin) {
-    const bool renewed = stale_ && pc_->setupcalled && pc_->matstate != kNever;
+    const bool renewed = stale_ && pc_->setupcalled && compat::seen_by(pc_).values != kNever;
     if (renewed) memory_.set_up_with = header(built_from.twin)->id;
-    pc_->matstate = renewed ? header(built_from.original)->state : values_seen_;
-    pc_->matnonzerostate = renewed ? built_from.original->nonzerostate : pattern_seen_;
+    Mat original = built_from.original;
+    const compat::SeenMatrix present{header(original)->id, header(original)->state, original->nonzerostate};
+    compat::set_seen(pc_, renewed ? present : seen_);
   }
   for (Slot& slot : slots_) {
     if (slot.twin == nullptr) continue;

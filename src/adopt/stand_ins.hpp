@@ -38,7 +38,7 @@ class TwinOperators {
   PC pc_;
   Memory& memory_;
   std::array<Slot, 2> slots_;
-  PetscObjectState values_seen_, pattern_seen_;  // the states of the original that it was last set up with
+  compat::SeenMatrix seen_;  // the states of the original that it was last set up with
   bool stale_ = false;
 };
 

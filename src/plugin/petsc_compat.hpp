@@ -38,6 +38,32 @@ void set_maxpby([[maybe_unused]] _VecOps& ops, [[maybe_unused]] Maxpby maxpby) {
 #endif
 }
 
+// What a PC remembers of the matrix that it was last set up with. Before 3.26 it takes that to be its present one.
+struct SeenMatrix {
+  PetscObjectId id;
+  PetscObjectState values, pattern;
+};
+
+// Templates, so that only their users need the PC's private header.
+template <class Pc>
+SeenMatrix seen_by(Pc pc) {
+#if PETSC_VERSION_LT(3, 26, 0)
+  return {pc->pmat != nullptr ? reinterpret_cast<PetscObject>(pc->pmat)->id : 0, pc->matstate, pc->matnonzerostate};
+#else
+  return {pc->matstate.id, pc->matstate.state, pc->matstate.nonzerostate};
+#endif
+}
+
+template <class Pc>
+void set_seen(Pc pc, const SeenMatrix& seen) {
+#if PETSC_VERSION_LT(3, 26, 0)
+  pc->matstate = seen.values;
+  pc->matnonzerostate = seen.pattern;
+#else
+  pc->matstate = {seen.id, seen.values, seen.pattern};
+#endif
+}
+
 // Makes the container own the object.
 template <class T>
 PetscErrorCode give_to_container(PetscContainer container, T* object) {
