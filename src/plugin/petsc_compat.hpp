@@ -28,6 +28,9 @@ using RankCount = PetscMPIInt;
 constexpr bool kHasCallStack =
     PetscDefined(USE_DEBUG) != 0 && (PETSC_VERSION_LT(3, 19, 0) || PetscDefined(HAVE_THREADSAFETY) == 0);
 
+// What VecPointwiseDivide makes of 0/0.
+constexpr PetscReal kZeroOverZero = PETSC_VERSION_GE(3, 26, 0) ? 1 : 0;
+
 // Whether VecSetType carries a vector's values over to the new type.
 constexpr bool kSetTypeKeepsValues = PETSC_VERSION_GE(3, 19, 0);
 

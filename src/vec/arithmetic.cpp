@@ -140,7 +140,9 @@ void install_arithmetic(_VecOps& ops) {
 
   using Kind = StepKind;
   ops.pointwisemult = [](Vec w, Vec x, Vec y) { return step("VecPointwiseMult", Kind::multiply, w, {{x}, {y}}, 1); };
-  ops.pointwisedivide = [](Vec w, Vec x, Vec y) { return step("VecPointwiseDivide", Kind::divide, w, {{x}, {y}}, 1); };
+  ops.pointwisedivide = [](Vec w, Vec x, Vec y) {
+    return step("VecPointwiseDivide", Kind::divide, w, {{x, compat::kZeroOverZero}, {y}}, 1);
+  };
   ops.pointwisemax = [](Vec w, Vec x, Vec y) { return step("VecPointwiseMax", Kind::max, w, {{x}, {y}}, 1); };
   ops.pointwisemin = [](Vec w, Vec x, Vec y) { return step("VecPointwiseMin", Kind::min, w, {{x}, {y}}, 1); };
   ops.pointwisemaxabs = [](Vec w, Vec x, Vec y) { return step("VecPointwiseMaxAbs", Kind::max_abs, w, {{x}, {y}}, 1); };

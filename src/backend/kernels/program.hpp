@@ -109,7 +109,7 @@ GRAFT_BODY Scalar reduction_element(ReductionKind kind, Scalar x, Scalar y, Inde
   }
 }
 
-// Every kind but combine. As in PETSc, a zero divisor gives zero.
+// Every kind but combine. As in PETSc, a zero divisor gives zero, but for 0/0, which gives the coefficient.
 GRAFT_BODY Scalar step_element(StepKind kind, Scalar x, Scalar y, Scalar coefficient) {
   switch (kind) {
     case StepKind::fill:
@@ -119,7 +119,8 @@ GRAFT_BODY Scalar step_element(StepKind kind, Scalar x, Scalar y, Scalar coeffic
     case StepKind::multiply:
       return x * y;
     case StepKind::divide:
-      return y == Scalar(0) ? Scalar(0) : x / y;
+      if (y != Scalar(0)) return x / y;
+      return x == Scalar(0) ? coefficient : Scalar(0);
     case StepKind::max:
       return real_part(x) < real_part(y) ? real_part(y) : real_part(x);
     case StepKind::min:
