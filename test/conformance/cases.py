@@ -83,8 +83,9 @@ def flatten(test: Mapping[str, Any]) -> list[dict[str, Any]]:
 def cases_of(source: str, tests: Mapping[str, Any], macros: frozenset[str], limit: int) -> Iterator[Case]:
     """`tests` is what PETSc's parser makes of one file: its build keys and its tests."""
     folder = Path(source).parent
-    sources = [source, *(str(folder / name) for name in tests.get("depends", "").split() if name.endswith(".c"))]
-    if "TODO" in tests or "SKIP" in tests:
+    others = tests.get("depends", "").split()
+    sources = [source, *(str(folder / name) for name in others if name.endswith(".c"))]
+    if "TODO" in tests or "SKIP" in tests or any(name.endswith((".F", ".F90")) for name in others):
         return
     for key, test in tests.items():
         if not isinstance(test, dict):

@@ -32,7 +32,7 @@ class Cases(unittest.TestCase):
             "test1": {"requires": "cuda"},
             "test2": {"nsize": "3", "localrunfiles": "input"},
         }
-        tests = {"depends": "more.c other.F", "runex1_1": test, "runex1_2": {"TODO": "broken"}}
+        tests = {"depends": "more.c other.cu", "runex1_1": test, "runex1_2": {"TODO": "broken"}}
         cases = list(cases_of("mat/tests/ex1.c", tests, MACROS, 3))
         self.assertEqual(
             [(case.name, case.ranks, case.arguments, case.local_files) for case in cases],

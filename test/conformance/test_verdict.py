@@ -45,9 +45,11 @@ class Verdicts(unittest.TestCase):
         self.assertEqual(run_packed('[ "$GRAFTED" ] && echo "a\nb" || echo "b\na"', case_filter="sort")[1], "agrees")
         self.assertEqual(run_packed("echo 1.5$GRAFTED", case_filter="grep -v 1.5")[1], "differs")
 
-    def test_exception_covers_output_but_not_a_failure(self) -> None:
+    def test_exception_covers_output_and_only_the_failure_that_it_names(self) -> None:
         self.assertEqual(run_packed("echo 1.5$GRAFTED", "mat/* a reason"), (0, "excepted", True))
         self.assertEqual(run_packed("exit $GRAFTED", "mat/* a reason"), (1, "differs", True))
+        self.assertEqual(run_packed("exit $GRAFTED", "mat/* status=1 a reason")[1], "excepted")
+        self.assertEqual(run_packed("exit $GRAFTED", "mat/* status=12 a reason")[1], "differs")
 
     def test_hang_behind_the_launcher_differs(self) -> None:
         self.assertEqual(run_packed('while [ "$GRAFTED" ]; do :; done')[1], "differs")

@@ -57,15 +57,16 @@ def judge(case: Case, runner: Runner, exceptions: dict[str, str]) -> Verdict:
         return Verdict(SKIPPED, "too slow plain" if plain.too_slow else "fails plain")
     graft = runner.grafted(case)
     used_device = graft.kernel_launches > 0
+    reason = next((text for pattern, text in exceptions.items() if fnmatch.fnmatchcase(case.name, pattern)), "")
     if graft.too_slow or graft.status != 0:
-        return Verdict(DIFFERS, failure(graft), used_device)  # no exception covers this
+        foreseen = not graft.too_slow and reason.startswith(f"status={graft.status} ")
+        return Verdict(EXCEPTED if foreseen else DIFFERS, failure(graft), used_device)
     expected = comparable(case, plain)
     found = difference(expected, comparable(case, graft))
     if not found:
         return Verdict(AGREES, "", used_device)
-    for pattern, reason in exceptions.items():
-        if fnmatch.fnmatchcase(case.name, pattern):
-            return Verdict(EXCEPTED, f"{reason}\n{found}", used_device)
+    if reason:
+        return Verdict(EXCEPTED, found, used_device)
     if difference(expected, comparable(case, runner.plain(case))):
         return Verdict(SKIPPED, "two plain runs differ")
     return Verdict(DIFFERS, found, used_device)
