@@ -10,8 +10,7 @@
 /* As env(1) has them, so that a caller can tell the launcher's failures from the program's. */
 enum { EXIT_LAUNCHER = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-static const char choices[] =
-    "-mat_type aijgraft -vec_type graft -dm_mat_type aijgraft -dm_vec_type graft -graft_adopt 1";
+static const char choices[] = "-graft_default_types 1 -graft_adopt 1";
 
 static const char usage[] =
     "Usage: graft-run PROGRAM [ARGUMENT...]\n"
@@ -101,9 +100,7 @@ static void set_options(char** command) {
   const char* quote = strchr(library, ' ') ? "\"" : "";
   const char* user = environment("PETSC_OPTIONS");
   char* options = NULL;
-  /* Types that the user asks for override the program's, as they would without the launcher. */
-  const char* keep = user_mentions(command, "aijgraft") ? "" : " -graft_keep_types 1";
-  if (asprintf(&options, "%s %s%s%s %s%s%s%s", load_option(command, library), quote, library, quote, choices, keep,
+  if (asprintf(&options, "%s %s%s%s %s%s%s", load_option(command, library), quote, library, quote, choices,
                *user ? " " : "", user) < 0 ||
       setenv("PETSC_OPTIONS", options, 1) != 0) {
     die(EXIT_LAUNCHER, "out of memory");

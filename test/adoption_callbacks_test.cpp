@@ -121,10 +121,7 @@ TEST_CASE("-graft_strict refuses a fallback in a solve, and the application gets
 }
 
 struct LauncherTypes {
-  ScopedSetting keep{"-graft_keep_types", "1", "0"};
-  ScopedOption matrices{"-mat_type", MATAIJGRAFT};
-  ScopedOption vectors{"-vec_type", VECGRAFT};
-  ScopedOption grid_matrices{"-dm_mat_type", MATAIJGRAFT};
+  ScopedSetting defaults{"-graft_default_types", "1", "0"};
   Pattern pattern = stencil(3, 3, 2);
   std::string kind = ranks() > 1 ? "mpi" : "seq";
 };
@@ -174,7 +171,25 @@ TEST_CASE_METHOD(LauncherTypes, "The launcher's types yield to what a program ha
   OK(DMSetUp(grid));
   OK(DMCreateMatrix(grid, blocks.out()));
   CHECK(type_of(blocks) == kind + "baij");
-  CHECK(option("-mat_type") == MATAIJGRAFT);
+}
+
+TEST_CASE_METHOD(LauncherTypes, "The launcher's types need no option, and yield to the user's", "[adopt]") {
+  const auto types = [] {
+    OwnedMat A;
+    OwnedVec v;
+    OK(MatCreate(PETSC_COMM_WORLD, A.out()));
+    OK(MatSetFromOptions(A));
+    OK(VecCreate(PETSC_COMM_WORLD, v.out()));
+    OK(VecSetFromOptions(v));
+    OK(VecSetSizes(v, 2, PETSC_DECIDE));
+    return type_of(A) + " " + type_of(v);
+  };
+  CHECK(types() == kind + "aijgraft " + kind + "graft");
+  // Some programs read this for a matrix that they convert themselves.
+  CHECK_FALSE(option("-mat_type"));
+  const ScopedOption matrices("-mat_type", MATAIJ);
+  const ScopedOption vectors("-vec_type", VECSTANDARD);
+  CHECK(types() == kind + "aij " + kind);
 }
 
 }  // namespace

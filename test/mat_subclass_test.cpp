@@ -60,6 +60,20 @@ TEST_CASE_METHOD(Grid, "Kronecker products take the subclass", "[subclass]") {
   CHECK(entries_agree(kron));
 }
 
+TEST_CASE("A product that another type keeps for AIJ takes the subclass", "[subclass]") {
+  const Pattern nodes = stencil(4, 3, 2);
+  const MatPair A = make_mats(blocked(nodes, 2, true), random_values(1));
+  const OwnedMat scalar_interpolation = make_mat(nodes, random_values(2), MATAIJ);
+  OwnedMat P;
+  OK(MatCreateMAIJ(scalar_interpolation, 2, P.out()));
+  MatPair coarse;
+  BOTH(MatPtAP, A, P, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &coarse);
+  CHECK(entries_agree(coarse));
+  BOTH(MatScale, A, 2);
+  BOTH(MatPtAP, A, P, MAT_REUSE_MATRIX, PETSC_DEFAULT, &coarse);
+  CHECK(entries_agree(coarse));
+}
+
 TEST_CASE_METHOD(Grid, "Classical multigrid takes the subclass", "[subclass]") {
   if (complex_scalars) return;
   const ScopedOption classical("-pc_gamg_type", "classical");

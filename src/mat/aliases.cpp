@@ -1,7 +1,11 @@
 #include "mat/aliases.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <sstream>
+
+#include "graft.h"
+#include "plugin/redirect.hpp"
 
 namespace graft {
 namespace {
@@ -32,7 +36,33 @@ bool is_inherited(const std::vector<std::string>& words, const std::string& pare
   return words[0] == "MatConvert" && words.size() == 4 && words[1] == parent && words[2].rfind(parent, 0) != 0;
 }
 
+// MAIJ, hypre and others keep their products with AIJ themselves, where no alias can be put beforehand.
+template <class Function>
+PetscErrorCode PetscObjectQueryFunction_Graft(PetscObject object, const char* name, Function* function) {
+  const auto query = original<PetscObjectQueryFunction_Graft<Function>>;
+  const PetscErrorCode code = query(object, name, function);
+  if (code != PETSC_SUCCESS || *function != nullptr || std::strstr(name, MATAIJGRAFT "_") == nullptr) return code;
+  return guarded([&] {
+    const std::vector<std::string> words = words_of(name);
+    if (words[0] != "MatProductSetFromOptions") return;
+    std::string inherited = words[0];
+    for (std::size_t w = 1; w < words.size(); ++w) {
+      inherited += "_";
+      inherited += words[w] == MATSEQAIJGRAFT ? MATSEQAIJ : words[w] == MATMPIAIJGRAFT ? MATMPIAIJ : words[w];
+    }
+    check(query(object, inherited.c_str(), function));
+  });
+}
+
+// The type in which PETSc hands out a function depends on its version.
+template <class Function>
+void redirect_query(PetscErrorCode (* /*query*/)(PetscObject, const char*, Function*)) {
+  redirect<PetscObjectQueryFunction_Graft<Function>>("PetscObjectQueryFunction_Private");
+}
+
 }  // namespace
+
+void redirect_product_queries() { redirect_query(PetscObjectQueryFunction_Private); }
 
 std::vector<NamedFunction> functions_of(Mat holder) {
   const char** list = nullptr;

@@ -23,4 +23,7 @@ std::vector<NamedFunction> functions_of(Mat holder);
 // From the functions composed with `holder`: those named for `parent`, under each name with `subclass` in its place.
 std::vector<NamedFunction> aliases_from(Mat holder, const std::string& parent, const std::string& subclass);
 
+// Lets Graft's types find the products that other types keep for AIJ.
+void redirect_product_queries();
+
 }  // namespace graft

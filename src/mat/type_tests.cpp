@@ -1,5 +1,5 @@
 // Some of PETSc's code asks whether a matrix is exactly seqaij or mpiaij, where any subclass would do: colourings,
-// classical GAMG, KAIJ, orderings, MatAIJGetLocalMat. Graft's types answer yes to PETSc, and under -graft_keep_types
+// classical GAMG, KAIJ, orderings, MatAIJGetLocalMat. Graft's types answer yes to PETSc, and under -graft_default_types
 // its matrices and vectors do so to the application.
 #include <cstdarg>
 #include <string_view>
@@ -28,7 +28,7 @@ bool changes_types(std::string_view function) {
 }
 
 bool passes_for(PetscObject object, const char* name, const void* caller) {
-  if (is_in_application(caller)) return options().keep_types;
+  if (is_in_application(caller)) return options().default_types;
   const char* function = petsc_function_at(caller);
   // A name that is a literal of PETSc's own, and neither the application's nor another matrix's.
   return object->classid == MAT_CLASSID && is_in_petsc(name) && (function == nullptr || !changes_types(function));

@@ -234,6 +234,7 @@ void register_matrices() {
   redirect_value_changes();
   redirect_null_spaces();
   redirect_type_tests();
+  redirect_product_queries();
 }
 
 }  // namespace graft

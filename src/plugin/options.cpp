@@ -20,7 +20,7 @@ struct Raw {
   PetscBool fuse = PETSC_TRUE;
   PetscBool adopt = PETSC_FALSE;
   PetscInt adopt_rows = -1;
-  PetscBool keep_types = PETSC_FALSE;
+  PetscBool default_types = PETSC_FALSE;
   PetscBool strict = PETSC_FALSE;
   PetscBool view = PETSC_FALSE;
   PetscBool backend_set = PETSC_FALSE;
@@ -45,8 +45,8 @@ PetscErrorCode query(Raw& raw) {
                              raw.adopt, &raw.adopt, nullptr));
   PetscCall(PetscOptionsInt("-graft_adopt_rows", "The fewest rows a rank to adopt; -1 for 2000 on a GPU, else 0",
                             nullptr, raw.adopt_rows, &raw.adopt_rows, nullptr));
-  PetscCall(PetscOptionsBool("-graft_keep_types", "Let Graft's types replace only those that the program left open",
-                             nullptr, raw.keep_types, &raw.keep_types, nullptr));
+  PetscCall(PetscOptionsBool("-graft_default_types", "Use Graft's types in place of PETSc's default ones", nullptr,
+                             raw.default_types, &raw.default_types, nullptr));
   PetscCall(PetscOptionsBool("-graft_strict", "Make a host fallback inside a solve an error", nullptr, raw.strict,
                              &raw.strict, nullptr));
   PetscCall(
@@ -63,11 +63,6 @@ PetscErrorCode query(Raw& raw) {
   PetscCall(PetscOptionsInt("-graft_fault_length", "How many in a row fail", nullptr, raw.fault_length,
                             &raw.fault_length, nullptr));
   PetscOptionsEnd();
-  // graft-run sets these for any program, which need not read them all: keep -options_left quiet.
-  for (const char* name : {"-mat_type", "-vec_type", "-dm_mat_type", "-dm_vec_type"}) {
-    PetscBool given = PETSC_FALSE;
-    PetscCall(PetscOptionsHasName(nullptr, nullptr, name, &given));
-  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -104,7 +99,7 @@ Options read_options() {
   }
   options.adopt = raw.adopt == PETSC_TRUE;
   options.adopt_rows = raw.adopt_rows;
-  options.keep_types = raw.keep_types == PETSC_TRUE;
+  options.default_types = raw.default_types == PETSC_TRUE;
   options.strict = raw.strict == PETSC_TRUE;
   options.view = raw.view == PETSC_TRUE;
   options.report = raw.report.data();

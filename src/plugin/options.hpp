@@ -18,7 +18,7 @@ struct Options {
   std::optional<bool> gpu_aware_mpi;  // empty to ask MPI
   bool adopt = false;
   long adopt_rows = -1;  // negative for what suits the back end
-  bool keep_types = false;
+  bool default_types = false;
   bool strict = false;
   bool view = false;
   std::string report;

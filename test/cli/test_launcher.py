@@ -7,7 +7,7 @@ from harness import BIN, CliTest, run, summary
 
 LAUNCHER = BIN / "graft-run"
 LIBRARY = BIN.parent / "lib/libgraft.so"
-TYPES = "-mat_type aijgraft -vec_type graft -dm_mat_type aijgraft -dm_vec_type graft -graft_adopt 1 -graft_keep_types 1"
+TYPES = "-graft_default_types 1 -graft_adopt 1"
 SMALL = (BIN / "diffusion", "-n", 4, "-graft_backend", "host")
 
 
@@ -45,6 +45,8 @@ class Launcher(CliTest):
     def test_users_types_win(self):
         self.assert_matrix_type("seqaij", LAUNCHER, *SMALL, env={"PETSC_OPTIONS": "-mat_type aij"})
         self.assert_matrix_type("seqaij", LAUNCHER, *SMALL, "-mat_type", "aij")
+        self.assert_matrix_type("seqaij", LAUNCHER, *SMALL, "-dm_mat_type", "aij")
+        self.assert_matrix_type("seqaij", LAUNCHER, *SMALL, "-graft_default_types", 0)
 
     def test_users_library_is_loaded_too(self):
         # Any shared library will do, so take one that this process has loaded.
