@@ -47,7 +47,9 @@ class Configure(CliTest):
         with self.subTest("old CUDA"):
             nvcc = self.write("#!/bin/sh\necho 'Cuda compilation tools, release 11.8, V11.8.89'\n", "nvcc")
             nvcc.chmod(0o755)
-            self.refuses("CUDA 11.8 is too old: .* 12 or 13", f"-DCMAKE_CUDA_COMPILER={nvcc}", f"-DPETSC_DIR={PETSC_DIR}")
+            self.refuses(
+                "CUDA 11.8 is too old: .* 12 or 13", f"-DCMAKE_CUDA_COMPILER={nvcc}", f"-DPETSC_DIR={PETSC_DIR}"
+            )
 
 
 if __name__ == "__main__":
