@@ -23,6 +23,14 @@ TEST_CASE("Krylov methods solve a nonsymmetric system with a rank that has no ro
   check_solve(A, KSPGMRES, PCSOR);
 }
 
+TEST_CASE("Methods that keep pointers into their vectors solve all the same", "[krylov]") {
+  if (!types_may_mix) return;
+  const MatPair A = make_mats(stencil(7, 6, 5), diffusion_values(2));
+  check_solve(A, KSPFBCGSR, PCJACOBI);
+  check_solve(A, KSPFBCGSR, PCBJACOBI);
+  if (!complex_scalars) check_solve(A, KSPIBCGS, PCJACOBI);
+}
+
 TEST_CASE("CG solves in every format, and again after the values change", "[krylov][format][serial]") {
   const Pattern pattern = stencil(32, 4, 3);
   for (const std::string& forced : formats()) {

@@ -119,7 +119,8 @@ std::string against_vector(Vec v) {
 std::string against_method(KSP ksp, bool nested) {
   const std::string method = type_name(ksp);
   if (is_among(method, {KSPPREONLY, "none"})) return method + " does not iterate";
-  if (is_among(method, {KSPPYTHON, KSPHPDDM, KSPFETIDP})) return "the method " + method + " works on the host";
+  if (is_among(method, {KSPPYTHON, KSPHPDDM, KSPFETIDP, KSPIBCGS, KSPFBCGSR}))
+    return "the method " + method + " works on the host";
   const bool smooths = header(ksp)->tablevel > 0 && ksp->normtype == KSP_NORM_NONE;
   return (nested || smooths) && ksp->max_it <= kFewIterations ? "it is a brief inner solve" : "";
 }

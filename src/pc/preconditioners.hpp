@@ -9,12 +9,14 @@ void register_factors();
 void wrap_jacobi();
 void wrap_block_jacobi();
 void wrap_point_block_jacobi();
+void wrap_host_methods();
 
 inline void register_preconditioners() {
   register_factors();
   wrap_jacobi();
   wrap_block_jacobi();
   wrap_point_block_jacobi();
+  wrap_host_methods();
 }
 
 }  // namespace graft

@@ -22,6 +22,11 @@ NORM = re.compile(r"\b(?:error|resid|norm of)", re.IGNORECASE)
 COUNT_BEFORE = re.compile(r"\b(?:iterations?|its)\b[ =:]*$", re.IGNORECASE)
 COUNT_AFTER = re.compile(r" *iterations\b", re.IGNORECASE)
 IGNORED_LINE = re.compile(r"Graft format\b")
+# In the view of a factor: its type, its package, and the line on its storage. Its sizes still count.
+FACTOR_VIEW = re.compile(
+    r"type: \w+(\n.*\n *package used to perform factorization:) (?:petsc|graft)(\n.*\n)"
+    r"(?:.*(?:I-node routines|block size is|solved on the device).*)?"
+)
 REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -54,7 +59,7 @@ class Line:
 
 
 def normalised(output: str) -> Iterator[Line]:
-    for number, text in enumerate(output.splitlines(), 1):
+    for number, text in enumerate(FACTOR_VIEW.sub(r"type:\1\2", output).splitlines(), 1):
         for pattern, replacement in REWRITES:
             text = pattern.sub(replacement, text)
         if text.strip() and not IGNORED_LINE.search(text):
