@@ -196,5 +196,22 @@ TEST_CASE_METHOD(TwoFactors, "A sparse matrix times a dense one is one kernel", 
   }
 }
 
+// Where there are several threads, Graft's own code does this size.
+TEST_CASE("A large transpose equals stock's, can be reused, and takes new entries", "[products][serial]") {
+  Random random(9);
+  const MatPair A = make_mats(blocked(scattered(2100, 2900, 40, random), 2, true), random_values(1), Split::serial);
+  MatPair B;
+  BOTH(MatTranspose, A, MAT_INITIAL_MATRIX, &B);
+  Pair<PetscInt> block_size;
+  BOTH(MatGetBlockSize, B, &block_size);
+  CHECK(block_size.graft == block_size.stock);
+  CHECK(is_graft(B.graft));
+  CHECK(mult_agrees(B, 100));
+  BOTH(MatScale, A, 3.0);
+  BOTH(MatTranspose, A, MAT_REUSE_MATRIX, &B);
+  set_entry(B, 5, 4199, 2);
+  CHECK(both_ways_agree(B, 300));
+}
+
 }  // namespace
 }  // namespace test

@@ -14,7 +14,10 @@ class Buffer {
   Buffer() = default;
   explicit Buffer(std::size_t size, Reuse reuse = Reuse::unlikely)
       : data_(size == 0 ? nullptr : static_cast<T*>(device().pool().take(size * sizeof(T), reuse))), size_(size) {}
-  explicit Buffer(const std::vector<T>& host) : Buffer(host.size()) { device().upload(data_, host.data(), bytes()); }
+  template <class Allocator>
+  explicit Buffer(const std::vector<T, Allocator>& host) : Buffer(host.size()) {
+    device().upload(data_, host.data(), bytes());
+  }
   ~Buffer() {
     if (data_ == nullptr || !running_device()) return;
     device().queue().retire({data_, bytes()});

@@ -35,4 +35,14 @@ void share_out(std::size_t total, const std::function<void(std::size_t, std::siz
   }
 }
 
+int shares_for(std::int64_t items) {
+  constexpr std::int64_t kFewItems = 1 << 17;
+  return items < kFewItems ? 1 : threads;
+}
+
+void for_each_share(int shares, const std::function<void(int)>& work) {
+#pragma omp parallel for num_threads(shares) if (shares > 1)
+  for (int share = 0; share < shares; ++share) work(share);
+}
+
 }  // namespace graft

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <vector>
 
 namespace graft {
 
@@ -12,5 +14,28 @@ void set_host_threads(int ranks_on_node);
 // Calls work(offset, bytes) for pieces that cover [0, total). The pieces depend on `total` alone, and start at
 // multiples of 4096. `work` does not throw.
 void share_out(std::size_t total, const std::function<void(std::size_t offset, std::size_t bytes)>& work);
+
+// For a pass that every thread makes over all `items`, doing its own share: how many shares are worthwhile, and a call
+// of work(share) for each. `work` does not throw.
+int shares_for(std::int64_t items);
+void for_each_share(int shares, const std::function<void(int share)>& work);
+
+// Leaves new entries as they are, so that the threads which fill an array also bear the cost of its fresh pages.
+template <class T>
+struct Unclearing : std::allocator<T> {
+  template <class U>
+  struct rebind {
+    using other = Unclearing<U>;
+  };
+  template <class U>
+  void construct(U* /*place*/) {}
+  template <class U>
+  void construct(U* place, const U& value) {
+    *place = value;
+  }
+};
+
+template <class T>
+using Uncleared = std::vector<T, Unclearing<T>>;
 
 }  // namespace graft

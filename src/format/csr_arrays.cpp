@@ -44,16 +44,27 @@ HostTranspose::HostTranspose(const HostCsr& source)
     : row_start(static_cast<std::size_t>(source.columns) + 1),
       column(static_cast<std::size_t>(source.nonzeros())),
       origin(column.size()) {
-  for (Index e = 0; e < source.nonzeros(); ++e) ++row_start[source.column[e]];
+  // Each thread reads all the entries, and takes those in its own range of columns.
+  const int shares = shares_for(source.nonzeros());
+  const auto for_entries_backwards = [&](auto take) {
+    for_each_share(shares, [&](int share) {
+      const std::int64_t first = std::int64_t{source.columns} * share / shares;
+      const std::int64_t end = std::int64_t{source.columns} * (share + 1) / shares;
+      for (Index row = source.rows - 1; row >= 0; --row) {
+        for (HostIndex e = source.row_start[row + 1] - 1, stop = source.row_start[row]; e >= stop; --e) {
+          if (first <= source.column[e] && source.column[e] < end) take(row, static_cast<Index>(e));
+        }
+      }
+    });
+  };
+  for_entries_backwards([&](Index /*row*/, Index e) { ++row_start[source.column[e]]; });
   std::partial_sum(row_start.begin(), row_start.end(), row_start.begin());
-  // Filled from the back, which moves each end down to its start.
-  for (Index row = source.rows - 1; row >= 0; --row) {
-    for (HostIndex e = source.row_start[row + 1] - 1; e >= source.row_start[row]; --e) {
-      const HostIndex to = --row_start[source.column[e]];
-      column[to] = row;
-      origin[to] = static_cast<Index>(e);
-    }
-  }
+  // Filling from the back moves each end down to its start.
+  for_entries_backwards([&](Index row, Index e) {
+    const HostIndex to = --row_start[source.column[e]];
+    column[to] = row;
+    origin[to] = e;
+  });
 }
 
 DevicePattern DevicePattern::upload(const HostCsr& host) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "device/buffer.hpp"
+#include "device/host_threads.hpp"
 
 namespace graft {
 
@@ -27,8 +28,9 @@ struct HostCsr {
 struct HostTranspose {
   explicit HostTranspose(const HostCsr& source);
 
-  std::vector<HostIndex> row_start, column;
-  std::vector<Index> origin;
+  std::vector<HostIndex> row_start;
+  Uncleared<HostIndex> column;
+  Uncleared<Index> origin;
 };
 
 // An array for the device: a copy, or the host's own where the back end shares its memory.

@@ -6,9 +6,13 @@ namespace {
 bool is_transposed(Form form) { return form == Form::transposed || form == Form::hermitian; }
 
 // The host back end would borrow a pattern, so one that is made here is always copied.
-template <class HostT>
-SharedIndices copy_indices(const std::vector<HostT>& host) {
-  return std::make_shared<DeviceArray<Index>>(Buffer<Index>(std::vector<Index>(host.begin(), host.end())));
+template <class List>
+SharedIndices copy_indices(const List& host) {
+  if constexpr (std::is_same_v<typename List::value_type, Index>) {
+    return std::make_shared<DeviceArray<Index>>(Buffer<Index>(host));
+  } else {
+    return copy_indices(std::vector<Index>(host.begin(), host.end()));
+  }
 }
 
 std::unique_ptr<Format> compress_rows(const HostCsr& host) {

@@ -38,7 +38,7 @@ class DeviceMatrix {
   FormatRequest request_;
   Index rows_;
   Index columns_;
-  std::vector<Index> origin_;  // of a transpose's values
+  Uncleared<Index> origin_;  // of a transpose's values
   std::optional<Structure> structure_;
   std::unique_ptr<Format> format_;
 };

@@ -22,35 +22,22 @@ constexpr decltype(Mat_Product::destroy) kDestroyData = [](auto held) -> PetscEr
 
 Factors factors_of(Mat C) { return {C->product->type, C->product->A, C->product->B}; }
 
-void download_indices(const PetscInt* to, const DeviceArray<Index>& from) {
-  auto* target = const_cast<PetscInt*>(to);
-  if constexpr (sizeof(PetscInt) == sizeof(Index)) return device().download(target, from.data(), from.bytes());
+template <class T>
+void download_indices(T* target, const DeviceArray<Index>& from) {
+  if constexpr (sizeof(T) == sizeof(Index)) return device().download(target, from.data(), from.bytes());
   std::vector<Index> narrow(from.bytes() / sizeof(Index));
   device().download(narrow.data(), from.data(), from.bytes());
   std::copy(narrow.begin(), narrow.end(), target);
 }
 
-// The columns go straight into AIJ's array, and the values' pages are not touched: multigrid asks for large patterns
-// that never get values. Setting each row from its own place then copies nothing, and tells AIJ that the row is full.
+// The values' pages are not touched: multigrid asks for large patterns that never get values.
 void install_pattern(Mat C, const DevicePattern& pattern) {
   check(MatSetSizes(C, pattern.rows, pattern.columns, pattern.rows, pattern.columns));
   check(MatSetType(C, MATSEQAIJGRAFT));
-  std::vector<PetscInt> lengths(static_cast<std::size_t>(pattern.rows) + 1);
-  download_indices(lengths.data(), *pattern.row_start);
-  for (Index row = 0; row < pattern.rows; ++row) lengths[row] = lengths[row + 1] - lengths[row];
-  check(MatSeqAIJSetPreallocation(C, 0, lengths.data()));
-  const PetscInt* start = nullptr;
-  const PetscInt* column = nullptr;
-  PetscScalar* value = nullptr;
-  check(MatSeqAIJGetCSRAndMemType(C, &start, &column, &value, nullptr));
-  download_indices(column, *pattern.column);
-  check(MatSetOption(C, MAT_SORTED_FULL, PETSC_TRUE));
-  for (PetscInt row = 0; row < pattern.rows; ++row) {
-    if (lengths[row] == 0) continue;
-    check(C->ops->setvalues(C, 1, &row, lengths[row], column + start[row], value + start[row], INSERT_VALUES));
-  }
-  check(MatSetOption(C, MAT_SORTED_FULL, PETSC_FALSE));
-  check(MatSetOption(C, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  std::vector<PetscInt> starts(static_cast<std::size_t>(pattern.rows) + 1);
+  download_indices(starts.data(), *pattern.row_start);
+  fill_in_place(C, std::move(starts),
+                [&](HostIndex* column, Scalar* /*value*/) { download_indices(column, *pattern.column); });
   check(C->ops->assemblyend(C, MAT_FINAL_ASSEMBLY));
 }
 

@@ -148,6 +148,7 @@ void learn(Kind& kind) {
       ops.mult = MatMult_Counted;
     } else {
       install_sequential_products(ops);
+      install_transpose(ops);
     }
   }
   if (!device().info().shares_host_memory) {

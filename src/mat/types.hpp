@@ -1,6 +1,8 @@
 // The matrix types seqaijgraft and mpiaijgraft: subclasses of AIJ, whose host values stay the truth.
 #pragma once
 
+#include <functional>
+
 #include "mat/aliases.hpp"
 
 namespace graft {
@@ -16,9 +18,14 @@ const _MatOps& parent_ops(Mat A);
 // Changes a seqaij or mpiaij matrix in place; leaves any other as it is.
 void graft_in_place(Mat A);
 
+// Preallocates a sequential matrix whose rows start at `starts`, and lets write(columns, values) fill AIJ's own arrays.
+// It is still to be assembled.
+void fill_in_place(Mat A, std::vector<PetscInt> starts, const std::function<void(HostIndex*, Scalar*)>& write);
+
 // The parts of the types' tables of operations.
 void install_sequential_products(_MatOps& ops);
 void install_parallel_products(_MatOps& ops);
+void install_transpose(_MatOps& ops);
 void install_sor(_MatOps& ops, bool parallel);
 
 // Stock AIJ's composed function of that name, for a matrix of Graft's type.

@@ -36,9 +36,9 @@ class CudaBackend final : public Backend {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, index), "describe the GPU");
     if (!kernels_are_loadable()) {
-      throw Error(Cause::unsupported, std::string("this build has no code for the ") + properties.name +
-                                          "; configure with -DCMAKE_CUDA_ARCHITECTURES=" +
-                                          std::to_string(properties.major * 10 + properties.minor));
+      throw Error(Cause::unsupported,
+                  std::string("this build has no code for the ") + properties.name +
+                      "; rebuild with CUDA_ARCH=" + std::to_string(properties.major * 10 + properties.minor));
     }
     info_.name = "cuda";
     info_.device = properties.name;

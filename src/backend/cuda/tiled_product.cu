@@ -75,6 +75,8 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks)
   if (threadIdx.x == 0) matrix.piece_sum[blockIdx.x] = sum;
 }
 
+// The two forms differ only in how they split a multiprocessor's memory.
+template <bool Reduces>
 __global__ void __launch_bounds__(kThreads, kResidentBlocks)
     spmv_block_per_tile(const __grid_constant__ TiledView matrix, const __grid_constant__ Product product,
                         const ReductionSpace space, const __grid_constant__ ShortProgram program) {
@@ -115,16 +117,34 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks)
   sums.finish(space);
 }
 
+// Scattered reads of x are limited by how many misses the first-level cache can hold, so it gets all that the resident
+// blocks do not need as shared memory.
+bool leave_room_for_cache() {
+  constexpr int kBytes = kResidentBlocks * (kChunk * sizeof(Scalar) + 1024);  // CUDA keeps a kilobyte of each block's
+  int device = 0;
+  int most = 0;
+  check(cudaGetDevice(&device), "name the GPU");
+  check(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device), "describe the GPU");
+  check(cudaFuncSetAttribute(spmv_block_per_tile<false>, cudaFuncAttributePreferredSharedMemoryCarveout,
+                             least(ceil_div(100 * kBytes, most), 100)),
+        "configure a kernel");
+  return true;
+}
+
 }  // namespace
 
 void launch_product(const TiledView& matrix, const Product& product, const Program& program,
                     const LaunchContext& context) {
   if (matrix.pieces > 0) launch_overlapped<spmv_block_per_piece>(matrix.pieces, 0, context, matrix, product.x);
-  Index blocks = matrix.tiles;
-  if (program.reductions > 0) blocks = least(blocks, ReductionSpace::kPartials / program.reductions);
   const ShortProgram after = shorten(program);
-  launch_overlapped<spmv_block_per_tile>(blocks, Sums::shared_bytes(after), context, matrix, product, context.space,
-                                         after);
+  if (program.reductions == 0) {
+    [[maybe_unused]] static const bool configured = leave_room_for_cache();
+    return launch_overlapped<spmv_block_per_tile<false>>(matrix.tiles, 0, context, matrix, product, context.space,
+                                                         after);
+  }
+  launch_overlapped<spmv_block_per_tile<true>>(least(matrix.tiles, ReductionSpace::kPartials / program.reductions),
+                                               Sums::shared_bytes(after), context, matrix, product, context.space,
+                                               after);
 }
 
 }  // namespace graft::cuda

@@ -23,7 +23,7 @@ struct TiledView {
 
   // Only a tile's last row can reach past its first kChunk nonzeros. If it reaches far, the rest of it is cut into
   // pieces of that length, which a GPU sums side by side beforehand.
-  static constexpr Index kChunk = 2048;
+  static constexpr Index kChunk = 1792;
   static constexpr Index kUncutChunks = 3;
 
   CsrView csr;
