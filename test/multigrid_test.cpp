@@ -63,7 +63,8 @@ TEST_CASE_METHOD(Beam, "GAMG takes stock's iterations, with every level on the d
   constexpr PetscInt cycles = 3;
   const GraftCounters cost = cost_of_iterations(A.graft, KSPGMRES, PCGAMG, cycles);
   check_traffic(cost, cycles);
-  if (!has_device_memory() || ranks() > 1 || option("-graft_fuse") == "0") return;
+  // A vendor's product absorbs no smoothing step.
+  if (!has_device_memory() || backend() == "kokkos" || ranks() > 1 || option("-graft_fuse") == "0") return;
   // A level has 4 smoothing steps, a residual and 2 transfers; GMRES has 4 launches of its own.
   const auto smoothed_levels = static_cast<PetscInt>(operators_of(ksp).size() / 2);
   CHECK(cost.kernel_launches <= cycles * (7 * smoothed_levels + 5));
