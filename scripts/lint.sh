@@ -26,14 +26,14 @@ if ((${#files[@]} == 0)); then
   ((${#files[@]})) || { echo "lint.sh: outside a git checkout, name the files" >&2 && exit 2; }
 fi
 
-formatted=() units=() shell=() python=() typed=()
+formatted=() units=() shell=() python=() typed=() runner=()
 for file in "${files[@]}"; do
   [[ -f $file ]] || continue
   case $file in
     *.c | *.cpp) formatted+=("$file") units+=("$file") ;;
     *.h | *.hpp | *.cu | *.cuh) formatted+=("$file") ;;
     *.sh | .ci/run) shell+=("$file") ;;
-    test/conformance/*.py) python+=("$file") typed+=("$file") ;;
+    test/conformance/*.py) python+=("$file") runner+=("$file") ;;
     test/*.py) python+=("$file") ;;
     *.py) python+=("$file") typed+=("$file") ;;
   esac
@@ -98,6 +98,8 @@ export RUFF_CACHE_DIR=$build/ruff-cache MYPY_CACHE_DIR=$build/mypy-cache
 ((${#python[@]} == 0)) || check "ruff check" "$venv/bin/ruff" check --quiet "${python[@]}"
 ((${#python[@]} == 0)) || check "ruff format" "$venv/bin/ruff" format --quiet --diff "${python[@]}"
 ((${#typed[@]} == 0)) || check mypy "$venv/bin/mypy" "${typed[@]}"
+# Apart, since a module of its has the name of one of the benchmark's.
+((${#runner[@]} == 0)) || check "mypy, conformance" "$venv/bin/mypy" "${runner[@]}"
 ((${#units[@]} == 0)) || check clang-tidy tidy "${units[@]}"
 
 if ((${#failed[@]})); then
