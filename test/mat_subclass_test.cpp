@@ -1,4 +1,6 @@
 // PETSc's code that asks for AIJ by its exact name.
+#include <petsc/private/matimpl.h>
+
 #include "ksp_fixtures.hpp"
 #include "mat_comparison.hpp"
 
@@ -72,6 +74,21 @@ TEST_CASE("A product that another type keeps for AIJ takes the subclass", "[subc
   BOTH(MatScale, A, 2);
   BOTH(MatPtAP, A, P, MAT_REUSE_MATRIX, PETSC_DEFAULT, &coarse);
   CHECK(entries_agree(coarse));
+}
+
+TEST_CASE_METHOD(Grid, "A duplicate keeps the viewer that its original was given", "[subclass]") {
+  static int views = 0;
+  PetscErrorCode (*view)(Mat, PetscViewer) = [](Mat, PetscViewer) {
+    ++views;
+    return static_cast<PetscErrorCode>(0);
+  };
+  views = 0;
+  static_cast<Mat>(A.graft)->ops->view = view;
+  assemble(A.graft);
+  OwnedMat duplicate;
+  OK(MatDuplicate(A.graft, MAT_COPY_VALUES, duplicate.out()));
+  OK(MatView(duplicate, PETSC_VIEWER_STDOUT_WORLD));
+  CHECK(views == 1);
 }
 
 TEST_CASE_METHOD(Grid, "Classical multigrid takes the subclass", "[subclass]") {

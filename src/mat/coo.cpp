@@ -167,17 +167,9 @@ PetscErrorCode MatSetValuesCOO_Graft(Mat A, const PetscScalar* values, InsertMod
   });
 }
 
-PetscErrorCode MatDuplicate_AIJGraft(Mat A, MatDuplicateOption option, Mat* duplicate) {
-  return guarded([&] {
-    check(parent_ops(A).duplicate(A, option, duplicate));
-    if (is_sequential_graft(*duplicate) || is_parallel_graft(*duplicate)) state_of(*duplicate).coo = state_of(A).coo;
-  });
-}
-
 }  // namespace
 
-void install_coo(_MatOps& ops, std::vector<NamedFunction>& functions) {
-  ops.duplicate = MatDuplicate_AIJGraft;
+void install_coo(std::vector<NamedFunction>& functions) {
   functions.push_back(named(kPreallocate, MatSetPreallocationCOO_AIJGraft));
   functions.push_back(named(kSetValues, MatSetValuesCOO_AIJGraft));
 }

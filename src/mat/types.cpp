@@ -82,6 +82,16 @@ PetscErrorCode MatAssemblyEnd_MPIAIJGraft(Mat A, MatAssemblyType mode) {
   });
 }
 
+// PETSc gives a duplicate its original's coordinates, and its viewer, which for a DMDA shows the natural ordering.
+PetscErrorCode MatDuplicate_AIJGraft(Mat A, MatDuplicateOption option, Mat* duplicate) {
+  return guarded([&] {
+    check(parent_ops(A).duplicate(A, option, duplicate));
+    if (!is_sequential_graft(*duplicate) && !is_parallel_graft(*duplicate)) return;
+    state_of(*duplicate).coo = state_of(A).coo;
+    state_of(*duplicate).foreign_view = state_of(A).foreign_view;
+  });
+}
+
 PetscErrorCode MatGetDiagonalBlock_MPIAIJGraft(Mat A, Mat* block) {
   return guarded([&] {
     if (A->assembled == PETSC_TRUE) blocks_of(A);
@@ -135,6 +145,7 @@ void learn(Kind& kind) {
   _MatOps& ops = kind.ops = kind.parent_ops;
   ops.setfromoptions = MatSetFromOptions_AIJGraft;
   ops.view = MatView_AIJGraft;
+  ops.duplicate = MatDuplicate_AIJGraft;
   if (!keeps_kernels) install_sor(ops, kind.parallel);
   if (kind.parallel) {
     ops.destroy = MatDestroy_AIJGraft<parallel>;
@@ -152,7 +163,7 @@ void learn(Kind& kind) {
     }
   }
   if (!device().info().shares_host_memory) {
-    install_coo(ops, kind.functions);
+    install_coo(kind.functions);
     if (!kind.parallel) {
       install_matrix_products(ops, kind.functions);
       install_dense_products(kind.functions);

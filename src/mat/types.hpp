@@ -34,7 +34,7 @@ void (*parent_function(Mat A, const std::string& name))();
 // What takes the place of AIJ's composed functions, and its operations, on a device with its own memory.
 void install_matrix_products(_MatOps& ops, std::vector<NamedFunction>& functions);
 void install_dense_products(std::vector<NamedFunction>& functions);
-void install_coo(_MatOps& ops, std::vector<NamedFunction>& functions);
+void install_coo(std::vector<NamedFunction>& functions);
 
 // What those have no entry for.
 void redirect_coo();
