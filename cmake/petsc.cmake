@@ -86,3 +86,9 @@ target_include_directories(Graft::petsc INTERFACE ${GRAFT_PETSC_INCLUDES})
 target_compile_definitions(Graft::petsc INTERFACE ${GRAFT_PETSC_DEFINITIONS})
 target_link_libraries(Graft::petsc INTERFACE ${GRAFT_PETSC_LIBRARIES})
 target_link_options(Graft::petsc INTERFACE ${GRAFT_PETSC_LINK_OPTIONS})
+
+# A PETSc configured without C++ leaves this out, and its headers need it when debugging is on.
+file(STRINGS ${petsc_conf} line REGEX "^#define PETSC_FUNCTION_NAME_CXX ")
+if(NOT line)
+  target_compile_definitions(Graft::petsc INTERFACE PETSC_FUNCTION_NAME_CXX=__func__)
+endif()
