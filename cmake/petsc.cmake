@@ -87,8 +87,8 @@ target_compile_definitions(Graft::petsc INTERFACE ${GRAFT_PETSC_DEFINITIONS})
 target_link_libraries(Graft::petsc INTERFACE ${GRAFT_PETSC_LIBRARIES})
 target_link_options(Graft::petsc INTERFACE ${GRAFT_PETSC_LINK_OPTIONS})
 
-# A PETSc configured without C++ leaves this out, and its headers need it when debugging is on.
+# A PETSc configured without C++ leaves out two macros that its headers need in C++.
 file(STRINGS ${petsc_conf} line REGEX "^#define PETSC_FUNCTION_NAME_CXX ")
 if(NOT line)
-  target_compile_definitions(Graft::petsc INTERFACE PETSC_FUNCTION_NAME_CXX=__func__)
+  target_compile_definitions(Graft::petsc INTERFACE PETSC_FUNCTION_NAME_CXX=__func__ PETSC_CXX_RESTRICT=__restrict)
 endif()
