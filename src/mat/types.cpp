@@ -48,7 +48,10 @@ template <Kind& Of>
 PetscErrorCode MatDestroy_AIJGraft(Mat A) {
   return guarded([&] {
     drop_state(A);
-    compose_all(A, Of, false);
+    // Not the parent's functions back: MatHeaderMerge has taken the list away, and would lose a new one.
+    for (const NamedFunction& named : Of.functions) {
+      check(PetscObjectComposeFunction_Private(header(A), named.name.c_str(), nullptr));
+    }
     check(Of.parent_ops.destroy(A));
   });
 }
