@@ -21,6 +21,11 @@ add_library(graft SHARED ${plugin_sources})
 target_include_directories(graft PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(graft PUBLIC Graft::petsc PRIVATE graft_core ${CMAKE_DL_LIBS})
 graft_precompile(graft <algorithm> <sstream> device/mirror.hpp plugin/boundary.hpp)
+# Without this PETSC_EXTERN exports nothing, as in a PETSc configured without C++ or without visibility.
+file(STRINGS ${petsc_conf} line REGEX "^#define PETSC_USE_VISIBILITY_CXX ")
+if(NOT line)
+  target_compile_definitions(graft PRIVATE PETSC_USE_VISIBILITY_CXX=1)
+endif()
 # PetscFinalize unloads its plugins while their callbacks are still registered.
 target_link_options(graft PRIVATE -Wl,-z,nodelete)
 install(TARGETS graft LIBRARY DESTINATION lib)
