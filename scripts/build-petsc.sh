@@ -11,7 +11,8 @@ mkdir -p "$work"
 
 if [ ! -d "$work/petsc-$version" ]; then
   # pip would configure and build the package just to read its metadata, so take the archive itself.
-  index=$(python3 -m pip config get global.index-url 2>/dev/null || echo "${PIP_INDEX_URL:-https://pypi.org/simple}")
+  index=${PIP_INDEX_URL:-$(python3 -m pip config get global.index-url 2>/dev/null ||
+    python3 -c 'from pip._internal.models.index import PyPI; print(PyPI.simple_url)')}
   link=$(curl -fsSL "${index%/}/petsc/" | grep -o "href=\"[^\"]*petsc-$version\.tar\.gz" | sed -n '1s/href="//p')
   url=$(python3 -c 'import sys, urllib.parse as u; print(u.urljoin(*sys.argv[1:]))' "${index%/}/petsc/" "$link")
   # A download that breaks off must not pass for the source next time.

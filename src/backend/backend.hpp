@@ -102,7 +102,7 @@ class Backend {
   }
 
   // Runs a program, after the product if there is one. With reductions, returns once `results` holds them; their order
-  // of summation depends on the sizes alone.
+  // of summation is the same in every run.
   virtual void run(const Program& program, Scalar* results) = 0;
   virtual void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
   virtual void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
