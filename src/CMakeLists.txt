@@ -6,7 +6,8 @@ configure_file(backend/config.hpp.in generated/backend/config.hpp)
 add_library(graft_seam INTERFACE)
 target_include_directories(graft_seam INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-file(GLOB core_sources CONFIGURE_DEPENDS backend/host/*.cpp backend/checked/*.cpp device/*.cpp format/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS backend/host/*.cpp backend/checked/*.cpp device/*.cpp sparse/*.cpp
+     precond/*.cpp)
 add_library(graft_core OBJECT ${core_sources})
 target_link_libraries(graft_core PUBLIC graft_seam)
 find_package(OpenMP COMPONENTS CXX)
@@ -16,11 +17,11 @@ else()
   target_compile_options(graft_core PRIVATE -Wno-unknown-pragmas)
 endif()
 
-file(GLOB plugin_sources CONFIGURE_DEPENDS plugin/*.cpp vec/*.cpp mat/*.cpp pc/*.cpp adopt/*.cpp)
+file(GLOB plugin_sources CONFIGURE_DEPENDS petsc/*.cpp comm/*.cpp vec/*.cpp mat/*.cpp ksp/*.cpp plugin/*.cpp)
 add_library(graft SHARED ${plugin_sources})
 target_include_directories(graft PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(graft PUBLIC Graft::petsc PRIVATE graft_core ${CMAKE_DL_LIBS})
-graft_precompile(graft <algorithm> <sstream> device/mirror.hpp plugin/boundary.hpp)
+graft_precompile(graft <algorithm> <sstream> device/mirror.hpp petsc/boundary.hpp)
 # Without this PETSC_EXTERN exports nothing, as in a PETSc configured without C++ or without visibility.
 file(STRINGS ${petsc_conf} line REGEX "^#define PETSC_USE_VISIBILITY_CXX ")
 if(NOT line)

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "graft.h"
-#include "plugin/redirect.hpp"
+#include "petsc/redirect.hpp"
 
 namespace graft {
 namespace {

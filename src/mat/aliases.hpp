@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "plugin/boundary.hpp"
+#include "petsc/boundary.hpp"
 
 namespace graft {
 

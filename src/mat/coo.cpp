@@ -1,10 +1,10 @@
 // A matrix's assembly from coordinates. PETSc makes the pattern. Graft sums the values on the side of the bus where
 // they are, and they cross it once.
+#include "comm/coo_plan.hpp"
 #include "device/host_threads.hpp"
 #include "mat/state.hpp"
 #include "mat/types.hpp"
-#include "plugin/redirect.hpp"
-#include "vec/coo_plan.hpp"
+#include "petsc/redirect.hpp"
 
 namespace graft {
 

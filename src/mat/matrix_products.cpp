@@ -3,7 +3,7 @@
 #include "graft.h"
 #include "mat/product_plan.hpp"
 #include "mat/types.hpp"
-#include "plugin/fallbacks.hpp"
+#include "petsc/fallbacks.hpp"
 
 namespace graft {
 namespace {

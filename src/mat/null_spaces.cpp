@@ -1,8 +1,8 @@
 // A null space's vectors are often standard ones, and a solver projects them out in every iteration.
 #include "graft.h"
 #include "mat/types.hpp"
-#include "plugin/attachment.hpp"
-#include "plugin/redirect.hpp"
+#include "petsc/attachment.hpp"
+#include "petsc/redirect.hpp"
 #include "vec/types.hpp"
 
 namespace graft {

@@ -1,7 +1,7 @@
 #include "mat/product_plan.hpp"
 
-#include "format/sparse_product.hpp"
 #include "mat/types.hpp"
+#include "sparse/sparse_product.hpp"
 
 namespace graft {
 namespace {

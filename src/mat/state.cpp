@@ -1,7 +1,7 @@
 #include "mat/state.hpp"
 
 #include "mat/types.hpp"
-#include "plugin/journal.hpp"
+#include "petsc/journal.hpp"
 
 namespace graft {
 

@@ -4,9 +4,9 @@
 #include <array>
 #include <optional>
 
-#include "format/device_matrix.hpp"
-#include "plugin/boundary.hpp"
-#include "vec/exchange.hpp"
+#include "comm/exchange.hpp"
+#include "petsc/boundary.hpp"
+#include "sparse/device_matrix.hpp"
 
 namespace graft {
 

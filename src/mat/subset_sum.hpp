@@ -2,7 +2,7 @@
 // for that, or insert row by row.
 #pragma once
 
-#include "plugin/boundary.hpp"
+#include "petsc/boundary.hpp"
 
 namespace graft {
 

@@ -6,10 +6,10 @@
 
 #include "graft.h"
 #include "mat/types.hpp"
-#include "plugin/callers.hpp"
-#include "plugin/redirect.hpp"
-#include "plugin/runtime.hpp"
-#include "plugin/type_name.hpp"
+#include "petsc/callers.hpp"
+#include "petsc/redirect.hpp"
+#include "petsc/runtime.hpp"
+#include "petsc/type_name.hpp"
 
 namespace graft {
 namespace {

@@ -1,11 +1,11 @@
 #include "mat/types.hpp"
 
+#include "comm/agreement.hpp"
 #include "graft.h"
 #include "mat/aliases.hpp"
 #include "mat/state.hpp"
-#include "plugin/agreement.hpp"
-#include "plugin/runtime.hpp"
-#include "plugin/type_name.hpp"
+#include "petsc/runtime.hpp"
+#include "petsc/type_name.hpp"
 
 namespace graft {
 namespace {

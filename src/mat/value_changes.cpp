@@ -6,7 +6,7 @@
 #include "mat/state.hpp"
 #include "mat/subset_sum.hpp"
 #include "mat/types.hpp"
-#include "plugin/redirect.hpp"
+#include "petsc/redirect.hpp"
 #include "vec/call.hpp"
 
 namespace graft {

@@ -1,8 +1,8 @@
 // The public functions that ask about the back end.
 #include "graft.h"
-#include "plugin/boundary.hpp"
-#include "plugin/fallbacks.hpp"
-#include "plugin/runtime.hpp"
+#include "petsc/boundary.hpp"
+#include "petsc/fallbacks.hpp"
+#include "petsc/runtime.hpp"
 
 using namespace graft;
 

@@ -8,8 +8,8 @@
 #include <sstream>
 #include <utility>
 
-#include "plugin/boundary.hpp"
-#include "plugin/hints.hpp"
+#include "petsc/boundary.hpp"
+#include "petsc/hints.hpp"
 #include "plugin/placement.hpp"
 #include "plugin/summary.hpp"
 

@@ -1,7 +1,7 @@
 // -graft_view and -graft_report.
 #pragma once
 
-#include "plugin/options.hpp"
+#include "petsc/options.hpp"
 
 namespace graft {
 

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "device/device.hpp"
-#include "plugin/boundary.hpp"
+#include "petsc/boundary.hpp"
 
 namespace graft {
 namespace {

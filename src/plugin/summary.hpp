@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "device/counters.hpp"
-#include "plugin/fallbacks.hpp"
-#include "plugin/journal.hpp"
+#include "petsc/fallbacks.hpp"
+#include "petsc/journal.hpp"
 
 namespace graft {
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <list>
 
-#include "plugin/attachment.hpp"
-#include "plugin/fallbacks.hpp"
-#include "plugin/redirect.hpp"
-#include "plugin/runtime.hpp"
-#include "vec/exchange.hpp"
+#include "comm/exchange.hpp"
+#include "petsc/attachment.hpp"
+#include "petsc/fallbacks.hpp"
+#include "petsc/redirect.hpp"
+#include "petsc/runtime.hpp"
 #include "vec/scatters.hpp"
 
 namespace graft {

@@ -1,6 +1,6 @@
 #include "vec/call.hpp"
 
-#include "plugin/fallbacks.hpp"
+#include "petsc/fallbacks.hpp"
 
 namespace graft {
 

@@ -1,9 +1,9 @@
 // A vector's assembly from coordinates. The result is left on the device.
 #include <algorithm>
 
-#include "plugin/attachment.hpp"
+#include "comm/coo_plan.hpp"
+#include "petsc/attachment.hpp"
 #include "vec/call.hpp"
-#include "vec/coo_plan.hpp"
 
 namespace graft {
 namespace {

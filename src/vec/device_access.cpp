@@ -1,6 +1,6 @@
 // What lets an application's own kernels work on Graft's vectors.
 #include "graft.h"
-#include "plugin/runtime.hpp"
+#include "petsc/runtime.hpp"
 #include "vec/call.hpp"
 
 namespace graft {

@@ -1,5 +1,5 @@
 // Ghosted Graft vectors. The parent makes and updates the ghosts, but up to PETSc 3.24 only under its own name.
-#include "plugin/redirect.hpp"
+#include "petsc/redirect.hpp"
 #include "vec/in_place.hpp"
 
 namespace graft {

@@ -1,5 +1,5 @@
 // A vector's host array: handing it out, and putting another in its place.
-#include "plugin/fallbacks.hpp"
+#include "petsc/fallbacks.hpp"
 #include "vec/in_place.hpp"
 
 namespace graft {

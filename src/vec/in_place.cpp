@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plugin/runtime.hpp"
+#include "petsc/runtime.hpp"
 
 namespace graft {
 namespace {

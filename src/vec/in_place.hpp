@@ -1,7 +1,7 @@
 // Turns a standard vector into Graft's and back, keeping its host array and its ghosts.
 #pragma once
 
-#include "plugin/type_name.hpp"
+#include "petsc/type_name.hpp"
 #include "vec/types.hpp"
 
 namespace graft {

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "graft.h"
-#include "plugin/redirect.hpp"
+#include "petsc/redirect.hpp"
 #include "vec/in_place.hpp"
 
 namespace graft {

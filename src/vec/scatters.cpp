@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <list>
 
-#include "plugin/attachment.hpp"
-#include "plugin/fallbacks.hpp"
-#include "plugin/redirect.hpp"
-#include "plugin/runtime.hpp"
+#include "comm/exchange.hpp"
+#include "petsc/attachment.hpp"
+#include "petsc/fallbacks.hpp"
+#include "petsc/redirect.hpp"
+#include "petsc/runtime.hpp"
 #include "vec/call.hpp"
-#include "vec/exchange.hpp"
 
 namespace graft {
 namespace {

@@ -4,7 +4,7 @@
 // PetscSF too, but also every other caller, and those read them on the host in a PETSc built without a GPU.
 #pragma once
 
-#include "vec/route.hpp"
+#include "comm/route.hpp"
 
 namespace graft {
 

@@ -1,7 +1,7 @@
 // Global-to-local and back for a DM with a section, such as a DMPlex, which uses its PetscSF without a VecScatter.
 #include <petsc/private/dmimpl.h>
 
-#include "plugin/redirect.hpp"
+#include "petsc/redirect.hpp"
 #include "vec/scatters.hpp"
 #include "vec/types.hpp"
 

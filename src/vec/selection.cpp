@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "plugin/attachment.hpp"
-#include "plugin/redirect.hpp"
-#include "plugin/runtime.hpp"
-#include "plugin/type_name.hpp"
+#include "petsc/attachment.hpp"
+#include "petsc/redirect.hpp"
+#include "petsc/runtime.hpp"
+#include "petsc/type_name.hpp"
 
 namespace graft {
 namespace {

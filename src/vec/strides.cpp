@@ -1,6 +1,6 @@
 // Moves components between a vector of blocks and vectors with smaller blocks.
-#include "plugin/redirect.hpp"
-#include "plugin/runtime.hpp"
+#include "petsc/redirect.hpp"
+#include "petsc/runtime.hpp"
 #include "vec/call.hpp"
 
 namespace graft {

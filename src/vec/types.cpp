@@ -1,8 +1,8 @@
 #include "vec/types.hpp"
 
+#include "comm/agreement.hpp"
 #include "graft.h"
-#include "plugin/agreement.hpp"
-#include "plugin/runtime.hpp"
+#include "petsc/runtime.hpp"
 #include "vec/in_place.hpp"
 
 namespace graft {

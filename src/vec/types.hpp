@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "device/mirror.hpp"
-#include "plugin/boundary.hpp"
+#include "petsc/boundary.hpp"
 
 namespace graft {
 

@@ -1,0 +1,159 @@
+#include "comm/coo_plan.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include "device/host_threads.hpp"
+
+namespace graft {
+
+bool is_on_device(const void* array) {
+  if (array == nullptr || device().info().shares_host_memory) return false;
+  if (!device().pool().holds(array) && !device().backend().is_device_memory(array)) return false;
+  device().queue().flush();
+  device().backend().finish_foreign_work();
+  return true;
+}
+
+std::vector<PetscInt> fetch_indices(MPI_Comm comm, const PetscInt* array, PetscCount count, PetscInt end,
+                                    bool negatives_allowed, const char* what) {
+  std::vector<PetscInt> host;
+  std::string fault;
+  if (count < 0 || count >= kMaxIndex) {
+    fault = "a rank can give from 0 to 2^31 - 2 COO contributions, and this one gives " + std::to_string(count);
+  } else if (count > 0 && is_on_device(array)) {
+    host.resize(static_cast<std::size_t>(count));
+    device().download(host.data(), array, host.size() * sizeof(PetscInt));
+  } else {
+    host.assign(array, array + count);
+  }
+  const auto bad =
+      std::find_if(host.begin(), host.end(), [&](PetscInt i) { return i >= end || (i < 0 && !negatives_allowed); });
+  if (bad != host.end()) {
+    fault = std::string("COO ") + what + " " + std::to_string(*bad) + ", of contribution " +
+            std::to_string(bad - host.begin()) + ", is out of range for the size " + std::to_string(end);
+  }
+  if (everywhere(comm, fault.empty())) return host;
+  throw Error(Cause::bad_size, fault.empty() ? "another rank's COO indices are out of range" : fault);
+}
+
+CooRoutes::CooRoutes(PetscObject object, PetscLayout layout, const std::vector<PetscInt>& rows)
+    : comm_(object->comm), own_count_(static_cast<Index>(rows.size())) {
+  const int ranks = size_of(comm_);
+  if (ranks == 1) return;
+  check(PetscObjectGetNewTag(object, &tag_));
+  const auto owner = [&](Index k) {
+    return std::upper_bound(layout->range, layout->range + ranks + 1, rows[k]) - layout->range - 1;
+  };
+  std::vector<int> to_send(static_cast<std::size_t>(ranks));
+  for (Index k = 0; k < own_count_; ++k) {
+    if (rows[k] < 0 || (layout->rstart <= rows[k] && rows[k] < layout->rend)) continue;
+    outgoing_.push_back(k);
+    ++to_send[owner(k)];
+  }
+  std::stable_sort(outgoing_.begin(), outgoing_.end(), [&](Index a, Index b) { return owner(a) < owner(b); });
+  std::vector<int> to_receive(to_send.size());
+  check_mpi(MPI_Alltoall(to_send.data(), 1, MPI_INT, to_receive.data(), 1, MPI_INT, comm_), "count contributions");
+  const std::int64_t received = std::accumulate(to_receive.begin(), to_receive.end(), std::int64_t{0});
+  if (!everywhere(comm_, own_count_ + received < kMaxIndex)) {
+    throw Error(Cause::unsupported, "one rank gets 2^31 COO contributions or more; use more ranks");
+  }
+  received_count_ = static_cast<Index>(received);
+  for (int rank = 0; rank < ranks; ++rank) {
+    if (to_send[rank] > 0) receivers_.push_back({rank, to_send[rank]});
+    if (to_receive[rank] > 0) senders_.push_back({rank, to_receive[rank]});
+  }
+}
+
+template <class T>
+std::vector<T> CooRoutes::trade(const std::vector<T>& sent, MPI_Datatype type) const {
+  std::vector<T> received(static_cast<std::size_t>(received_count_));
+  std::vector<MPI_Request> requests(senders_.size() + receivers_.size());
+  MPI_Request* request = requests.data();
+  T* to = received.data();
+  for (const Peer& peer : senders_) {
+    check_mpi(MPI_Irecv(to, peer.count, type, peer.rank, tag_, comm_, request++), "receive contributions");
+    to += peer.count;
+  }
+  const T* from = sent.data();
+  for (const Peer& peer : receivers_) {
+    check_mpi(MPI_Isend(from, peer.count, type, peer.rank, tag_, comm_, request++), "send contributions");
+    from += peer.count;
+  }
+  std::vector<MPI_Status> statuses(requests.size());
+  check_mpi(MPI_Waitall(static_cast<int>(requests.size()), requests.data(), statuses.data()), "exchange contributions");
+  return received;
+}
+
+void CooRoutes::append_received(std::vector<PetscInt>& indices) const {
+  std::vector<PetscInt> sent(outgoing_.size());
+  std::transform(outgoing_.begin(), outgoing_.end(), sent.begin(), [&](Index k) { return indices[k]; });
+  const std::vector<PetscInt> received = trade(sent, MPIU_INT);
+  indices.insert(indices.end(), received.begin(), received.end());
+}
+
+Contributions CooRoutes::gather(const PetscScalar* values) const {
+  if (values == nullptr && own_count_ > 0) {
+    throw Error(Cause::wrong_state, "the array of " + std::to_string(own_count_) + " COO values is null");
+  }
+  Contributions all;
+  all.own = scalars(values);
+  all.own_count = own_count_;
+  all.on_device = own_count_ > 0 && is_on_device(values);
+  std::vector<Scalar> sent(outgoing_.size());
+  if (all.on_device) {
+    if (outgoing_on_device_.size() == 0) outgoing_on_device_ = Buffer<Index>(outgoing_);
+    const Buffer<Scalar> packed(sent.size(), Reuse::likely);
+    device().for_each(static_cast<Index>(sent.size()),
+                      MoveEntries{all.own, {0, 1, outgoing_on_device_.data()}, packed.data(), {}});
+    device().download(sent.data(), packed.data(), packed.bytes());
+  } else {
+    std::transform(outgoing_.begin(), outgoing_.end(), sent.begin(), [&](Index k) { return all.own[k]; });
+  }
+  all.received = trade(sent, MPIU_SCALAR);
+  if (all.on_device) all.received_on_device = Buffer<Scalar>(all.received);
+  return all;
+}
+
+CooSums::CooSums(Index entries, Index own_count, std::size_t contributions,
+                 const std::function<Index(std::size_t)>& entry_of)
+    : entries_(entries) {
+  std::vector<Index> entry(contributions);
+  std::atomic<bool> in_order{entries == own_count && contributions == static_cast<std::size_t>(entries)};
+  share_out(contributions * sizeof(Index), [&](std::size_t offset, std::size_t bytes) {
+    bool same = true;
+    for (std::size_t k = offset / sizeof(Index); k < (offset + bytes) / sizeof(Index); ++k) {
+      entry[k] = entry_of(k);
+      same = same && entry[k] == static_cast<Index>(k);
+    }
+    if (!same) in_order = false;
+  });
+  if (in_order) return;
+  start_.resize(static_cast<std::size_t>(entries) + 1);
+  for (const Index e : entry) {
+    if (e >= 0) ++start_[e];
+  }
+  std::partial_sum(start_.begin(), start_.end(), start_.begin());
+  source_.resize(static_cast<std::size_t>(start_.back()));
+  for (std::size_t k = contributions; k-- > 0;) {
+    if (entry[k] >= 0) source_[--start_[entry[k]]] = static_cast<Index>(k);
+  }
+}
+
+SumContributions CooSums::body(const Contributions& values, const Scalar* before, Scalar* after) const {
+  SumContributions sum{nullptr, source_.data(), values.own_count, values.own, values.received.data(), before, after};
+  if (start_.empty()) return sum;
+  sum.start = start_.data();
+  if (!values.on_device) return sum;
+  if (start_on_device_.size() == 0) {
+    source_on_device_ = Buffer<Index>(source_);
+    start_on_device_ = Buffer<Index>(start_);
+  }
+  sum.start = start_on_device_.data();
+  sum.source = source_on_device_.data();
+  sum.received = values.received_on_device.data();
+  return sum;
+}
+
+}  // namespace graft

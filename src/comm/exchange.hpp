@@ -1,0 +1,91 @@
+// Carries the entries that a PetscSF names between ranks, for scatters and for parallel products.
+//
+// They are packed on the device, and MPI gets them in pinned memory or, if it is GPU-aware, where they are. The
+// messages are the same either way, and for vectors on the host too, so each rank chooses for itself.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "comm/route.hpp"
+
+namespace graft {
+
+// What is kept for a forest between transfers.
+class Exchange {
+ public:
+  // The forest outlives this, and is set up whenever it is used.
+  explicit Exchange(PetscSF forest) : forest_(forest) {}
+
+  // Planned on first use. Not collective.
+  Route& route(Flow flow);
+  // For a change of the forest, with no transfer under way. Not collective.
+  void forget_routes() { routes_ = {}; }
+
+ private:
+  friend class Transfer;
+
+  // The buffers of one transfer: what goes out, and behind it what comes in.
+  struct Lane {
+    std::size_t size = 0;
+    Pinned<Scalar> pinned;
+    Buffer<Scalar> on_device;
+    bool busy = false;  // the device may not have finished with them
+    std::vector<MPI_Request> requests;
+  };
+
+  PetscSF forest_;
+  std::optional<int> tag_;
+  std::array<std::optional<Route>, 2> routes_;
+  std::vector<Lane> idle_;
+};
+
+// One passage of values between ranks; the route's local moves are the caller's. Every rank of the forest makes its
+// transfers, and sends them, in the same order.
+//
+// A transfer that ends before it was sent tells the ranks that wait for it, which then fail too instead of hanging.
+// So make it before anything that can fail.
+class Transfer {
+ public:
+  Transfer(Exchange& exchange, Flow flow);
+  ~Transfer();
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+
+  // Starts to pack. A source that `stays` unchanged until receive() may be sent from where it is. A target with data
+  // takes its entries by insertion, once each, and nothing else touches it meanwhile; so they may land right in it.
+  void pack(Source source, bool stays, Target target);
+  // Waits for the packing alone: work given since then overlaps the messages.
+  void send();
+  // Waits for all messages, and throws if one is wrong.
+  void receive();
+  void unpack(Target target, Combine how);
+
+ private:
+  // Where MPI finds or puts the messages: in a buffer, or else at their places in a vector.
+  template <class T>
+  struct Box {
+    T* data = nullptr;
+    bool is_vector = false;
+
+    T* at(const Message& message) const { return data + (is_vector ? message.place : message.offset); }
+  };
+
+  Scalar* buffer(Memory memory, const Mail& mail);
+  void pack_on_device(Source source, bool stays, bool direct);
+  void post(bool failed);
+  std::string complete();
+
+  Exchange& exchange_;
+  Route& route_;
+  MPI_Comm comm_;
+  Exchange::Lane lane_;
+  Box<const Scalar> outbox_;
+  Box<Scalar> inbox_;
+  Memory inbox_memory_ = Memory::host;
+  Fence packed_ = 0;
+  bool lends_ = false;  // device memory to MPI
+  bool posted_ = false;
+};
+
+}  // namespace graft

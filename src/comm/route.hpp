@@ -1,0 +1,50 @@
+// What one rank sends, receives and keeps when values flow one way along a PetscSF.
+#pragma once
+
+#include <petscsf.h>
+
+#include "comm/moves.hpp"
+#include "petsc/boundary.hpp"
+
+namespace graft {
+
+enum class Flow { roots_to_leaves, leaves_to_roots };
+
+// Entries that lie side by side in a buffer of messages.
+struct Stretch {
+  Index offset;
+  Index size;
+  Index place;  // where they start in the vector, if they lie side by side there too; else negative
+
+  std::size_t bytes() const { return Range{0, size}.bytes(); }
+};
+
+struct Message : Stretch {
+  int rank;
+};
+
+// The messages of one direction, and their buffer.
+struct Mail {
+  std::vector<Message> messages;  // none is empty
+  Moves moves;                    // between the vector and the buffer
+  bool unbroken = true;           // every message has a place
+  std::vector<Stretch> copies;    // that do the work of `moves`, if they are few enough to be faster
+
+  Index size() const { return moves.size(); }
+};
+
+struct Route {
+  Mail out, in;
+  Moves local;
+  Reach reads, writes;  // of all three
+};
+
+// Whether the forest's type lets a route be read from it. The same on every rank.
+bool has_routes(PetscSF forest);
+
+bool gathers_on_all(PetscSF forest);
+
+// For a forest that is set up, with `block` scalars at each of its points. Not collective.
+Route plan_route(PetscSF forest, Flow flow, Index block);
+
+}  // namespace graft

@@ -1,0 +1,47 @@
+// PETSc's Jacobi looks for zeros in the inverted diagonal on the host, which moves it there and back at each change of
+// the matrix. Graft looks first, on the device, and turns that search off when it would find nothing.
+#include "ksp/preconditioners.hpp"
+#include "ksp/wrapping.hpp"
+#include "mat/state.hpp"
+#include "mat/types.hpp"
+
+namespace graft {
+namespace {
+
+// False if that cannot be told cheaply. Not collective.
+bool inverts_to_no_zero(Mat A) {
+  if (A->assembled == PETSC_FALSE || A->rmap->rstart != A->cmap->rstart || A->rmap->n != A->cmap->n) return false;
+  Mat block = is_parallel_graft(A) ? blocks_of(A).diagonal : A;
+  if (!is_sequential_graft(block) || device().info().shares_host_memory || !state_of(block).copies.has_plain()) {
+    return false;
+  }
+  Handle<Vec, VecDestroy> diagonal;
+  PetscReal smallest = 0;
+  check(MatCreateVecs(block, nullptr, diagonal.out()));
+  check(MatGetDiagonal(block, diagonal));
+  check(VecReciprocal(diagonal));
+  check(VecAbs(diagonal));
+  check(VecMin(diagonal, nullptr, &smallest));
+  return smallest > 0;
+}
+
+void set_up(PC pc, StockSetUp stock) {
+  PCJacobiType type = PC_JACOBI_DIAGONAL;
+  PetscBool searches = PETSC_FALSE;
+  check(PCJacobiGetType(pc, &type));
+  check(PCJacobiGetFixDiagonal(pc, &searches));
+  // The first set-up leaves all to the first application.
+  if (!pc->setupcalled || type != PC_JACOBI_DIAGONAL || searches == PETSC_FALSE || !inverts_to_no_zero(pc->pmat)) {
+    return check(stock(pc));
+  }
+  check(PCJacobiSetFixDiagonal(pc, PETSC_FALSE));
+  const PetscErrorCode code = stock(pc);
+  check(PCJacobiSetFixDiagonal(pc, PETSC_TRUE));
+  check(code);
+}
+
+}  // namespace
+
+void wrap_jacobi() { wrap_setup<set_up>(PCJACOBI); }
+
+}  // namespace graft

@@ -1,0 +1,215 @@
+// MatSOR for Graft's matrices.
+#include <tuple>
+
+#include "mat/products.hpp"
+#include "mat/types.hpp"
+#include "precond/relaxation.hpp"
+
+namespace graft {
+
+struct SorState {
+  // The matrix's state and its hidden changes.
+  using Version = std::pair<PetscObjectState, std::int64_t>;
+
+  Relaxation relaxation;
+  std::optional<std::tuple<Version, Real, Real>> loaded;  // with omega and the shift
+  bool on_device = false;
+  bool by_inodes = false;
+
+  std::optional<BlockDiagonal> inode_blocks;
+  Version inode_blocks_version;
+};
+
+namespace {
+
+SorState& sor_state(Mat A) {
+  std::shared_ptr<SorState>& state = state_of(A).sor;
+  if (!state) state = std::make_shared<SorState>();
+  return *state;
+}
+
+SorState::Version version_of(Mat A) { return {header(A)->state, state_of(A).copies.touches()}; }
+
+// The sizes of PETSc's groups of rows with equal patterns; none if it does not use them.
+std::vector<HostIndex> inode_sizes(Mat A) {
+  PetscInt count = 0;
+  PetscInt* list = nullptr;
+  check(MatInodeGetInodeSizes(A, &count, &list, nullptr));
+  if (list == nullptr || count == 0 || A->rmap->n != A->cmap->n) return {};
+  std::vector<HostIndex> sizes(list, list + count);
+  // Newer versions list where each starts.
+  if (list[0] == 0) std::transform(list + 1, list + count + 1, list, sizes.begin(), std::minus<>());
+  return sizes;
+}
+
+std::vector<Scalar> diagonal_blocks(const HostCsr& matrix, const std::vector<HostIndex>& sizes) {
+  std::vector<Scalar> values(BlockDiagonal::values_for(sizes), Scalar(0));
+  Scalar* block = values.data();
+  HostIndex first = 0;
+  for (const HostIndex size : sizes) {
+    for (HostIndex i = 0; i < size; ++i) {
+      for (HostIndex e = matrix.row_start[first + i]; e < matrix.row_start[first + i + 1]; ++e) {
+        const HostIndex j = matrix.column[e] - first;
+        if (j >= 0 && j < size) block[j * size + i] = matrix.value[e];
+      }
+    }
+    first += size;
+    block += static_cast<std::ptrdiff_t>(size) * size;
+  }
+  return values;
+}
+
+PetscErrorCode (*stock_multiply_blocks)(Mat, Vec, Vec) = nullptr;
+
+// PETSc's own reads blocks that only its own SOR prepares.
+PetscErrorCode MatMultDiagonalBlock_SeqAIJGraft(Mat A, Vec x, Vec y) {
+  if (!is_sequential_graft(A)) return stock_multiply_blocks(A, x, y);
+  return device_call("MatMultDiagonalBlock", [&](Call& call) {
+    SorState& state = sor_state(A);
+    if (!state.inode_blocks || state.inode_blocks_version != version_of(A)) {
+      std::vector<HostIndex> sizes = inode_sizes(A);
+      if (sizes.empty()) sizes.assign(static_cast<std::size_t>(A->rmap->n), 1);
+      state.inode_blocks.emplace(sizes, diagonal_blocks(host_csr(A), sizes).data());
+      state.inode_blocks_version = version_of(A);
+    }
+    const Scalar* from = call.direct(x, A->rmap->n, Intent::read);
+    state.inode_blocks->multiply(from, call.direct(y, A->rmap->n, Intent::write));
+  });
+}
+
+bool load_inodes(Mat A, Relaxation& relaxation, const std::vector<HostIndex>& sizes) {
+  std::vector<Scalar> inverses(BlockDiagonal::values_for(sizes));
+  const std::vector<PetscInt> given(sizes.begin(), sizes.end());
+  const MatFactorError before = std::exchange(A->factorerrortype, MAT_FACTOR_NOERROR);
+  check(MatInvertVariableBlockDiagonal(A, static_cast<PetscInt>(given.size()), given.data(),
+                                       petsc_scalars(inverses.data())));
+  const bool regular =
+      std::exchange(A->factorerrortype, before) == MAT_FACTOR_NOERROR &&
+      std::all_of(inverses.begin(), inverses.end(), [](Scalar v) { return magnitude(v) < infinity(); });
+  return regular && relaxation.load(host_csr(A), sizes, inverses.data());
+}
+
+const SorState& prepared(Mat A, Real omega, Real shift) {
+  SorState& state = sor_state(A);
+  const std::tuple wanted{version_of(A), omega, shift};
+  if (state.loaded == wanted) return state;
+  state.loaded.reset();
+  auto& multiply_blocks = A->ops->multdiagonalblock;
+  if (multiply_blocks != nullptr && multiply_blocks != MatMultDiagonalBlock_SeqAIJGraft) {
+    stock_multiply_blocks = std::exchange(multiply_blocks, MatMultDiagonalBlock_SeqAIJGraft);
+  }
+  const std::vector<HostIndex> sizes = omega == 1 && shift == 0 ? inode_sizes(A) : std::vector<HostIndex>();
+  state.by_inodes = !sizes.empty();
+  state.on_device =
+      state.by_inodes ? load_inodes(A, state.relaxation, sizes) : state.relaxation.load(host_csr(A), omega, shift);
+  state.loaded = wanted;
+  return state;
+}
+
+bool has(MatSORType type, int any_of) { return (type & any_of) != 0; }
+
+// What the device does not take goes to PETSc's own, which also reports a bad diagonal.
+PetscErrorCode MatSOR_SeqAIJGraft(Mat A, Vec b, PetscReal omega, MatSORType type, PetscReal shift, PetscInt its,
+                                  PetscInt local_its, Vec x) {
+  return device_call("MatSOR", [&](Call& call) {
+    Passes passes{has(type, SOR_FORWARD_SWEEP | SOR_LOCAL_FORWARD_SWEEP),
+                  has(type, SOR_BACKWARD_SWEEP | SOR_LOCAL_BACKWARD_SWEEP), has(type, SOR_ZERO_INITIAL_GUESS), its};
+    const bool eisenstat = has(type, SOR_EISENSTAT);
+    const bool sweeps = passes.forward || passes.backward || eisenstat;
+    if (!sweeps || !prepared(A, omega, shift).on_device) {
+      return check(parent_ops(A).sor(A, b, omega, type, shift, its, local_its, x));
+    }
+    const ProfilerRange range("MatSOR");
+    const SorState& state = sor_state(A);
+    // PETSc's sweeps by inodes ignore the local count.
+    if (!state.by_inodes) passes.count *= local_its;
+    const Scalar* from = call.direct(b, A->rmap->n, Intent::read);
+    Scalar* to = call.direct(x, A->rmap->n, passes.from_zero || eisenstat ? Intent::write : Intent::update);
+    if (eisenstat) {
+      state.relaxation.eisenstat(from, to);
+    } else {
+      state.relaxation.relax(from, to, passes);
+    }
+    const double products = eisenstat ? 1 : static_cast<double>(passes.count);
+    check(PetscLogFlops(2 * products * host_csr(A).nonzeros()));
+  });
+}
+
+// Each rank relaxes its own rows, with the other ranks' part of x as it was before.
+class LocalSweeps {
+ public:
+  LocalSweeps(Mat A, Real omega, Real shift, PetscInt count)
+      : A_(A), block_(blocks_of(A).diagonal), omega_(omega), shift_(shift), count_(count) {}
+
+  void relax(Vec b, Vec x, MatSORType type, PetscInt its) const {
+    if (has(type, SOR_ZERO_INITIAL_GUESS)) {
+      sweep(b, type, x);
+      if (--its == 0) return;
+    }
+    const int directions = (has(type, SOR_LOCAL_FORWARD_SWEEP) ? SOR_FORWARD_SWEEP : 0) |
+                           (has(type, SOR_LOCAL_BACKWARD_SWEEP) ? SOR_BACKWARD_SWEEP : 0);
+    Handle<Vec, VecDestroy> rest;
+    check(VecDuplicate(b, rest.out()));
+    for (; its > 0; --its) {
+      check(VecCopy(b, rest));
+      add_ghosts(x, -1, rest);
+      sweep(rest, directions, x);
+    }
+  }
+
+  void eisenstat(Vec b, Vec x) const {
+    Handle<Vec, VecDestroy> rest;
+    Handle<Vec, VecDestroy> step;
+    check(VecDuplicate(b, rest.out()));
+    check(VecDuplicate(b, step.out()));
+    sweep(b, SOR_ZERO_INITIAL_GUESS | SOR_BACKWARD_SWEEP, x);
+    if (block_->ops->multdiagonalblock != nullptr) {
+      check(block_->ops->multdiagonalblock(block_, x, rest));
+    } else {
+      check(MatGetDiagonal(A_, step));
+      check(VecPointwiseMult(rest, step, x));
+    }
+    check(VecAYPX(rest, (omega_ - 2) / omega_, b));
+    add_ghosts(x, 1, rest);
+    sweep(rest, SOR_ZERO_INITIAL_GUESS | SOR_FORWARD_SWEEP, step);
+    check(VecAXPY(x, 1, step));
+  }
+
+  MatFactorError error() const { return block_->factorerrortype; }
+
+ private:
+  void sweep(Vec b, int type, Vec x) const {
+    check(block_->ops->sor(block_, b, omega_, static_cast<MatSORType>(type), shift_, count_, 1, x));
+  }
+
+  void add_ghosts(Vec x, Real alpha, Vec y) const {
+    check(device_call("MatSOR", [&](Call& call) { add_off_diagonal_product(call, A_, alpha, x, y); }));
+  }
+
+  Mat A_;
+  Mat block_;
+  Real omega_;
+  Real shift_;
+  PetscInt count_;
+};
+
+PetscErrorCode MatSOR_MPIAIJGraft(Mat A, Vec b, PetscReal omega, MatSORType type, PetscReal shift, PetscInt its,
+                                  PetscInt local_its, Vec x) {
+  return guarded([&] {
+    const LocalSweeps sweeps(A, omega, shift, local_its);
+    if (has(type, SOR_LOCAL_SYMMETRIC_SWEEP)) {
+      sweeps.relax(b, x, type, its);
+    } else if (has(type, SOR_EISENSTAT)) {
+      sweeps.eisenstat(b, x);
+    } else {
+      return check(parent_ops(A).sor(A, b, omega, type, shift, its, local_its, x));
+    }
+    A->factorerrortype = sweeps.error();
+  });
+}
+
+}  // namespace
+
+void install_sor(_MatOps& ops, bool parallel) { ops.sor = parallel ? MatSOR_MPIAIJGraft : MatSOR_SeqAIJGraft; }
+
+}  // namespace graft

@@ -1,0 +1,84 @@
+#include "petsc/boundary.hpp"
+
+#include <array>
+#include <new>
+
+namespace graft {
+namespace {
+
+PetscErrorCode code_of(Cause cause) {
+  switch (cause) {
+    case Cause::out_of_memory:
+      return PETSC_ERR_MEM;
+    case Cause::bad_option:
+      return PETSC_ERR_ARG_UNKNOWN_TYPE;
+    case Cause::bad_size:
+      return PETSC_ERR_ARG_SIZ;
+    case Cause::unsupported:
+      return PETSC_ERR_SUP;
+    case Cause::wrong_state:
+      return PETSC_ERR_ARG_WRONGSTATE;
+    case Cause::communication:
+      return PETSC_ERR_MPI;
+    case Cause::file:
+      return PETSC_ERR_FILE_OPEN;
+    default:
+      return PETSC_ERR_GPU;
+  }
+}
+
+}  // namespace
+
+PetscErrorCode raise_current(const Place& place) noexcept {
+  const auto raise = [&](PetscErrorCode code, const char* message) {
+    return PetscError(PETSC_COMM_SELF, place.line, place.function, place.file, code, PETSC_ERROR_INITIAL, "Graft: %s",
+                      message);
+  };
+  try {
+    throw;
+  } catch (const PetscFailure& failure) {
+    return PetscError(PETSC_COMM_SELF, place.line, place.function, place.file, failure.code, PETSC_ERROR_REPEAT, " ");
+  } catch (const Error& error) {
+    return raise(code_of(error.cause()), error.what());
+  } catch (const std::bad_alloc&) {
+    return raise(PETSC_ERR_MEM, "out of host memory");
+  } catch (const std::exception& error) {
+    return raise(PETSC_ERR_LIB, error.what());
+  } catch (...) {
+    return raise(PETSC_ERR_LIB, "an exception of unknown type");
+  }
+}
+
+void check_mpi(int status, const char* action) {
+  if (status == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(status, text.data(), &length);
+  throw Error(Cause::communication, std::string("MPI failed to ") + action + ": " + text.data());
+}
+
+int size_of(MPI_Comm comm) {
+  int size = 0;
+  check_mpi(MPI_Comm_size(comm, &size), "count ranks");
+  return size;
+}
+
+int rank_in(MPI_Comm comm) {
+  int rank = 0;
+  check_mpi(MPI_Comm_rank(comm, &rank), "number a rank");
+  return rank;
+}
+
+bool everywhere(MPI_Comm comm, bool condition) {
+  int all = condition ? 1 : 0;
+  if (size_of(comm) > 1) check_mpi(MPI_Allreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_MIN, comm), "reach agreement");
+  return all != 0;
+}
+
+Index to_index(PetscInt count, const char* what) {
+  if (count < kMaxIndex) return static_cast<Index>(count);
+  throw Error(Cause::unsupported, "one rank has " + std::to_string(count) + " " + what + ", and the limit is " +
+                                      std::to_string(kMaxIndex - 1) + "; use more ranks");
+}
+
+}  // namespace graft

@@ -1,0 +1,105 @@
+// Where PETSc's C meets Graft's C++: error codes on one side, exceptions on the other.
+#pragma once
+
+#include <exception>
+
+#include "backend/error.hpp"
+#include "backend/scalar.hpp"
+#include "device/eviction.hpp"
+#include "petsc/petsc_compat.hpp"
+
+namespace graft {
+
+struct Place {
+  const char* function;
+  const char* file;
+  int line;
+
+  static Place of_caller(const char* function = __builtin_FUNCTION(), const char* file = __builtin_FILE(),
+                         int line = __builtin_LINE()) {
+    return {function, file, line};
+  }
+};
+
+// An error that PETSc has raised already.
+struct PetscFailure : std::exception {
+  explicit PetscFailure(PetscErrorCode code) : code(code) {}
+  PetscErrorCode code;
+};
+
+inline void check(PetscErrorCode code) {
+  if (code != PETSC_SUCCESS) throw PetscFailure(code);
+}
+
+void check_mpi(int status, const char* action);
+
+// Raises the exception being handled as a PETSc error.
+PetscErrorCode raise_current(const Place& place) noexcept;
+
+// The body of every function that PETSc or an application calls.
+template <class Body>
+PetscErrorCode guarded(Body body, const Place& place = Place::of_caller()) noexcept {
+  const Visit visit;
+  try {
+    body();
+    return PETSC_SUCCESS;
+  } catch (...) {
+    return raise_current(place);
+  }
+}
+
+template <class Object>
+PetscObject header(Object object) {
+  return reinterpret_cast<PetscObject>(object);
+}
+
+template <class Object>
+MPI_Comm comm_of(Object object) {
+  return header(object)->comm;
+}
+
+int size_of(MPI_Comm comm);
+int rank_in(MPI_Comm comm);
+// Collective: whether the condition holds on every rank.
+bool everywhere(MPI_Comm comm, bool condition);
+
+// Owns one reference to a PETSc object.
+template <class Object, PetscErrorCode (*Destroy)(Object*)>
+class Handle {
+ public:
+  Handle() = default;
+  ~Handle() { (void)Destroy(&object_); }
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+
+  operator Object() const { return object_; }
+  Object* out() { return &object_; }
+  Object release() {
+    Object object = object_;
+    object_ = nullptr;
+    return object;
+  }
+
+ private:
+  Object object_ = nullptr;
+};
+
+// Refuses a count that a device's 32-bit indices cannot hold.
+Index to_index(PetscInt count, const char* what);
+
+static_assert(sizeof(Scalar) == sizeof(PetscScalar) && sizeof(HostIndex) == sizeof(PetscInt));
+
+inline Scalar* scalars(PetscScalar* array) { return reinterpret_cast<Scalar*>(array); }
+inline const Scalar* scalars(const PetscScalar* array) { return reinterpret_cast<const Scalar*>(array); }
+inline PetscScalar* petsc_scalars(Scalar* array) { return reinterpret_cast<PetscScalar*>(array); }
+inline const HostIndex* indices(const PetscInt* array) { return reinterpret_cast<const HostIndex*>(array); }
+
+#if GRAFT_COMPLEX
+inline Scalar to_scalar(PetscScalar value) { return {PetscRealPart(value), PetscImaginaryPart(value)}; }
+inline PetscScalar to_petsc(Scalar value) { return {value.re, value.im}; }
+#else
+inline Scalar to_scalar(PetscScalar value) { return value; }
+inline PetscScalar to_petsc(Scalar value) { return value; }
+#endif
+
+}  // namespace graft

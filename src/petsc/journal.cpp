@@ -1,0 +1,87 @@
+#include "petsc/journal.hpp"
+
+#include <iomanip>
+#include <sstream>
+
+#include "petsc/runtime.hpp"
+
+namespace graft {
+namespace {
+
+template <class Map>
+void trim(Map& map) {
+  constexpr std::size_t kMostKinds = 200;
+  if (map.size() > kMostKinds) map.erase(std::prev(map.end()));
+}
+
+}  // namespace
+
+void Journal::add(const SolveKind& kind, SolveTally tally) {
+  solves[kind].solves += tally.solves;
+  solves[kind].iterations += tally.iterations;
+  trim(solves);
+}
+
+void Journal::add(const OperatorKind& kind, OperatorTally tally) {
+  operators[kind].builds += tally.builds;
+  operators[kind].refills += tally.refills;
+  trim(operators);
+}
+
+std::string Journal::serialized() const {
+  std::ostringstream text;
+  text << solves.size();
+  for (const auto& [kind, tally] : solves) {
+    for (const std::string& word :
+         {kind.prefix, kind.method, kind.preconditioner, kind.matrix, kind.where, kind.reason}) {
+      text << ' ' << std::quoted(word);
+    }
+    text << ' ' << kind.rows << ' ' << tally.solves << ' ' << tally.iterations;
+  }
+  for (const auto& [kind, tally] : operators) {
+    text << ' ' << std::quoted(kind.format);
+    for (const std::int64_t number :
+         {kind.rows, kind.columns, kind.nonzeros, kind.bytes, tally.builds, tally.refills}) {
+      text << ' ' << number;
+    }
+  }
+  return text.str();
+}
+
+void Journal::merge(const std::string& serialized) {
+  std::istringstream text(serialized);
+  std::size_t count = 0;
+  for (text >> count; count > 0; --count) {
+    SolveKind kind;
+    SolveTally tally;
+    for (std::string* word :
+         {&kind.prefix, &kind.method, &kind.preconditioner, &kind.matrix, &kind.where, &kind.reason}) {
+      text >> std::quoted(*word);
+    }
+    text >> kind.rows >> tally.solves >> tally.iterations;
+    add(kind, tally);
+  }
+  if (!operators.empty()) return;
+  OperatorKind kind;
+  OperatorTally tally;
+  while (text >> std::quoted(kind.format) >> kind.rows >> kind.columns >> kind.nonzeros >> kind.bytes >> tally.builds >>
+         tally.refills) {
+    add(kind, tally);
+  }
+}
+
+Journal& journal() {
+  static auto* const kept = new Journal();
+  return *kept;
+}
+
+void note_operator(const HostCsr& matrix, const Format& format, bool refilled) {
+  if (matrix.nonzeros() == 0) return;
+  journal().add(
+      {matrix.rows, matrix.columns, matrix.nonzeros(), format.name(), static_cast<std::int64_t>(format.bytes())},
+      OperatorTally{refilled ? 0 : 1, refilled ? 1 : 0});
+}
+
+bool keeps_journal() { return options().view || !options().report.empty(); }
+
+}  // namespace graft

@@ -1,0 +1,61 @@
+// The solves and the device formats of this rank, kept for the summary if one was asked for.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+
+#include "sparse/format.hpp"
+
+namespace graft {
+
+struct SolveKind {
+  std::string prefix, method, preconditioner, matrix;
+  std::int64_t rows = 0;
+  std::string where;   // "device", "adopted" or "left alone"
+  std::string reason;  // for the last
+
+  auto fields() const { return std::tie(rows, prefix, method, preconditioner, matrix, where, reason); }
+  bool operator<(const SolveKind& other) const { return fields() > other.fields(); }
+};
+
+struct SolveTally {
+  std::int64_t solves = 0;
+  std::int64_t iterations = 0;
+};
+
+// A sequential matrix, or a block of a parallel one.
+struct OperatorKind {
+  std::int64_t rows = 0, columns = 0, nonzeros = 0;
+  std::string format;
+  std::int64_t bytes = 0;
+
+  auto fields() const { return std::tie(nonzeros, rows, columns, format, bytes); }
+  bool operator<(const OperatorKind& other) const { return fields() > other.fields(); }
+};
+
+struct OperatorTally {
+  std::int64_t builds = 0;
+  std::int64_t refills = 0;
+};
+
+// The largest come first, and are the ones kept if there are very many.
+struct Journal {
+  std::map<SolveKind, SolveTally> solves;
+  std::map<OperatorKind, OperatorTally> operators;
+
+  void add(const SolveKind& kind, SolveTally tally);
+  void add(const OperatorKind& kind, OperatorTally tally);
+
+  // As text, for another rank's merge(). That keeps the operators of the first rank that has any.
+  std::string serialized() const;
+  void merge(const std::string& serialized);
+};
+
+Journal& journal();
+bool keeps_journal();
+
+void note_operator(const HostCsr& matrix, const Format& format, bool refilled);
+
+}  // namespace graft

@@ -1,0 +1,170 @@
+#include "petsc/redirect.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "backend/error.hpp"
+
+namespace graft {
+namespace {
+
+using Address = ElfW(Addr);
+
+bool fills_offset_table([[maybe_unused]] const ElfW(Rela) & relocation) {
+#if defined(__x86_64__)
+  return ELF64_R_TYPE(relocation.r_info) == R_X86_64_JUMP_SLOT || ELF64_R_TYPE(relocation.r_info) == R_X86_64_GLOB_DAT;
+#elif defined(__aarch64__)
+  return ELF64_R_TYPE(relocation.r_info) == R_AARCH64_JUMP_SLOT ||
+         ELF64_R_TYPE(relocation.r_info) == R_AARCH64_GLOB_DAT;
+#else
+  return false;
+#endif
+}
+
+struct Redirection {
+  const char* name;
+  Address original;
+  std::size_t code_bytes;
+  Address* symbol_value;  // in the table of the object that defines it
+};
+
+std::vector<Redirection>& redirections() {
+  static auto* const list = new std::vector<Redirection>();
+  return *list;
+}
+
+class LoadedObject {
+ public:
+  explicit LoadedObject(const dl_phdr_info& info) : info_(info) {}
+
+  void retarget(const Redirection& function, Address target) const {
+    write(function.symbol_value, target - info_.dlpi_addr);
+    const auto* symbols = table<ElfW(Sym)>(DT_SYMTAB);
+    const auto* names = table<char>(DT_STRTAB);
+    const auto scan = [&](const ElfW(Rela) * list, std::size_t first, std::size_t bytes) {
+      for (std::size_t r = first; list != nullptr && r < bytes / sizeof *list; ++r) {
+        if (!fills_offset_table(list[r])) continue;
+        if (std::strcmp(names + symbols[ELF64_R_SYM(list[r].r_info)].st_name, function.name) != 0) continue;
+        write(reinterpret_cast<Address*>(info_.dlpi_addr + list[r].r_offset), target);
+      }
+    };
+    scan(table<ElfW(Rela)>(DT_JMPREL), 0, entry(DT_PLTRELSZ));
+    // The many relocations that name no symbol come first.
+    scan(table<ElfW(Rela)>(DT_RELA), entry(DT_RELACOUNT), entry(DT_RELASZ));
+  }
+
+ private:
+  // Zero if the dynamic section has none.
+  Address entry(ElfW(Sxword) tag) const {
+    for (int s = 0; s < info_.dlpi_phnum; ++s) {
+      if (info_.dlpi_phdr[s].p_type != PT_DYNAMIC) continue;
+      const auto* item = reinterpret_cast<const ElfW(Dyn)*>(info_.dlpi_addr + info_.dlpi_phdr[s].p_vaddr);
+      for (; item->d_tag != DT_NULL; ++item) {
+        if (item->d_tag == tag) return item->d_un.d_ptr;
+      }
+    }
+    return 0;
+  }
+
+  template <class T>
+  const T* table(ElfW(Sxword) tag) const {
+    const Address value = entry(tag);
+    // The loader adds the base to these only where the section is writable.
+    return reinterpret_cast<const T*>(value != 0 && value < info_.dlpi_addr ? value + info_.dlpi_addr : value);
+  }
+
+  // As the loader left it; PROT_NONE for an address outside this object.
+  int protection_at(Address address, Address page_size) const {
+    int protection = PROT_NONE;
+    for (int s = 0; s < info_.dlpi_phnum; ++s) {
+      const ElfW(Phdr)& segment = info_.dlpi_phdr[s];
+      const Address begin = info_.dlpi_addr + segment.p_vaddr;
+      const Address end = begin + segment.p_memsz;
+      if (address < begin || address >= end) continue;
+      // A last page that is only partly RELRO stays writable.
+      if (segment.p_type == PT_GNU_RELRO && address < end - end % page_size) return PROT_READ;
+      if (segment.p_type != PT_LOAD) continue;
+      protection = PROT_READ | ((segment.p_flags & PF_W) != 0 ? PROT_WRITE : 0) |
+                   ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
+    }
+    return protection;
+  }
+
+  // Leaves alone a word of another object, and one that the system will not make writable.
+  void write(Address* word, Address value) const {
+    const auto page_size = static_cast<Address>(sysconf(_SC_PAGESIZE));
+    const auto address = reinterpret_cast<Address>(word);
+    void* page = reinterpret_cast<void*>(address - address % page_size);
+    const int protection = protection_at(address, page_size);
+    const bool locked = (protection & PROT_WRITE) == 0;
+    if (protection == PROT_NONE || (locked && mprotect(page, page_size, protection | PROT_WRITE) != 0)) return;
+    __atomic_store_n(word, value, __ATOMIC_RELEASE);
+    if (locked) mprotect(page, page_size, protection);
+  }
+
+  const dl_phdr_info& info_;
+};
+
+void retarget_everywhere(const Redirection& function, Address target) {
+  auto visit = [&](const dl_phdr_info& info) { LoadedObject(info).retarget(function, target); };
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t /*size*/, void* context) {
+        (*static_cast<decltype(visit)*>(context))(*info);
+        return 0;
+      },
+      &visit);
+}
+
+// Searches this library's dependencies alone: the application may define the name as a stub that jumps through its
+// own offset table.
+void* definition_of(const char* name) {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&definition_of), &self);
+  void* library = dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return nullptr;
+  void* address = dlsym(library, name);
+  dlclose(library);
+  return address;
+}
+
+}  // namespace
+
+void redirect_function(const char* name, void* replacement, void (*store_original)(void*)) {
+  void* address = definition_of(name);
+  if (address == nullptr || address == replacement) return;
+  for (const Redirection& known : redirections()) {
+    if (std::strcmp(known.name, name) == 0) throw Error(Cause::wrong_state, std::string(name) + " is redirected twice");
+  }
+  Redirection function{name, reinterpret_cast<Address>(address), 0, nullptr};
+  Dl_info info{};
+  void* found = nullptr;
+  if (dladdr1(address, &info, &found, RTLD_DL_SYMENT) != 0 && found != nullptr &&
+      std::strcmp(info.dli_sname, name) == 0) {
+    auto* symbol = static_cast<ElfW(Sym)*>(found);
+    function.code_bytes = symbol->st_size;
+    function.symbol_value = &symbol->st_value;
+  }
+  store_original(address);
+  redirections().push_back(function);
+  retarget_everywhere(function, reinterpret_cast<Address>(replacement));
+}
+
+void undo_redirections() {
+  for (const Redirection& function : redirections()) retarget_everywhere(function, function.original);
+  redirections().clear();
+}
+
+const char* redirected_function_at(const void* address) {
+  for (const Redirection& function : redirections()) {
+    if (reinterpret_cast<Address>(address) - function.original < function.code_bytes) return function.name;
+  }
+  return nullptr;
+}
+
+}  // namespace graft

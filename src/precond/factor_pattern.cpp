@@ -1,0 +1,127 @@
+#include "precond/factor_pattern.hpp"
+
+namespace graft {
+namespace {
+
+// Calls visit(row, column, entry) for the matrix's entries that count, in the factors' numbering and by their rows.
+template <class Visit, class EndRow>
+void for_entries(const HostCsr& matrix, const FactorPlan& plan, Visit visit, EndRow end_row) {
+  const bool natural = plan.rows.empty();
+  std::vector<Index> renumbered(plan.columns.size());
+  for (std::size_t j = 0; j < renumbered.size(); ++j) renumbered[plan.columns[j]] = static_cast<Index>(j);
+  for (Index i = 0; i < matrix.rows; ++i) {
+    const Index row = natural ? i : plan.rows[i];
+    for (HostIndex e = matrix.row_start[row]; e < matrix.row_start[row + 1]; ++e) {
+      const Index j = natural ? static_cast<Index>(matrix.column[e]) : renumbered[matrix.column[e]];
+      if (!plan.symmetric || j >= i) visit(i, j, static_cast<Index>(e));
+    }
+    end_row();
+  }
+}
+
+void require_room(std::size_t entries) {
+  if (entries < static_cast<std::size_t>(kMaxIndex)) return;
+  throw Error(Cause::unsupported, "the factors have more than " + std::to_string(kMaxIndex - 1) +
+                                      " nonzeros on one rank; use more ranks or less fill");
+}
+
+HostPattern reordered(const HostCsr& matrix, const FactorPlan& plan) {
+  HostPattern result;
+  result.column.reserve(static_cast<std::size_t>(matrix.nonzeros()));
+  for_entries(
+      matrix, plan, [&](Index, Index j, Index) { result.column.push_back(j); },
+      [&] {
+        if (!plan.rows.empty()) std::sort(result.column.begin() + result.row_start.back(), result.column.end());
+        result.end_row();
+      });
+  return result;
+}
+
+HostPattern mirrored(const HostPattern& upper) {
+  const HostCsr source = upper.view();
+  require_room(2 * upper.column.size() - static_cast<std::size_t>(source.rows));
+  const HostTranspose lower(source);
+  HostPattern result;
+  result.column.reserve(2 * upper.column.size());
+  for (Index i = 0; i < source.rows; ++i) {
+    for (HostIndex e = lower.row_start[i]; e < lower.row_start[i + 1] && lower.column[e] < i; ++e) {
+      result.column.push_back(lower.column[e]);
+    }
+    result.column.insert(result.column.end(), source.column + source.row_start[i],
+                         source.column + source.row_start[i + 1]);
+    result.end_row();
+  }
+  return result;
+}
+
+// An entry made by eliminating with one of level a from a row's entry of level b has the level a + b + 1.
+HostPattern with_fill(const HostCsr& matrix, Index most) {
+  const Index rows = matrix.rows;
+  HostPattern result;
+  std::vector<Index> entry_level;
+  std::vector<HostIndex> upper_start(static_cast<std::size_t>(rows));
+  // The row at hand is a sorted, circular list of columns through `rows`.
+  std::vector<Index> next(static_cast<std::size_t>(rows) + 1);
+  std::vector<Index> level(static_cast<std::size_t>(rows));
+  const auto eliminate_with = [&](Index k) {
+    Index before = k;
+    for (HostIndex e = upper_start[k]; e < result.row_start[k + 1]; ++e) {
+      if (entry_level[e] >= most - level[k]) continue;
+      const auto j = static_cast<Index>(result.column[e]);
+      const Index made = level[k] + entry_level[e] + 1;
+      while (next[before] < j) before = next[before];
+      if (next[before] == j) {
+        level[j] = least(level[j], made);
+      } else {
+        next[j] = std::exchange(next[before], j);
+        level[j] = made;
+      }
+    }
+  };
+  for (Index i = 0; i < rows; ++i) {
+    Index last = rows;
+    for (HostIndex e = matrix.row_start[i]; e < matrix.row_start[i + 1]; ++e) {
+      last = next[last] = static_cast<Index>(matrix.column[e]);
+      level[last] = 0;
+    }
+    next[last] = rows;
+    for (Index k = next[rows]; k < i; k = next[k]) eliminate_with(k);
+    upper_start[i] = result.row_start.back();
+    for (Index j = next[rows]; j < rows; j = next[j]) {
+      result.column.push_back(j);
+      entry_level.push_back(level[j]);
+      if (j <= i) ++upper_start[i];
+    }
+    require_room(result.column.size());
+    result.end_row();
+  }
+  return result;
+}
+
+}  // namespace
+
+HostPattern factor_pattern(const HostCsr& matrix, const FactorPlan& plan) {
+  HostPattern pattern = reordered(matrix, plan);
+  if (plan.symmetric) pattern = mirrored(pattern);
+  if (plan.fill_levels > 0) pattern = with_fill(pattern.view(), plan.fill_levels);
+  return pattern;
+}
+
+std::vector<Index> factor_origins(const HostCsr& factors, const HostCsr& matrix, const FactorPlan& plan) {
+  std::vector<Index> origin(static_cast<std::size_t>(factors.nonzeros()), -1);
+  const auto note = [&](Index i, Index j, Index entry) {
+    const HostIndex* end = factors.column + factors.row_start[i + 1];
+    const HostIndex* found = std::lower_bound(factors.column + factors.row_start[i], end, j);
+    if (found != end && *found == j) origin[found - factors.column] = entry;
+  };
+  for_entries(
+      matrix, plan,
+      [&](Index i, Index j, Index entry) {
+        note(i, j, entry);
+        if (plan.symmetric) note(j, i, entry);
+      },
+      [] {});
+  return origin;
+}
+
+}  // namespace graft

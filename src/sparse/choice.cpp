@@ -1,0 +1,138 @@
+#include "sparse/choice.hpp"
+
+#include <array>
+#include <chrono>
+
+namespace graft {
+namespace {
+
+constexpr std::array<const char*, 10> kNames = {"auto",   "tune",     "cusparse", "csr",       "sell",
+                                                "narrow", "diagonal", "block",    "symmetric", "dictionary"};
+constexpr Index kMaxBlockSize = 8;
+
+bool rows_come_in_blocks(const HostCsr& host, Index size) {
+  constexpr Index kSamples = 64;
+  const Index blocks = host.rows / size;
+  if (host.rows % size != 0 || blocks == 0) return false;
+  for (Index block = 0; block < blocks; block += blocks / kSamples + 1) {
+    const HostIndex* start = host.row_start + std::int64_t{block} * size;
+    for (Index r = 1; r < size; ++r) {
+      if (!std::equal(host.column + start[0], host.column + start[1], host.column + start[r],
+                      host.column + start[r + 1])) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+SliceFeatures features_of(FormatRequest request, const Structure& structure) {
+  const bool all = request == FormatRequest::automatic;
+  SliceFeatures features;
+  features.narrow = all || request >= FormatRequest::narrow;
+  features.diagonal = all || request >= FormatRequest::diagonal;
+  features.block_size = all || request >= FormatRequest::block ? structure.block_size : 1;
+  features.symmetric = all || request == FormatRequest::symmetric;
+  features.dictionary = all || request == FormatRequest::dictionary;
+  return features;
+}
+
+std::size_t csr_bytes(const DevicePattern& pattern) {
+  return static_cast<std::size_t>(pattern.nonzeros) * (sizeof(Index) + sizeof(Scalar)) +
+         (static_cast<std::size_t>(pattern.rows) + 1) * sizeof(Index);
+}
+
+// Slices give a row to one thread, so the longest must be done in about the time that the whole product takes.
+bool rows_are_short(const Structure& structure, const DevicePattern& pattern) {
+  return structure.longest_row <= 96 + pattern.nonzeros / 40000;
+}
+
+std::unique_ptr<Format> try_slices(FormatRequest request, const Structure& structure, const DevicePattern& pattern,
+                                   const ValueSource& values, std::size_t max_bytes) {
+  constexpr Index kMaxRows = kMaxIndex - kSliceHeight * (kMaxBlockSize + 1);  // a slice reaches past the last row
+  if (pattern.nonzeros == 0 || pattern.rows > kMaxRows || structure.longest_row > RowTag::kMaxLength) return nullptr;
+  return make_sliced(pattern, values, features_of(request, structure), max_bytes);
+}
+
+double seconds_per_product(const Format& format, const Product& product, Index rows) {
+  constexpr int kRepeats = 8;
+  Program program;
+  program.size = rows;
+  format.multiply(product, program, nullptr);
+  device().wait(device().record());
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < kRepeats; ++i) format.multiply(product, program, nullptr);
+  device().wait(device().record());
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / kRepeats;
+}
+
+std::unique_ptr<Format> fastest(const Structure& structure, const DevicePattern& pattern, const ValueSource& values) {
+  const auto x = Buffer<Scalar>::filled(pattern.columns, 1, Reuse::likely);
+  const Buffer<Scalar> y(static_cast<std::size_t>(pattern.rows), Reuse::likely);
+  std::unique_ptr<Format> best;
+  double best_seconds = 0;
+  for (auto n = static_cast<std::size_t>(FormatRequest::vendor); n < kNames.size(); ++n) {
+    const auto request = static_cast<FormatRequest>(n);
+    if (request == FormatRequest::vendor && device().info().vendor_format.empty()) continue;
+    std::unique_ptr<Format> candidate = request >= FormatRequest::sell
+                                            ? try_slices(request, structure, pattern, values, 2 * csr_bytes(pattern))
+                                            : build_format(request, structure, pattern, values);
+    if (!candidate) continue;
+    const double seconds = seconds_per_product(*candidate, {x.data(), y.data()}, pattern.rows);
+    if (best && seconds >= best_seconds) continue;
+    best = std::move(candidate);
+    best_seconds = seconds;
+  }
+  return best;
+}
+
+}  // namespace
+
+std::string format_names() {
+  std::string list;
+  for (const char* name : kNames) list += (list.empty() ? "" : ", ") + std::string(name);
+  return list + ", kokkos";
+}
+
+FormatRequest parse_format(const std::string& name) {
+  if (name == "cusparse" || name == "kokkos") {
+    if (name == device().info().vendor_format) return FormatRequest::vendor;
+    throw Error(Cause::unsupported, "-mat_graft_format " + name + " needs the " + (name == "kokkos" ? name : "cuda") +
+                                        " back end, but " + device().info().name + " is running");
+  }
+  const auto* const found = std::find(kNames.begin(), kNames.end(), name);
+  if (found == kNames.end()) {
+    throw Error(Cause::bad_option, "unknown -mat_graft_format '" + name + "'; the formats are " + format_names());
+  }
+  return static_cast<FormatRequest>(found - kNames.begin());
+}
+
+Structure::Structure(const HostCsr& host) {
+  for (Index row = 0; row < host.rows; ++row) longest_row = greatest(longest_row, host.length(row));
+  if (host.block_size > 1 && host.block_size <= kMaxBlockSize && rows_come_in_blocks(host, host.block_size)) {
+    block_size = host.block_size;
+    return;
+  }
+  block_size = kMaxBlockSize;
+  while (block_size > 1 && !rows_come_in_blocks(host, block_size)) --block_size;
+}
+
+std::unique_ptr<Format> build_format(FormatRequest request, const Structure& structure, const DevicePattern& pattern,
+                                     const ValueSource& values) {
+  // A CPU keeps no second copy.
+  if (device().info().shares_host_memory || pattern.nonzeros == 0) return make_csr(pattern, values());
+  if (request == FormatRequest::tune) return fastest(structure, pattern, values);
+  const bool automatic = request == FormatRequest::automatic;
+  if (request == FormatRequest::vendor || (automatic && device().info().prefers_vendor)) {
+    return make_vendor(pattern, values());
+  }
+  std::unique_ptr<Format> sliced;
+  if (automatic && rows_are_short(structure, pattern)) {
+    sliced = try_slices(request, structure, pattern, values, csr_bytes(pattern) + csr_bytes(pattern) / 10);
+  } else if (request >= FormatRequest::sell) {
+    sliced = try_slices(request, structure, pattern, values, SIZE_MAX);
+  }
+  return sliced ? std::move(sliced) : make_csr(pattern, values());
+}
+
+}  // namespace graft

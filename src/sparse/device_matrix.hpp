@@ -1,0 +1,46 @@
+// A host matrix's copy on the device: the format, and its renewal when the values change.
+#pragma once
+
+#include <optional>
+
+#include "sparse/choice.hpp"
+
+namespace graft {
+
+enum class Form {
+  plain,
+  transposed,
+  hermitian,
+  nonempty_rows  // only adds to y in place, and leaves the other rows alone
+};
+
+class DeviceMatrix {
+ public:
+  DeviceMatrix(const HostCsr& host, Form form, FormatRequest request);
+  ~DeviceMatrix();
+  DeviceMatrix(const DeviceMatrix&) = delete;
+  DeviceMatrix& operator=(const DeviceMatrix&) = delete;
+
+  // The pattern is the one that it was built from. After a failure the object is only fit to be destroyed.
+  void set_values(const HostCsr& host);
+  // From the device, in the order of format().values().
+  void set_values(const SharedValues& values);
+
+  // Defers y = alpha*A*x + beta*z.
+  void multiply(const char* name, const Product& product) const;
+
+  const Format& format() const { return *format_; }
+
+ private:
+  SharedValues values_in_form(const HostCsr& host) const;
+
+  Form form_;
+  FormatRequest request_;
+  Index rows_;
+  Index columns_;
+  Uncleared<Index> origin_;  // of a transpose's values
+  std::optional<Structure> structure_;
+  std::unique_ptr<Format> format_;
+};
+
+}  // namespace graft

@@ -1,0 +1,173 @@
+// Slices with their values, in the smallest coding that loses nothing.
+#include "sparse/slice_layout.hpp"
+
+namespace graft {
+namespace {
+
+// The distinct values of a matrix, if there are few enough for a dictionary.
+class DistinctValues {
+ public:
+  DistinctValues(const Scalar* values, Index count)
+      : slots_(Buffer<Index>::filled(ValueSet::kSlots, ValueSet::kEmpty)), set_{values, slots_.data()} {
+    // The first few settle it for most matrices.
+    constexpr Index kSample = 1 << 14;
+    const auto distinct = Buffer<Index>::filled(1, 0);
+    const auto few_among = [&](Index first) {
+      device().for_each(first, CollectValues{set_, distinct.data()});
+      return distinct.fetch(0) <= ValueSet::kCodes;
+    };
+    few_ = few_among(least(count, kSample)) && (count <= kSample || few_among(count));
+  }
+
+  bool few() const { return few_; }
+  const ValueSet& set() const { return set_; }
+
+ private:
+  Buffer<Index> slots_;
+  ValueSet set_;
+  bool few_;
+};
+
+class SlicedFormat final : public Format {
+ public:
+  SlicedFormat(const DevicePattern& pattern, SliceLayout layout)
+      : columns_(pattern.columns),
+        nonzeros_(pattern.nonzeros),
+        row_start_(pattern.row_start),
+        layout_(std::move(layout)) {}
+
+  bool choose_coding(const Scalar* values, const SliceFeatures& features, std::size_t max_bytes) {
+    const bool square = layout_.view().rows == columns_;
+    const bool done = (features.dictionary && try_dictionary(values, max_bytes)) ||
+                      (features.symmetric && square && try_symmetric(values, max_bytes)) ||
+                      (make_room(ValueCoding::plain, max_bytes) && write_values(values));
+    if (done) layout_.share_diagonals();
+    return done && bytes() <= max_bytes;
+  }
+
+  std::string name() const override {
+    const SlicedView matrix = view();
+    std::string name;
+    const auto mention = [&](bool used, const char* feature) {
+      if (used) name += (name.empty() ? "" : "+") + std::string(feature);
+    };
+    mention(layout_.uses(IndexCoding::diagonal), "diagonal");
+    mention(layout_.uses(IndexCoding::narrow), "narrow");
+    mention(layout_.uses(IndexCoding::wide) || name.empty(), "sell");
+    mention(matrix.stride > 1, "block");
+    mention(matrix.coding == ValueCoding::symmetric, "symmetric");
+    mention(matrix.coding == ValueCoding::dictionary, "dictionary");
+    return name;
+  }
+
+  std::size_t bytes() const override { return row_start_->bytes() + layout_.bytes() + value_.bytes() + code_.bytes(); }
+  bool absorbs() const override { return true; }
+
+  // Where a launch costs more than the product. For longer vectors a pass of their own reads many operands faster.
+  int most_reductions() const override {
+    constexpr Index kFewRows = 1 << 17;
+    return layout_.view().rows <= kFewRows ? device().info().reductions_after_slices : ShortProgram::kMaxReductions;
+  }
+
+  void multiply(const Product& product, const Program& program, Scalar* results) const override {
+    device().run(view(), product, program, results);
+  }
+
+  bool refill(const SharedValues& values) override {
+    if (view().coding != ValueCoding::dictionary) return write_values(values->data());
+    const DistinctValues distinct(values->data(), nonzeros_);
+    if (distinct.few()) write_codes(distinct.set());
+    return distinct.few();
+  }
+
+  DevicePattern pattern() const override {
+    Buffer<Index> column(static_cast<std::size_t>(nonzeros_));
+    device().for_each(layout_.slots(), ExpandSlices{entries(), column.data(), nullptr});
+    return {view().rows, columns_, nonzeros_, row_start_, std::make_shared<DeviceArray<Index>>(std::move(column))};
+  }
+
+  SharedValues values() const override {
+    Buffer<Scalar> value(static_cast<std::size_t>(nonzeros_));
+    device().for_each(layout_.slots(), ExpandSlices{entries(), nullptr, value.data()});
+    return std::make_shared<DeviceArray<Scalar>>(std::move(value));
+  }
+
+  void diagonal(Scalar* out, Index size) const override {
+    device().for_each(layout_.slots(), SliceDiagonal{entries(), size, out});
+  }
+
+ private:
+  SlicedView view() const {
+    SlicedView matrix = layout_.view();
+    matrix.value = value_.data();
+    matrix.code = code_.data();
+    matrix.mean_length = ceil_div(nonzeros_, matrix.rows);
+    return matrix;
+  }
+
+  SliceEntries entries() const { return {view(), row_start_->data()}; }
+
+  bool make_room(ValueCoding coding, std::size_t max_bytes) {
+    value_ = {};
+    code_ = {};
+    const std::size_t places = static_cast<std::size_t>(layout_.place_values(coding)) * kSliceHeight;
+    const bool coded = coding == ValueCoding::dictionary;
+    if (places * (coded ? sizeof(std::uint32_t) : sizeof(Scalar)) > max_bytes) return false;
+    value_ = Buffer<Scalar>(coded ? ValueSet::kCodes : places);
+    if (!coded) return true;
+    // A word of codes is loaded whole, padding and all.
+    code_ = Buffer<std::uint32_t>(places);
+    device().for_each(static_cast<Index>(places), Fill<Index>{reinterpret_cast<Index*>(code_.data()), 0});
+    return true;
+  }
+
+  bool try_dictionary(const Scalar* values, std::size_t max_bytes) {
+    const DistinctValues distinct(values, nonzeros_);
+    if (!distinct.few() || !make_room(ValueCoding::dictionary, max_bytes)) return false;
+    write_codes(distinct.set());
+    return true;
+  }
+
+  bool try_symmetric(const Scalar* values, std::size_t max_bytes) {
+    if (!layout_.uses(IndexCoding::diagonal)) return false;
+    const Index unmirrored = layout_.place_values(ValueCoding::plain);
+    return make_room(ValueCoding::symmetric, max_bytes) &&
+           value_.size() < static_cast<std::size_t>(unmirrored) * kSliceHeight && write_values(values);
+  }
+
+  void write_codes(const ValueSet& set) {
+    const Buffer<Index> code_of_slot(ValueSet::kSlots);
+    device().for_each(ValueSet::kSlots, NumberValues{set, code_of_slot.data(), value_.data()});
+    device().for_each(layout_.slots(),
+                      WriteCodes{entries(), set, code_of_slot.data(), reinterpret_cast<std::uint8_t*>(code_.data())});
+  }
+
+  // False if an entry differs from the mirror image that stands for it.
+  bool write_values(const Scalar* values) {
+    device().for_each(layout_.slots(), WriteValues{entries(), values, value_.data()});
+    if (view().coding != ValueCoding::symmetric) return true;
+    const auto broken = Buffer<Index>::filled(1, 0);
+    device().for_each(layout_.slots(), CheckMirrors{entries(), values, broken.data()});
+    return broken.fetch(0) == 0;
+  }
+
+  Index columns_;
+  Index nonzeros_;
+  SharedIndices row_start_;
+  SliceLayout layout_;
+  Buffer<Scalar> value_;
+  Buffer<std::uint32_t> code_;
+};
+
+}  // namespace
+
+std::unique_ptr<Format> make_sliced(const DevicePattern& pattern, const ValueSource& values,
+                                    const SliceFeatures& features, std::size_t max_bytes) {
+  std::optional<SliceLayout> layout = SliceLayout::build(pattern, features, max_bytes);
+  if (!layout) return nullptr;
+  auto format = std::make_unique<SlicedFormat>(pattern, std::move(*layout));
+  if (!format->choose_coding(values()->data(), features, max_bytes)) return nullptr;
+  return format;
+}
+
+}  // namespace graft
