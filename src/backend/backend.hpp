@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -56,9 +57,30 @@ struct Sweep {
   Index* first;       // that object's
 };
 
-// A vendor library's product over CSR arrays that outlive it. Their values may change between products.
+// Gives device memory that lasts for the work of one call.
+using Workspace = std::function<void*(std::size_t bytes)>;
+
+// Keys from 0 up to `key_bound`, each with a value.
+struct Pairs {
+  Index* keys;
+  Index* values;
+  Index count;
+  Index key_bound;
+};
+
+// Consecutive runs of keys that are not negative: run s goes from keys[start[s]] up to keys[start[s + 1]].
+struct Segments {
+  Index* keys;
+  const Index* start;
+  Index segments;
+  Index first, end;  // what start[0] and start[segments] hold
+};
+
+// A vendor library's product over CSR arrays that outlive it, and do not change.
 class VendorMatrix {
  public:
+  static constexpr std::size_t kAlignment = 16;  // of x and y, in bytes
+
   virtual ~VendorMatrix() = default;
   // y = alpha*A*x + beta*y; beta == 0 does not read y.
   virtual void multiply(Scalar alpha, const Scalar* x, Scalar beta, Scalar* y) = 0;
@@ -89,7 +111,12 @@ class Backend {
   virtual void wait(Fence fence) = 0;
 
   virtual void for_each(const Launch& launch) = 0;
-  virtual void exclusive_scan(Index* data, Index count) = 0;
+  virtual void exclusive_scan(Index* data, Index count, const Workspace& workspace) = 0;
+  // Runs one of the Reducers, in the same order in every run, and writes its Value to device memory.
+  virtual void reduce(const Launch& launch, void* result, const Workspace& workspace) = 0;
+  // These sort in place, by ascending keys. Pairs with equal keys keep their order.
+  virtual void sort(const Pairs& pairs, const Workspace& workspace) = 0;
+  virtual void sort(const Segments& segments, const Workspace& workspace) = 0;
 
   // Returns how many launches it took.
   virtual Index sweep(const Sweep& sweep) {
@@ -107,7 +134,7 @@ class Backend {
   virtual void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
   virtual void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
 
-  virtual std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& /*matrix*/) {
+  virtual std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& /*matrix*/, Index /*longest_row*/) {
     throw Error(Cause::unsupported, "the " + info_.name + " back end has no vendor library");
   }
 

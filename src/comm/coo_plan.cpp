@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <numeric>
 
 #include "device/host_threads.hpp"
+#include "petsc/runtime.hpp"
 
 namespace graft {
 
@@ -38,51 +40,74 @@ std::vector<PetscInt> fetch_indices(MPI_Comm comm, const PetscInt* array, PetscC
   throw Error(Cause::bad_size, fault.empty() ? "another rank's COO indices are out of range" : fault);
 }
 
-CooRoutes::CooRoutes(PetscObject object, PetscLayout layout, const std::vector<PetscInt>& rows)
-    : comm_(object->comm), own_count_(static_cast<Index>(rows.size())) {
-  const int ranks = size_of(comm_);
+namespace {
+
+using Forest = Handle<PetscSF, PetscSFDestroy>;
+
+Forest make_forest(MPI_Comm comm, PetscInt roots, std::vector<PetscSFNode> leaves) {
+  Forest forest;
+  check(PetscSFCreate(comm, forest.out()));
+  check(PetscSFSetType(forest, PETSCSFBASIC));
+  check(PetscSFSetGraph(forest, roots, static_cast<PetscInt>(leaves.size()), nullptr, PETSC_COPY_VALUES, leaves.data(),
+                        PETSC_COPY_VALUES));
+  check(PetscSFSetUp(forest));
+  return forest;
+}
+
+// Each rank has one counter, from which its senders draw their places, in the order of their ranks.
+struct Reservation {
+  Reservation(MPI_Comm comm, const std::map<int, PetscInt64>& counts) : first(counts.size()) {
+    std::vector<PetscSFNode> counters;
+    std::vector<PetscInt64> wanted;
+    for (const auto& [rank, count] : counts) {
+      counters.push_back({rank, 0});
+      wanted.push_back(count);
+    }
+    const Forest forest = make_forest(comm, 1, counters);
+    check(PetscSFFetchAndOpBegin(forest, MPIU_INT64, &received, wanted.data(), first.data(), MPI_SUM));
+    check(PetscSFFetchAndOpEnd(forest, MPIU_INT64, &received, wanted.data(), first.data(), MPI_SUM));
+  }
+
+  PetscInt64 received = 0;
+  std::vector<PetscInt64> first;  // for each receiver
+};
+
+}  // namespace
+
+CooRoutes::CooRoutes(PetscLayout layout, const std::vector<PetscInt>& rows)
+    : own_count_(static_cast<Index>(rows.size())) {
+  const int ranks = size_of(layout->comm);
   if (ranks == 1) return;
-  check(PetscObjectGetNewTag(object, &tag_));
   const auto owner = [&](Index k) {
-    return std::upper_bound(layout->range, layout->range + ranks + 1, rows[k]) - layout->range - 1;
+    return static_cast<int>(std::upper_bound(layout->range, layout->range + ranks + 1, rows[k]) - layout->range - 1);
   };
-  std::vector<int> to_send(static_cast<std::size_t>(ranks));
+  std::map<int, PetscInt64> counts;
   for (Index k = 0; k < own_count_; ++k) {
     if (rows[k] < 0 || (layout->rstart <= rows[k] && rows[k] < layout->rend)) continue;
     outgoing_.push_back(k);
-    ++to_send[owner(k)];
+    ++counts[owner(k)];
   }
   std::stable_sort(outgoing_.begin(), outgoing_.end(), [&](Index a, Index b) { return owner(a) < owner(b); });
-  std::vector<int> to_receive(to_send.size());
-  check_mpi(MPI_Alltoall(to_send.data(), 1, MPI_INT, to_receive.data(), 1, MPI_INT, comm_), "count contributions");
-  const std::int64_t received = std::accumulate(to_receive.begin(), to_receive.end(), std::int64_t{0});
-  if (!everywhere(comm_, own_count_ + received < kMaxIndex)) {
+  const Reservation reservation(layout->comm, counts);
+  if (!everywhere(layout->comm, own_count_ + reservation.received < kMaxIndex)) {
     throw Error(Cause::unsupported, "one rank gets 2^31 COO contributions or more; use more ranks");
   }
-  received_count_ = static_cast<Index>(received);
-  for (int rank = 0; rank < ranks; ++rank) {
-    if (to_send[rank] > 0) receivers_.push_back({rank, to_send[rank]});
-    if (to_receive[rank] > 0) senders_.push_back({rank, to_receive[rank]});
+  received_count_ = static_cast<Index>(reservation.received);
+  std::vector<PetscSFNode> places;
+  auto first = reservation.first.begin();
+  for (const auto& [rank, count] : counts) {
+    for (PetscInt64 k = 0; k < count; ++k) places.push_back({rank, static_cast<PetscInt>(*first + k)});
+    ++first;
   }
+  forest_ = make_forest(layout->comm, received_count_, std::move(places));
 }
 
 template <class T>
 std::vector<T> CooRoutes::trade(const std::vector<T>& sent, MPI_Datatype type) const {
   std::vector<T> received(static_cast<std::size_t>(received_count_));
-  std::vector<MPI_Request> requests(senders_.size() + receivers_.size());
-  MPI_Request* request = requests.data();
-  T* to = received.data();
-  for (const Peer& peer : senders_) {
-    check_mpi(MPI_Irecv(to, peer.count, type, peer.rank, tag_, comm_, request++), "receive contributions");
-    to += peer.count;
-  }
-  const T* from = sent.data();
-  for (const Peer& peer : receivers_) {
-    check_mpi(MPI_Isend(from, peer.count, type, peer.rank, tag_, comm_, request++), "send contributions");
-    from += peer.count;
-  }
-  std::vector<MPI_Status> statuses(requests.size());
-  check_mpi(MPI_Waitall(static_cast<int>(requests.size()), requests.data(), statuses.data()), "exchange contributions");
+  if (forest_ == nullptr) return received;
+  check(PetscSFReduceBegin(forest_, type, sent.data(), received.data(), MPI_REPLACE));
+  check(PetscSFReduceEnd(forest_, type, sent.data(), received.data(), MPI_REPLACE));
   return received;
 }
 
@@ -103,16 +128,16 @@ Contributions CooRoutes::gather(const PetscScalar* values) const {
   all.on_device = own_count_ > 0 && is_on_device(values);
   std::vector<Scalar> sent(outgoing_.size());
   if (all.on_device) {
-    if (outgoing_on_device_.size() == 0) outgoing_on_device_ = Buffer<Index>(outgoing_);
-    const Buffer<Scalar> packed(sent.size(), Reuse::likely);
+    if (outgoing_on_device_.size() == 0) outgoing_on_device_ = Buffer<Index>(device(), outgoing_);
+    const Buffer<Scalar> packed(device(), sent.size(), Reuse::likely);
     device().for_each(static_cast<Index>(sent.size()),
-                      MoveEntries{all.own, {0, 1, outgoing_on_device_.data()}, packed.data(), {}});
+                      MoveEntries{all.own, Places::listed(outgoing_on_device_.data()), packed.data(), {}});
     device().download(sent.data(), packed.data(), packed.bytes());
   } else {
     std::transform(outgoing_.begin(), outgoing_.end(), sent.begin(), [&](Index k) { return all.own[k]; });
   }
   all.received = trade(sent, MPIU_SCALAR);
-  if (all.on_device) all.received_on_device = Buffer<Scalar>(all.received);
+  if (all.on_device) all.received_on_device = Buffer<Scalar>(device(), all.received);
   return all;
 }
 
@@ -147,8 +172,8 @@ SumContributions CooSums::body(const Contributions& values, const Scalar* before
   sum.start = start_.data();
   if (!values.on_device) return sum;
   if (start_on_device_.size() == 0) {
-    source_on_device_ = Buffer<Index>(source_);
-    start_on_device_ = Buffer<Index>(start_);
+    source_on_device_ = Buffer<Index>(device(), source_);
+    start_on_device_ = Buffer<Index>(device(), start_);
   }
   sum.start = start_on_device_.data();
   sum.source = source_on_device_.data();

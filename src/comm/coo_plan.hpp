@@ -1,6 +1,8 @@
 // Assembly from coordinates, as matrices and vectors share it: which contributions travel, and which make up an entry.
 #pragma once
 
+#include <petscsf.h>
+
 #include <functional>
 
 #include "device/buffer.hpp"
@@ -16,7 +18,7 @@ bool is_on_device(const void* array);
 std::vector<PetscInt> fetch_indices(MPI_Comm comm, const PetscInt* array, PetscCount count, PetscInt end,
                                     bool negatives_allowed, const char* what);
 
-// One call's values: this rank's, and those that others sent. Both are on the same side of the bus.
+// One call's values: this rank's, and those that others sent. Both are on the host, or both on the device.
 struct Contributions {
   const Scalar* own = nullptr;
   Index own_count = 0;
@@ -29,7 +31,7 @@ struct Contributions {
 class CooRoutes {
  public:
   // Collective. A contribution with a negative row goes nowhere.
-  CooRoutes(PetscObject object, PetscLayout layout, const std::vector<PetscInt>& rows);
+  CooRoutes(PetscLayout layout, const std::vector<PetscInt>& rows);
 
   Index own_count() const { return own_count_; }
   const std::vector<Index>& outgoing() const { return outgoing_; }
@@ -40,19 +42,14 @@ class CooRoutes {
   Contributions gather(const PetscScalar* values) const;
 
  private:
-  struct Peer {
-    int rank, count;
-  };
-
   template <class T>
   std::vector<T> trade(const std::vector<T>& sent, MPI_Datatype type) const;
 
-  MPI_Comm comm_;
-  int tag_ = 0;
+  // From each contribution that leaves to its place among those that its row's owner receives. Null on one rank.
+  Handle<PetscSF, PetscSFDestroy> forest_;
   Index own_count_;
   Index received_count_ = 0;
-  std::vector<Peer> receivers_, senders_;
-  std::vector<Index> outgoing_;  // by receiver
+  std::vector<Index> outgoing_;
   mutable Buffer<Index> outgoing_on_device_;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "petsc/runtime.hpp"
+
 namespace graft {
 namespace {
 
@@ -18,7 +20,7 @@ Index count_distinct(Range range, std::initializer_list<const std::vector<Index>
   return distinct;
 }
 
-void combine(Memory memory, Index count, const CombineEntries& body) {
+void combine(Memory memory, Index count, const MoveEntries& body) {
   if (memory == Memory::device) return device().for_each(count, body);
   for (Index i = 0; i < count; ++i) body(i);
 }
@@ -27,7 +29,8 @@ void combine(Memory memory, Index count, const CombineEntries& body) {
 class Scratch {
  public:
   Scratch(Memory memory, Index size)
-      : host_(memory == Memory::host ? size : 0), device_(memory == Memory::device ? size : 0, Reuse::likely) {}
+      : host_(memory == Memory::host ? size : 0),
+        device_(device(), memory == Memory::device ? size : 0, Reuse::likely) {}
 
   Scalar* data() { return host_.empty() ? device_.data() : host_.data(); }
 
@@ -59,9 +62,9 @@ PlaceList::PlaceList(std::vector<Index> places) : size_(static_cast<Index>(place
 
 Places PlaceList::in(Memory memory) {
   if (list_.empty()) return spacing_;
-  if (memory == Memory::host || device().info().shares_host_memory) return {0, 1, list_.data()};
-  if (on_device_.size() == 0) on_device_ = Buffer<Index>(list_);
-  return {0, 1, on_device_.data()};
+  if (memory == Memory::host || device().info().shares_host_memory) return Places::listed(list_.data());
+  if (on_device_.size() == 0) on_device_ = Buffer<Index>(device(), list_);
+  return Places::listed(on_device_.data());
 }
 
 Moves::Moves(std::vector<Index> sources, std::vector<Index> targets)
@@ -131,7 +134,7 @@ void Moves::run_through_buffer(Source from, Target to, Combine how) {
 
 void Moves::spread(const Scalar* from, Places sources, Target to, Combine how) {
   combine(to.memory, targets_.size(),
-          {from, sources, to.data, targets_.in(to.memory), group_start_.in(to.memory), how});
+          {from, sources, to.data, targets_.in(to.memory), how, group_start_.in(to.memory)});
 }
 
 Moves& Moves::changes_in_place() {

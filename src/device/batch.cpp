@@ -71,7 +71,7 @@ std::string Batch::names() const {
 }
 
 void Batch::launch(Device& device, Scalar* results) const {
-  const ProfilerRange range(members_ > 0 ? member_[0]->name : reduction_name_);
+  const ProfilerRange range(device, members_ > 0 ? member_[0]->name : reduction_name_);
   try {
     if (product_ == nullptr) return device.run(program_, results);
     Product product{product_->term[0].x, product_->out, nullptr, product_->term[0].coefficient};

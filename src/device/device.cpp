@@ -1,15 +1,55 @@
 #include "device/device.hpp"
 
-namespace graft {
+#include "device/buffer.hpp"
 
-std::unique_ptr<Device>& running_device() {
-  // Never destroyed: at exit the GPU's runtime may be gone already.
-  static auto* const running = new std::unique_ptr<Device>();
-  return *running;
+namespace graft {
+namespace {
+
+// What a back end takes as its Workspace. The pool may hand the memory out again at once, since work runs in order.
+class Scratch {
+ public:
+  explicit Scratch(Device& device) : device_(device) {}
+
+  Workspace workspace() {
+    return [this](std::size_t bytes) { return blocks_.emplace_back(device_, bytes).data(); };
+  }
+
+ private:
+  Device& device_;
+  std::vector<Buffer<char>> blocks_;
+};
+
+}  // namespace
+
+void Device::close() noexcept {
+  if (!is_open()) return;
+  queue_.discard();
+  staging_.release();
+  pool_.release_all();
+  backend_.reset();
+}
+
+void Device::reduce(const Launch& launch, void* value, std::size_t bytes) {
+  const Buffer<char> result(*this, bytes);
+  backend_->reduce(launch, result.data(), Scratch(*this).workspace());
+  count_launch();
+  download(value, result.data(), bytes);
 }
 
 void Device::exclusive_scan(Index* data, Index count) {
-  backend_->exclusive_scan(data, count);
+  backend_->exclusive_scan(data, count, Scratch(*this).workspace());
+  count_launch();
+}
+
+void Device::sort(const Pairs& pairs) {
+  if (pairs.count < 2) return;
+  backend_->sort(pairs, Scratch(*this).workspace());
+  count_launch();
+}
+
+void Device::sort(const Segments& segments) {
+  if (segments.end - segments.first < 2) return;
+  backend_->sort(segments, Scratch(*this).workspace());
   count_launch();
 }
 
@@ -35,14 +75,14 @@ void Device::upload(void* to, const void* from, std::size_t bytes) {
 void Device::upload(void* to, std::size_t bytes, const Staging::Source& source) {
   if (bytes == 0) return;
   if (info().shares_host_memory) return source(to, 0, bytes);
-  const Logged logged(Activity::upload);
+  const Logged logged(*this, Activity::upload);
   staging_.upload(to, bytes, source);
 }
 
 void Device::download(void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
   if (info().shares_host_memory) return copy(to, from, bytes, Direction::to_host);
-  const Logged logged(Activity::download);
+  const Logged logged(*this, Activity::download);
   staging_.download(to, from, bytes);
 }
 

@@ -1,4 +1,4 @@
-// The running back end, with what every back end shares: counters, the pool, staging and the queue of deferred work.
+// A back end, with what every back end shares: counters, the pool, staging and the queue of deferred work.
 // Calls here go straight to the back end, past the queue; vectors' memory for them comes from Span::device().
 #pragma once
 
@@ -18,15 +18,25 @@ using ActivityLog = void (*)(Activity activity, bool begins);
 
 class Device {
  public:
-  Device(std::unique_ptr<Backend> backend, ActivityLog log)
+  explicit Device(std::unique_ptr<Backend> backend, ActivityLog log = nullptr)
       : backend_(std::move(backend)), log_(log), pool_(*backend_, queue_, counters_), staging_(*this), queue_(*this) {}
+
+  ~Device() { close(); }
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+
+  // Frees all memory and ends the back end. What was made on the device can then only be destroyed.
+  void close() noexcept;
+  bool is_open() const { return backend_ != nullptr; }
 
   Backend& backend() { return *backend_; }
   const BackendInfo& info() const { return backend_->info(); }
   const Counters& counters() const { return counters_; }
   Pool& pool() { return pool_; }
   Queue& queue() { return queue_; }
-  void log(Activity activity, bool begins) const { log_(activity, begins); }
+  void log(Activity activity, bool begins) const {
+    if (log_ != nullptr) log_(activity, begins);
+  }
 
   template <class Body>
   void for_each(Index count, const Body& body) {
@@ -44,7 +54,17 @@ class Device {
         backend_->sweep({schedule, Sweeps::id<Level>(), Kernels::id<Level>(), &level, &level.first});
   }
 
+  // Waits for the result.
+  template <class Reducer>
+  typename Reducer::Value reduce(Index count, const Reducer& reducer) {
+    typename Reducer::Value value = Reducer::identity();
+    if (count > 0) reduce({Reducers::id<Reducer>(), count, &reducer}, &value, sizeof value);
+    return value;
+  }
+
   void exclusive_scan(Index* data, Index count);
+  void sort(const Pairs& pairs);
+  void sort(const Segments& segments);
   void run(const Program& program, Scalar* results);
 
   template <class View>
@@ -71,6 +91,8 @@ class Device {
   void synchronize();
 
  private:
+  void reduce(const Launch& launch, void* value, std::size_t bytes);
+
   std::unique_ptr<Backend> backend_;
   ActivityLog log_;
   Counters counters_;
@@ -80,30 +102,29 @@ class Device {
   Queue queue_;
 };
 
-// Null before the back end has started and after PetscFinalize.
-std::unique_ptr<Device>& running_device();
-
-inline Device& device() { return *running_device(); }
-
-// Shows a stretch of work to PETSc's log.
+// Shows a stretch of work to the activity log.
 class Logged {
  public:
-  explicit Logged(Activity activity) : activity_(activity) { device().log(activity, true); }
-  ~Logged() { device().log(activity_, false); }
+  Logged(Device& device, Activity activity) : device_(device), activity_(activity) { device.log(activity, true); }
+  ~Logged() { device_.log(activity_, false); }
   Logged(const Logged&) = delete;
   Logged& operator=(const Logged&) = delete;
 
  private:
+  Device& device_;
   Activity activity_;
 };
 
 // Shows a stretch of work to a GPU profiler.
 class ProfilerRange {
  public:
-  explicit ProfilerRange(const char* name) { device().backend().push_range(name); }
-  ~ProfilerRange() { device().backend().pop_range(); }
+  ProfilerRange(Device& device, const char* name) : backend_(device.backend()) { backend_.push_range(name); }
+  ~ProfilerRange() { backend_.pop_range(); }
   ProfilerRange(const ProfilerRange&) = delete;
   ProfilerRange& operator=(const ProfilerRange&) = delete;
+
+ private:
+  Backend& backend_;
 };
 
 }  // namespace graft

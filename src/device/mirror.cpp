@@ -8,7 +8,8 @@ namespace {
 void keep(void* /*array*/) {}
 }  // namespace
 
-Mirror::Mirror(Index size, Scalar* host, Free free) : size_(size), host_(host, free != nullptr ? free : keep) {
+Mirror::Mirror(Device& device, Index size, Scalar* host, Free free)
+    : device_(device), size_(size), host_(host, free != nullptr ? free : keep) {
   if (size == 0) return;
   pieces_.push_back({{0, size}, {}});
   pieces_[0].state.host_current = host != nullptr;
@@ -63,8 +64,8 @@ bool Mirror::device_is_stale() const {
 
 // A second owner may be a scatter, whose messages MPI reads from the device side.
 bool Mirror::evict() {
-  if (!evictable_ || device_.data() == nullptr || host_is_stale() || weak_from_this().use_count() > 1) return false;
-  device_ = {};
+  if (!evictable_ || buffer_.data() == nullptr || host_is_stale() || weak_from_this().use_count() > 1) return false;
+  buffer_ = {};
   for (Piece& piece : pieces_) piece.state.device_current = false;
   return true;
 }
@@ -87,8 +88,8 @@ void Mirror::refresh_host(Piece& piece) {
   if (piece.state.uniform) {
     std::fill_n(host_.get() + range.begin, range.size(), *piece.state.uniform);
   } else {
-    device().queue().settle(device_region(range), Intent::read);
-    device().download(host_.get() + range.begin, device_.data() + range.begin, range.bytes());
+    device_.queue().settle(device_region(range), Intent::read);
+    device_.download(host_.get() + range.begin, buffer_.data() + range.begin, range.bytes());
   }
   piece.state.host_current = true;
 }
@@ -97,13 +98,13 @@ void Mirror::refresh_device(Piece& piece) {
   if (piece.state.device_current) return;
   const Range range = piece.range;
   if (piece.state.host_current) {
-    device().queue().settle(device_region(range), Intent::write);
-    device().upload(device_.data() + range.begin, host_.get() + range.begin, range.bytes());
+    device_.queue().settle(device_region(range), Intent::write);
+    device_.upload(buffer_.data() + range.begin, host_.get() + range.begin, range.bytes());
   } else {
-    Operation zero("VecSet", range.size(), device_.data() + range.begin);
+    Operation zero("VecSet", range.size(), buffer_.data() + range.begin);
     zero.kind = StepKind::fill;
     zero.term[zero.terms++] = {nullptr, 0};
-    device().queue().push(zero);
+    device_.queue().push(zero);
     piece.state.uniform = Scalar(0);
   }
   piece.state.device_current = !piece.state.open_for_writing;
@@ -147,26 +148,26 @@ void Mirror::hand_over() {
 }
 
 Scalar* Mirror::operand(Range range, Intent intent) {
-  if (device().info().shares_host_memory) {
+  if (device_.info().shares_host_memory) {
     allocate_host();
     return host_.get() + range.begin;
   }
   if (range.size() == 0) return nullptr;
   note_use();
-  if (device_.data() == nullptr) device_ = Buffer<Scalar>(static_cast<std::size_t>(size_), Reuse::likely);
+  if (buffer_.data() == nullptr) buffer_ = Buffer<Scalar>(device_, static_cast<std::size_t>(size_), Reuse::likely);
   if (intent != Intent::write) for_pieces(range, [&](Piece& piece) { refresh_device(piece); });
   if (intent != Intent::read) {
     for_pieces(range, [&](Piece& piece) {
       State& state = piece.state;
       if (state.host_current && host_is_ours_ && state.openings == 0) {
-        device().backend().invalidate_host(host_.get() + piece.range.begin, piece.range.bytes());
+        device_.backend().invalidate_host(host_.get() + piece.range.begin, piece.range.bytes());
       }
       state.device_current = true;
       state.host_current = false;
       state.uniform.reset();
     });
   }
-  return device_.data() + range.begin;
+  return buffer_.data() + range.begin;
 }
 
 void Mirror::note_uniform(Range range, Scalar value) {
@@ -183,7 +184,7 @@ Span Span::part(Index offset, Index size) const {
 
 Scalar* Span::device(Intent intent) const {
   // What is deferred goes first, so that a failure there leaves the values as they were.
-  Queue& queue = graft::device().queue();
+  Queue& queue = mirror_->device().queue();
   if (intent != Intent::write) queue.settle(Region::of(operand(Intent::read), size()), intent);
   Scalar* data = operand(intent);
   if (intent == Intent::write) queue.settle(Region::of(data, size()), intent);

@@ -26,10 +26,11 @@ class Mirror : public std::enable_shared_from_this<Mirror>, private Evictable {
   using Free = void (*)(void*);
 
   // All zeros.
-  explicit Mirror(Index size) : Mirror(size, nullptr) {}
+  Mirror(Device& device, Index size) : Mirror(device, size, nullptr) {}
   // Over a host array with the current values. Without `free` it stays the caller's.
-  Mirror(Index size, Scalar* host, Free free = nullptr);
+  Mirror(Device& device, Index size, Scalar* host, Free free = nullptr);
 
+  Device& device() const { return device_; }
   Index size() const { return size_; }
   // Anywhere.
   bool host_is_stale() const;
@@ -79,11 +80,12 @@ class Mirror : public std::enable_shared_from_this<Mirror>, private Evictable {
   void allocate_host();
   void refresh_host(Piece& piece);
   void refresh_device(Piece& piece);
-  Region device_region(Range range) const { return {device_.data() + range.begin, range.bytes()}; }
+  Region device_region(Range range) const { return {buffer_.data() + range.begin, range.bytes()}; }
 
+  Device& device_;
   Index size_;
   std::unique_ptr<Scalar, Free> host_;
-  Buffer<Scalar> device_;
+  Buffer<Scalar> buffer_;
   std::vector<Piece> pieces_;  // in order; just one unless views have used the parts differently
   bool host_is_ours_ = false;
   bool evictable_ = true;

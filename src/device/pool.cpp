@@ -12,9 +12,10 @@ constexpr std::size_t kLargeBlock = std::size_t{8} << 20U;
 constexpr std::size_t kIdleAllowance = std::size_t{64} << 20U;
 }  // namespace
 
-Pool::~Pool() {
+void Pool::release_all() noexcept {
   trim();
   for (const auto& [block, lease] : leases_) backend_.release(block);
+  leases_.clear();
 }
 
 void Pool::set_limit(std::size_t bytes) {
@@ -57,7 +58,7 @@ void* Pool::try_to_take(std::size_t bytes, Reuse reuse) {
 
 void Pool::give_back(void* block) noexcept {
   const auto found = leases_.find(block);
-  if (found == leases_.end()) return;  // its owner outlived PetscFinalize
+  if (found == leases_.end()) return;  // its owner outlived the back end
   const Lease lease = found->second;
   leases_.erase(found);
   in_use_ -= lease.bytes;

@@ -20,12 +20,12 @@ class Pool {
  public:
   // What is deferred may refer to memory that is to be evicted, so `queue` is flushed first.
   Pool(Backend& backend, Queue& queue, Counters& counters) : backend_(backend), queue_(queue), counters_(counters) {}
-  ~Pool();
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
 
   void* take(std::size_t bytes, Reuse reuse);
   void give_back(void* block) noexcept;
+  void release_all() noexcept;
   // Whether the address lies in a block that is in use.
   bool holds(const void* address) const;
 

@@ -31,6 +31,7 @@ class Queue {
   void flush_products();
   void retire_products() noexcept;
   void flush();
+  void discard() noexcept { pending_.clear(); }
   bool is_running() const { return running_; }
 
  private:

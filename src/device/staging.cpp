@@ -1,12 +1,14 @@
 #include "device/staging.hpp"
 
+#include <utility>
+
 #include "device/device.hpp"
 #include "device/host_threads.hpp"
 
 namespace graft {
 
-Staging::~Staging() {
-  if (ring_ != nullptr) device_.backend().release_pinned(ring_);
+void Staging::release() noexcept {
+  if (ring_ != nullptr) device_.backend().release_pinned(std::exchange(ring_, nullptr));
 }
 
 char* Staging::claim(std::size_t bytes) {

@@ -14,7 +14,6 @@ class Device;
 class Staging {
  public:
   explicit Staging(Device& device) : device_(device) {}
-  ~Staging();
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
 
@@ -25,6 +24,7 @@ class Staging {
   // The source is no longer needed on return.
   void upload(void* to, std::size_t bytes, const Source& source);
   void download(void* to, const void* from, std::size_t bytes);
+  void release() noexcept;
 
  private:
   static constexpr std::size_t kChunkBytes = std::size_t{8} << 20U;

@@ -35,7 +35,7 @@ BlockDiagonal invert_equal_blocks(Mat A) {
   PetscInt size = 0;
   check(MatInvertBlockDiagonal(A, &values));
   check(MatGetBlockSize(A, &size));
-  return {to_index(A->rmap->n, "rows"), static_cast<Index>(size), scalars(values)};
+  return {device(), to_index(A->rmap->n, "rows"), static_cast<Index>(size), scalars(values)};
 }
 
 BlockDiagonal invert_variable_blocks(Mat A) {
@@ -45,7 +45,7 @@ BlockDiagonal invert_variable_blocks(Mat A) {
   const std::vector<HostIndex> sizes(given, given + count);
   std::vector<Scalar> values(BlockDiagonal::values_for(sizes));
   check(MatInvertVariableBlockDiagonal(A, count, given, petsc_scalars(values.data())));
-  return {sizes, values.data()};
+  return {device(), sizes, values.data()};
 }
 
 template <BlockDiagonal (*Invert)(Mat)>
@@ -57,7 +57,7 @@ void set_up(PC pc, StockSetUp stock_setup) {
   inverses.blocks.reset();
   take_over(pc->ops->apply, PCApply_PBJacobiGraft<false>, inverses.stock[0]);
   take_over(pc->ops->applytranspose, PCApply_PBJacobiGraft<true>, inverses.stock[1]);
-  if (ours) inverses.blocks = Invert(pc->pmat);
+  if (ours) inverses.blocks.emplace(Invert(pc->pmat));
 }
 
 }  // namespace

@@ -57,10 +57,10 @@ std::shared_ptr<const MatCoo> make_plan(Mat A, std::vector<PetscInt> rows, std::
   const PetscLayout row_map = A->rmap;
   const auto is_local = [&](PetscInt row) { return row_map->rstart <= row && row < row_map->rend; };
   for (std::size_t k = 0; k < rows.size(); ++k) rows[k] = columns[k] < 0 ? -1 : rows[k];
-  CooRoutes routes(header(A), row_map, rows);
+  CooRoutes routes(row_map, rows);
   if (!delivers_to_other_ranks(A, routes)) {
     std::replace_if(rows.begin(), rows.end(), std::not_fn(is_local), -1);
-    routes = CooRoutes(header(A), row_map, rows);
+    routes = CooRoutes(row_map, rows);
   }
   routes.append_received(rows);
   routes.append_received(columns);
@@ -106,7 +106,7 @@ Buffer<Scalar> sum_on_host(const CooSums& sums, const Contributions& values, boo
     share_out(count * sizeof(Scalar), sum_piece);
     return {};
   }
-  Buffer<Scalar> result(count, Reuse::likely);
+  Buffer<Scalar> result(device(), count, Reuse::likely);
   device().upload(result.data(), result.bytes(), [&](void* room, std::size_t offset, std::size_t bytes) {
     sum_piece(offset, bytes);
     std::memcpy(room, host + offset / sizeof(Scalar), bytes);
@@ -116,7 +116,7 @@ Buffer<Scalar> sum_on_host(const CooSums& sums, const Contributions& values, boo
 
 Buffer<Scalar> sum_on_device(const CooSums& sums, const Contributions& values, const SharedValues& before,
                              Scalar* host) {
-  Buffer<Scalar> result(static_cast<std::size_t>(sums.entries()), Reuse::likely);
+  Buffer<Scalar> result(device(), static_cast<std::size_t>(sums.entries()), Reuse::likely);
   device().for_each(sums.entries(), sums.body(values, before ? before->data() : nullptr, result.data()));
   device().download(host, result.data(), result.bytes());
   return result;
@@ -126,7 +126,8 @@ void set_block_values(Mat block, const CooSums& sums, const Contributions& value
   DeviceCopies& copies = state_of(block).copies;
   copies.expect_values(block);
   SharedValues before;
-  if (adds && values.on_device) before = copies.is_warm(block) ? copies.values() : upload_values(host_csr(block));
+  if (adds && values.on_device)
+    before = copies.is_warm(block) ? copies.values() : upload_values(device(), host_csr(block));
   PetscScalar* array = nullptr;
   check(MatSeqAIJGetArray(block, &array));
   // Should the sums fail half way, the copies are not to be trusted.
@@ -134,7 +135,7 @@ void set_block_values(Mat block, const CooSums& sums, const Contributions& value
   Buffer<Scalar> result = values.on_device ? sum_on_device(sums, values, before, scalars(array))
                                            : sum_on_host(sums, values, adds, copies.has_plain(), scalars(array));
   check(MatSeqAIJRestoreArray(block, &array));
-  copies.take_values(block, copies.has_plain() ? std::make_shared<DeviceArray<Scalar>>(std::move(result)) : nullptr);
+  copies.take_values(block, copies.has_plain() ? shared(std::move(result)) : nullptr);
 }
 
 PetscErrorCode MatSetValuesCOO_AIJGraft(Mat A, const PetscScalar* given, InsertMode mode) {

@@ -18,7 +18,7 @@ void for_stretches(Mat dense, Copy copy) {
 }
 
 Buffer<Scalar> room_for(Mat dense) {
-  return Buffer<Scalar>(static_cast<std::size_t>(dense->rmap->n) * static_cast<std::size_t>(dense->cmap->n),
+  return Buffer<Scalar>(device(), static_cast<std::size_t>(dense->rmap->n) * static_cast<std::size_t>(dense->cmap->n),
                         Reuse::likely);
 }
 
@@ -30,7 +30,7 @@ PetscErrorCode MatProductNumeric_SeqAIJGraft_SeqDense(Mat Y) {
     const bool transposed = Y->product->type == MATPRODUCT_AtB;
     std::optional<DeviceMatrix> passing;  // for a matrix that has been converted since the symbolic phase
     if (!is_sequential_graft(A)) {
-      passing.emplace(host_csr(A), transposed ? Form::transposed : Form::plain, FormatRequest::csr);
+      passing.emplace(device(), host_csr(A), transposed ? Form::transposed : Form::plain, FormatRequest::csr);
     }
     const Format& format = passing ? passing->format() : state_of(A).copies.current_csr(A, transposed);
     const CsrView matrix = format.pattern().view(format.values()->data());

@@ -7,10 +7,17 @@
 namespace graft {
 
 // Its data, from the symbolic factorisation on.
-inline IncompleteFactor& factor_of(Mat F) {
+struct DeviceFactor {
+  RepeatedUpload source;
+  std::unique_ptr<IncompleteFactor> factor;
+};
+
+inline DeviceFactor& data_of(Mat F) {
   if (F->data == nullptr) throw Error(Cause::wrong_state, "the symbolic factorization has not been done");
-  return *static_cast<IncompleteFactor*>(F->data);
+  return *static_cast<DeviceFactor*>(F->data);
 }
+
+inline IncompleteFactor& factor_of(Mat F) { return *data_of(F).factor; }
 
 // All that can be done with it once it has values.
 void install_factor_uses(_MatOps& ops, bool symmetric);

@@ -30,18 +30,17 @@ Real ample_shift(const HostCsr& matrix, Real least_shift) {
 }
 
 // PETSc's own check chooses each next shift. All it needs to hear is that some pivot failed.
-void shift_until_factored(Mat F, Mat A, const MatFactorInfo& info, PivotRule rule) {
+void shift_until_factored(Mat F, Mat A, const Csr& matrix, const MatFactorInfo& info, PivotRule rule) {
   constexpr PetscInt kBisections = 5;
-  const HostCsr matrix = host_csr(A);
   const bool bisects = rule.test == PivotRule::Test::positive;
   FactorShiftCtx search{};
   if (bisects) {
-    search.shift_top = ample_shift(matrix, info.zeropivot);
+    search.shift_top = ample_shift(host_csr(A), info.zeropivot);
     search.shift_hi = 1;
     search.nshift_max = kBisections;
   }
   // ILU goes on to look for a smaller shift, and ICC takes the first that works.
-  const bool refines = bisects && !factor_of(F).plan().symmetric;
+  const bool refines = bisects && !factor_of(F).is_symmetric();
   for (bool failed = true; failed || (refines && search.nshift < kBisections);) {
     if (failed) {
       check(MatPivotCheck(F, A, &info, &search, 0));
@@ -74,18 +73,19 @@ void report_zero_pivot(Mat F, Mat A, const MatFactorInfo& info, RefusedPivots re
 
 PetscErrorCode MatFactorNumeric_Graft(Mat F, Mat A, const MatFactorInfo* info) {
   return guarded([&] {
-    const ProfilerRange range("GraftFactor");
+    const ProfilerRange range(device(), "GraftFactor");
     IncompleteFactor& factor = factor_of(F);
     const PivotRule rule = rule_from(*info);
     F->assembled = PETSC_FALSE;
-    if (const std::optional<RefusedPivots> refused = factor.factor(host_csr(A), rule)) {
+    const Csr matrix = data_of(F).source.matrix(device(), host_csr(A));
+    if (const std::optional<RefusedPivots> refused = factor.factor(matrix, rule)) {
       if (rule.test == PivotRule::Test::absolute) {
         report_zero_pivot(F, A, *info, *refused);
       } else {
-        shift_until_factored(F, A, *info, rule);
+        shift_until_factored(F, A, matrix, *info, rule);
       }
     }
-    install_factor_uses(*F->ops, factor.plan().symmetric);
+    install_factor_uses(*F->ops, factor.is_symmetric());
     F->assembled = PETSC_TRUE;
   });
 }

@@ -72,12 +72,15 @@ FactorPlan plan_from(Mat A, IS rows, IS columns, const MatFactorInfo& info, bool
 // False if F has become PETSc's own factor, which then also reports what is wrong with the matrix.
 bool analyse(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) {
   const bool symmetric = F->factortype == MAT_FACTOR_ICC;
-  delete static_cast<IncompleteFactor*>(std::exchange(F->data, nullptr));
+  delete static_cast<DeviceFactor*>(std::exchange(F->data, nullptr));
   F->assembled = PETSC_FALSE;
-  const ProfilerRange range("GraftAnalyseFactor");
+  const ProfilerRange range(device(), "GraftAnalyseFactor");
   const HostCsr matrix = host_csr(A);
   if (matrix.rows == matrix.columns) {
-    F->data = IncompleteFactor::analyse(matrix, plan_from(A, rows, columns, info, symmetric)).release();
+    auto data = std::make_unique<DeviceFactor>();
+    data->factor = IncompleteFactor::analyse(device(), data->source.pattern(device(), matrix), matrix,
+                                             plan_from(A, rows, columns, info, symmetric));
+    if (data->factor) F->data = data.release();
   }
   if (F->data == nullptr) {
     become_stock(F, A);
@@ -119,7 +122,7 @@ PetscErrorCode MatCholeskyFactorSymbolic_Graft(Mat F, Mat A, IS order, const Mat
 }
 
 PetscErrorCode MatDestroy_GraftFactor(Mat F) {
-  delete static_cast<IncompleteFactor*>(std::exchange(F->data, nullptr));
+  delete static_cast<DeviceFactor*>(std::exchange(F->data, nullptr));
   return PetscObjectComposeFunction_Private(header(F), "MatFactorGetSolverType_C", nullptr);
 }
 

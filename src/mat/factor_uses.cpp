@@ -14,7 +14,7 @@ template <class Method>
 PetscErrorCode solve_with(const char* name, Method method, double triangles, Mat F, Vec b, Vec x) {
   return device_call(name,
                      [&](Call& call) {
-                       const ProfilerRange range(name);
+                       const ProfilerRange range(device(), name);
                        IncompleteFactor& factor = finished(F);
                        const Scalar* from = call.direct(b, factor.rows(), Intent::read);
                        (factor.*method)(from, call.direct(x, factor.rows(), Intent::write));
@@ -58,7 +58,7 @@ PetscErrorCode MatGetInfo_GraftFactor(Mat F, MatInfoType /*kind*/, MatInfo* info
   if (F->data == nullptr) return PETSC_SUCCESS;
   const IncompleteFactor& factor = factor_of(F);
   const double nonzeros = factor.nonzeros();
-  info->nz_used = info->nz_allocated = factor.plan().symmetric ? (nonzeros + factor.rows()) / 2 : nonzeros;
+  info->nz_used = info->nz_allocated = factor.is_symmetric() ? (nonzeros + factor.rows()) / 2 : nonzeros;
   return PETSC_SUCCESS;
 }
 

@@ -43,7 +43,7 @@ PetscErrorCode MatSetFromOptions_AIJGraft(Mat A, compat::OptionItems PetscOption
     PetscBool given = PETSC_FALSE;
     const std::string help = "Graft's device format: " + format_names();
     check(PetscOptionsString("-mat_graft_format", help.c_str(), nullptr, "auto", name.data(), name.size(), &given));
-    if (given == PETSC_TRUE) state_of(A).request = parse_format(name.data());
+    if (given == PETSC_TRUE) state_of(A).request = parse_format(device().info(), name.data());
   });
 }
 

@@ -1,18 +1,66 @@
 // AB, AtB and PtAP of sequential matrices, as PETSc's MatProduct sees them. The device computes the pattern and the
 // values, and the host gets both at once. Whatever the device does not take is left to AIJ.
 #include "graft.h"
-#include "mat/product_plan.hpp"
+#include "mat/state.hpp"
 #include "mat/types.hpp"
 #include "petsc/fallbacks.hpp"
+#include "sparse/product.hpp"
 
 namespace graft {
 namespace {
 
+// The kernels search within rows, which pays only while the factors' rows are no longer than this.
+constexpr Index kLongestFactorRow = 8192;
+// With fewer, the work is less than its launches.
+constexpr std::int64_t kFewestNonzeros = 4096;
+
+// AB, AtB, or PtAP with B for P. Each factor is seqaij or Graft's subclass of it.
+struct Factors {
+  MatProductType type;
+  Mat A, B;
+
+  SparseProduct::Kind kind() const {
+    if (type == MATPRODUCT_PtAP) return SparseProduct::Kind::btab;
+    // The square of a symmetric matrix needs no transpose.
+    const bool square = A == B && A->symmetric == PETSC_BOOL3_TRUE;
+    return type == MATPRODUCT_AB || square ? SparseProduct::Kind::ab : SparseProduct::Kind::atb;
+  }
+
+  // Changes with either pattern.
+  std::vector<std::int64_t> key() const {
+    std::vector<std::int64_t> key{static_cast<std::int64_t>(kind())};
+    for (Mat factor : {A, B}) {
+      key.insert(key.end(),
+                 {header(factor)->id, factor->nonzerostate, factor->cmap->n, host_pattern(factor).nonzeros()});
+    }
+    return key;
+  }
+};
+
+// A factor that is only that gets no format and no lasting copy.
+CsrPattern pattern_of(Mat A) {
+  const DeviceCopies* copies = warm_copies(A);
+  return copies != nullptr ? copies->pattern() : upload_pattern(device(), host_pattern(A));
+}
+
+SharedValues values_of(Mat A) {
+  const DeviceCopies* copies = warm_copies(A);
+  return copies != nullptr ? copies->values() : upload_values(device(), host_csr(A));
+}
+
 struct ProductData {
+  void make_plan(const Factors& factors, Index longest_row) {
+    key.clear();
+    plan.reset();
+    const CsrPattern b = pattern_of(factors.B);
+    plan.emplace(device(), factors.kind(), factors.A == factors.B ? b : pattern_of(factors.A), b, longest_row);
+  }
+
   // PETSc hands the destructor either this object or the address of its own pointer to it, depending on its version.
   // With this first, both point to a pointer to the object.
   ProductData* self = this;
-  std::optional<ProductPlan> plan;
+  std::optional<SparseProduct> plan;
+  std::vector<std::int64_t> key;  // of the factors that the plan is for
 };
 
 constexpr decltype(Mat_Product::destroy) kDestroyData = [](auto held) -> PetscErrorCode {
@@ -31,7 +79,7 @@ void download_indices(T* target, const DeviceArray<Index>& from) {
 }
 
 // The values' pages are not touched: multigrid asks for large patterns that never get values.
-void install_pattern(Mat C, const DevicePattern& pattern) {
+void install_pattern(Mat C, const CsrPattern& pattern) {
   check(MatSetSizes(C, pattern.rows, pattern.columns, pattern.rows, pattern.columns));
   check(MatSetType(C, MATSEQAIJGRAFT));
   std::vector<PetscInt> starts(static_cast<std::size_t>(pattern.rows) + 1);
@@ -45,18 +93,18 @@ void compute_values(const Factors& factors, Mat C) {
   // The product's data is gone if it was cleared, and yet some of PETSc's parallel products reuse the result.
   ProductData fresh;
   const bool kept = C->product != nullptr && C->product->destroy == kDestroyData;
-  std::optional<ProductPlan>& plan = (kept ? *static_cast<ProductData*>(C->product->data) : fresh).plan;
+  ProductData& data = kept ? *static_cast<ProductData*>(C->product->data) : fresh;
   const HostCsr result = host_pattern(C);
-  if (!plan || !plan->serves(factors) || plan->pattern().nonzeros != result.nonzeros()) {
-    plan.reset();
-    ProductPlan renewed(factors);
-    renewed.widen_to(result);
-    plan = std::move(renewed);
+  if (data.key != factors.key() || data.plan->pattern().nonzeros != result.nonzeros()) {
+    data.make_plan(factors, kMaxIndex);
+    data.plan->widen_to(result);
+    data.key = factors.key();
   }
-  const Buffer<Scalar> values = plan->values(factors);
+  const SharedValues b = values_of(factors.B);
+  const SharedValues values = data.plan->of(factors.A == factors.B ? b : values_of(factors.A), b).values;
   PetscScalar* array = nullptr;
   check(MatSeqAIJGetArrayWrite(C, &array));
-  device().download(array, values.data(), values.bytes());
+  device().download(array, values->data(), values->bytes());
   check(MatSeqAIJRestoreArrayWrite(C, &array));
   check(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
   check(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
@@ -79,10 +127,12 @@ bool has_pattern(Mat A) {
 std::unique_ptr<ProductData> plan_on_device(Mat C) {
   const Factors factors = factors_of(C);
   if (C->force_diagonals == PETSC_TRUE || !has_pattern(factors.A) || !has_pattern(factors.B)) return nullptr;
+  if (std::int64_t{host_pattern(factors.A).nonzeros()} + host_pattern(factors.B).nonzeros() < kFewestNonzeros)
+    return nullptr;
   try {
-    if (!factors.suit_device()) return nullptr;
     auto data = std::make_unique<ProductData>();
-    data->plan.emplace(factors);
+    data->make_plan(factors, kLongestFactorRow);
+    data->key = factors.key();
     return data;
   } catch (const Error& error) {
     if (error.cause() != Cause::out_of_memory && error.cause() != Cause::unsupported) throw;

@@ -28,7 +28,7 @@ Halo& current_halo(Mat A, const Blocks& blocks) {
 }
 
 Scalar* values_of(Halo& halo) {
-  if (halo.values.size() != halo.columns.size()) halo.values = Buffer<Scalar>(halo.columns.size());
+  if (halo.values.size() != halo.columns.size()) halo.values = Buffer<Scalar>(device(), halo.columns.size());
   return halo.values.data();
 }
 

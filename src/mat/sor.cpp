@@ -11,7 +11,7 @@ struct SorState {
   // The matrix's state and its hidden changes.
   using Version = std::pair<PetscObjectState, std::int64_t>;
 
-  Relaxation relaxation;
+  Relaxation relaxation{device()};
   std::optional<std::tuple<Version, Real, Real>> loaded;  // with omega and the shift
   bool on_device = false;
   bool by_inodes = false;
@@ -69,7 +69,7 @@ PetscErrorCode MatMultDiagonalBlock_SeqAIJGraft(Mat A, Vec x, Vec y) {
     if (!state.inode_blocks || state.inode_blocks_version != version_of(A)) {
       std::vector<HostIndex> sizes = inode_sizes(A);
       if (sizes.empty()) sizes.assign(static_cast<std::size_t>(A->rmap->n), 1);
-      state.inode_blocks.emplace(sizes, diagonal_blocks(host_csr(A), sizes).data());
+      state.inode_blocks.emplace(device(), sizes, diagonal_blocks(host_csr(A), sizes).data());
       state.inode_blocks_version = version_of(A);
     }
     const Scalar* from = call.direct(x, A->rmap->n, Intent::read);
@@ -119,7 +119,7 @@ PetscErrorCode MatSOR_SeqAIJGraft(Mat A, Vec b, PetscReal omega, MatSORType type
     if (!sweeps || !prepared(A, omega, shift).on_device) {
       return check(parent_ops(A).sor(A, b, omega, type, shift, its, local_its, x));
     }
-    const ProfilerRange range("MatSOR");
+    const ProfilerRange range(device(), "MatSOR");
     const SorState& state = sor_state(A);
     // PETSc's sweeps by inodes ignore the local count.
     if (!state.by_inodes) passes.count *= local_its;

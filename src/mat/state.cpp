@@ -21,7 +21,7 @@ FormatRequest format_request(Mat A) {
     if (given == PETSC_TRUE) break;
     check(PetscOptionsGetString(header(A)->options, prefix, "-mat_graft_format", name.data(), name.size(), &given));
   }
-  request = given == PETSC_TRUE ? parse_format(name.data()) : FormatRequest::automatic;
+  request = given == PETSC_TRUE ? parse_format(device().info(), name.data()) : FormatRequest::automatic;
   return *request;
 }
 
@@ -36,7 +36,8 @@ HostCsr host_pattern(Mat A) {
           static_cast<Index>(PetscAbs(A->rmap->bs)),
           indices(row_start),
           indices(column),
-          scalars(value)};
+          scalars(value),
+          static_cast<Index>(PetscAbs(A->cmap->bs))};
 }
 
 HostCsr host_csr(Mat A) {
@@ -87,7 +88,7 @@ DeviceMatrix& DeviceCopies::renew(Copy& copy, Mat A, Form form, FormatRequest re
   } else if (matrix) {
     matrix->set_values(host_csr(A));
   } else {
-    matrix = std::make_unique<DeviceMatrix>(host_csr(A), form, request);
+    matrix = std::make_unique<DeviceMatrix>(device(), host_csr(A), form, request);
   }
   copy.matrix = std::move(matrix);
   copy.stale = false;
@@ -116,6 +117,10 @@ void DeviceCopies::take_values(Mat A, SharedValues values) {
 
 // Without a copy the pattern may never have been hashed.
 void DeviceCopies::take_state(Mat A) { seen_state_ = empty() ? -1 : header(A)->state; }
+
+const DeviceCopies* warm_copies(Mat A) {
+  return is_sequential_graft(A) && state_of(A).copies.is_warm(A) ? &state_of(A).copies : nullptr;
+}
 
 Blocks blocks_of(Mat A) {
   Blocks blocks;

@@ -6,6 +6,7 @@
 
 #include "comm/exchange.hpp"
 #include "petsc/boundary.hpp"
+#include "petsc/runtime.hpp"
 #include "sparse/device_matrix.hpp"
 
 namespace graft {
@@ -27,7 +28,7 @@ class DeviceCopies {
   bool has_plain() const { return plain().matrix != nullptr; }
   bool is_warm(Mat A) const;
   // These need a plain copy, and the second a warm one.
-  DevicePattern pattern() const { return plain().matrix->format().pattern(); }
+  CsrPattern pattern() const { return plain().matrix->format().pattern(); }
   SharedValues values() const { return pending_ ? pending_ : plain().matrix->format().values(); }
 
   // A change that keeps the pattern is bracketed by these two, and then costs no hash. With `values`, the same as the
@@ -99,6 +100,9 @@ FormatRequest format_request(Mat A);
 HostCsr host_csr(Mat A);
 // The same, but the values may be null, as after a symbolic product.
 HostCsr host_pattern(Mat A);
+
+// Null unless the device has the present values of this sequential AIJ matrix.
+const DeviceCopies* warm_copies(Mat A);
 
 inline DeviceMatrix& on_device(Mat A, Form form) { return state_of(A).copies.current(A, form); }
 

@@ -42,9 +42,9 @@ void change(Mat block, Old old, OnHost on_host, OnDevice on_device) {
   DeviceCopies& copies = state_of(block).copies;
   if (header(block)->state == state || block->nonzerostate != pattern_state) return;
   if (host_csr(block).nonzeros() != count || !copies.has_plain()) return;
-  Buffer<Scalar> after(static_cast<std::size_t>(count), Reuse::likely);
+  Buffer<Scalar> after(device(), static_cast<std::size_t>(count), Reuse::likely);
   on_device(before ? before->data() : nullptr, count, after.data());
-  copies.take_values(block, std::make_shared<DeviceArray<Scalar>>(std::move(after)));
+  copies.take_values(block, shared(std::move(after)));
 }
 
 // The device has room for the copy but not always for these too, and an upload then does as well.
@@ -62,7 +62,7 @@ void change_if_room(Mat block, Old old, OnHost on_host, OnDevice on_device) {
 
 void scale_and_shift(Mat block, const Scalar* before, const Scalar* left, const Scalar* right, Scalar shift,
                      Scalar* after) {
-  const DevicePattern pattern = state_of(block).copies.pattern();
+  const CsrPattern pattern = state_of(block).copies.pattern();
   device().for_each(pattern.rows, ScaleAndShift{pattern.view(before), left, right, shift, after});
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <utility>
 
 #include "backend/error.hpp"
 #include "backend/scalar.hpp"
@@ -9,6 +10,13 @@
 #include "petsc/petsc_compat.hpp"
 
 namespace graft {
+
+// The one T of the process. It is never destroyed, since PetscFinalize may run from an exit handler, after statics.
+template <class T>
+T& lasting() {
+  static T* const instance = new T();
+  return *instance;
+}
 
 struct Place {
   const char* function;
@@ -69,16 +77,15 @@ class Handle {
  public:
   Handle() = default;
   ~Handle() { (void)Destroy(&object_); }
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
+  Handle(Handle&& other) noexcept : object_(other.release()) {}
+  Handle& operator=(Handle&& other) noexcept {
+    std::swap(object_, other.object_);
+    return *this;
+  }
 
   operator Object() const { return object_; }
   Object* out() { return &object_; }
-  Object release() {
-    Object object = object_;
-    object_ = nullptr;
-    return object;
-  }
+  Object release() { return std::exchange(object_, nullptr); }
 
  private:
   Object object_ = nullptr;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <list>
 
 #include "device/host_threads.hpp"
 #include "petsc/boundary.hpp"
@@ -19,13 +20,13 @@ constexpr std::array<const char*, 4> kEventNames = {"GraftUpload", "GraftDownloa
 struct Runtime {
   Options options;
   int rank_on_node = 0;
+  // Those that have been closed stay, for the objects that a program destroys after PetscFinalize.
+  std::list<Device> devices;
+  Device* running = nullptr;
   std::array<PetscLogEvent, kEventNames.size()> events{};
 };
 
-Runtime& runtime() {
-  static Runtime instance;
-  return instance;
-}
+Runtime& runtime() { return lasting<Runtime>(); }
 
 void log_activity(Activity activity, bool begins) {
   [[maybe_unused]] const PetscLogEvent event = runtime().events[static_cast<std::size_t>(activity)];
@@ -115,7 +116,9 @@ void open_runtime() {
   }
 }
 
-void close_runtime() { running_device().reset(); }
+void close_runtime() {
+  if (Device* running = std::exchange(runtime().running, nullptr)) running->close();
+}
 
 void apply_options(const Options& options) {
   runtime().options = options;
@@ -124,11 +127,13 @@ void apply_options(const Options& options) {
 
 const Options& options() { return runtime().options; }
 
+Device* running_device() { return runtime().running; }
+
 Device& start_device() {
-  std::unique_ptr<Device>& running = running_device();
-  if (!running) {
-    running = std::make_unique<Device>(options().backend.empty() ? make_default() : make_named(options().backend),
-                                       log_activity);
+  Device*& running = runtime().running;
+  if (running == nullptr) {
+    running = &runtime().devices.emplace_back(
+        options().backend.empty() ? make_default() : make_named(options().backend), log_activity);
     configure(*running);
   }
   return *running;

@@ -17,7 +17,10 @@ void close_runtime();
 void apply_options(const Options& options);
 const Options& options();
 
+// Null before the back end has started and after PetscFinalize.
+Device* running_device();
 Device& start_device();
+inline Device& device() { return *running_device(); }
 
 // On one CPU thread PETSc's own loops and BLAS are as fast as any, so Graft's types keep them.
 bool keeps_petsc_kernels();

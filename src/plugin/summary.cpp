@@ -5,8 +5,8 @@
 #include <numeric>
 #include <sstream>
 
-#include "device/device.hpp"
 #include "petsc/boundary.hpp"
+#include "petsc/runtime.hpp"
 
 namespace graft {
 namespace {

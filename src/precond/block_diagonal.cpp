@@ -2,12 +2,13 @@
 
 namespace graft {
 
-BlockDiagonal::BlockDiagonal(Index rows, Index size, const Scalar* values)
-    : rows_(rows), size_(size), value_(static_cast<std::size_t>(rows) * size) {
-  device().upload(value_.data(), values, value_.bytes());
+BlockDiagonal::BlockDiagonal(Device& device, Index rows, Index size, const Scalar* values)
+    : device_(device), rows_(rows), size_(size), value_(device, static_cast<std::size_t>(rows) * size) {
+  device_.upload(value_.data(), values, value_.bytes());
 }
 
-BlockDiagonal::BlockDiagonal(const std::vector<HostIndex>& sizes, const Scalar* values) {
+BlockDiagonal::BlockDiagonal(Device& device, const std::vector<HostIndex>& sizes, const Scalar* values)
+    : device_(device) {
   if (values_for(sizes) >= static_cast<std::size_t>(kMaxIndex)) {
     throw Error(Cause::unsupported, "the diagonal blocks have too many entries for one rank; use more ranks");
   }
@@ -20,11 +21,11 @@ BlockDiagonal::BlockDiagonal(const std::vector<HostIndex>& sizes, const Scalar* 
     first_value.push_back(static_cast<Index>(first_value.back() + size * size));
   }
   rows_ = first_row.back();
-  block_of_ = Buffer<Index>(block_of);
-  first_row_ = Buffer<Index>(first_row);
-  first_value_ = Buffer<Index>(first_value);
-  value_ = Buffer<Scalar>(values_for(sizes));
-  device().upload(value_.data(), values, value_.bytes());
+  block_of_ = Buffer<Index>(device_, block_of);
+  first_row_ = Buffer<Index>(device_, first_row);
+  first_value_ = Buffer<Index>(device_, first_value);
+  value_ = Buffer<Scalar>(device_, values_for(sizes));
+  device_.upload(value_.data(), values, value_.bytes());
 }
 
 std::size_t BlockDiagonal::values_for(const std::vector<HostIndex>& sizes) {
@@ -34,8 +35,8 @@ std::size_t BlockDiagonal::values_for(const std::vector<HostIndex>& sizes) {
 }
 
 void BlockDiagonal::multiply(const Scalar* x, Scalar* y, bool transposed) const {
-  device().for_each(rows_, MultiplyBlocks{size_, block_of_.data(), first_row_.data(), first_value_.data(),
-                                          value_.data(), transposed, x, y});
+  device_.for_each(rows_, MultiplyBlocks{size_, block_of_.data(), first_row_.data(), first_value_.data(), value_.data(),
+                                         transposed, x, y});
 }
 
 }  // namespace graft

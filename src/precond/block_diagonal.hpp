@@ -8,8 +8,8 @@ namespace graft {
 class BlockDiagonal {
  public:
   // The values are on the host: block after block, each by columns.
-  BlockDiagonal(Index rows, Index size, const Scalar* values);
-  BlockDiagonal(const std::vector<HostIndex>& sizes, const Scalar* values);
+  BlockDiagonal(Device& device, Index rows, Index size, const Scalar* values);
+  BlockDiagonal(Device& device, const std::vector<HostIndex>& sizes, const Scalar* values);
 
   static std::size_t values_for(const std::vector<HostIndex>& sizes);
 
@@ -18,6 +18,7 @@ class BlockDiagonal {
   void multiply(const Scalar* x, Scalar* y, bool transposed = false) const;
 
  private:
+  Device& device_;
   Index rows_ = 0;
   Index size_ = 0;
   Buffer<Index> block_of_, first_row_, first_value_;
@@ -25,8 +26,8 @@ class BlockDiagonal {
 };
 
 // y may be x.
-inline void multiply_pointwise(Index rows, const Scalar* scale, const Scalar* x, Scalar* y) {
-  device().for_each(rows, MultiplyBlocks{1, nullptr, nullptr, nullptr, scale, false, x, y});
+inline void multiply_pointwise(Device& device, Index rows, const Scalar* scale, const Scalar* x, Scalar* y) {
+  device.for_each(rows, MultiplyBlocks{1, nullptr, nullptr, nullptr, scale, false, x, y});
 }
 
 }  // namespace graft

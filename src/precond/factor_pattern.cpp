@@ -1,23 +1,11 @@
 #include "precond/factor_pattern.hpp"
 
+#include <utility>
+
+#include "backend/error.hpp"
+
 namespace graft {
 namespace {
-
-// Calls visit(row, column, entry) for the matrix's entries that count, in the factors' numbering and by their rows.
-template <class Visit, class EndRow>
-void for_entries(const HostCsr& matrix, const FactorPlan& plan, Visit visit, EndRow end_row) {
-  const bool natural = plan.rows.empty();
-  std::vector<Index> renumbered(plan.columns.size());
-  for (std::size_t j = 0; j < renumbered.size(); ++j) renumbered[plan.columns[j]] = static_cast<Index>(j);
-  for (Index i = 0; i < matrix.rows; ++i) {
-    const Index row = natural ? i : plan.rows[i];
-    for (HostIndex e = matrix.row_start[row]; e < matrix.row_start[row + 1]; ++e) {
-      const Index j = natural ? static_cast<Index>(matrix.column[e]) : renumbered[matrix.column[e]];
-      if (!plan.symmetric || j >= i) visit(i, j, static_cast<Index>(e));
-    }
-    end_row();
-  }
-}
 
 void require_room(std::size_t entries) {
   if (entries < static_cast<std::size_t>(kMaxIndex)) return;
@@ -25,15 +13,22 @@ void require_room(std::size_t entries) {
                                       " nonzeros on one rank; use more ranks or less fill");
 }
 
+// The matrix's entries that count, in the factors' numbering.
 HostPattern reordered(const HostCsr& matrix, const FactorPlan& plan) {
+  const bool natural = plan.rows.empty();
+  std::vector<Index> renumbered(plan.columns.size());
+  for (std::size_t j = 0; j < renumbered.size(); ++j) renumbered[plan.columns[j]] = static_cast<Index>(j);
   HostPattern result;
   result.column.reserve(static_cast<std::size_t>(matrix.nonzeros()));
-  for_entries(
-      matrix, plan, [&](Index, Index j, Index) { result.column.push_back(j); },
-      [&] {
-        if (!plan.rows.empty()) std::sort(result.column.begin() + result.row_start.back(), result.column.end());
-        result.end_row();
-      });
+  for (Index i = 0; i < matrix.rows; ++i) {
+    const Index row = natural ? i : plan.rows[i];
+    for (HostIndex e = matrix.row_start[row]; e < matrix.row_start[row + 1]; ++e) {
+      const Index j = natural ? static_cast<Index>(matrix.column[e]) : renumbered[matrix.column[e]];
+      if (!plan.symmetric || j >= i) result.column.push_back(j);
+    }
+    if (!natural) std::sort(result.column.begin() + result.row_start.back(), result.column.end());
+    result.end_row();
+  }
   return result;
 }
 
@@ -105,23 +100,6 @@ HostPattern factor_pattern(const HostCsr& matrix, const FactorPlan& plan) {
   if (plan.symmetric) pattern = mirrored(pattern);
   if (plan.fill_levels > 0) pattern = with_fill(pattern.view(), plan.fill_levels);
   return pattern;
-}
-
-std::vector<Index> factor_origins(const HostCsr& factors, const HostCsr& matrix, const FactorPlan& plan) {
-  std::vector<Index> origin(static_cast<std::size_t>(factors.nonzeros()), -1);
-  const auto note = [&](Index i, Index j, Index entry) {
-    const HostIndex* end = factors.column + factors.row_start[i + 1];
-    const HostIndex* found = std::lower_bound(factors.column + factors.row_start[i], end, j);
-    if (found != end && *found == j) origin[found - factors.column] = entry;
-  };
-  for_entries(
-      matrix, plan,
-      [&](Index i, Index j, Index entry) {
-        note(i, j, entry);
-        if (plan.symmetric) note(j, i, entry);
-      },
-      [] {});
-  return origin;
 }
 
 }  // namespace graft

@@ -1,20 +1,9 @@
 // The symbolic part of an incomplete factorisation, on the host: where the factors have entries.
 #pragma once
 
-#include "sparse/csr_arrays.hpp"
+#include "sparse/host_csr.hpp"
 
 namespace graft {
-
-struct HostPattern {
-  std::vector<HostIndex> row_start{0};
-  std::vector<HostIndex> column;
-
-  void end_row() { row_start.push_back(static_cast<HostIndex>(column.size())); }
-  HostCsr view(const Scalar* value = nullptr) const {
-    const auto rows = static_cast<Index>(row_start.size()) - 1;
-    return {rows, rows, 1, row_start.data(), column.data(), value};
-  }
-};
 
 struct FactorPlan {
   // The matrix's row and column for each of the factors'. Both are empty for the natural order.
@@ -29,8 +18,5 @@ struct FactorPlan {
 
 // Of L and U together.
 HostPattern factor_pattern(const HostCsr& matrix, const FactorPlan& plan);
-
-// For each entry of the factors, the matrix's entry that it starts as; negative for fill.
-std::vector<Index> factor_origins(const HostCsr& factors, const HostCsr& matrix, const FactorPlan& plan);
 
 }  // namespace graft

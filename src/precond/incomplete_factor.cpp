@@ -1,31 +1,16 @@
 #include "precond/incomplete_factor.hpp"
 
 #include "precond/block_diagonal.hpp"
+#include "sparse/transpose.hpp"
 
 namespace graft {
-namespace {
 
-template <class T>
-std::vector<T> fetched(const Buffer<T>& buffer) {
-  std::vector<T> host(buffer.size());
-  device().download(host.data(), buffer.data(), buffer.bytes());
-  return host;
-}
-
-Buffer<Scalar> gathered(const Buffer<Scalar>& values, const Buffer<Index>& places) {
-  Buffer<Scalar> result(places.size());
-  device().for_each(static_cast<Index>(places.size()), Pack{places.data(), values.data(), result.data()});
-  return result;
-}
-
-}  // namespace
-
-IncompleteFactor::Solver::Solver(const Analysis& analysis, const OwnedPattern& pattern,
-                                 const std::vector<Index>& b_order, const std::vector<Index>& x_order)
-    : triangles(analysis, pattern), link(triangles.upper.by_slots(triangles.lower.slot_of_row())) {
-  if (b_order.empty()) return;
-  reordered_source = triangles.lower.by_slots(Buffer<Index>(b_order).data());
-  reordered_target = triangles.upper.by_slots(Buffer<Index>(x_order).data());
+IncompleteFactor::Solver::Solver(Device& device, const Analysis& analysis, const CsrPattern& pattern,
+                                 const Buffer<Index>& b_order, const Buffer<Index>& x_order)
+    : triangles(device, analysis, pattern), link(triangles.upper.by_slots(triangles.lower.slot_of_row())) {
+  if (b_order.size() == 0) return;
+  reordered_source = triangles.lower.by_slots(b_order.data());
+  reordered_target = triangles.upper.by_slots(x_order.data());
 }
 
 const Index* IncompleteFactor::Solver::source() const {
@@ -41,60 +26,54 @@ void IncompleteFactor::Solver::solve(const Scalar* b, Scalar* x) const {
   triangles.upper.substitute({triangles.lower.schedule().result, link.data(), x, target()});
 }
 
-std::unique_ptr<IncompleteFactor> IncompleteFactor::analyse(const HostCsr& matrix, FactorPlan plan) {
-  std::optional<std::vector<Index>> diagonal = find_diagonal(matrix);
+std::unique_ptr<IncompleteFactor> IncompleteFactor::analyse(Device& device, const CsrPattern& matrix,
+                                                            const HostCsr& on_host, const FactorPlan& plan) {
+  std::optional<std::vector<Index>> diagonal = find_diagonal(on_host);
   std::optional<HostPattern> made;
   if (diagonal && !plan.is_plain()) {
-    made = factor_pattern(matrix, plan);
+    made = factor_pattern(on_host, plan);
     diagonal = find_diagonal(made->view());
   }
   if (!diagonal) return nullptr;
-  const HostCsr pattern = made ? made->view() : matrix;
-  const Analysis analysis(pattern, std::move(*diagonal));
+  const Analysis analysis(made ? made->view() : on_host, std::move(*diagonal));
   if (analysis.is_chain()) return nullptr;
-  auto factor = std::make_unique<IncompleteFactor>(std::move(plan), pattern, analysis);
-  if (!made) factor->matrix_hash_ = matrix.pattern_hash();
-  factor->host_pattern_ = std::move(made);
-  return factor;
+  return std::make_unique<IncompleteFactor>(device, plan, made ? upload_pattern(device, made->view()) : matrix,
+                                            analysis);
 }
 
-IncompleteFactor::IncompleteFactor(FactorPlan plan, const HostCsr& pattern, const Analysis& analysis)
-    : plan_(std::move(plan)),
-      pattern_(pattern),
-      diagonal_(analysis.diagonal),
-      value_(pattern_.column.size()),
-      inverse_(diagonal_.size()),
-      direct_(analysis, pattern_, plan_.rows, plan_.columns) {}
+IncompleteFactor::IncompleteFactor(Device& device, const FactorPlan& plan, CsrPattern pattern, const Analysis& analysis)
+    : device_(device),
+      symmetric_(plan.symmetric),
+      row_order_(device, plan.rows),
+      column_order_(device, plan.columns),
+      pattern_(std::move(pattern)),
+      diagonal_(device, analysis.diagonal),
+      value_(device, static_cast<std::size_t>(pattern_.nonzeros)),
+      inverse_(device, diagonal_.size()),
+      direct_(device, analysis, pattern_, row_order_, column_order_) {}
 
-void IncompleteFactor::load_values(const HostCsr& matrix) {
-  const std::uint64_t hash = matrix.pattern_hash();
-  if (hash != matrix_hash_) {
-    origin_ = factor_origins(pattern().view(), matrix, plan_);
-    matrix_hash_ = hash;
+void IncompleteFactor::load_values(const Csr& matrix) {
+  if (matrix.pattern.rows != rows()) throw Error(Cause::bad_size, "the matrix has another size than its factors");
+  if (matrix.pattern.column == pattern_.column) {
+    return device_.copy(value_.data(), matrix.values->data(), value_.bytes(), Direction::within_device);
   }
-  if (origin_.empty()) return device().upload(value_.data(), matrix.value, value_.bytes());
-  device().upload(value_.data(), value_.bytes(), [&](void* to, std::size_t offset, std::size_t bytes) {
-    auto* value = static_cast<Scalar*>(to);
-    const Index* origin = &origin_[offset / sizeof(Scalar)];
-    for (std::size_t e = 0; e < bytes / sizeof(Scalar); ++e) {
-      value[e] = origin[e] < 0 ? Scalar(0) : matrix.value[origin[e]];
-    }
-  });
+  device_.for_each(rows(), LoadFactorRow{matrix.view(), pattern_.view(), row_order_.data(), column_order_.data(),
+                                         symmetric_, value_.data()});
 }
 
-std::optional<RefusedPivots> IncompleteFactor::factor(const HostCsr& matrix, PivotRule rule) {
+std::optional<RefusedPivots> IncompleteFactor::factor(const Csr& matrix, PivotRule rule) {
   roots_.reset();
   if (transposed_) transposed_->filled = false;
   load_values(matrix);
-  rule.upper_only = plan_.symmetric;
+  rule.upper_only = symmetric_;
   Triangle& lower = direct_.triangles.lower;
-  const auto refused = Buffer<Index>::filled(2, kMaxIndex);
-  device().sweep(lower.schedule(),
-                 FactorRow{lower.row_of_slot(), lower.slot_of_row(), pattern_.row_start.data(), pattern_.column.data(),
-                           diagonal_.data(), value_.data(), inverse_.data(), rule, refused.data()});
+  const auto refused = Buffer<Index>::filled(device_, 2, kMaxIndex);
+  device_.sweep(lower.schedule(),
+                FactorRow{lower.row_of_slot(), lower.slot_of_row(), pattern_.row_start->data(), pattern_.column->data(),
+                          diagonal_.data(), value_.data(), inverse_.data(), rule, refused.data()});
   lower.fill(value_.data(), nullptr);
   direct_.triangles.upper.fill(value_.data(), inverse_.data());
-  const std::vector<Index> found = fetched(refused);
+  const std::vector<Index> found = refused.fetch();
   if (found[0] == kMaxIndex) return std::nullopt;
   return RefusedPivots{found[0], -found[1]};
 }
@@ -102,15 +81,16 @@ std::optional<RefusedPivots> IncompleteFactor::factor(const HostCsr& matrix, Piv
 void IncompleteFactor::solve(const Scalar* b, Scalar* x) const { direct_.solve(b, x); }
 
 void IncompleteFactor::solve_transposed(const Scalar* b, Scalar* x) {
-  if (plan_.symmetric) return solve(b, x);
+  if (symmetric_) return solve(b, x);
   if (!transposed_) {
-    const HostTranspose transpose(pattern().view());
-    const HostCsr host{rows(), rows(), 1, transpose.row_start.data(), transpose.column.data()};
-    const Analysis analysis(host, find_diagonal(host).value());
-    transposed_ = {Solver(analysis, OwnedPattern(host), plan_.columns, plan_.rows), Buffer<Index>(transpose.origin)};
+    Transposition transposition(device_, pattern_);
+    const HostPattern host = download(device_, transposition.pattern);
+    const Analysis analysis(host.view(), find_diagonal(host.view()).value());
+    transposed_.emplace(Transposed{Solver(device_, analysis, transposition.pattern, column_order_, row_order_),
+                                   std::move(transposition.origin)});
   }
   if (!transposed_->filled) {
-    const Buffer<Scalar> values = gathered(value_, transposed_->origin);
+    const Buffer<Scalar> values = gather(device_, value_.data(), transposed_->origin);
     transposed_->solver.triangles.lower.fill(values.data(), inverse_.data());
     transposed_->solver.triangles.upper.fill(values.data(), nullptr);
     transposed_->filled = true;
@@ -131,30 +111,23 @@ const IncompleteFactor::Roots& IncompleteFactor::roots() {
     direct[i] = std::sqrt(pivot);
     inverse[i] = 1 / std::sqrt(pivot);
   }
-  return roots_.emplace(Roots{Buffer<Scalar>(direct), Buffer<Scalar>(inverse)});
+  return roots_.emplace(Roots{Buffer<Scalar>(device_, direct), Buffer<Scalar>(device_, inverse)});
 }
 
 void IncompleteFactor::solve_forward(const Scalar* b, Scalar* x) {
   const Scalar* scale = roots().inverse.data();
   const Triangle& lower = direct_.triangles.lower;
   lower.substitute({b, direct_.source(), x, lower.row_of_slot()});
-  multiply_pointwise(rows(), scale, x, x);
+  multiply_pointwise(device_, rows(), scale, x, x);
 }
 
 void IncompleteFactor::solve_backward(const Scalar* b, Scalar* x) {
   const Triangle& upper = direct_.triangles.upper;
   Scalar* scaled = direct_.triangles.lower.schedule().result;
-  multiply_pointwise(rows(), roots().direct.data(), b, scaled);
+  multiply_pointwise(device_, rows(), roots().direct.data(), b, scaled);
   upper.substitute({scaled, upper.row_of_slot(), x, direct_.target()});
 }
 
-const HostPattern& IncompleteFactor::pattern() {
-  if (host_pattern_) return *host_pattern_;
-  const std::vector<Index> row_start = fetched(pattern_.row_start);
-  const std::vector<Index> column = fetched(pattern_.column);
-  return host_pattern_.emplace(HostPattern{{row_start.begin(), row_start.end()}, {column.begin(), column.end()}});
-}
-
-std::vector<Scalar> IncompleteFactor::pivots() const { return fetched(gathered(value_, diagonal_)); }
+std::vector<Scalar> IncompleteFactor::pivots() const { return gather(device_, value_.data(), diagonal_).fetch(); }
 
 }  // namespace graft

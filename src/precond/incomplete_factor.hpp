@@ -13,12 +13,14 @@ struct RefusedPivots {
 
 class IncompleteFactor {
  public:
-  // Null if a diagonal entry is missing, or if the factors would be a chain.
-  static std::unique_ptr<IncompleteFactor> analyse(const HostCsr& matrix, FactorPlan plan);
-  IncompleteFactor(FactorPlan plan, const HostCsr& pattern, const Analysis& analysis);
+  // The symbolic part works on the host's copy of the pattern. Null if a diagonal entry is missing, or if the factors
+  // would be a chain.
+  static std::unique_ptr<IncompleteFactor> analyse(Device& device, const CsrPattern& matrix, const HostCsr& on_host,
+                                                   const FactorPlan& plan);
+  IncompleteFactor(Device& device, const FactorPlan& plan, CsrPattern pattern, const Analysis& analysis);
 
   // The matrix may have another pattern than at first; its entries outside the factors' are ignored.
-  std::optional<RefusedPivots> factor(const HostCsr& matrix, PivotRule rule);
+  std::optional<RefusedPivots> factor(const Csr& matrix, PivotRule rule);
 
   void solve(const Scalar* b, Scalar* x) const;
   void solve_transposed(const Scalar* b, Scalar* x);
@@ -26,7 +28,7 @@ class IncompleteFactor {
   void solve_forward(const Scalar* b, Scalar* x);
   void solve_backward(const Scalar* b, Scalar* x);
 
-  const FactorPlan& plan() const { return plan_; }
+  bool is_symmetric() const { return symmetric_; }
   Index rows() const { return static_cast<Index>(diagonal_.size()); }
   Index nonzeros() const { return static_cast<Index>(value_.size()); }
   const Triangles& triangles() const { return direct_.triangles; }
@@ -37,8 +39,8 @@ class IncompleteFactor {
  private:
   // Solves with a lower and then an upper triangle. The orders say where rows are in b and in x.
   struct Solver {
-    Solver(const Analysis& analysis, const OwnedPattern& pattern, const std::vector<Index>& b_order,
-           const std::vector<Index>& x_order);
+    Solver(Device& device, const Analysis& analysis, const CsrPattern& pattern, const Buffer<Index>& b_order,
+           const Buffer<Index>& x_order);
     void solve(const Scalar* b, Scalar* x) const;
     const Index* source() const;
     const Index* target() const;
@@ -59,21 +61,18 @@ class IncompleteFactor {
     Buffer<Scalar> direct, inverse;
   };
 
-  const HostPattern& pattern();
-  void load_values(const HostCsr& matrix);
+  void load_values(const Csr& matrix);
   const Roots& roots();
 
-  FactorPlan plan_;
-  OwnedPattern pattern_;
+  Device& device_;
+  bool symmetric_;
+  Buffer<Index> row_order_, column_order_;  // as in the plan
+  CsrPattern pattern_;
   Buffer<Index> diagonal_;
   Buffer<Scalar> value_, inverse_;
   Solver direct_;
   std::optional<Transposed> transposed_;
   std::optional<Roots> roots_;
-
-  std::optional<HostPattern> host_pattern_;
-  std::optional<std::uint64_t> matrix_hash_;  // of the pattern that origin_ is for
-  std::vector<Index> origin_;                 // empty if the values stand in the same places
 };
 
 }  // namespace graft

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "sparse/csr_arrays.hpp"
+#include "sparse/csr.hpp"
 
 namespace graft {
 

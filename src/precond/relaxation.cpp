@@ -1,7 +1,5 @@
 #include "precond/relaxation.hpp"
 
-#include "precond/factor_pattern.hpp"
-
 namespace graft {
 namespace {
 
@@ -32,14 +30,14 @@ void scale_block(const HostCsr& matrix, Index first, Index size, const Scalar* i
 
 }  // namespace
 
-Relaxation::Sweeper::Sweeper(const Analysis& analysis, const OwnedPattern& pattern)
-    : triangles(analysis, pattern),
-      diagonal_place(analysis.diagonal),
-      diagonal(diagonal_place.size()),
-      rest(diagonal_place.size()) {}
+Relaxation::Sweeper::Sweeper(Device& device, const Analysis& analysis, const CsrPattern& pattern)
+    : triangles(device, analysis, pattern),
+      diagonal_place(device, analysis.diagonal),
+      diagonal(device, diagonal_place.size()),
+      rest(device, diagonal_place.size()) {}
 
 bool Relaxation::load(const HostCsr& matrix, Real omega, Real shift) {
-  const ProfilerRange range("GraftLoadSOR");
+  const ProfilerRange range(device_, "GraftLoadSOR");
   inverses_.reset();
   omega_ = omega;
   if (const std::uint64_t hash = matrix.pattern_hash(); hash != hash_) {
@@ -47,18 +45,20 @@ bool Relaxation::load(const HostCsr& matrix, Real omega, Real shift) {
     sweeper_.reset();
     if (std::optional<std::vector<Index>> diagonal = find_diagonal(matrix)) {
       const Analysis analysis(matrix, std::move(*diagonal));
-      if (!analysis.is_chain()) sweeper_ = std::make_unique<Sweeper>(analysis, OwnedPattern(matrix));
+      if (!analysis.is_chain())
+        sweeper_ = std::make_unique<Sweeper>(device_, analysis, upload_pattern(device_, matrix, Ownership::borrow));
     }
     hash_ = hash;
   }
   if (!sweeper_) return false;
 
-  const SharedValues values = upload_values(matrix);
-  const auto first_zero = Buffer<Index>::filled(1, kMaxIndex);
+  const SharedValues values = upload_values(device_, matrix, Ownership::borrow);
+  const auto first_zero = Buffer<Index>::filled(device_, 1, kMaxIndex);
   Scalar* diagonal = sweeper_->diagonal.data();
   Scalar* inverse = sweeper_->rest.data();
-  device().for_each(matrix.rows, Pack{sweeper_->diagonal_place.data(), values->data(), diagonal});
-  device().for_each(matrix.rows, InvertDiagonal{diagonal, omega, shift, inverse, first_zero.data()});
+  device_.for_each(matrix.rows,
+                   MoveEntries{values->data(), Places::listed(sweeper_->diagonal_place.data()), diagonal, {}});
+  device_.for_each(matrix.rows, InvertDiagonal{diagonal, omega, shift, inverse, first_zero.data()});
   sweeper_->triangles.lower.fill(values->data(), inverse);
   sweeper_->triangles.upper.fill(values->data(), inverse);
   return first_zero.fetch(0) == kMaxIndex;
@@ -78,8 +78,8 @@ bool Relaxation::load(const HostCsr& matrix, const std::vector<HostIndex>& sizes
     inverse += static_cast<std::ptrdiff_t>(size) * size;
   }
   if (!load(pattern.view(values.data()), 1, 0)) return false;
-  if (scaled_.size() != sweeper_->rest.size()) scaled_ = Buffer<Scalar>(sweeper_->rest.size());
-  inverses_.emplace(sizes, inverses);
+  if (scaled_.size() != sweeper_->rest.size()) scaled_ = Buffer<Scalar>(device_, sweeper_->rest.size());
+  inverses_.emplace(device_, sizes, inverses);
   return true;
 }
 
@@ -115,10 +115,10 @@ void Relaxation::eisenstat(const Scalar* b, Scalar* x) const {
   Scalar* rest = sweeper_->rest.data();
   b = scaled(b);
   upper.substitute({b, upper.row_of_slot(), x, upper.row_of_slot()});
-  device().for_each(lower.size(), SubtractDiagonal{sweeper_->diagonal.data(), 2 / omega_ - 1, b, x, rest});
+  device_.for_each(lower.size(), SubtractDiagonal{sweeper_->diagonal.data(), 2 / omega_ - 1, b, x, rest});
   lower.substitute({rest, lower.row_of_slot()});
-  device().for_each(lower.size(),
-                    MoveEntries{lower.schedule().result, {0, 1, lower.slot_of_row()}, x, {}, MoveEntries::Mode::add});
+  device_.for_each(lower.size(),
+                   MoveEntries{lower.schedule().result, Places::listed(lower.slot_of_row()), x, {}, Combine::add});
 }
 
 }  // namespace graft

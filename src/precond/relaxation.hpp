@@ -15,6 +15,8 @@ struct Passes {
 
 class Relaxation {
  public:
+  explicit Relaxation(Device& device) : device_(device) {}
+
   // The analysis is kept while the pattern stays. False if a diagonal entry is missing or zero, or if the rows form a
   // chain; only this function is of use then.
   bool load(const HostCsr& matrix, Real omega, Real shift);
@@ -27,7 +29,7 @@ class Relaxation {
 
  private:
   struct Sweeper {
-    Sweeper(const Analysis& analysis, const OwnedPattern& pattern);
+    Sweeper(Device& device, const Analysis& analysis, const CsrPattern& pattern);
 
     Triangles triangles;
     Buffer<Index> diagonal_place;
@@ -36,6 +38,7 @@ class Relaxation {
 
   const Scalar* scaled(const Scalar* b) const;
 
+  Device& device_;
   std::optional<std::uint64_t> hash_;
   std::unique_ptr<Sweeper> sweeper_;
   Real omega_ = 1;

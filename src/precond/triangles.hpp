@@ -5,16 +5,9 @@
 
 namespace graft {
 
-// A pattern in the device's own memory on every back end, since the matrix that it came from may change or go.
-struct OwnedPattern {
-  explicit OwnedPattern(const HostCsr& host);
-
-  Buffer<Index> row_start, column;
-};
-
 class Triangle {
  public:
-  Triangle(const Levels& levels, const OwnedPattern& pattern);
+  Triangle(Device& device, const Levels& levels, const CsrPattern& pattern);
 
   // From the whole matrix's values in CSR order. `scale` is by rows, and null for ones.
   void fill(const Scalar* values, const Scalar* scale);
@@ -33,6 +26,7 @@ class Triangle {
  private:
   TriangleView view() const { return {row_.data(), start_.data(), needed_.data(), value_.data()}; }
 
+  Device& device_;
   Index step_;
   Index widest_;
   std::vector<Index> level_start_;
@@ -42,8 +36,8 @@ class Triangle {
 };
 
 struct Triangles {
-  Triangles(const Analysis& analysis, const OwnedPattern& pattern)
-      : lower(analysis.lower, pattern), upper(analysis.upper, pattern) {}
+  Triangles(Device& device, const Analysis& analysis, const CsrPattern& pattern)
+      : lower(device, analysis.lower, pattern), upper(device, analysis.upper, pattern) {}
 
   Triangle lower, upper;
 };

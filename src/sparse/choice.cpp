@@ -10,6 +10,11 @@ constexpr std::array<const char*, 10> kNames = {"auto",   "tune",     "cusparse"
                                                 "narrow", "diagonal", "block",    "symmetric", "dictionary"};
 constexpr Index kMaxBlockSize = 8;
 
+struct Structure {
+  Index longest_row;
+  Index block_size;
+};
+
 bool rows_come_in_blocks(const HostCsr& host, Index size) {
   constexpr Index kSamples = 64;
   const Index blocks = host.rows / size;
@@ -37,48 +42,49 @@ SliceFeatures features_of(FormatRequest request, const Structure& structure) {
   return features;
 }
 
-std::size_t csr_bytes(const DevicePattern& pattern) {
+std::size_t csr_bytes(const CsrPattern& pattern) {
   return static_cast<std::size_t>(pattern.nonzeros) * (sizeof(Index) + sizeof(Scalar)) +
          (static_cast<std::size_t>(pattern.rows) + 1) * sizeof(Index);
 }
 
 // Slices give a row to one thread, so the longest must be done in about the time that the whole product takes.
-bool rows_are_short(const Structure& structure, const DevicePattern& pattern) {
+bool rows_are_short(const Structure& structure, const CsrPattern& pattern) {
   return structure.longest_row <= 96 + pattern.nonzeros / 40000;
 }
 
-std::unique_ptr<Format> try_slices(FormatRequest request, const Structure& structure, const DevicePattern& pattern,
-                                   const ValueSource& values, std::size_t max_bytes) {
+std::unique_ptr<Format> try_slices(Device& device, FormatRequest request, const Structure& structure,
+                                   const CsrPattern& pattern, const ValueSource& values, std::size_t max_bytes) {
   constexpr Index kMaxRows = kMaxIndex - kSliceHeight * (kMaxBlockSize + 1);  // a slice reaches past the last row
   if (pattern.nonzeros == 0 || pattern.rows > kMaxRows || structure.longest_row > RowTag::kMaxLength) return nullptr;
-  return make_sliced(pattern, values, features_of(request, structure), max_bytes);
+  return make_sliced(device, pattern, values, features_of(request, structure), max_bytes);
 }
 
-double seconds_per_product(const Format& format, const Product& product, Index rows) {
+double seconds_per_product(Device& device, const Format& format, const Product& product, Index rows) {
   constexpr int kRepeats = 8;
   Program program;
   program.size = rows;
   format.multiply(product, program, nullptr);
-  device().wait(device().record());
+  device.wait(device.record());
   const auto start = std::chrono::steady_clock::now();
   for (int i = 0; i < kRepeats; ++i) format.multiply(product, program, nullptr);
-  device().wait(device().record());
+  device.wait(device.record());
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / kRepeats;
 }
 
-std::unique_ptr<Format> fastest(const Structure& structure, const DevicePattern& pattern, const ValueSource& values) {
-  const auto x = Buffer<Scalar>::filled(pattern.columns, 1, Reuse::likely);
-  const Buffer<Scalar> y(static_cast<std::size_t>(pattern.rows), Reuse::likely);
+std::unique_ptr<Format> fastest(Device& device, const Structure& structure, const CsrPattern& pattern,
+                                const ValueSource& values) {
+  const auto x = Buffer<Scalar>::filled(device, pattern.columns, 1, Reuse::likely);
+  const Buffer<Scalar> y(device, static_cast<std::size_t>(pattern.rows), Reuse::likely);
   std::unique_ptr<Format> best;
   double best_seconds = 0;
   for (auto n = static_cast<std::size_t>(FormatRequest::vendor); n < kNames.size(); ++n) {
     const auto request = static_cast<FormatRequest>(n);
-    if (request == FormatRequest::vendor && device().info().vendor_format.empty()) continue;
-    std::unique_ptr<Format> candidate = request >= FormatRequest::sell
-                                            ? try_slices(request, structure, pattern, values, 2 * csr_bytes(pattern))
-                                            : build_format(request, structure, pattern, values);
+    if (request == FormatRequest::vendor && device.info().vendor_format.empty()) continue;
+    std::unique_ptr<Format> candidate =
+        request >= FormatRequest::sell ? try_slices(device, request, structure, pattern, values, 2 * csr_bytes(pattern))
+                                       : build_format(device, request, pattern, structure.block_size, values);
     if (!candidate) continue;
-    const double seconds = seconds_per_product(*candidate, {x.data(), y.data()}, pattern.rows);
+    const double seconds = seconds_per_product(device, *candidate, {x.data(), y.data()}, pattern.rows);
     if (best && seconds >= best_seconds) continue;
     best = std::move(candidate);
     best_seconds = seconds;
@@ -94,11 +100,11 @@ std::string format_names() {
   return list + ", kokkos";
 }
 
-FormatRequest parse_format(const std::string& name) {
+FormatRequest parse_format(const BackendInfo& backend, const std::string& name) {
   if (name == "cusparse" || name == "kokkos") {
-    if (name == device().info().vendor_format) return FormatRequest::vendor;
+    if (name == backend.vendor_format) return FormatRequest::vendor;
     throw Error(Cause::unsupported, "-mat_graft_format " + name + " needs the " + (name == "kokkos" ? name : "cuda") +
-                                        " back end, but " + device().info().name + " is running");
+                                        " back end, but " + backend.name + " is running");
   }
   const auto* const found = std::find(kNames.begin(), kNames.end(), name);
   if (found == kNames.end()) {
@@ -107,32 +113,32 @@ FormatRequest parse_format(const std::string& name) {
   return static_cast<FormatRequest>(found - kNames.begin());
 }
 
-Structure::Structure(const HostCsr& host) {
-  for (Index row = 0; row < host.rows; ++row) longest_row = greatest(longest_row, host.length(row));
-  if (host.block_size > 1 && host.block_size <= kMaxBlockSize && rows_come_in_blocks(host, host.block_size)) {
-    block_size = host.block_size;
-    return;
-  }
-  block_size = kMaxBlockSize;
-  while (block_size > 1 && !rows_come_in_blocks(host, block_size)) --block_size;
+Index detect_block_size(const HostCsr& host) {
+  const Index declared = host.block_size;
+  if (declared > 1 && declared <= kMaxBlockSize && rows_come_in_blocks(host, declared)) return declared;
+  Index size = kMaxBlockSize;
+  while (size > 1 && !rows_come_in_blocks(host, size)) --size;
+  return size;
 }
 
-std::unique_ptr<Format> build_format(FormatRequest request, const Structure& structure, const DevicePattern& pattern,
+std::unique_ptr<Format> build_format(Device& device, FormatRequest request, const CsrPattern& pattern, Index block_size,
                                      const ValueSource& values) {
-  // A CPU keeps no second copy.
-  if (device().info().shares_host_memory || pattern.nonzeros == 0) return make_csr(pattern, values());
-  if (request == FormatRequest::tune) return fastest(structure, pattern, values);
+  // A CPU keeps no second copy, and libraries refuse null arrays.
+  if (request == FormatRequest::csr || device.info().shares_host_memory || pattern.nonzeros == 0)
+    return make_csr(device, {pattern, values()});
+  const Structure structure{longest_row(device, pattern), block_size};
+  if (request == FormatRequest::tune) return fastest(device, structure, pattern, values);
   const bool automatic = request == FormatRequest::automatic;
-  if (request == FormatRequest::vendor || (automatic && device().info().prefers_vendor)) {
-    return make_vendor(pattern, values());
+  if (request == FormatRequest::vendor || (automatic && device.info().prefers_vendor)) {
+    return make_vendor(device, {pattern, values()}, structure.longest_row);
   }
   std::unique_ptr<Format> sliced;
   if (automatic && rows_are_short(structure, pattern)) {
-    sliced = try_slices(request, structure, pattern, values, csr_bytes(pattern) + csr_bytes(pattern) / 10);
+    sliced = try_slices(device, request, structure, pattern, values, csr_bytes(pattern) + csr_bytes(pattern) / 10);
   } else if (request >= FormatRequest::sell) {
-    sliced = try_slices(request, structure, pattern, values, SIZE_MAX);
+    sliced = try_slices(device, request, structure, pattern, values, SIZE_MAX);
   }
-  return sliced ? std::move(sliced) : make_csr(pattern, values());
+  return sliced ? std::move(sliced) : make_csr(device, {pattern, values()});
 }
 
 }  // namespace graft

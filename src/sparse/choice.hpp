@@ -10,18 +10,14 @@ namespace graft {
 enum class FormatRequest { automatic, tune, vendor, csr, sell, narrow, diagonal, block, symmetric, dictionary };
 
 // Throws if there is none of that name, or the back end lacks it.
-FormatRequest parse_format(const std::string& name);
+FormatRequest parse_format(const BackendInfo& backend, const std::string& name);
 std::string format_names();
 
-// What the choice needs to know of a pattern.
-struct Structure {
-  explicit Structure(const HostCsr& host);
+// The size of the groups of rows with equal columns: the declared one, or else one that is detected.
+Index detect_block_size(const HostCsr& host);
 
-  Index longest_row = 0;
-  Index block_size = 1;  // declared, or else detected
-};
-
-std::unique_ptr<Format> build_format(FormatRequest request, const Structure& structure, const DevicePattern& pattern,
+// Slices try to line up the diagonals of blocks of `block_size` rows.
+std::unique_ptr<Format> build_format(Device& device, FormatRequest request, const CsrPattern& pattern, Index block_size,
                                      const ValueSource& values);
 
 }  // namespace graft

@@ -6,14 +6,14 @@ namespace {
 
 class CsrFormat : public Format {
  public:
-  CsrFormat(DevicePattern pattern, SharedValues values) : pattern_(std::move(pattern)), values_(std::move(values)) {}
+  CsrFormat(Device& device, const Csr& matrix) : device_(device), pattern_(matrix.pattern), values_(matrix.values) {}
 
   std::size_t bytes() const override {
     return pattern_.row_start->bytes() + pattern_.column->bytes() + values_->bytes();
   }
-  DevicePattern pattern() const override { return pattern_; }
+  CsrPattern pattern() const override { return pattern_; }
   SharedValues values() const override { return values_; }
-  void diagonal(Scalar* out, Index size) const override { device().for_each(size, CsrDiagonal{view(), out}); }
+  void diagonal(Scalar* out, Index size) const override { device_.for_each(size, CsrDiagonal{view(), out}); }
 
   bool refill(const SharedValues& values) override {
     values_ = values;
@@ -23,20 +23,23 @@ class CsrFormat : public Format {
  protected:
   CsrView view() const { return pattern_.view(values_->data()); }
 
+  Device& device_;
+
  private:
-  DevicePattern pattern_;
+  CsrPattern pattern_;
   SharedValues values_;
 };
 
 class TiledFormat final : public CsrFormat {
  public:
-  TiledFormat(const DevicePattern& pattern, const SharedValues& values, SharedIndices target)
-      : CsrFormat(pattern, values), target_(std::move(target)) {
+  TiledFormat(Device& device, const Csr& matrix, SharedIndices target)
+      : CsrFormat(device, matrix), target_(std::move(target)) {
+    const CsrPattern& pattern = matrix.pattern;
     const std::int64_t weight = pattern.nonzeros + std::int64_t{pattern.rows} * TiledView::kRowWeight;
     tiles_ = static_cast<Index>(ceil_div<std::int64_t>(weight, TiledView::kWeight));
-    first_row_ = Buffer<Index>(static_cast<std::size_t>(tiles_) + 1);
-    device().for_each(tiles_ + 1, CutTiles{view(), first_row_.data()});
-    if (device().info().is_gpu && TiledView::pieces_of(pattern.nonzeros) > 0) cut_pieces();
+    first_row_ = Buffer<Index>(device_, static_cast<std::size_t>(tiles_) + 1);
+    device_.for_each(tiles_ + 1, CutTiles{view(), first_row_.data()});
+    if (device_.info().is_gpu && TiledView::pieces_of(pattern.nonzeros) > 0) cut_pieces();
   }
 
   std::string name() const override { return "csr"; }
@@ -48,8 +51,8 @@ class TiledFormat final : public CsrFormat {
 
   void multiply(const Product& product, const Program& program, Scalar* results) const override {
     if (tiles_ == 0) return;
-    device().run(tiled(), product, program, results);
-    if (piece_sum_.size() > 0) device().count_launch();
+    device_.run(tiled(), product, program, results);
+    if (piece_sum_.size() > 0) device_.count_launch();
   }
 
  private:
@@ -65,12 +68,12 @@ class TiledFormat final : public CsrFormat {
   }
 
   void cut_pieces() {
-    first_piece_ = Buffer<Index>(first_row_.size());
-    device().for_each(tiles_, CountPieces{tiled(), first_piece_.data()});
-    const auto pieces = static_cast<std::size_t>(scan_to_total(first_piece_));
-    tile_of_piece_ = Buffer<Index>(pieces);
-    piece_sum_ = Buffer<Scalar>(pieces);
-    if (pieces > 0) device().for_each(tiles_, ListPieces{first_piece_.data(), tile_of_piece_.data()});
+    first_piece_ = Buffer<Index>(device_, first_row_.size());
+    device_.for_each(tiles_, CountPieces{tiled(), first_piece_.data()});
+    const auto pieces = static_cast<std::size_t>(scan_to_total(device_, first_piece_));
+    tile_of_piece_ = Buffer<Index>(device_, pieces);
+    piece_sum_ = Buffer<Scalar>(device_, pieces);
+    if (pieces > 0) device_.for_each(tiles_, ListPieces{first_piece_.data(), tile_of_piece_.data()});
   }
 
   SharedIndices target_;
@@ -81,44 +84,57 @@ class TiledFormat final : public CsrFormat {
 
 class VendorFormat final : public CsrFormat {
  public:
-  VendorFormat(const DevicePattern& pattern, const SharedValues& values)
-      : CsrFormat(pattern, values), vendor_(device().backend().vendor_matrix(view())) {}
+  VendorFormat(Device& device, const Csr& matrix, Index longest_row)
+      : CsrFormat(device, matrix),
+        longest_row_(longest_row),
+        vendor_(device.backend().vendor_matrix(view(), longest_row)) {}
 
-  std::string name() const override { return device().info().vendor_format; }
+  std::string name() const override { return device_.info().vendor_format; }
   std::size_t bytes() const override { return CsrFormat::bytes() + vendor_->workspace_bytes(); }
   bool absorbs() const override { return false; }
 
-  // The library's analysis is tied to the arrays, so the values stay where they are.
+  // The library may have copied the old values, or analysed them.
   bool refill(const SharedValues& values) override {
-    const CsrView csr = view();
-    device().copy(const_cast<Scalar*>(csr.value), values->data(),
-                  static_cast<std::size_t>(csr.nonzeros) * sizeof(Scalar), Direction::within_device);
+    vendor_.reset();
+    CsrFormat::refill(values);
+    vendor_ = device_.backend().vendor_matrix(view(), longest_row_);
     return true;
   }
 
-  void multiply(const Product& product, const Program& program, Scalar* /*results*/) const override {
-    if (product.z != nullptr && product.z != product.y) {
-      device().copy(product.y, product.z, static_cast<std::size_t>(program.size) * sizeof(Scalar),
-                    Direction::within_device);
-    }
-    vendor_->multiply(product.alpha, product.x, product.z != nullptr ? product.beta : Scalar(0), product.y);
-    device().count_launch();
+  // A library may ask for vectors that are aligned, which a subvector need not be.
+  void multiply(const Product& product, const Program& /*program*/, Scalar* /*results*/) const override {
+    const CsrView csr = view();
+    const auto room_for = [&](const Scalar* vector, Index size) {
+      const bool aligned = reinterpret_cast<std::uintptr_t>(vector) % VendorMatrix::kAlignment == 0;
+      return Buffer<Scalar>(device_, aligned ? 0 : static_cast<std::size_t>(size), Reuse::likely);
+    };
+    const auto copy = [&](Scalar* to, const Scalar* from, Index size) {
+      if (to != from) device_.copy(to, from, static_cast<std::size_t>(size) * sizeof(Scalar), Direction::within_device);
+    };
+    const Buffer<Scalar> x = room_for(product.x, csr.columns);
+    const Buffer<Scalar> room = room_for(product.y, csr.rows);
+    Scalar* y = room.size() > 0 ? room.data() : product.y;
+    if (x.size() > 0) copy(x.data(), product.x, csr.columns);
+    if (product.z != nullptr) copy(y, product.z, csr.rows);
+    vendor_->multiply(product.alpha, x.size() > 0 ? x.data() : product.x,
+                      product.z != nullptr ? product.beta : Scalar(0), y);
+    device_.count_launch();
+    copy(product.y, y, csr.rows);
   }
 
  private:
+  Index longest_row_;
   std::unique_ptr<VendorMatrix> vendor_;
 };
 
 }  // namespace
 
-std::unique_ptr<Format> make_csr(const DevicePattern& pattern, const SharedValues& values, SharedIndices target) {
-  return std::make_unique<TiledFormat>(pattern, values, std::move(target));
+std::unique_ptr<Format> make_csr(Device& device, const Csr& matrix, SharedIndices target) {
+  return std::make_unique<TiledFormat>(device, matrix, std::move(target));
 }
 
-std::unique_ptr<Format> make_vendor(const DevicePattern& pattern, const SharedValues& values) {
-  // Libraries refuse null arrays.
-  if (pattern.nonzeros == 0) return make_csr(pattern, values);
-  return std::make_unique<VendorFormat>(pattern, values);
+std::unique_ptr<Format> make_vendor(Device& device, const Csr& matrix, Index longest_row) {
+  return std::make_unique<VendorFormat>(device, matrix, longest_row);
 }
 
 }  // namespace graft

@@ -1,8 +1,6 @@
 // A host matrix's copy on the device: the format, and its renewal when the values change.
 #pragma once
 
-#include <optional>
-
 #include "sparse/choice.hpp"
 
 namespace graft {
@@ -16,7 +14,7 @@ enum class Form {
 
 class DeviceMatrix {
  public:
-  DeviceMatrix(const HostCsr& host, Form form, FormatRequest request);
+  DeviceMatrix(Device& device, const HostCsr& host, Form form, FormatRequest request);
   ~DeviceMatrix();
   DeviceMatrix(const DeviceMatrix&) = delete;
   DeviceMatrix& operator=(const DeviceMatrix&) = delete;
@@ -34,12 +32,13 @@ class DeviceMatrix {
  private:
   SharedValues values_in_form(const HostCsr& host) const;
 
+  Device& device_;
   Form form_;
   FormatRequest request_;
   Index rows_;
   Index columns_;
-  Uncleared<Index> origin_;  // of a transpose's values
-  std::optional<Structure> structure_;
+  Index block_size_;
+  Buffer<Index> origin_;  // of a transpose's values
   std::unique_ptr<Format> format_;
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/operation.hpp"
-#include "sparse/csr_arrays.hpp"
+#include "sparse/csr.hpp"
 
 namespace graft {
 
@@ -15,8 +15,9 @@ class Format : public Multiplier {
   virtual bool refill(const SharedValues& values) = 0;
 
   // The matrix as CSR again.
-  virtual DevicePattern pattern() const = 0;
+  virtual CsrPattern pattern() const = 0;
   virtual SharedValues values() const = 0;
+  Csr csr() const { return {pattern(), values()}; }
 
   // The first `size` entries of the main diagonal.
   virtual void diagonal(Scalar* out, Index size) const = 0;
@@ -26,8 +27,8 @@ class Format : public Multiplier {
 using ValueSource = std::function<SharedValues()>;
 
 // With `target`, row i of the pattern is row target[i] of the result, and products absorb nothing.
-std::unique_ptr<Format> make_csr(const DevicePattern& pattern, const SharedValues& values, SharedIndices target = {});
-std::unique_ptr<Format> make_vendor(const DevicePattern& pattern, const SharedValues& values);
+std::unique_ptr<Format> make_csr(Device& device, const Csr& matrix, SharedIndices target = {});
+std::unique_ptr<Format> make_vendor(Device& device, const Csr& matrix, Index longest_row);
 
 // What slices may use where it applies.
 struct SliceFeatures {
@@ -39,7 +40,7 @@ struct SliceFeatures {
 };
 
 // Null if the padding would take it past `max_bytes`, or past what its indices can address.
-std::unique_ptr<Format> make_sliced(const DevicePattern& pattern, const ValueSource& values,
+std::unique_ptr<Format> make_sliced(Device& device, const CsrPattern& pattern, const ValueSource& values,
                                     const SliceFeatures& features, std::size_t max_bytes);
 
 }  // namespace graft

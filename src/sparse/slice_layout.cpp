@@ -2,23 +2,24 @@
 
 namespace graft {
 
-SliceLayout::SliceLayout(const CsrView& csr, Index stride, bool diagonal_allowed)
-    : rows_(csr.rows),
+SliceLayout::SliceLayout(Device& device, const CsrView& csr, Index stride, bool diagonal_allowed)
+    : device_(&device),
+      rows_(csr.rows),
       stride_(stride),
       slices_(ceil_div(csr.rows / stride, kSliceHeight) * stride),
-      diagonal_nonzeros_(Buffer<Index>::filled(1, 0)),
-      slice_(static_cast<std::size_t>(slices_)) {
-  device().for_each(
+      diagonal_nonzeros_(Buffer<Index>::filled(*device_, 1, 0)),
+      slice_(device, static_cast<std::size_t>(slices_)) {
+  device_->for_each(
       slices_, FindDiagonalSlices{{csr, slices_, stride}, diagonal_allowed, slice_.data(), diagonal_nonzeros_.data()});
 }
 
-std::optional<SliceLayout> SliceLayout::build(const DevicePattern& pattern, const SliceFeatures& features,
+std::optional<SliceLayout> SliceLayout::build(Device& device, const CsrPattern& pattern, const SliceFeatures& features,
                                               std::size_t max_bytes) {
   const CsrView csr = pattern.view();
-  SliceLayout layout(csr, features.block_size, features.diagonal);
+  SliceLayout layout(device, csr, features.block_size, features.diagonal);
   // Blocks pay only where they line the diagonals up. Elsewhere neighbouring rows read x better.
   if (layout.stride_ > 1 && layout.diagonal_nonzeros_.fetch(0) < csr.nonzeros / 2) {
-    layout = SliceLayout(csr, 1, features.diagonal);
+    layout = SliceLayout(device, csr, 1, features.diagonal);
   }
   if (!layout.code_indices(csr, features.narrow, max_bytes)) return std::nullopt;
   return layout;
@@ -26,35 +27,35 @@ std::optional<SliceLayout> SliceLayout::build(const DevicePattern& pattern, cons
 
 bool SliceLayout::code_indices(const CsrView& csr, bool narrow_allowed, std::size_t max_bytes) {
   const SliceSource source{csr, slices_, stride_};
-  const Buffer<std::uint32_t> tags(static_cast<std::size_t>(slots()));
-  device().for_each(slots(), SortRows{source, slice_.data(), tags.data()});
+  const Buffer<std::uint32_t> tags(*device_, static_cast<std::size_t>(slots()));
+  device_->for_each(slots(), SortRows{source, slice_.data(), tags.data()});
 
-  first_diagonal_ = Buffer<Index>(static_cast<std::size_t>(slices_) + 1);
-  const Buffer<Index> first_unit(first_diagonal_.size());
-  const Buffer<SliceCensus> census(1);
-  device().for_each(sizeof(SliceCensus) / sizeof(Index), Fill<Index>{reinterpret_cast<Index*>(census.data()), 0});
-  device().for_each(slices_, MeasureSlices{source, narrow_allowed, tags.data(), slice_.data(), first_diagonal_.data(),
+  first_diagonal_ = Buffer<Index>(*device_, static_cast<std::size_t>(slices_) + 1);
+  const Buffer<Index> first_unit(*device_, first_diagonal_.size());
+  const Buffer<SliceCensus> census(*device_, 1);
+  device_->for_each(sizeof(SliceCensus) / sizeof(Index), Fill<Index>{reinterpret_cast<Index*>(census.data()), 0});
+  device_->for_each(slices_, MeasureSlices{source, narrow_allowed, tags.data(), slice_.data(), first_diagonal_.data(),
                                            first_unit.data(), census.data()});
   census_ = census.fetch(0);
   if (std::int64_t{census_.runs} * SliceCensus::kRunUnit * kSliceHeight > kMaxIndex) return false;
 
-  const auto diagonals = static_cast<std::size_t>(scan_to_total(first_diagonal_));
-  const std::size_t words = static_cast<std::size_t>(scan_to_total(first_unit)) * IndexBlock::kUnit;
+  const auto diagonals = static_cast<std::size_t>(scan_to_total(*device_, first_diagonal_));
+  const std::size_t words = static_cast<std::size_t>(scan_to_total(*device_, first_unit)) * IndexBlock::kUnit;
   if (words * sizeof(std::uint32_t) > max_bytes) return false;
-  diagonal_ = Buffer<Diagonal>(diagonals);
-  index_ = Buffer<std::uint32_t>(words);
-  device().for_each(slices_, DescribeSlices{source, tags.data(), first_diagonal_.data(), first_unit.data(),
+  diagonal_ = Buffer<Diagonal>(*device_, diagonals);
+  index_ = Buffer<std::uint32_t>(*device_, words);
+  device_->for_each(slices_, DescribeSlices{source, tags.data(), first_diagonal_.data(), first_unit.data(),
                                             slice_.data(), diagonal_.data(), index_.data()});
-  if (words > 0) device().for_each(slots(), WriteColumns{csr, slice_.data(), index_.data()});
+  if (words > 0) device_->for_each(slots(), WriteColumns{csr, slice_.data(), index_.data()});
   return true;
 }
 
 Index SliceLayout::place_values(ValueCoding coding) {
   coding_ = coding;
-  const Buffer<Index> first_run(static_cast<std::size_t>(slices_) + 1);
-  device().for_each(slices_, CountValueRuns{view(), diagonal_.data(), first_run.data()});
-  const Index runs = scan_to_total(first_run);
-  device().for_each(slices_, PlaceValues{view(), first_run.data(), slice_.data(), diagonal_.data()});
+  const Buffer<Index> first_run(*device_, static_cast<std::size_t>(slices_) + 1);
+  device_->for_each(slices_, CountValueRuns{view(), diagonal_.data(), first_run.data()});
+  const Index runs = scan_to_total(*device_, first_run);
+  device_->for_each(slices_, PlaceValues{view(), first_run.data(), slice_.data(), diagonal_.data()});
   return runs;
 }
 
@@ -62,14 +63,14 @@ void SliceLayout::share_diagonals() {
   const Buffer<Index> first_diagonal = std::move(first_diagonal_);
   if (diagonal_.size() == 0) return;
   const DiagonalLists lists{first_diagonal.data(), diagonal_.data(), least(DiagonalLists::kBuckets, 8 * slices_ + 1)};
-  const auto first_in_bucket = Buffer<Index>::filled(lists.buckets, kMaxIndex);
-  const Buffer<Index> owner(static_cast<std::size_t>(slices_));
-  const Buffer<Index> kept(first_diagonal.size());
-  device().for_each(slices_, ClaimBuckets{lists, first_in_bucket.data()});
-  device().for_each(slices_, ChooseLists{lists, first_in_bucket.data(), owner.data(), kept.data()});
-  Buffer<Diagonal> shared(static_cast<std::size_t>(scan_to_total(kept)));
-  device().for_each(slices_, ShareLists{lists, owner.data(), kept.data(), slice_.data(), shared.data()});
-  diagonal_ = std::move(shared);
+  const auto first_in_bucket = Buffer<Index>::filled(*device_, lists.buckets, kMaxIndex);
+  const Buffer<Index> owner(*device_, static_cast<std::size_t>(slices_));
+  const Buffer<Index> kept(*device_, first_diagonal.size());
+  device_->for_each(slices_, ClaimBuckets{lists, first_in_bucket.data()});
+  device_->for_each(slices_, ChooseLists{lists, first_in_bucket.data(), owner.data(), kept.data()});
+  Buffer<Diagonal> distinct(*device_, static_cast<std::size_t>(scan_to_total(*device_, kept)));
+  device_->for_each(slices_, ShareLists{lists, owner.data(), kept.data(), slice_.data(), distinct.data()});
+  diagonal_ = std::move(distinct);
 }
 
 SlicedView SliceLayout::view() const {

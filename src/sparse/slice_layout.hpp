@@ -10,7 +10,7 @@ namespace graft {
 class SliceLayout {
  public:
   // Empty if the indices alone would pass `max_bytes`, or the values what an Index can address.
-  static std::optional<SliceLayout> build(const DevicePattern& pattern, const SliceFeatures& features,
+  static std::optional<SliceLayout> build(Device& device, const CsrPattern& pattern, const SliceFeatures& features,
                                           std::size_t max_bytes);
 
   // Decides where each value goes, and returns the runs (one for each lane) that they take. May be repeated.
@@ -24,10 +24,11 @@ class SliceLayout {
   std::size_t bytes() const { return slice_.bytes() + diagonal_.bytes() + index_.bytes(); }
 
  private:
-  SliceLayout(const CsrView& csr, Index stride, bool diagonal_allowed);
+  SliceLayout(Device& device, const CsrView& csr, Index stride, bool diagonal_allowed);
 
   bool code_indices(const CsrView& csr, bool narrow_allowed, std::size_t max_bytes);
 
+  Device* device_;
   Index rows_;
   Index stride_;
   Index slices_;

@@ -7,13 +7,13 @@ namespace {
 // The distinct values of a matrix, if there are few enough for a dictionary.
 class DistinctValues {
  public:
-  DistinctValues(const Scalar* values, Index count)
-      : slots_(Buffer<Index>::filled(ValueSet::kSlots, ValueSet::kEmpty)), set_{values, slots_.data()} {
+  DistinctValues(Device& device, const Scalar* values, Index count)
+      : slots_(Buffer<Index>::filled(device, ValueSet::kSlots, ValueSet::kEmpty)), set_{values, slots_.data()} {
     // The first few settle it for most matrices.
     constexpr Index kSample = 1 << 14;
-    const auto distinct = Buffer<Index>::filled(1, 0);
+    const auto distinct = Buffer<Index>::filled(device, 1, 0);
     const auto few_among = [&](Index first) {
-      device().for_each(first, CollectValues{set_, distinct.data()});
+      device.for_each(first, CollectValues{set_, distinct.data()});
       return distinct.fetch(0) <= ValueSet::kCodes;
     };
     few_ = few_among(least(count, kSample)) && (count <= kSample || few_among(count));
@@ -30,14 +30,13 @@ class DistinctValues {
 
 class SlicedFormat final : public Format {
  public:
-  SlicedFormat(const DevicePattern& pattern, SliceLayout layout)
-      : columns_(pattern.columns),
-        nonzeros_(pattern.nonzeros),
-        row_start_(pattern.row_start),
-        layout_(std::move(layout)) {}
+  SlicedFormat(Device& device, CsrPattern pattern, SliceLayout layout)
+      : device_(device), rows_(std::move(pattern)), layout_(std::move(layout)) {
+    rows_.column.reset();
+  }
 
   bool choose_coding(const Scalar* values, const SliceFeatures& features, std::size_t max_bytes) {
-    const bool square = layout_.view().rows == columns_;
+    const bool square = layout_.view().rows == rows_.columns;
     const bool done = (features.dictionary && try_dictionary(values, max_bytes)) ||
                       (features.symmetric && square && try_symmetric(values, max_bytes)) ||
                       (make_room(ValueCoding::plain, max_bytes) && write_values(values));
@@ -60,40 +59,44 @@ class SlicedFormat final : public Format {
     return name;
   }
 
-  std::size_t bytes() const override { return row_start_->bytes() + layout_.bytes() + value_.bytes() + code_.bytes(); }
+  std::size_t bytes() const override {
+    return rows_.row_start->bytes() + layout_.bytes() + value_.bytes() + code_.bytes();
+  }
   bool absorbs() const override { return true; }
 
   // Where a launch costs more than the product. For longer vectors a pass of their own reads many operands faster.
   int most_reductions() const override {
     constexpr Index kFewRows = 1 << 17;
-    return layout_.view().rows <= kFewRows ? device().info().reductions_after_slices : ShortProgram::kMaxReductions;
+    return layout_.view().rows <= kFewRows ? device_.info().reductions_after_slices : ShortProgram::kMaxReductions;
   }
 
   void multiply(const Product& product, const Program& program, Scalar* results) const override {
-    device().run(view(), product, program, results);
+    device_.run(view(), product, program, results);
   }
 
   bool refill(const SharedValues& values) override {
     if (view().coding != ValueCoding::dictionary) return write_values(values->data());
-    const DistinctValues distinct(values->data(), nonzeros_);
+    const DistinctValues distinct(device_, values->data(), rows_.nonzeros);
     if (distinct.few()) write_codes(distinct.set());
     return distinct.few();
   }
 
-  DevicePattern pattern() const override {
-    Buffer<Index> column(static_cast<std::size_t>(nonzeros_));
-    device().for_each(layout_.slots(), ExpandSlices{entries(), column.data(), nullptr});
-    return {view().rows, columns_, nonzeros_, row_start_, std::make_shared<DeviceArray<Index>>(std::move(column))};
+  CsrPattern pattern() const override {
+    Buffer<Index> column(device_, static_cast<std::size_t>(rows_.nonzeros));
+    device_.for_each(layout_.slots(), ExpandSlices{entries(), column.data(), nullptr});
+    CsrPattern whole = rows_;
+    whole.column = shared(std::move(column));
+    return whole;
   }
 
   SharedValues values() const override {
-    Buffer<Scalar> value(static_cast<std::size_t>(nonzeros_));
-    device().for_each(layout_.slots(), ExpandSlices{entries(), nullptr, value.data()});
-    return std::make_shared<DeviceArray<Scalar>>(std::move(value));
+    Buffer<Scalar> value(device_, static_cast<std::size_t>(rows_.nonzeros));
+    device_.for_each(layout_.slots(), ExpandSlices{entries(), nullptr, value.data()});
+    return shared(std::move(value));
   }
 
   void diagonal(Scalar* out, Index size) const override {
-    device().for_each(layout_.slots(), SliceDiagonal{entries(), size, out});
+    device_.for_each(layout_.slots(), SliceDiagonal{entries(), size, out});
   }
 
  private:
@@ -101,11 +104,11 @@ class SlicedFormat final : public Format {
     SlicedView matrix = layout_.view();
     matrix.value = value_.data();
     matrix.code = code_.data();
-    matrix.mean_length = ceil_div(nonzeros_, matrix.rows);
+    matrix.mean_length = ceil_div(rows_.nonzeros, matrix.rows);
     return matrix;
   }
 
-  SliceEntries entries() const { return {view(), row_start_->data()}; }
+  SliceEntries entries() const { return {view(), rows_.row_start->data()}; }
 
   bool make_room(ValueCoding coding, std::size_t max_bytes) {
     value_ = {};
@@ -113,16 +116,16 @@ class SlicedFormat final : public Format {
     const std::size_t places = static_cast<std::size_t>(layout_.place_values(coding)) * kSliceHeight;
     const bool coded = coding == ValueCoding::dictionary;
     if (places * (coded ? sizeof(std::uint32_t) : sizeof(Scalar)) > max_bytes) return false;
-    value_ = Buffer<Scalar>(coded ? ValueSet::kCodes : places);
+    value_ = Buffer<Scalar>(device_, coded ? ValueSet::kCodes : places);
     if (!coded) return true;
     // A word of codes is loaded whole, padding and all.
-    code_ = Buffer<std::uint32_t>(places);
-    device().for_each(static_cast<Index>(places), Fill<Index>{reinterpret_cast<Index*>(code_.data()), 0});
+    code_ = Buffer<std::uint32_t>(device_, places);
+    device_.for_each(static_cast<Index>(places), Fill<Index>{reinterpret_cast<Index*>(code_.data()), 0});
     return true;
   }
 
   bool try_dictionary(const Scalar* values, std::size_t max_bytes) {
-    const DistinctValues distinct(values, nonzeros_);
+    const DistinctValues distinct(device_, values, rows_.nonzeros);
     if (!distinct.few() || !make_room(ValueCoding::dictionary, max_bytes)) return false;
     write_codes(distinct.set());
     return true;
@@ -136,24 +139,23 @@ class SlicedFormat final : public Format {
   }
 
   void write_codes(const ValueSet& set) {
-    const Buffer<Index> code_of_slot(ValueSet::kSlots);
-    device().for_each(ValueSet::kSlots, NumberValues{set, code_of_slot.data(), value_.data()});
-    device().for_each(layout_.slots(),
-                      WriteCodes{entries(), set, code_of_slot.data(), reinterpret_cast<std::uint8_t*>(code_.data())});
+    const Buffer<Index> code_of_slot(device_, ValueSet::kSlots);
+    device_.for_each(ValueSet::kSlots, NumberValues{set, code_of_slot.data(), value_.data()});
+    device_.for_each(layout_.slots(),
+                     WriteCodes{entries(), set, code_of_slot.data(), reinterpret_cast<std::uint8_t*>(code_.data())});
   }
 
   // False if an entry differs from the mirror image that stands for it.
   bool write_values(const Scalar* values) {
-    device().for_each(layout_.slots(), WriteValues{entries(), values, value_.data()});
+    device_.for_each(layout_.slots(), WriteValues{entries(), values, value_.data()});
     if (view().coding != ValueCoding::symmetric) return true;
-    const auto broken = Buffer<Index>::filled(1, 0);
-    device().for_each(layout_.slots(), CheckMirrors{entries(), values, broken.data()});
+    const auto broken = Buffer<Index>::filled(device_, 1, 0);
+    device_.for_each(layout_.slots(), CheckMirrors{entries(), values, broken.data()});
     return broken.fetch(0) == 0;
   }
 
-  Index columns_;
-  Index nonzeros_;
-  SharedIndices row_start_;
+  Device& device_;
+  CsrPattern rows_;  // without its columns
   SliceLayout layout_;
   Buffer<Scalar> value_;
   Buffer<std::uint32_t> code_;
@@ -161,11 +163,11 @@ class SlicedFormat final : public Format {
 
 }  // namespace
 
-std::unique_ptr<Format> make_sliced(const DevicePattern& pattern, const ValueSource& values,
+std::unique_ptr<Format> make_sliced(Device& device, const CsrPattern& pattern, const ValueSource& values,
                                     const SliceFeatures& features, std::size_t max_bytes) {
-  std::optional<SliceLayout> layout = SliceLayout::build(pattern, features, max_bytes);
+  std::optional<SliceLayout> layout = SliceLayout::build(device, pattern, features, max_bytes);
   if (!layout) return nullptr;
-  auto format = std::make_unique<SlicedFormat>(pattern, std::move(*layout));
+  auto format = std::make_unique<SlicedFormat>(device, pattern, std::move(*layout));
   if (!format->choose_coding(values()->data(), features, max_bytes)) return nullptr;
   return format;
 }

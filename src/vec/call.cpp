@@ -34,7 +34,7 @@ const Span& Call::stage(Vec v, Intent intent) {
   PetscScalar* array = nullptr;
   check(written ? VecGetArray(v, &array) : VecGetArrayRead(v, const_cast<const PetscScalar**>(&array)));
   foreign_.push_back({v, array, written, {}});
-  foreign_.back().span = Span(std::make_shared<Mirror>(size, scalars(array)));
+  foreign_.back().span = Span(std::make_shared<Mirror>(device(), size, scalars(array)));
   if (!device().info().shares_host_memory) {
     note_fallback(std::string(name_) + " (host vector)", size * static_cast<std::int64_t>(sizeof(Scalar)));
   }

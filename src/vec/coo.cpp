@@ -24,7 +24,7 @@ PetscErrorCode VecSetPreallocationCOO_Graft(Vec v, PetscCount count, const Petsc
     const auto owned = [&](PetscInt i) { return layout->rstart <= i && i < layout->rend; };
     if (v->stash.donotstash == PETSC_TRUE) std::replace_if(places.begin(), places.end(), std::not_fn(owned), -1);
 
-    CooRoutes routes(header(v), layout, places);
+    CooRoutes routes(layout, places);
     routes.append_received(places);
     CooSums sums(static_cast<Index>(layout->n), routes.own_count(), places.size(),
                  [&](std::size_t k) { return owned(places[k]) ? static_cast<Index>(places[k] - layout->rstart) : -1; });
@@ -57,10 +57,10 @@ PetscErrorCode VecSetValuesCOO_Graft(Vec v, const PetscScalar* given, InsertMode
       // The caller may reuse the array at once, on any stream.
       device().wait(device().record());
     } else if (adds) {
-      const Buffer<Scalar> sums(static_cast<std::size_t>(size), Reuse::likely);
+      const Buffer<Scalar> sums(device(), static_cast<std::size_t>(size), Reuse::likely);
       upload_sums(sums.data(), plan->sums, values);
       Scalar* entries = call.direct(v, size, Intent::update);
-      device().for_each(size, MoveEntries{sums.data(), {}, entries, {}, MoveEntries::Mode::add});
+      device().for_each(size, MoveEntries{sums.data(), {}, entries, {}, Combine::add});
     } else {
       upload_sums(call.direct(v, size, Intent::write), plan->sums, values);
     }

@@ -47,7 +47,8 @@ void unplace(Vec v) {
 }
 
 Span over_array(Vec v, const PetscScalar* array, Mirror::Free free = nullptr) {
-  return Span(std::make_shared<Mirror>(state_of(v)->span.size(), scalars(const_cast<PetscScalar*>(array)), free));
+  return Span(
+      std::make_shared<Mirror>(device(), state_of(v)->span.size(), scalars(const_cast<PetscScalar*>(array)), free));
 }
 
 PetscErrorCode VecPlaceArray_Graft(Vec v, const PetscScalar* array) {

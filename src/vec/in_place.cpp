@@ -59,7 +59,7 @@ void graft_in_place(Vec v) {
   start_device();
   Vec local = local_form_of(v);
   const Index size = to_index((local != nullptr ? local : v)->map->n, "vector entries");
-  const Span whole(std::make_shared<Mirror>(size, scalars(parent_data(v).array)));
+  const Span whole(std::make_shared<Mirror>(device(), size, scalars(parent_data(v).array)));
   std::unique_ptr<VecState> state = state_over(v, whole.part(0, static_cast<Index>(v->map->n)), local);
   if (local != nullptr) attach_state(local, false, state_over(local, whole, nullptr));
   attach_state(v, has_type(v, VECMPI), std::move(state));

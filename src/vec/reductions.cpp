@@ -102,7 +102,7 @@ PetscErrorCode VecMaxPointwiseDivide_Graft(Vec x, Vec y, PetscReal* largest) {
 // A NaN is an extremum only as the first entry.
 PetscInt first_place_of(Call& call, Vec x, PetscReal value) {
   if (is_nan(value)) return 0;
-  const auto first = Buffer<Index>::filled(1, kMaxIndex);
+  const auto first = Buffer<Index>::filled(device(), 1, kMaxIndex);
   const PetscInt size = x->map->n;
   device().for_each(static_cast<Index>(size), FindFirst{call.direct(x, size, Intent::read), value, first.data()});
   return first.fetch(0);

@@ -117,8 +117,8 @@ void Selection::upload_places() {
       taken[*place] = true;
     }
   }
-  read_list_ = Buffer<Index>(places_);
-  if (last_only != places_) write_list_ = Buffer<Index>(last_only);
+  read_list_ = Buffer<Index>(device(), places_);
+  if (last_only != places_) write_list_ = Buffer<Index>(device(), last_only);
   reads_.list = read_list_.data();
   writes_.list = write_list_.size() > 0 ? write_list_.data() : reads_.list;
   places_ = std::vector<Index>();

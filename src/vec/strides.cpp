@@ -6,14 +6,12 @@
 namespace graft {
 namespace {
 
-using Mode = MoveEntries::Mode;
-
 Index block_of(Vec v) { return static_cast<Index>(PetscAbs(v->map->bs)); }
 
-Mode mode_of(InsertMode mode) {
-  if (mode == INSERT_VALUES) return Mode::insert;
-  if (mode == ADD_VALUES) return Mode::add;
-  if (mode == MAX_VALUES && GRAFT_COMPLEX == 0) return Mode::max;
+Combine mode_of(InsertMode mode) {
+  if (mode == INSERT_VALUES) return Combine::insert;
+  if (mode == ADD_VALUES) return Combine::add;
+  if (mode == MAX_VALUES && GRAFT_COMPLEX == 0) return Combine::max;
   throw Error(Cause::bad_option, "components move with INSERT_VALUES, ADD_VALUES or, if real, MAX_VALUES");
 }
 
@@ -39,10 +37,10 @@ struct Components {
 
 // With `replaces`, none of the target's old values is kept.
 void move(Call& call, Index blocks, const Components& from, const Components& to, InsertMode how, bool replaces) {
-  const Mode mode = mode_of(how);
+  const Combine mode = mode_of(how);
   const Scalar* source = call.direct(from.vector, PetscInt{blocks} * from.block, Intent::read);
   Scalar* target = call.direct(to.vector, PetscInt{blocks} * to.block,
-                               replaces && mode == Mode::insert ? Intent::write : Intent::update);
+                               replaces && mode == Combine::insert ? Intent::write : Intent::update);
   for (std::size_t c = 0; c < from.chosen.size(); ++c) {
     device().for_each(blocks,
                       MoveEntries{source, {from.chosen[c], from.block}, target, {to.chosen[c], to.block}, mode});

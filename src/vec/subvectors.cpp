@@ -68,7 +68,8 @@ PetscErrorCode VecGetSubVector_Graft(Vec parent, IS is, Vec* result) {
       check(VecLockGet(parent, &locks));
       if (locks != 0) check(VecLockReadPush(*sub.out()));
     } else {
-      *sub.out() = create_view(plan->layout, graft_type_of(parent), Span(std::make_shared<Mirror>(selection->size())));
+      *sub.out() =
+          create_view(plan->layout, graft_type_of(parent), Span(std::make_shared<Mirror>(device(), selection->size())));
     }
     if (plan->way == Way::kernel) selection->gather(call, parent, sub);
     if (plan->way == Way::scatter) {

@@ -113,7 +113,7 @@ void construct(Vec v) {
   }
   check(PetscLayoutSetUp(v->map));
   auto state = std::make_unique<VecState>();
-  state->span = Span(std::make_shared<Mirror>(to_index(v->map->n, "vector entries")));
+  state->span = Span(std::make_shared<Mirror>(device(), to_index(v->map->n, "vector entries")));
   construct_parent(v, Of.parent);
   attach<Of>(v, std::move(state));
   check(PetscObjectChangeTypeName(header(v), Of.name));

@@ -5,6 +5,7 @@
 
 #include "device/mirror.hpp"
 #include "petsc/boundary.hpp"
+#include "petsc/runtime.hpp"
 
 namespace graft {
 

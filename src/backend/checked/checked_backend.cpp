@@ -91,9 +91,29 @@ class CheckedBackend final : public Backend {
     return 1;
   }
 
-  void exclusive_scan(Index* data, Index count) override {
+  void exclusive_scan(Index* data, Index count, const Workspace& /*workspace*/) override {
     attempt("launch");
     work_.emplace_back([=] { loops::exclusive_scan(data, count); });
+  }
+
+  void reduce(const Launch& launch, void* result, const Workspace& /*workspace*/) override {
+    attempt("launch");
+    Reducers::dispatch(launch.kernel, launch.body, [&](const auto& reducer) {
+      work_.emplace_back([=] { loops::reduce({launch.kernel, launch.count, &reducer}, result); });
+    });
+  }
+
+  // The sorts take the memory that a GPU's would.
+  void sort(const Pairs& pairs, const Workspace& workspace) override {
+    workspace(2 * sizeof(Index) * static_cast<std::size_t>(pairs.count));
+    attempt("launch");
+    work_.emplace_back([=] { loops::sort(pairs); });
+  }
+
+  void sort(const Segments& segments, const Workspace& workspace) override {
+    workspace(sizeof(Index) * static_cast<std::size_t>(segments.end - segments.first));
+    attempt("launch");
+    work_.emplace_back([=] { loops::sort(segments); });
   }
 
   void run(const Program& program, Scalar* results) override {

@@ -2,6 +2,7 @@
 find_package(CUDAToolkit 12 REQUIRED)
 
 add_library(graft_cuda MODULE
+  algorithms.cu
   cuda_backend.cpp
   cusparse.cpp
   for_each.cu

@@ -101,14 +101,18 @@ class CudaBackend final : public Backend {
     return 2;
   }
 
-  void exclusive_scan(Index* data, Index count) override {
-    std::size_t bytes = 0;
-    launch_scan(nullptr, bytes, data, count, stream_.get());
-    if (bytes > scan_bytes_) {
-      scan_workspace_ = allocate_block(2 * bytes);
-      scan_bytes_ = 2 * bytes;
-    }
-    launch_scan(scan_workspace_.get(), bytes, data, count, stream_.get());
+  void exclusive_scan(Index* data, Index count, const Workspace& workspace) override {
+    launch_scan(data, count, workspace, stream_.get());
+  }
+
+  void reduce(const Launch& launch, void* result, const Workspace& workspace) override {
+    launch_reduction(launch, result, workspace, stream_.get());
+  }
+
+  void sort(const Pairs& pairs, const Workspace& workspace) override { launch_sort(pairs, workspace, stream_.get()); }
+
+  void sort(const Segments& segments, const Workspace& workspace) override {
+    launch_sort(segments, workspace, stream_.get());
   }
 
   void run(const Program& program, Scalar* results) override {
@@ -123,7 +127,7 @@ class CudaBackend final : public Backend {
     reducing(program, results, [&] { launch_product(matrix, product, program, context_); });
   }
 
-  std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& matrix) override {
+  std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& matrix, Index /*longest_row*/) override {
     if (!cusparse_) cusparse_.emplace(stream_.get());
     return cusparse_->matrix(matrix);
   }
@@ -163,8 +167,6 @@ class CudaBackend final : public Backend {
   std::array<Event, 64> events_;
   Fence latest_ = 0;
   DeviceBlock tickets_;
-  DeviceBlock scan_workspace_;
-  std::size_t scan_bytes_ = 0;
   std::optional<Cusparse> cusparse_;
 };
 

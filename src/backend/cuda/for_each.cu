@@ -1,5 +1,3 @@
-#include <cub/device/device_scan.cuh>
-
 #include "backend/cuda/launch.hpp"
 #include "backend/kernels/list.hpp"
 
@@ -22,10 +20,6 @@ void launch_for_each(const Launch& launch, cudaStream_t stream) {
     thread_per_item<<<ceil_div(count, kThreads), kThreads, 0, stream>>>(body, count);
   });
   check(cudaGetLastError(), "launch a kernel");
-}
-
-void launch_scan(void* workspace, std::size_t& bytes, Index* data, Index count, cudaStream_t stream) {
-  check(cub::DeviceScan::ExclusiveSum(workspace, bytes, data, data, count, stream), "launch a scan");
 }
 
 bool kernels_can_overlap() {

@@ -25,8 +25,10 @@ struct LaunchContext {
 };
 
 void launch_for_each(const Launch& launch, cudaStream_t stream);
-// Without a workspace it only sets `bytes` to what it needs.
-void launch_scan(void* workspace, std::size_t& bytes, Index* data, Index count, cudaStream_t stream);
+void launch_scan(Index* data, Index count, const Workspace& workspace, cudaStream_t stream);
+void launch_reduction(const Launch& launch, void* result, const Workspace& workspace, cudaStream_t stream);
+void launch_sort(const Pairs& pairs, const Workspace& workspace, cudaStream_t stream);
+void launch_sort(const Segments& segments, const Workspace& workspace, cudaStream_t stream);
 // `tickets` is a word on the device, which is zero between sweeps.
 void launch_sweep(const Sweep& sweep, unsigned* tickets, const LaunchContext& context);
 void launch_program(const Program& program, const LaunchContext& context);

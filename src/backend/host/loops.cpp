@@ -1,5 +1,6 @@
 #include "backend/host/loops.hpp"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <vector>
@@ -56,6 +57,27 @@ void for_each(const Launch& launch, int threads) {
 }
 
 void exclusive_scan(Index* data, Index count) { std::exclusive_scan(data, data + count, data, 0); }
+
+void reduce(const Launch& launch, void* result) {
+  Reducers::dispatch(launch.kernel, launch.body, [&](const auto& reducer) {
+    auto value = reducer.identity();
+    for (Index i = 0; i < launch.count; ++i) value = reducer.join(value, reducer(i));
+    std::memcpy(result, &value, sizeof value);
+  });
+}
+
+void sort(const Pairs& pairs) {
+  std::vector<std::pair<Index, Index>> list(static_cast<std::size_t>(pairs.count));
+  for (Index i = 0; i < pairs.count; ++i) list[i] = {pairs.keys[i], pairs.values[i]};
+  std::stable_sort(list.begin(), list.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  for (Index i = 0; i < pairs.count; ++i) std::tie(pairs.keys[i], pairs.values[i]) = list[i];
+}
+
+void sort(const Segments& segments) {
+  for (Index s = 0; s < segments.segments; ++s) {
+    std::sort(segments.keys + segments.start[s], segments.keys + segments.start[s + 1]);
+  }
+}
 
 void run(const Program& program, Scalar* results, int threads) {
   reduce_over(

@@ -48,11 +48,11 @@ GRAFT_BODY Scalar csr_row_sum(const CsrView& matrix, Index row, const Scalar* x)
   return sum;
 }
 
-// The first place from `low` up to `end` whose column is not before `wanted`.
-GRAFT_BODY Index place_among(const Index* column, Index low, Index end, Index wanted) {
-  for (Index high = end; low < high;) {
+// The first place in [low, high) of an ascending list that holds `value` or more.
+GRAFT_BODY Index first_at_least(const Index* list, Index low, Index high, Index value) {
+  while (low < high) {
     const Index middle = low + (high - low) / 2;
-    if (column[middle] < wanted) {
+    if (list[middle] < value) {
       low = middle + 1;
     } else {
       high = middle;
@@ -60,6 +60,47 @@ GRAFT_BODY Index place_among(const Index* column, Index low, Index end, Index wa
   }
   return low;
 }
+
+// Of the rows in [low, high), the one that holds this entry.
+GRAFT_BODY Index row_of_entry(const Index* row_start, Index low, Index high, Index entry) {
+  return first_at_least(row_start, low, high, entry + 1) - 1;
+}
+
+// Zero where the pattern has no entry.
+GRAFT_BODY Scalar value_at(const CsrView& matrix, Index row, Index column) {
+  const Index end = matrix.row_start[row + 1];
+  const Index place = first_at_least(matrix.column, matrix.row_start[row], end, column);
+  return place < end && matrix.column[place] == column ? matrix.value[place] : Scalar(0);
+}
+
+// A reducer.
+struct LongestRow {
+  using Value = Index;
+
+  const Index* row_start;
+
+  GRAFT_BODY static Value identity() { return 0; }
+  GRAFT_BODY static Value join(Value a, Value b) { return greatest(a, b); }
+  GRAFT_BODY Value operator()(Index row) const { return row_start[row + 1] - row_start[row]; }
+};
+
+// For each row and one more: where it starts, given the ascending rows of all entries.
+struct FindRowStarts {
+  const Index* row;
+  Index nonzeros;
+  Index* row_start;
+
+  GRAFT_BODY void operator()(Index r) const { row_start[r] = first_at_least(row, 0, nonzeros, r); }
+};
+
+// For each of some entries: its row.
+struct FindRows {
+  CsrView csr;
+  const Index* entry;
+  Index* row;
+
+  GRAFT_BODY void operator()(Index i) const { row[i] = row_of_entry(csr.row_start, 0, csr.rows, entry[i]); }
+};
 
 struct CutTiles {
   CsrView csr;
@@ -103,11 +144,7 @@ struct CsrDiagonal {
   CsrView csr;
   Scalar* diagonal;
 
-  GRAFT_BODY void operator()(Index row) const {
-    const Index end = csr.row_start[row + 1];
-    const Index low = place_among(csr.column, csr.row_start[row], end, row);
-    diagonal[row] = low < end && csr.column[low] == row ? csr.value[low] : Scalar(0);
-  }
+  GRAFT_BODY void operator()(Index row) const { diagonal[row] = value_at(csr, row, row); }
 };
 
 }  // namespace graft

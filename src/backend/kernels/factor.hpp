@@ -22,6 +22,23 @@ struct PivotRule {
   bool upper_only = false;  // whether the row's magnitudes leave out L
 };
 
+// For each row of the factors: the matrix's values that its entries start as.
+struct LoadFactorRow {
+  CsrView matrix, factors;
+  const Index* row_order;  // the matrix's row for each of the factors'; null for the natural order
+  const Index* column_order;
+  bool mirrors_upper;
+  Scalar* value;
+
+  GRAFT_BODY void operator()(Index row) const {
+    for (Index e = factors.row_start[row]; e < factors.row_start[row + 1]; ++e) {
+      const Index i = mirrors_upper ? least(row, factors.column[e]) : row;
+      const Index j = mirrors_upper ? greatest(row, factors.column[e]) : factors.column[e];
+      value[e] = row_order == nullptr ? value_at(matrix, i, j) : value_at(matrix, row_order[i], column_order[j]);
+    }
+  }
+};
+
 // A sweep over the lower triangle's slots. It turns CSR values into L without its unit diagonal, and U, in place.
 struct FactorRow {
   const Index* row_of;
@@ -74,7 +91,7 @@ struct FactorRow {
     if (team.lane() == 0) value[e] = multiplier;
     Index low = e + 1;
     for (Index u = first + team.lane(); u < last; u += team.lanes()) {
-      low = place_among(column, low, end, column[u]);
+      low = first_at_least(column, low, end, column[u]);
       if (low == end) break;
       if (column[low] == column[u]) value[low] -= multiplier * value[u];
     }

@@ -20,7 +20,7 @@ template <class... Bodies>
 struct KernelList {
   template <class Body>
   static constexpr int id() {
-    static_assert((std::is_same_v<Body, Bodies> || ...), "add the body to Kernels");
+    static_assert((std::is_same_v<Body, Bodies> || ...), "add the body to its list");
     int before = 0;
     (void)((std::is_same_v<Body, Bodies> || (++before, false)) || ...);
     return before;
@@ -35,18 +35,16 @@ struct KernelList {
 
 // clang-format off
 using Kernels = KernelList<
-    Fill<Index>, Fill<Scalar>, Swap, MoveEntries, FindFirst,
+    Fill<Index>, Fill<Scalar>, Enumerate, Conjugate, Swap, MoveEntries, FindFirst,
 
-    Pack, CombineEntries,
-
-    CutTiles, CountPieces, ListPieces, CsrDiagonal,
+    CutTiles, CountPieces, ListPieces, CsrDiagonal, FindRowStarts, FindRows,
 
     SumContributions, CombineValues, ScaleAndShift,
 
-    SizeTables, CollectColumns, OrderColumns, SumProductTerms, MultiplyDense,
+    SizeTables, CollectColumns, SumProductTerms, MultiplyDense,
 
     InvertOrder, ComposeOrders, LinkTriangle, FillTriangle, SubtractTriangle, SubtractDiagonal, InvertDiagonal,
-    MultiplyBlocks, InLevel<Substitute>, InLevel<FactorRow>,
+    MultiplyBlocks, LoadFactorRow, InLevel<Substitute>, InLevel<FactorRow>,
 
     FindDiagonalSlices, SortRows, MeasureSlices, DescribeSlices, WriteColumns,
     CountValueRuns, PlaceValues, ClaimBuckets, ChooseLists, ShareLists,
@@ -55,5 +53,8 @@ using Kernels = KernelList<
 
 // Those among them that Backend::sweep can run.
 using Sweeps = KernelList<InLevel<Substitute>, InLevel<FactorRow>>;
+
+// What Backend::reduce can run. A reducer gives a Value for each item, and has an identity() and a join(a, b).
+using Reducers = KernelList<SumCounts, LongestRow>;
 
 }  // namespace graft

@@ -5,24 +5,6 @@
 
 namespace graft {
 
-// The first place in [low, high) of an ascending list that holds `value` or more.
-GRAFT_BODY Index first_at_least(const Index* list, Index low, Index high, Index value) {
-  while (low < high) {
-    const Index middle = low + (high - low) / 2;
-    if (list[middle] < value) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
-}
-
-// Of the rows in [low, high), the one that holds this entry.
-GRAFT_BODY Index row_of_entry(const Index* row_start, Index low, Index high, Index entry) {
-  return first_at_least(row_start, low, high, entry + 1) - 1;
-}
-
 // For each row of a product: the size of a hash table that its columns cannot fill, or else a slot for every column.
 struct SizeTables {
   CsrView left, right;
@@ -40,7 +22,7 @@ struct SizeTables {
 // Consecutive rows, whose tables fit the workspace together.
 struct RowBatch {
   Index first_row, end_row;
-  Index first_entry;  // of the matrix whose entries the kernel runs over
+  Index first_entry;  // of the left factor
 };
 
 // For each entry of the left factor in a batch: enters the columns that it reaches in its row's table, and counts those
@@ -54,7 +36,6 @@ struct CollectColumns {
   Index* tables;
   Index* count;
   Index* found = nullptr;
-  Index first_found = 0;
 
   GRAFT_BODY void operator()(Index i) const {
     const Index entry = batch.first_entry + i;
@@ -65,7 +46,7 @@ struct CollectColumns {
     for (Index e = right.row_start[middle]; e < right.row_start[middle + 1]; ++e) {
       if (!enter(tables + start, slots, right.column[e])) continue;
       const Index place = atomic_add(count + row, 1);
-      if (found != nullptr) found[place - first_found] = right.column[e];
+      if (found != nullptr) found[place] = right.column[e];
     }
   }
 
@@ -78,23 +59,6 @@ struct CollectColumns {
       if (holder == kEmpty) holder = atomic_replace_if(table + at, kEmpty, column);
       if (holder == kEmpty || holder == column) return holder == kEmpty;
     }
-  }
-};
-
-// For each entry of the product in a batch: its place in its row is the number of smaller columns there.
-struct OrderColumns {
-  RowBatch batch;
-  const Index* row_start;
-  const Index* found;
-  Index* column;
-
-  GRAFT_BODY void operator()(Index i) const {
-    const Index row = row_of_entry(row_start, batch.first_row, batch.end_row, batch.first_entry + i);
-    const Index own = found[i];
-    const Index end = row_start[row + 1] - batch.first_entry;
-    Index place = row_start[row];
-    for (Index other = place - batch.first_entry; other < end; ++other) place += found[other] < own ? 1 : 0;
-    column[place] = own;
   }
 };
 

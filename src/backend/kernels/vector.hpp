@@ -13,6 +13,29 @@ struct Fill {
   GRAFT_BODY void operator()(Index i) const { data[i] = value; }
 };
 
+struct Enumerate {
+  Index* data;
+
+  GRAFT_BODY void operator()(Index i) const { data[i] = i; }
+};
+
+struct Conjugate {
+  Scalar* x;
+
+  GRAFT_BODY void operator()(Index i) const { x[i] = conjugate(x[i]); }
+};
+
+// A reducer.
+struct SumCounts {
+  using Value = std::int64_t;
+
+  const Index* count;
+
+  GRAFT_BODY static Value identity() { return 0; }
+  GRAFT_BODY static Value join(Value a, Value b) { return a + b; }
+  GRAFT_BODY Value operator()(Index i) const { return count[i]; }
+};
+
 struct Swap {
   Scalar* x;
   Scalar* y;
@@ -21,38 +44,6 @@ struct Swap {
     const Scalar kept = x[i];
     x[i] = y[i];
     y[i] = kept;
-  }
-};
-
-// Entry i of a selection: from a list, in which a negative place is skipped, or else evenly spaced.
-struct Places {
-  Index first = 0;
-  Index step = 1;
-  const Index* list = nullptr;
-
-  GRAFT_BODY Index operator[](Index i) const { return list != nullptr ? list[i] : first + i * step; }
-};
-
-// No two targets may be the same.
-struct MoveEntries {
-  enum class Mode { insert, add, max };
-
-  const Scalar* from;
-  Places sources;
-  Scalar* to;
-  Places targets;
-  Mode mode = Mode::insert;
-
-  GRAFT_BODY void operator()(Index i) const {
-    const Index source = sources[i];
-    const Index target = targets[i];
-    if (source < 0 || target < 0) return;
-    const Scalar value = from[source];
-    if (mode == Mode::add) {
-      to[target] += value;
-    } else if (mode == Mode::insert || real_part(to[target]) < real_part(value)) {
-      to[target] = value;
-    }
   }
 };
 

@@ -100,18 +100,6 @@ struct JoinRound {
 };
 static_assert(Program::kMaxReductions <= 32);
 
-struct ScanStep {
-  using value_type = Index;
-
-  Index* data;
-
-  GRAFT_BODY void operator()(Index i, Index& before, bool is_final) const {
-    const Index own = data[i];
-    if (is_final) data[i] = before;
-    before += own;
-  }
-};
-
 [[maybe_unused]] bool all_light(const Program& program) {
   return std::all_of(program.step, program.step + program.steps, [](const Step& s) { return is_light(s.kind); }) &&
          std::all_of(program.reduction, program.reduction + program.reductions,
@@ -123,8 +111,6 @@ struct ScanStep {
 void for_each(const Launch& work) {
   Kernels::dispatch(work.kernel, work.body, [&](const auto& body) { launch("Graft body", work.count, body); });
 }
-
-void exclusive_scan(Index* data, Index count) { Kokkos::parallel_scan("Graft scan", Range(0, count), ScanStep{data}); }
 
 Scalar* Passes::place_for(Index parts, int reductions, int round) {
   if (parts <= kHostParts) {

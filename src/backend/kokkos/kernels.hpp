@@ -6,7 +6,6 @@
 namespace graft::kokkos {
 
 void for_each(const Launch& work);
-void exclusive_scan(Index* data, Index count);
 
 // Runs programs, and keeps the memory that their reductions pass through.
 class Passes {

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "backend/kokkos/algorithms.hpp"
 #include "backend/kokkos/kernels.hpp"
 #include "backend/kokkos/session.hpp"
 #include "backend/kokkos/spmv.hpp"
@@ -123,8 +124,20 @@ class KokkosBackend final : public Backend {
     Session::use([&] { kokkos::for_each(launch); });
   }
 
-  void exclusive_scan(Index* data, Index count) override {
+  void exclusive_scan(Index* data, Index count, const Workspace& /*workspace*/) override {
     Session::use([&] { kokkos::exclusive_scan(data, count); });
+  }
+
+  void reduce(const Launch& launch, void* result, const Workspace& workspace) override {
+    Session::use([&] { kokkos::reduce(launch, result, workspace); });
+  }
+
+  void sort(const Pairs& pairs, const Workspace& workspace) override {
+    Session::use([&] { kokkos::sort(pairs, workspace); });
+  }
+
+  void sort(const Segments& segments, const Workspace& workspace) override {
+    Session::use([&] { kokkos::sort(segments, workspace); });
   }
 
   void run(const Program& program, Scalar* results) override {
@@ -139,8 +152,8 @@ class KokkosBackend final : public Backend {
     Session::use([&] { passes_.run(matrix, product, program, results); });
   }
 
-  std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& matrix) override {
-    return Session::use([&] { return std::make_unique<LentProduct>(make_spmv(matrix), products_); });
+  std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& matrix, Index longest_row) override {
+    return Session::use([&] { return std::make_unique<LentProduct>(make_spmv(matrix, longest_row), products_); });
   }
 
   void finish_foreign_work() override {

@@ -61,6 +61,8 @@ class Session {
     require_running();
     try {
       return work();
+    } catch (const Error&) {
+      throw;
     } catch (const std::exception& error) {
       // Kokkos's releases agree on these words, but not on a type.
       const std::string text = error.what();

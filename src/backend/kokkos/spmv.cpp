@@ -6,7 +6,7 @@
 #include <KokkosSparse_CrsMatrix.hpp>
 #include <KokkosSparse_spmv.hpp>
 
-#include "backend/kokkos/kernels.hpp"
+#include "backend/kokkos/algorithms.hpp"
 
 namespace graft::kokkos {
 namespace {
@@ -44,14 +44,6 @@ class Spmv final : public VendorMatrix {
 #if KOKKOS_VERSION >= 40300
   KokkosSparse::SPMVHandle<Space, Matrix, Borrowed<const Value>, Borrowed<Value>> handle_;
 #endif
-};
-
-struct LongestRow {
-  const Index* row_start;
-
-  GRAFT_BODY void operator()(Index row, Index& longest) const {
-    longest = greatest(longest, row_start[row + 1] - row_start[row]);
-  }
 };
 
 // These two also run for one row past the last, which closes the lists.
@@ -124,14 +116,11 @@ class PiecewiseSpmv final : public VendorMatrix {
 
 }  // namespace
 
-std::unique_ptr<VendorMatrix> make_spmv(const CsrView& csr) {
-  Index longest = 0;
-  Kokkos::parallel_reduce("Graft longest row", Range(0, csr.rows), LongestRow{csr.row_start},
-                          Kokkos::Max<Index>(longest));
+std::unique_ptr<VendorMatrix> make_spmv(const CsrView& csr, Index longest_row) {
   // The lanes that a row gets grow with the mean length, so a piece takes them about the same time in any matrix.
   const std::int64_t length = greatest<std::int64_t>(32, std::int64_t{3} * csr.nonzeros / csr.rows);
   // Cutting costs a pass over the rows. It pays once the longest takes a good part of the whole product's time.
-  if (longest <= 8 * length + csr.nonzeros / 65536) return std::make_unique<Spmv>(csr);
+  if (longest_row <= 8 * length + csr.nonzeros / 65536) return std::make_unique<Spmv>(csr);
   return std::make_unique<PiecewiseSpmv>(csr, static_cast<Index>(length));
 }
 

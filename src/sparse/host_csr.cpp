@@ -1,33 +1,32 @@
-#include "sparse/csr_arrays.hpp"
+#include "sparse/host_csr.hpp"
 
 #include <array>
 #include <atomic>
 #include <numeric>
 
-#include "device/host_threads.hpp"
-
 namespace graft {
 namespace {
 
 // Several independent chains, so that it runs at the speed of memory.
-std::uint64_t hash_piece(const HostIndex* indices, std::size_t count) {
-  std::array<std::uint64_t, 8> chain{};
-  constexpr std::size_t kPerRound = sizeof chain / sizeof(HostIndex);
-  std::size_t i = 0;
-  for (; i + kPerRound <= count; i += kPerRound) {
-    std::array<std::uint64_t, 8> word{};
-    std::memcpy(word.data(), indices + i, sizeof word);
+std::uint64_t hash_piece(const char* data, std::size_t bytes) {
+  using Words = std::array<std::uint64_t, 8>;
+  Words chain{};
+  const auto take = [&](std::size_t offset, std::size_t count) {
+    Words word{};
+    std::memcpy(word.data(), data + offset, count);
     for (std::size_t c = 0; c < chain.size(); ++c) chain[c] = mix_hash(chain[c], word[c]);
-  }
-  std::uint64_t hash = std::accumulate(chain.begin(), chain.end(), std::uint64_t{count}, mix_hash);
-  for (; i < count; ++i) hash = mix_hash(hash, static_cast<std::uint64_t>(indices[i]));
-  return hash;
+  };
+  const std::size_t whole = bytes - bytes % sizeof(Words);
+  for (std::size_t offset = 0; offset < whole; offset += sizeof(Words)) take(offset, sizeof(Words));
+  take(whole, bytes - whole);
+  return std::accumulate(chain.begin(), chain.end(), std::uint64_t{bytes}, mix_hash);
 }
 
-std::uint64_t hash_indices(const HostIndex* indices, std::size_t count) {
-  std::atomic<std::uint64_t> hash{count};
-  share_out(count * sizeof(HostIndex), [&](std::size_t offset, std::size_t bytes) {
-    hash += mix_hash(hash_piece(indices + offset / sizeof(HostIndex), bytes / sizeof(HostIndex)), offset);
+template <class T>
+std::uint64_t hash_array(const T* array, Index count) {
+  std::atomic<std::uint64_t> hash{static_cast<std::uint64_t>(count)};
+  share_out(static_cast<std::size_t>(count) * sizeof(T), [&](std::size_t offset, std::size_t bytes) {
+    hash += mix_hash(hash_piece(reinterpret_cast<const char*>(array) + offset, bytes), offset);
   });
   return hash;
 }
@@ -35,10 +34,11 @@ std::uint64_t hash_indices(const HostIndex* indices, std::size_t count) {
 }  // namespace
 
 std::uint64_t HostCsr::pattern_hash() const {
-  const std::uint64_t shape =
-      mix_hash(static_cast<std::uint64_t>(columns), hash_indices(row_start, static_cast<std::size_t>(rows) + 1));
-  return mix_hash(shape, hash_indices(column, static_cast<std::size_t>(nonzeros())));
+  const std::uint64_t shape = mix_hash(static_cast<std::uint64_t>(columns), hash_array(row_start, rows + 1));
+  return mix_hash(shape, hash_array(column, nonzeros()));
 }
+
+std::uint64_t HostCsr::value_hash() const { return hash_array(value, nonzeros()); }
 
 HostTranspose::HostTranspose(const HostCsr& source)
     : row_start(static_cast<std::size_t>(source.columns) + 1),
@@ -65,15 +65,6 @@ HostTranspose::HostTranspose(const HostCsr& source)
     column[to] = row;
     origin[to] = e;
   });
-}
-
-DevicePattern DevicePattern::upload(const HostCsr& host) {
-  return {host.rows, host.columns, host.nonzeros(), std::make_shared<DeviceArray<Index>>(host.row_start, host.rows + 1),
-          std::make_shared<DeviceArray<Index>>(host.column, host.nonzeros())};
-}
-
-SharedValues upload_values(const HostCsr& host) {
-  return std::make_shared<DeviceArray<Scalar>>(host.value, host.nonzeros());
 }
 
 }  // namespace graft

@@ -1,0 +1,41 @@
+#include "sparse/csr.hpp"
+
+namespace graft {
+
+CsrPattern upload_pattern(Device& device, const HostCsr& host, Ownership ownership) {
+  return {host.rows,
+          host.columns,
+          host.nonzeros(),
+          upload_array<Index>(device, host.row_start, host.rows + 1, ownership),
+          upload_array<Index>(device, host.column, host.nonzeros(), ownership),
+          host.block_size,
+          host.column_block_size};
+}
+
+SharedValues upload_values(Device& device, const HostCsr& host, Ownership ownership) {
+  return upload_array<Scalar>(device, host.value, host.nonzeros(), ownership);
+}
+
+Csr upload(Device& device, const HostCsr& host) { return {upload_pattern(device, host), upload_values(device, host)}; }
+
+HostPattern download(Device& device, const CsrPattern& pattern) {
+  const auto widened = [&](const SharedIndices& array, Index size) {
+    const std::vector<Index> narrow = fetch_array(device, array->data(), static_cast<std::size_t>(size));
+    return std::vector<HostIndex>(narrow.begin(), narrow.end());
+  };
+  return {widened(pattern.row_start, pattern.rows + 1), widened(pattern.column, pattern.nonzeros)};
+}
+
+Index longest_row(Device& device, const CsrPattern& pattern) {
+  return device.reduce(pattern.rows, LongestRow{pattern.row_start->data()});
+}
+
+const CsrPattern& RepeatedUpload::pattern(Device& device, const HostCsr& host) {
+  if (const std::uint64_t hash = host.pattern_hash(); hash != hash_) {
+    pattern_ = upload_pattern(device, host);
+    hash_ = hash;
+  }
+  return pattern_;
+}
+
+}  // namespace graft
