@@ -85,6 +85,7 @@ void add_strong_preconditioners(Program& p, std::vector<Preconditioner>& all) {
     all.push_back({PCLU, "", aij});
   }
   if (p.ranks == 1 && g.symmetric && (aij || upper)) all.push_back({PCICC, "", aij});
+  if (upper && g.has_empty_rank) return;  // PETSc's ICC crashes on an empty block
   all.push_back({PCBJACOBI, "", aij, true});
   all.push_back({PCBJACOBI, block_solver(p, "sub_"), false, true});
   all.push_back({PCKSP, inner_solver(p, "ksp_", PCJACOBI)});

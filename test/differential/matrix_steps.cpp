@@ -25,9 +25,10 @@ void alter(const Grid& g, PetscScalar* values, PetscInt size, std::uint64_t salt
 
 void add_multiple(Program& p, Matrix& a) {
   Matrix other;
-  other.format = a.format;
-  ok(MatDuplicate(a.mat, MAT_DO_NOT_COPY_VALUES, &other.mat));
-  set_values(p, other);
+  ok(MatDuplicate(a.mat, MAT_COPY_VALUES, &other.mat));
+  // PETSc's duplicate of a converted parallel BAIJ can refuse entries that it has.
+  if (a.format == Format::kAij) set_values(p, other);
+  ok(MatShift(other.mat, scalar(0.125)));
   if (p.random.one_in(2)) {
     ok(MatScale(a.mat, scalar(0.75)));
     ok(MatAXPY(a.mat, scalar(0.25), other.mat, SAME_NONZERO_PATTERN));
@@ -154,8 +155,8 @@ void change_on_one_rank(Program& p) {
   if (a.format != Format::kAij) return;
   const int writer = p.random.below(p.ranks);
   const std::uint64_t salt = p.random.bits();
-  // That rank alone then sets the preconditioner up again.
-  const bool raises_state = s.pc_is_local && p.random.one_in(2);
+  // That rank alone then sets the preconditioner up again, or has Chebyshev estimate eigenvalues.
+  const bool raises_state = s.pc_is_local && std::string(s.method.type) != KSPCHEBYSHEV && p.random.one_in(2);
   p.out.step("rank " + std::to_string(writer) + " writes an entry of " + a.label +
              (raises_state ? " and raises its state" : ""));
   if (raises_state) ok(KSPSetUp(s.ksp));

@@ -75,9 +75,10 @@ void adjust_solver(Program& p) {
     drop_inner(s);
     ok(KSPReset(s.ksp));
     ok(KSPSetOperators(s.ksp, p.amat().mat, p.pmat().mat));
-    // These methods of PETSc's keep pointers to the vectors that a reset frees.
+    // These methods of PETSc's keep pointers to the vectors that a reset frees, or leak the others.
     const std::string method = s.method.type;
-    if (method == KSPFCG || method == KSPPIPEFCG || method == KSPPIPEGCR) configure(p, s, true, false);
+    if (method == KSPLGMRES || method == KSPFCG || method == KSPPIPEFCG || method == KSPPIPEGCR)
+      configure(p, s, true, false);
     // A reset takes the levels, splits and blocks that these were given.
     if (s.pc == PCMG || s.pc == PCGAMG || s.pc == PCFIELDSPLIT || s.pc == PCBJACOBI) configure(p, s, false, true);
   } else if (choice == 1) {
