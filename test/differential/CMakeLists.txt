@@ -1,0 +1,13 @@
+# Random programs, played plain and behind the launcher. For longer runs, see compare.py --help.
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(random_program ${sources})
+target_link_libraries(random_program PRIVATE Graft::petsc)
+target_compile_options(random_program PRIVATE -O0) # the time goes into PETSc
+
+add_test(NAME differential COMMAND ${PROJECT_SOURCE_DIR}/scripts/mpi-env.sh ${Python3_EXECUTABLE} -B compare.py
+                                   --program $<TARGET_FILE:random_program> --seeds 100
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set(environment GRAFT_TEST_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} GRAFT_TEST_MPIRUN=${MPIEXEC_EXECUTABLE} ${share_cores})
+set_tests_properties(differential PROPERTIES ENVIRONMENT "${environment}" LABELS cli TIMEOUT 600)
