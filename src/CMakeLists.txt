@@ -21,6 +21,8 @@ file(GLOB plugin_sources CONFIGURE_DEPENDS petsc/*.cpp comm/*.cpp vec/*.cpp mat/
 add_library(graft SHARED ${plugin_sources})
 target_include_directories(graft PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(graft PUBLIC Graft::petsc PRIVATE graft_core ${CMAKE_DL_LIBS})
+# PETSc's tables of operations are also read as lists of pointers.
+target_compile_options(graft PRIVATE -fno-strict-aliasing)
 graft_precompile(graft <algorithm> <sstream> device/mirror.hpp petsc/boundary.hpp)
 # Without this PETSC_EXTERN exports nothing, as in a PETSc configured without C++ or without visibility.
 file(STRINGS ${petsc_conf} line REGEX "^#define PETSC_USE_VISIBILITY_CXX ")

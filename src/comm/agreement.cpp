@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "comm/gpu_aware_mpi.hpp"
 #include "petsc/boundary.hpp"
 #include "petsc/runtime.hpp"
 
@@ -17,26 +18,25 @@ int kind_of_this_rank() {
   return device().info().shares_host_memory ? 2 : 3;
 }
 
-// Of the attribute that marks a communicator whose ranks have agreed.
-int agreed_key() {
-  static const int key = [] {
-    int created = MPI_KEYVAL_INVALID;
-    check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &created, nullptr), "make a key");
-    return created;
-  }();
-  return key;
-}
+// Of the attribute that marks a communicator whose ranks have agreed. It holds whether they all have GPUs.
+int agreed_key = MPI_KEYVAL_INVALID;
 
 }  // namespace
 
-void start_devices(MPI_Comm comm) {
-  void* value = nullptr;
-  int agreed = size_of(comm) == 1 ? 1 : 0;
-  if (agreed == 0) check_mpi(MPI_Comm_get_attr(comm, agreed_key(), &value, &agreed), "read an attribute");
-  if (agreed != 0) {
-    start_device();
-    return;
+void forget_agreements() {
+  if (agreed_key != MPI_KEYVAL_INVALID) MPI_Comm_free_keyval(&agreed_key);
+}
+
+bool start_devices(MPI_Comm comm) {
+  if (size_of(comm) == 1) return start_device().info().is_gpu;
+  if (agreed_key == MPI_KEYVAL_INVALID) {
+    check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &agreed_key, nullptr),
+              "make a key");
   }
+  void* have_gpus = nullptr;
+  int agreed = 0;
+  check_mpi(MPI_Comm_get_attr(comm, agreed_key, &have_gpus, &agreed), "read an attribute");
+  if (agreed != 0) return have_gpus != nullptr;
   std::exception_ptr failure;
   int kind = 0;
   try {
@@ -55,7 +55,10 @@ void start_devices(MPI_Comm comm) {
                                        " uses " + kKinds[-ends[2]] +
                                        "; give all ranks the same -graft_backend and OMP_NUM_THREADS");
   }
-  check_mpi(MPI_Comm_set_attr(comm, agreed_key(), nullptr), "set an attribute");
+  try_gpu_aware_mpi(comm);
+  have_gpus = everywhere(comm, device().info().is_gpu) ? &agreed_key : nullptr;
+  check_mpi(MPI_Comm_set_attr(comm, agreed_key, have_gpus), "set an attribute");
+  return have_gpus != nullptr;
 }
 
 }  // namespace graft

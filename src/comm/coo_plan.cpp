@@ -6,12 +6,11 @@
 #include <numeric>
 
 #include "device/host_threads.hpp"
-#include "petsc/runtime.hpp"
 
 namespace graft {
 
 bool is_on_device(const void* array) {
-  if (array == nullptr || device().info().shares_host_memory) return false;
+  if (array == nullptr || !may_have_device_memory() || start_device().info().shares_host_memory) return false;
   if (!device().pool().holds(array) && !device().backend().is_device_memory(array)) return false;
   device().queue().flush();
   device().backend().finish_foreign_work();

@@ -7,11 +7,36 @@
 
 #include "device/buffer.hpp"
 #include "petsc/boundary.hpp"
+#include "petsc/runtime.hpp"
 
 namespace graft {
 
 // Whether an application's array is in the device's memory. If so, all the work that may be writing it has finished.
 bool is_on_device(const void* array);
+
+// An application's array, or a host copy if it is on the device.
+template <class T>
+class OnHost {
+ public:
+  OnHost(T* array, PetscCount count) : data_(array) {
+    if (count <= 0 || !is_on_device(array)) return;
+    copy_ = fetch_array(device(), array, static_cast<std::size_t>(count));
+    data_ = copy_.data();
+  }
+
+  T* data() const { return data_; }
+
+ private:
+  T* data_;
+  std::vector<std::remove_const_t<T>> copy_;
+};
+
+// What a stock object remembers of its COO preallocation.
+struct CooCount {
+  static constexpr const char* kName = "GraftCooCount";
+
+  PetscCount count = 0;
+};
 
 // Collective. A host copy of an array that may be anywhere. If any rank has an index of `end` or more, or a negative
 // one that is not allowed, all refuse.

@@ -1,33 +1,96 @@
 #include "comm/gpu_aware_mpi.hpp"
 
 #include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <optional>
+
+#include "device/buffer.hpp"
 #include "petsc/boundary.hpp"
 #include "petsc/runtime.hpp"
 
 namespace graft {
 namespace {
 
-bool takes_cuda_memory = false;
+std::optional<bool> messages_arrive;  // in all trials so far
 
-// By name, since the MPI that runs need not be the one that Graft was built with.
+// This tells how MPI was built, and not what the transport in use can do. By name, since the MPI that runs need not be
+// the one that Graft was built with.
 bool claims_cuda_support() {
   const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
-  // Open MPI 4 answers for how it was built, even where its parameter of this name has turned the support off.
+  // Open MPI 4 says yes even where its parameter of this name has turned the support off.
   const auto* enabled = static_cast<const bool*>(dlsym(RTLD_DEFAULT, "opal_cuda_support"));
-  return query != nullptr && query() == 1 && (enabled == nullptr || *enabled);
+  // Kokkos names its execution space, which may be another vendor's.
+  const bool is_cuda = device().info().name == "cuda" || device().info().device.find("Cuda") != std::string::npos;
+  return is_cuda && query != nullptr && query() == 1 && (enabled == nullptr || *enabled);
+}
+
+// The host's addresses of device memory are reserved, and fault. While this opens them, a transport that reads and
+// writes there as a CPU does finds blank pages in place of a crash, and the message just fails to arrive.
+class Decoy {
+ public:
+  Decoy(void* start, std::size_t bytes)
+      : start_(start), bytes_(bytes), open_(mprotect(start, bytes, PROT_READ | PROT_WRITE) == 0) {}
+  ~Decoy() {
+    if (open_) mprotect(start_, bytes_, PROT_NONE);
+  }
+  Decoy(const Decoy&) = delete;
+  Decoy& operator=(const Decoy&) = delete;
+
+  bool is_open() const { return open_; }
+
+ private:
+  void* start_;
+  std::size_t bytes_;
+  bool open_;
+};
+
+// Round a ring, which has neighbours on one node and on two. Transports treat short and long messages differently.
+bool ring_works(MPI_Comm comm) {
+  constexpr Index kLong = 1 << 18;
+  constexpr Index kShort = 8;
+  constexpr Index kMark = 1;
+  constexpr std::size_t kBytes = 2 * sizeof(Index) * kLong;
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  // Past the pool, whose limit and counts are the user's.
+  Backend& backend = device().backend();
+  const auto release = [&](void* memory) { backend.release(memory); };
+  const std::unique_ptr<void, decltype(release)> block(backend.allocate(kBytes + page), release);
+  if (!everywhere(comm, block != nullptr)) return false;
+  auto* sent = reinterpret_cast<Index*>(ceil_div(reinterpret_cast<std::uintptr_t>(block.get()), page) * page);
+  Index* received = sent + kLong;
+  device().for_each(kLong, Fill<Index>{sent, kMark});
+  device().for_each(kLong, Fill<Index>{received, 0});
+  device().wait(device().record());
+  const int next = (rank_in(comm) + 1) % size_of(comm);
+  const int previous = (rank_in(comm) + size_of(comm) - 1) % size_of(comm);
+  MPI_Comm own = MPI_COMM_NULL;
+  {
+    const Decoy decoy(sent, kBytes);
+    if (!everywhere(comm, decoy.is_open())) return false;
+    check_mpi(MPI_Comm_dup(comm, &own), "make a communicator");
+    for (const auto& [first, count] : {std::pair(0, kShort), std::pair(kShort, kLong - kShort)}) {
+      check_mpi((MPI_Sendrecv)(sent + first, count, MPI_INT32_T, next, 0, received + first, count, MPI_INT32_T,
+                               previous, 0, own, MPI_STATUS_IGNORE),
+                "try a message from device memory");
+    }
+    check_mpi(MPI_Comm_free(&own), "free a communicator");
+  }
+  return everywhere(comm, device().reduce(kLong, SumCounts{received}) == std::int64_t{kMark} * kLong);
 }
 
 }  // namespace
 
-void detect_gpu_aware_mpi() { takes_cuda_memory = everywhere(PETSC_COMM_WORLD, claims_cuda_support()); }
+void try_gpu_aware_mpi(MPI_Comm comm) {
+  const bool worth_trying = !options().gpu_aware_mpi && messages_arrive != false && claims_cuda_support();
+  messages_arrive = everywhere(comm, worth_trying) && ring_works(comm);
+}
 
 bool mpi_takes_device_memory() {
-  const BackendInfo& info = device().info();
-  if (info.shares_host_memory) return true;
-  if (options().gpu_aware_mpi) return *options().gpu_aware_mpi;
-  // Kokkos names its execution space, which may be another vendor's.
-  return takes_cuda_memory && (info.name == "cuda" || info.device.find("Cuda") != std::string::npos);
+  if (device().info().shares_host_memory) return true;
+  return options().gpu_aware_mpi.value_or(messages_arrive == true);
 }
 
 }  // namespace graft

@@ -107,7 +107,7 @@ void Mirror::refresh_device(Piece& piece) {
     device_.queue().push(zero);
     piece.state.uniform = Scalar(0);
   }
-  piece.state.device_current = !piece.state.open_for_writing;
+  piece.state.device_current = !piece.state.open_for_writing && !shared_;
 }
 
 Scalar* Mirror::open_host(Range range, Intent intent) {
@@ -138,9 +138,36 @@ void Mirror::close_host(Range range) {
 
 void Mirror::publish() {
   for (Piece& piece : pieces_) {
-    if (piece.state.openings > 0) refresh_host(piece);
-    if (piece.state.open_for_writing) piece.state.device_current = false;
+    if (shared_ && piece.state.host_is_stale() && !piece.state.uniform) {
+      shared_bytes_ += static_cast<std::int64_t>(piece.range.bytes());
+    }
+    if (shared_ || piece.state.openings > 0) refresh_host(piece);
+    if (shared_ || piece.state.open_for_writing) piece.state.device_current = false;
   }
+}
+
+void Mirror::set_shared(bool shared) {
+  if (shared == shared_) return;
+  allocate_host();
+  for_pieces({0, size_}, [&](Piece& piece) {
+    refresh_host(piece);
+    piece.state.host_current = true;
+    piece.state.device_current = false;
+    piece.state.uniform.reset();
+  });
+  shared_ = shared;
+}
+
+void Mirror::expose() {
+  set_shared(true);
+  exposed_ = true;
+}
+
+void Mirror::note_zeros(Range range) {
+  if (shared_) return;
+  for_pieces(range, [](Piece& piece) {
+    if (piece.state.openings == 0 && !piece.state.device_current) piece.state.host_current = false;
+  });
 }
 
 void Mirror::hand_over() {

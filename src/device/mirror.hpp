@@ -45,6 +45,19 @@ class Mirror : public std::enable_shared_from_this<Mirror>, private Evictable {
   // Brings the host side up to date, if there is one. The array may be used freely afterwards.
   void hand_over();
 
+  // While the host array is shared, all of it counts as open for writing.
+  void set_shared(bool shared);
+  bool is_shared() const { return shared_; }
+  // The bytes that sharing has brought to the host since this was last asked.
+  std::int64_t take_shared_bytes() { return std::exchange(shared_bytes_, 0); }
+
+  // Says that the host array holds zeros there, which the device makes faster than they are uploaded.
+  void note_zeros(Range range);
+
+  // Says that an application may have the host array's address from now on, and shares it.
+  void expose();
+  bool is_exposed() const { return exposed_; }
+
   // For an application that has been given the device side's address.
   void keep_on_device() { evictable_ = false; }
 
@@ -87,6 +100,9 @@ class Mirror : public std::enable_shared_from_this<Mirror>, private Evictable {
   std::unique_ptr<Scalar, Free> host_;
   Buffer<Scalar> buffer_;
   std::vector<Piece> pieces_;  // in order; just one unless views have used the parts differently
+  std::int64_t shared_bytes_ = 0;
+  bool shared_ = false;
+  bool exposed_ = false;
   bool host_is_ours_ = false;
   bool evictable_ = true;
 };
@@ -106,6 +122,7 @@ class Span {
   // For an Operation or a Reduction.
   Scalar* operand(Intent intent) const { return mirror_->operand(range_, intent); }
   void note_uniform(Scalar value) const { mirror_->note_uniform(range_, value); }
+  void note_zeros() const { mirror_->note_zeros(range_); }
   // For any other kernel or copy: deferred work that must come first has been launched.
   Scalar* device(Intent intent) const;
 

@@ -6,7 +6,7 @@
 #include "ksp/preconditioners.hpp"
 #include "ksp/wrapping.hpp"
 #include "mat/types.hpp"
-#include "vec/types.hpp"
+#include "vec/device_scope.hpp"
 
 namespace graft {
 namespace {
@@ -21,7 +21,7 @@ struct BlockViews {
   static constexpr const char* kName = "GraftBlockViews";
 
   std::array<Apply, 4> stock{};
-  std::vector<std::unique_ptr<Block>> blocks;  // none if PETSc's own functions are to be used
+  std::optional<std::vector<Block>> blocks;  // made on first use; none if PETSc's own functions are to be used
 };
 
 // Makes a vector stand for a part of another, for a scope.
@@ -51,60 +51,59 @@ void solve_block(PC pc, KSP ksp, Way way, const Block& block) {
   check((way == Way::left_half ? PCApplySymmetricLeft : PCApplySymmetricRight)(inner, block.x, block.y));
 }
 
+std::vector<Block> make_blocks(PC pc, Vec model) {
+  PetscInt count = 0;
+  KSP* ksp = nullptr;
+  check(PCBJacobiGetSubKSP(pc, &count, nullptr, &ksp));
+  std::vector<Block> blocks;
+  for (PetscInt b = 0; b < count; ++b) {
+    Mat part = nullptr;
+    check(KSPGetOperators(ksp[b], nullptr, &part));
+    if (!is_sequential_graft(part)) return {};
+    Block& block = blocks.emplace_back();
+    const Index rows = to_index(part->rmap->n, "rows");
+    Handle<PetscLayout, PetscLayoutDestroy> layout;
+    check(PetscLayoutCreateFromSizes(PETSC_COMM_SELF, rows, rows, PetscAbs(part->rmap->bs), layout.out()));
+    for (Vec* view : {block.x.out(), block.y.out()}) {
+      *view = create_view(model, layout, false, Span(std::make_shared<Mirror>(device(), rows)));
+    }
+  }
+  return blocks;
+}
+
 template <Way How>
 PetscErrorCode PCApply_BJacobiGraft(PC pc, Vec x, Vec y) {
   return guarded([&] {
-    const auto& views = attached<BlockViews>(pc);
+    auto& views = attached<BlockViews>(pc);
+    const auto as_stock = [&] { check(views.stock[static_cast<std::size_t>(How)](pc, x, y)); };
+    if (!on_device(x) || !on_device(y)) return as_stock();
+    if (!views.blocks) views.blocks = make_blocks(pc, x);
     // With one block, PETSc's plain application shares the storage already.
-    const std::size_t fewest = How == Way::plain ? 2 : 1;
-    if (views.blocks.size() < fewest || state_of(x) == nullptr || state_of(y) == nullptr) {
-      return check(views.stock[static_cast<std::size_t>(How)](pc, x, y));
-    }
+    if (views.blocks->size() < (How == Way::plain ? 2 : 1)) return as_stock();
     check(VecSetErrorIfLocked(y, 3));
     check(PetscObjectStateIncrease(header(y)));
     KSP* ksp = nullptr;
     check(PCBJacobiGetSubKSP(pc, nullptr, nullptr, &ksp));
     Index offset = 0;
-    for (const std::unique_ptr<Block>& block : views.blocks) {
-      const Lent from(block->x, x, offset);
-      const Lent to(block->y, y, offset);
-      solve_block(pc, *ksp++, How, *block);
-      offset += state_of(block->x)->span.size();
+    for (const Block& block : *views.blocks) {
+      for (Vec view : {static_cast<Vec>(block.x), static_cast<Vec>(block.y)}) on_device(view);
+      const Lent from(block.x, x, offset);
+      const Lent to(block.y, y, offset);
+      solve_block(pc, *ksp++, How, block);
+      offset += state_of(block.x)->span.size();
     }
   });
 }
 
-std::vector<std::unique_ptr<Block>> make_blocks(PC pc) {
-  // The query is refused before the first set-up has ended.
-  const auto was_called = std::exchange(pc->setupcalled, PETSC_TRUE);
-  PetscInt count = 0;
-  KSP* ksp = nullptr;
-  const PetscErrorCode code = PCBJacobiGetSubKSP(pc, &count, nullptr, &ksp);
-  pc->setupcalled = was_called;
-  check(code);
-  std::vector<std::unique_ptr<Block>> blocks;
-  for (PetscInt b = 0; b < count; ++b) {
-    Mat part = nullptr;
-    check(KSPGetOperators(ksp[b], nullptr, &part));
-    if (!is_sequential_graft(part)) return {};
-    auto& block = *blocks.emplace_back(std::make_unique<Block>());
-    check(MatCreateVecs(part, block.y.out(), block.x.out()));
-    if (state_of(block.x) == nullptr) return {};
-  }
-  return blocks;
-}
-
 void set_up(PC pc, StockSetUp stock_setup) {
   check(stock_setup(pc));
-  const bool ours = is_sequential_graft(pc->pmat) || is_parallel_graft(pc->pmat);
-  if (!ours && pc->ops->apply != PCApply_BJacobiGraft<Way::plain>) return;
+  if (!is_named(pc->pmat) && !is_stock_aij(pc->pmat) && pc->ops->apply != PCApply_BJacobiGraft<Way::plain>) return;
   auto& views = attached<BlockViews>(pc);
-  views.blocks.clear();
+  views.blocks.reset();
   take_over(pc->ops->apply, PCApply_BJacobiGraft<Way::plain>, views.stock[0]);
   take_over(pc->ops->applytranspose, PCApply_BJacobiGraft<Way::transposed>, views.stock[1]);
   take_over(pc->ops->applysymmetricleft, PCApply_BJacobiGraft<Way::left_half>, views.stock[2]);
   take_over(pc->ops->applysymmetricright, PCApply_BJacobiGraft<Way::right_half>, views.stock[3]);
-  views.blocks = make_blocks(pc);
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 
 #include "ksp/preconditioners.hpp"
 #include "petsc/fallbacks.hpp"
+#include "petsc/hooks.hpp"
+#include "vec/device_scope.hpp"
 #include "vec/in_place.hpp"
 
 namespace graft {
@@ -48,7 +50,8 @@ Method flexible{KSPFBCGSR};
 template <Method& Of>
 PetscErrorCode KSPSolve_OnHost(KSP ksp) {
   return guarded([&] {
-    if (state_of(ksp->vec_sol) != nullptr) note_fallback(std::string("KSPSolve_") + Of.name, 0);
+    const DeviceScope::Suspension on_host;
+    if (is_awake(ksp->vec_sol)) note_fallback(std::string("KSPSolve_") + Of.name, 0);
     StandardCopy right_hand_side(ksp->vec_rhs);
     StandardCopy solution(ksp->vec_sol);
     for (PetscInt i = 0; i < ksp->nwork; ++i) {
@@ -63,7 +66,7 @@ PetscErrorCode KSPSolve_OnHost(KSP ksp) {
 
 template <Method& Of>
 void wrap() {
-  check(PetscFunctionListFind(KSPList, Of.name, &Of.create));
+  Of.create = constructor_in<KSP>(KSPList, Of.name);
   check(KSPRegister(Of.name, [](KSP ksp) {
     return guarded([&] {
       check(Of.create(ksp));

@@ -4,6 +4,7 @@
 #include "ksp/wrapping.hpp"
 #include "mat/state.hpp"
 #include "mat/types.hpp"
+#include "petsc/fallbacks.hpp"
 
 namespace graft {
 namespace {
@@ -25,7 +26,19 @@ bool inverts_to_no_zero(Mat A) {
   return smallest > 0;
 }
 
+// Jacobi puts off its first set-up until it is applied, and that must not be taken for iterating.
+void excuse_first_application(PC jacobi) {
+  static Apply own = nullptr;
+  static constexpr Apply kFirst = [](PC pc, Vec x, Vec y) {
+    const InPhase phase(Phase::setting_up);
+    pc->ops->apply = own;
+    return own(pc, x, y);
+  };
+  take_over(jacobi->ops->apply, kFirst, own);
+}
+
 void set_up(PC pc, StockSetUp stock) {
+  if (!pc->setupcalled) excuse_first_application(pc);
   PCJacobiType type = PC_JACOBI_DIAGONAL;
   PetscBool searches = PETSC_FALSE;
   check(PCJacobiGetType(pc, &type));

@@ -22,7 +22,7 @@ template <bool Transposed>
 PetscErrorCode PCApply_PBJacobiGraft(PC pc, Vec x, Vec y) {
   return device_call("PCApply", [&](Call& call) {
     const auto& inverses = attached<Inverses>(pc);
-    if (!inverses.blocks || state_of(x) == nullptr) return check(inverses.stock[Transposed ? 1 : 0](pc, x, y));
+    if (!inverses.blocks || !on_device(x)) return check(inverses.stock[Transposed ? 1 : 0](pc, x, y));
     const BlockDiagonal& blocks = *inverses.blocks;
     const Scalar* from = call.direct(x, blocks.rows(), Intent::read);
     blocks.multiply(from, call.direct(y, blocks.rows(), Intent::write), Transposed);
@@ -61,6 +61,11 @@ void set_up(PC pc, StockSetUp stock_setup) {
 }
 
 }  // namespace
+
+bool has_blocks_on_device(PC pc) {
+  const auto* inverses = attachment<Inverses>(header(pc), Inverses::kName);
+  return inverses != nullptr && inverses->blocks;
+}
 
 void wrap_point_block_jacobi() {
   wrap_setup<set_up<invert_equal_blocks>>(PCPBJACOBI);

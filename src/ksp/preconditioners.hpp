@@ -1,18 +1,23 @@
 // What Graft adds to PETSc's preconditioners. Their types, options and results stay PETSc's.
 #pragma once
 
+#include <petscpc.h>
+
 #include "petsc/boundary.hpp"
 
 namespace graft {
 
-void register_factors();
+void wrap_ilu();
 void wrap_jacobi();
 void wrap_block_jacobi();
 void wrap_point_block_jacobi();
 void wrap_host_methods();
 
+// Of a point-block Jacobi that is set up.
+bool has_blocks_on_device(PC pc);
+
 inline void register_preconditioners() {
-  register_factors();
+  wrap_ilu();
   wrap_jacobi();
   wrap_block_jacobi();
   wrap_point_block_jacobi();

@@ -1,160 +1,130 @@
 #include "ksp/verdict.hpp"
 
-#include <algorithm>
-#include <sstream>
-
-#include "ksp/stand_ins.hpp"
-#include "ksp/twin.hpp"
+#include "comm/agreement.hpp"
 #include "mat/types.hpp"
-#include "petsc/callers.hpp"
-#include "petsc/runtime.hpp"
+#include "petsc/attachment.hpp"
+#include "petsc/hooks.hpp"
 #include "vec/in_place.hpp"
 
 namespace graft {
 namespace {
+
+using Way = Verdict::Way;
 
 // An inner solve with no more iterations than this would spend its time moving its two vectors.
 constexpr PetscInt kFewIterations = 10;
 // Below this many rows a rank, a GPU's latency outweighs its speed.
 constexpr PetscInt kFewRows = 2000;
 
-bool is_among(const std::string& name, std::initializer_list<const char*> names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
-bool is_graft(Mat A) { return is_sequential_graft(A) || is_parallel_graft(A); }
-
-bool is_small(Mat A) {
-  const long fewest = options().adopt_rows >= 0 ? options().adopt_rows : start_device().info().is_gpu ? kFewRows : 0;
-  return !everywhere(comm_of(A), A->rmap->N / size_of(comm_of(A)) >= fewest);
-}
-
 // Each of these gives an obstacle, or nothing.
 
-std::string against_preconditioner_type(const std::string& type) {
-  if (is_among(type, {"", PCNONE, PCJACOBI, PCPBJACOBI, PCSOR, PCILU, PCICC, PCBJACOBI, PCASM, PCGAMG, PCMG,
-                      PCFIELDSPLIT, PCKSP})) {
-    return {};
-  }
-  if (is_among(type, {PCLU, PCCHOLESKY, PCQR, PCSVD})) return type + " is a direct solver";
-  return "the preconditioner " + type + " works on the host";
+std::string against_vector(Vec v) {
+  if (v == nullptr || is_named(v)) return {};
+  if (state_of(v) == nullptr && !is_standard(v)) return std::string("a vector is of type ") + type_name(v);
+  return has_application_operation(*v->ops) ? "a vector has an operation of the program's own" : "";
 }
 
-// Inner solvers come into being during set-up, so until then only the options tell what they will be.
-std::string against_inner_options(PC pc, const char* inner_prefix) {
-  char* all = nullptr;
-  check(PetscOptionsGetAll(header(pc)->options, &all));
-  std::istringstream words(all);
-  check(PetscFree(all));
-  const std::string start = std::string("-") + prefix_of(pc) + inner_prefix;
-  const std::string end = "_pc_type";
-  for (std::string name, value; words >> name;) {
-    const bool fits = name.rfind(start, 0) == 0 && name.size() >= end.size() &&
-                      name.compare(name.size() - end.size(), end.size(), end) == 0;
-    // A coarse grid is small.
-    if (!fits || name.find("mg_coarse_") != std::string::npos || !(words >> value)) continue;
-    const std::string obstacle = against_preconditioner_type(value);
-    if (!obstacle.empty()) return name.append(": ").append(obstacle);
+std::string against_operator_type(Mat A) {
+  if (is_named(A) || is_stock_aij(A)) return {};
+  const std::string start = std::string("the operator is of type ") + type_name(A);
+  if (has_type_among(A, {MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ})) {
+    return start + ", and block matrices and their preconditioners work on the host";
   }
-  return {};
-}
-
-std::string against_splits(PC pc) {
-  PCCompositeType type = PC_COMPOSITE_ADDITIVE;
-  check(PCFieldSplitGetType(pc, &type));
-  if (type == PC_COMPOSITE_SCHUR && !pc->setupcalled) return {};
-  PetscInt count = 0;
-  KSP* list = nullptr;
-  check(PCFieldSplitGetSubKSP(pc, &count, &list));
-  const std::vector<KSP> splits(list, list + count);
-  check(PetscFree(list));
-  for (KSP split : splits) {
-    const std::string obstacle = split->pc != nullptr ? against_preconditioner_type(type_name(split->pc)) : "";
-    if (!obstacle.empty()) return "in a split, " + obstacle;
-  }
-  return {};
-}
-
-std::string against_factor(PC pc) {
-  MatSolverType solver = nullptr;
-  PetscBool in_place = PETSC_FALSE;
-  check(PCFactorGetMatSolverType(pc, &solver));
-  check(PCFactorGetUseInPlace(pc, &in_place));
-  if (in_place == PETSC_TRUE) return "the matrix is factored in place";
-  if (solver == nullptr || std::strcmp(solver, "graft") == 0) return {};
-  return std::string("the solver type ") + solver + " works on the host";
-}
-
-std::string against_preconditioner(PC pc) {
-  const std::string type = type_name(pc);
-  std::string obstacle = against_preconditioner_type(type);
-  const auto unless_found = [&](bool applies, const auto& find) {
-    if (obstacle.empty() && applies) obstacle = find();
-  };
-  unless_found(is_among(type, {PCILU, PCICC}), [&] { return against_factor(pc); });
-  unless_found(is_among(type, {"", PCBJACOBI, PCASM}), [&] { return against_inner_options(pc, "sub"); });
-  unless_found(is_among(type, {PCGAMG, PCMG}), [&] { return against_inner_options(pc, "mg_levels"); });
-  unless_found(type == PCKSP, [&] { return against_inner_options(pc, "ksp"); });
-  unless_found(type == PCFIELDSPLIT, [&] { return against_inner_options(pc, "fieldsplit"); });
-  unless_found(type == PCFIELDSPLIT, [&] { return against_splits(pc); });
-  if (obstacle.empty() && type == PCMG && !is_graft(pc->pmat)) {
-    return "the levels of mg are host matrices; give them the type aijgraft";
-  }
-  return obstacle;
+  return start + ", and only AIJ matrices are adopted";
 }
 
 std::string against_matrix(Mat A) {
-  if (is_graft(A) || can_have_twin(A)) return {};
-  return std::string("the operator is of type ") + type_name(A) + ", and no plain, assembled AIJ, BAIJ or SBAIJ matrix";
-}
-
-std::string against_vector(Vec v) {
-  if (v == nullptr || state_of(v) != nullptr) return {};
-  if (!is_standard(v)) return std::string("a vector is of type ") + type_name(v);
-  const bool stock =
-      is_in_petsc(reinterpret_cast<void*>(v->ops->dot)) && is_in_petsc(reinterpret_cast<void*>(v->ops->norm));
-  return stock ? "" : "a vector has an inner product of the application's own";
-}
-
-std::string against_method(KSP ksp, bool nested) {
-  const std::string method = type_name(ksp);
-  if (is_among(method, {KSPPREONLY, "none"})) return method + " does not iterate";
-  if (is_among(method, {KSPPYTHON, KSPHPDDM, KSPFETIDP, KSPIBCGS, KSPFBCGSR}))
-    return "the method " + method + " works on the host";
-  const bool smooths = header(ksp)->tablevel > 0 && ksp->normtype == KSP_NORM_NONE;
-  return (nested || smooths) && ksp->max_it <= kFewIterations ? "it is a brief inner solve" : "";
-}
-
-std::string first_obstacle(KSP ksp, bool nested) {
-  if (!options().adopt) return "-graft_adopt is off";
-  for (const std::string& obstacle :
-       {against_preconditioner_type(type_name(ksp->pc)), against_method(ksp, nested), against_matrix(ksp->pc->mat),
-        against_matrix(ksp->pc->pmat), against_vector(ksp->vec_sol), against_vector(ksp->vec_rhs)}) {
-    if (!obstacle.empty()) return obstacle;
+  if (is_named(A)) return {};
+  if (A->assembled == PETSC_FALSE || A->structure_only == PETSC_TRUE) return "the operator is not assembled";
+  make_adoptable(A);
+  if (!is_in_graft(reinterpret_cast<void*>(A->ops->mult))) return "the operator's product is the program's own code";
+  std::array<Mat, 2> blocks{};
+  if (has_type(A, MATMPIAIJ)) check(MatMPIAIJGetSeqAIJ(A, blocks.data(), &blocks[1], nullptr));
+  for (Mat block : {A, blocks[0], blocks[1]}) {
+    if (block == nullptr) continue;
+    make_adoptable(block);
+    if (block->factortype != MAT_FACTOR_NONE) return "the matrix is factored in place";
+    if (block != A && (!is_stock_aij(block) || has_application_operation(*block->ops))) {
+      return "a block of the operator has a type or an operation of its own";
+    }
   }
-  PC pc = ksp->pc;
-  // What was adopted stays so, whatever has been made of its inner solvers since.
-  if (TwinOperators::have_set_up(pc)) return {};
-  if (std::string obstacle = against_preconditioner(pc); !obstacle.empty()) return obstacle;
-  // A Graft matrix multiplies on the device in any case.
-  if (!is_graft(pc->mat) && is_small(pc->mat))
-    return "it is too small to gain; -graft_adopt_rows sets the fewest rows a rank";
-  const bool has_host_parts = pc->setupcalled && !is_graft(pc->pmat) && !has_type(pc, PCNONE);
-  return has_host_parts ? "the preconditioner was set up on the host, apart from the solver" : "";
+  return {};
+}
+
+// Collective the first time.
+std::string against_size(Mat A) {
+  // A named matrix multiplies on the device in any case.
+  if (is_named(A)) return {};
+  const auto too_small = [&](long fewest) {
+    return A->rmap->N / size_of(comm_of(A)) >= fewest ? ""
+                                                      : "it is too small to gain, with fewer than " +
+                                                            std::to_string(fewest) + " rows a rank (-graft_adopt_rows)";
+  };
+  if (std::string obstacle = too_small(options().adopt_rows); !obstacle.empty()) return obstacle;
+  const bool has_gpu = start_devices(comm_of(A));
+  if (keeps_petsc_kernels()) return "on one CPU thread, the host back end has no faster kernels than PETSc's";
+  return options().adopt_rows < 0 && has_gpu ? too_small(kFewRows) : "";
+}
+
+std::string first_of(std::initializer_list<std::string> obstacles) {
+  const auto* found = std::find_if(obstacles.begin(), obstacles.end(), [](auto& one) { return !one.empty(); });
+  return found != obstacles.end() ? *found : "";
+}
+
+// What the ranks find alike needs no message, so a solve that is plainly stock's costs next to nothing.
+Verdict decide(PC pc, const Adoption& adoption) {
+  const Method& method = *adoption.method;
+  if (is_named(pc->mat) && is_named(pc->pmat) && method.named_vectors) return {Way::named, {}};
+  if (!options().adopt && !has_default_type(pc->mat) && !(options().default_types && is_named(pc->mat))) {
+    return {Way::leave, "-graft_adopt is off"};
+  }
+  std::string no_gain = first_of({against_type_of(pc), method.brief});
+  const std::string firm = first_of({method.on_host, against_operator_type(pc->mat), against_operator_type(pc->pmat)});
+  if (!firm.empty()) return {Way::leave, first_of({against_type_of(pc), firm})};
+  if (no_gain.empty()) no_gain = against_size(pc->mat);
+  if (!no_gain.empty() && !adoption.store) return {Way::leave, no_gain};
+
+  start_devices(comm_of(pc));
+  const std::string odd = first_of({method.odd_vector, against_matrix(pc->mat), against_matrix(pc->pmat)});
+  if (no_gain.empty()) no_gain = against_preconditioner(pc);
+  std::array<int, 3> found{odd.empty() ? 0 : 1, no_gain.empty() ? 0 : 1,
+                           adoption.store ? adoption.store->device_factors : 0};
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, found.data(), 3, MPI_INT, MPI_MAX, comm_of(pc)), "agree on a solve");
+  // Factors that are on the device already would make a solve on the host move its vectors in every iteration.
+  if (found[0] == 0 && (found[1] == 0 || found[2] > 0)) return {Way::adopt, {}};
+  return {Way::leave, first_of({odd, no_gain, "a part of it on another rank has no device form"})};
+}
+
+bool is_default(Vec v) {
+  return v == nullptr || is_named(v) || ((state_of(v) != nullptr || is_standard(v)) && local_form_of(v) == nullptr);
 }
 
 }  // namespace
 
-Verdict judge(KSP ksp, bool nested) {
-  const auto is_ours = [](Vec v) { return v == nullptr || state_of(v) != nullptr; };
-  if (ksp->pc == nullptr || ksp->pc->mat == nullptr || ksp->pc->pmat == nullptr) {
-    return {Verdict::Way::leave, "it has no operator"};
+Method::Method(KSP ksp, bool nested)
+    : named_vectors((ksp->vec_sol == nullptr || is_named(ksp->vec_sol)) &&
+                    (ksp->vec_rhs == nullptr || is_named(ksp->vec_rhs))),
+      default_vectors(is_default(ksp->vec_sol) && is_default(ksp->vec_rhs)),
+      odd_vector(first_of({against_vector(ksp->vec_sol), against_vector(ksp->vec_rhs)})) {
+  const std::string type = type_name(ksp);
+  if (has_type_among(ksp, {KSPPYTHON, KSPHPDDM, KSPFETIDP, KSPIBCGS, KSPFBCGSR})) {
+    on_host = "the method " + type + " works on the host";
   }
-  if (is_graft(ksp->pc->mat) && is_graft(ksp->pc->pmat) && is_ours(ksp->vec_sol) && is_ours(ksp->vec_rhs)) {
-    return {Verdict::Way::native, {}};
+  const bool smooths = header(ksp)->tablevel > 0 && ksp->normtype == KSP_NORM_NONE;
+  if (has_type_among(ksp, {KSPPREONLY, "none"})) {
+    brief = type + " does not iterate";
+  } else if ((nested || smooths) && ksp->max_it <= kFewIterations) {
+    brief = "it is a brief inner solve";
   }
-  std::string obstacle = first_obstacle(ksp, nested);
-  return {obstacle.empty() ? Verdict::Way::adopt : Verdict::Way::leave, std::move(obstacle)};
+}
+
+Adoption& Adoption::of(PC pc) { return attached<Adoption>(header(pc), "GraftAdoption"); }
+
+const Verdict& judge(PC pc) {
+  Adoption& adoption = Adoption::of(pc);
+  adoption.verdict = decide(pc, adoption);
+  if (adoption.verdict.way == Way::adopt && !adoption.store) adoption.store = std::make_shared<SolverStore>();
+  return adoption.verdict;
 }
 
 }  // namespace graft

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "petsc/attachment.hpp"
+#include "petsc/hooks.hpp"
 
 namespace graft {
 
@@ -17,7 +18,7 @@ void wrap_setup(const char* type) {
   static PetscErrorCode (*stock_create)(PC) = nullptr;
   static StockSetUp stock_setup = nullptr;
   check(PCInitializePackage());
-  check(PetscFunctionListFind(PCList, type, &stock_create));
+  stock_create = constructor_in<PC>(PCList, type);
   check(PCRegister(type, [](PC created) {
     return guarded([&] {
       check(stock_create(created));
@@ -34,10 +35,5 @@ State& attached(PC pc) {
 }
 
 using Apply = PetscErrorCode (*)(PC, Vec, Vec);
-
-// PETSc's set-up puts its own function back at times, so this follows every one.
-inline void take_over(Apply& operation, Apply replacement, Apply& stock) {
-  if (operation != replacement && operation != nullptr) stock = std::exchange(operation, replacement);
-}
 
 }  // namespace graft

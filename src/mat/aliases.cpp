@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "graft.h"
-#include "petsc/redirect.hpp"
+#include "petsc/hooks.hpp"
 
 namespace graft {
 namespace {
@@ -57,7 +57,7 @@ PetscErrorCode PetscObjectQueryFunction_Graft(PetscObject object, const char* na
 // The type in which PETSc hands out a function depends on its version.
 template <class Function>
 void redirect_query(PetscErrorCode (* /*query*/)(PetscObject, const char*, Function*)) {
-  redirect<PetscObjectQueryFunction_Graft<Function>>("PetscObjectQueryFunction_Private");
+  GRAFT_REDIRECT(PetscObjectQueryFunction_Private, PetscObjectQueryFunction_Graft<Function>);
 }
 
 }  // namespace
@@ -65,15 +65,8 @@ void redirect_query(PetscErrorCode (* /*query*/)(PetscObject, const char*, Funct
 void redirect_product_queries() { redirect_query(PetscObjectQueryFunction_Private); }
 
 std::vector<NamedFunction> functions_of(Mat holder) {
-  const char** list = nullptr;
-  int count = 0;
-  check(PetscFunctionListGet(header(holder)->qlist, &list, &count));
-  // Older versions count a null at the end.
-  const std::vector<std::string> names(list, std::find(list, list + count, nullptr));
-  check(PetscFree(list));
-
   std::vector<NamedFunction> functions;
-  for (const std::string& name : names) {
+  for (const std::string& name : names_in(header(holder)->qlist)) {
     void (*function)() = nullptr;
     check(PetscObjectQueryFunction(header(holder), name.c_str(), &function));
     if (function != nullptr) functions.push_back({name, function});

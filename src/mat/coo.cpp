@@ -4,7 +4,8 @@
 #include "device/host_threads.hpp"
 #include "mat/state.hpp"
 #include "mat/types.hpp"
-#include "petsc/redirect.hpp"
+#include "petsc/attachment.hpp"
+#include "petsc/hooks.hpp"
 
 namespace graft {
 
@@ -162,13 +163,33 @@ PetscErrorCode MatSetValuesCOO_AIJGraft(Mat A, const PetscScalar* given, InsertM
 // The public function ends with an assembly, which raises the blocks' states and changes nothing.
 PetscErrorCode MatSetValuesCOO_Graft(Mat A, const PetscScalar* values, InsertMode mode) {
   const PetscErrorCode code = original<MatSetValuesCOO_Graft>(A, values, mode);
-  if (code != PETSC_SUCCESS || !(is_sequential_graft(A) || is_parallel_graft(A)) || !state_of(A).coo) return code;
+  if (code != PETSC_SUCCESS || !is_named(A) || !state_of(A).coo) return code;
   return guarded([&] {
     for (Mat block : parts_of(A)) state_of(block).copies.take_state(block);
   });
 }
 
+PetscErrorCode MatSetPreallocationCOO_Stock(Mat A, PetscCount count, PetscInt* rows, PetscInt* columns) {
+  return guarded([&] {
+    const auto as_aij = reinterpret_cast<decltype(&MatSetPreallocationCOO_Stock)>(parent_function(A, kPreallocate));
+    check(as_aij(A, count, OnHost(rows, count).data(), OnHost(columns, count).data()));
+    attach(header(A), CooCount::kName, std::make_unique<CooCount>(CooCount{count}));
+  });
+}
+
+PetscErrorCode MatSetValuesCOO_Stock(Mat A, const PetscScalar* given, InsertMode mode) {
+  return guarded([&] {
+    const CooCount* known = attachment<CooCount>(header(A), CooCount::kName);
+    set_values_as_aij(A, OnHost(given, known != nullptr ? known->count : 0).data(), mode);
+  });
+}
+
 }  // namespace
+
+void accept_device_coo(Mat A) {
+  check(PetscObjectComposeFunction(header(A), kPreallocate, MatSetPreallocationCOO_Stock));
+  check(PetscObjectComposeFunction(header(A), kSetValues, MatSetValuesCOO_Stock));
+}
 
 void install_coo(std::vector<NamedFunction>& functions) {
   functions.push_back(named(kPreallocate, MatSetPreallocationCOO_AIJGraft));

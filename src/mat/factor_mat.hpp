@@ -1,23 +1,42 @@
-// The Mat that holds an incomplete factorisation on the device.
+// A Mat that holds an incomplete factorisation on the device: one of the solver type graft, or PETSc's own factor of an
+// adopted matrix, which keeps its names.
 #pragma once
 
-#include "petsc/boundary.hpp"
+#include "petsc/attachment.hpp"
 #include "precond/incomplete_factor.hpp"
+#include "vec/device_scope.hpp"
 
 namespace graft {
 
 // Its data, from the symbolic factorisation on.
 struct DeviceFactor {
+  static constexpr const char* kName = "GraftFactor";
+
+  DeviceFactor() = default;
+  ~DeviceFactor() {
+    if (store) --store->device_factors;
+  }
+  DeviceFactor(const DeviceFactor&) = delete;
+  DeviceFactor& operator=(const DeviceFactor&) = delete;
+
   RepeatedUpload source;
   std::unique_ptr<IncompleteFactor> factor;
+  std::optional<_MatOps> stock_ops;    // of PETSc's own factor
+  std::shared_ptr<SolverStore> store;  // that counts it
 };
 
-inline DeviceFactor& data_of(Mat F) {
-  if (F->data == nullptr) throw Error(Cause::wrong_state, "the symbolic factorization has not been done");
-  return *static_cast<DeviceFactor*>(F->data);
+// Null for a factor on the host.
+inline DeviceFactor* device_factor_of(Mat F) { return attachment<DeviceFactor>(header(F), DeviceFactor::kName); }
+
+inline IncompleteFactor& factor_of(Mat F) {
+  const DeviceFactor* data = device_factor_of(F);
+  if (data == nullptr) throw Error(Cause::wrong_state, "the symbolic factorization has not been done");
+  return *data->factor;
 }
 
-inline IncompleteFactor& factor_of(Mat F) { return *data_of(F).factor; }
+// The symbolic factorisation. Null if the factor is PETSc's to make, which then also reports what is wrong with A.
+DeviceFactor* analyse_factor(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info);
+void install_numeric(Mat F);
 
 // All that can be done with it once it has values.
 void install_factor_uses(_MatOps& ops, bool symmetric);

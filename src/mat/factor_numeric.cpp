@@ -77,7 +77,7 @@ PetscErrorCode MatFactorNumeric_Graft(Mat F, Mat A, const MatFactorInfo* info) {
     IncompleteFactor& factor = factor_of(F);
     const PivotRule rule = rule_from(*info);
     F->assembled = PETSC_FALSE;
-    const Csr matrix = data_of(F).source.matrix(device(), host_csr(A));
+    const Csr matrix = device_factor_of(F)->source.matrix(device(), host_csr(A));
     if (const std::optional<RefusedPivots> refused = factor.factor(matrix, rule)) {
       if (rule.test == PivotRule::Test::absolute) {
         report_zero_pivot(F, A, *info, *refused);

@@ -1,11 +1,7 @@
-// The solver type "graft": making a factor, its symbolic part, and leaving it to PETSc where that is better.
+// The solver type "graft": making a factor, and leaving it to PETSc where that is better.
 #include "graft.h"
-#include "ksp/preconditioners.hpp"
-#include "ksp/wrapping.hpp"
 #include "mat/factor_mat.hpp"
-#include "mat/state.hpp"
 #include "mat/types.hpp"
-#include "petsc/runtime.hpp"
 
 namespace graft {
 namespace {
@@ -36,73 +32,22 @@ void become_stock(Mat F, Mat A) {
   check(MatHeaderReplace(F, stock.out()));
 }
 
-std::vector<Index> order_from(IS is, PetscInt size) {
-  PetscInt count = size;
-  const PetscInt* list = nullptr;
-  if (is != nullptr) check(ISGetLocalSize(is, &count));
-  if (count != size) {
-    throw Error(Cause::bad_size,
-                "the ordering has " + std::to_string(count) + " indices, for a size of " + std::to_string(size));
-  }
-  std::vector<Index> order(static_cast<std::size_t>(size));
-  std::vector<bool> taken(order.size());
-  bool permutes = true;
-  if (is != nullptr) check(ISGetIndices(is, &list));
-  for (PetscInt i = 0; i < size && permutes; ++i) {
-    const PetscInt index = list != nullptr ? list[i] : i;
-    permutes = index >= 0 && index < size && !taken[index];
-    if (permutes) taken[index] = true;
-    order[i] = static_cast<Index>(index);
-  }
-  if (is != nullptr) check(ISRestoreIndices(is, &list));
-  if (!permutes) throw Error(Cause::wrong_state, "the ordering is not a permutation");
-  return order;
-}
-
-FactorPlan plan_from(Mat A, IS rows, IS columns, const MatFactorInfo& info, bool symmetric) {
-  FactorPlan plan{order_from(rows, A->rmap->n), order_from(columns, A->rmap->n),
-                  static_cast<Index>(least<double>(info.levels, kMaxIndex)), symmetric};
-  if (plan.rows == plan.columns && std::is_sorted(plan.rows.begin(), plan.rows.end())) {
-    plan.rows = std::vector<Index>();
-    plan.columns = std::vector<Index>();
-  }
-  return plan;
-}
-
-// False if F has become PETSc's own factor, which then also reports what is wrong with the matrix.
-bool analyse(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) {
-  const bool symmetric = F->factortype == MAT_FACTOR_ICC;
-  delete static_cast<DeviceFactor*>(std::exchange(F->data, nullptr));
-  F->assembled = PETSC_FALSE;
-  const ProfilerRange range(device(), "GraftAnalyseFactor");
-  const HostCsr matrix = host_csr(A);
-  if (matrix.rows == matrix.columns) {
-    auto data = std::make_unique<DeviceFactor>();
-    data->factor = IncompleteFactor::analyse(device(), data->source.pattern(device(), matrix), matrix,
-                                             plan_from(A, rows, columns, info, symmetric));
-    if (data->factor) F->data = data.release();
-  }
-  if (F->data == nullptr) {
-    become_stock(F, A);
-    return false;
-  }
-  const double diagonal = symmetric ? matrix.rows : 0;
-  F->info.fill_ratio_given = info.fill;
-  F->info.fill_ratio_needed =
-      matrix.rows == 0 ? 1 : (factor_of(F).nonzeros() + diagonal) / (matrix.nonzeros() + diagonal);
-  (symmetric ? F->ops->choleskyfactornumeric : F->ops->lufactornumeric) = MatFactorNumeric_Graft;
-  return true;
+// False if F has become PETSc's own factor.
+bool analyse_named(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) {
+  const bool on_device = analyse_factor(F, A, rows, columns, info) != nullptr;
+  on_device ? install_numeric(F) : become_stock(F, A);
+  return on_device;
 }
 
 PetscErrorCode MatILUFactorSymbolic_Graft(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo* info) {
   return guarded([&] {
-    if (!analyse(F, A, rows, columns, *info)) check(F->ops->ilufactorsymbolic(F, A, rows, columns, info));
+    if (!analyse_named(F, A, rows, columns, *info)) check(F->ops->ilufactorsymbolic(F, A, rows, columns, info));
   });
 }
 
 PetscErrorCode MatICCFactorSymbolic_Graft(Mat F, Mat A, IS order, const MatFactorInfo* info) {
   return guarded([&] {
-    if (!analyse(F, A, order, order, *info)) check(F->ops->iccfactorsymbolic(F, A, order, info));
+    if (!analyse_named(F, A, order, order, *info)) check(F->ops->iccfactorsymbolic(F, A, order, info));
   });
 }
 
@@ -122,7 +67,6 @@ PetscErrorCode MatCholeskyFactorSymbolic_Graft(Mat F, Mat A, IS order, const Mat
 }
 
 PetscErrorCode MatDestroy_GraftFactor(Mat F) {
-  delete static_cast<DeviceFactor*>(std::exchange(F->data, nullptr));
   return PetscObjectComposeFunction_Private(header(F), "MatFactorGetSolverType_C", nullptr);
 }
 
@@ -162,23 +106,6 @@ PetscErrorCode MatGetFactor_Graft(Mat A, MatFactorType type, Mat* F) {
   });
 }
 
-// PCILU turns the shift "nonzero" into "inblocks" unless the matrix's type has exactly AIJ's name, so it is shown that.
-void set_up_ilu(PC pc, StockSetUp stock_setup) {
-  MatFactorShiftType shift = MAT_SHIFT_NONE;
-  check(PCFactorGetShiftType(pc, &shift));
-  if (shift != MAT_SHIFT_NONZERO || !is_sequential_graft(pc->pmat)) return check(stock_setup(pc));
-  MatSolverType solver = nullptr;
-  PetscBool in_place = PETSC_FALSE;
-  check(PCFactorGetMatSolverType(pc, &solver));
-  check(PCFactorGetUseInPlace(pc, &in_place));
-  if (solver == nullptr && in_place == PETSC_FALSE) check(PCFactorSetMatSolverType(pc, MATSOLVERGRAFT));
-  std::string plain = MATSEQAIJ;
-  char* const name = std::exchange(header(pc->pmat)->type_name, plain.data());
-  const PetscErrorCode code = stock_setup(pc);
-  header(pc->pmat)->type_name = name;
-  check(code);
-}
-
 }  // namespace
 
 void register_factors() {
@@ -188,7 +115,6 @@ void register_factors() {
       check(MatSolverTypeRegister(MATSOLVERGRAFT, matrix_type, type, MatGetFactor_Graft));
     }
   }
-  wrap_setup<set_up_ilu>(PCILU);
 }
 
 }  // namespace graft

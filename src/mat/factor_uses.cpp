@@ -45,6 +45,10 @@ PetscErrorCode MatGetInertia_GraftFactor(Mat F, PetscInt* negative, PetscInt* ze
 PetscErrorCode MatView_GraftFactor(Mat F, PetscViewer viewer) {
   return guarded([&] {
     const Triangles& triangles = factor_of(F).triangles();
+    if (device_factor_of(F)->stock_ops) {
+      if (!factor_of(F).is_symmetric()) check(PetscViewerASCIIPrintf(viewer, "not using I-node routines\n"));
+      return;
+    }
     check(PetscViewerASCIIPrintf(viewer, "solved on the device, in %d and %d levels\n",
                                  triangles.lower.schedule().levels, triangles.upper.schedule().levels));
   });
@@ -55,7 +59,7 @@ PetscErrorCode MatView_GraftFactor(Mat F, PetscViewer viewer) {
 PetscErrorCode MatGetInfo_GraftFactor(Mat F, MatInfoType /*kind*/, MatInfo* info) {
   *info = F->info;
   info->block_size = 1;
-  if (F->data == nullptr) return PETSC_SUCCESS;
+  if (device_factor_of(F) == nullptr) return PETSC_SUCCESS;
   const IncompleteFactor& factor = factor_of(F);
   const double nonzeros = factor.nonzeros();
   info->nz_used = info->nz_allocated = factor.is_symmetric() ? (nonzeros + factor.rows()) / 2 : nonzeros;

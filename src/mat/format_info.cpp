@@ -4,6 +4,7 @@
 #include "graft.h"
 #include "mat/state.hpp"
 #include "mat/types.hpp"
+#include "petsc/type_name.hpp"
 
 namespace graft {
 namespace {
@@ -14,14 +15,15 @@ struct FormatInfo {
 };
 
 FormatInfo describe(Mat A) {
-  if (!is_sequential_graft(A) && !is_parallel_graft(A)) {
+  if (!is_named(A) && !(options().default_types && is_stock_aij(A))) {
     const char* type = header(A)->type_name;
     throw Error(Cause::unsupported,
                 std::string("only a matrix of type " MATAIJGRAFT " has a format, and this one's is ") +
                     (type != nullptr ? type : "not set"));
   }
   if (A->assembled == PETSC_FALSE) throw Error(Cause::wrong_state, "a matrix has no format until it is assembled");
-  Mat block = is_parallel_graft(A) ? blocks_of(A).diagonal : A;
+  start_device();
+  Mat block = is_parallel_graft(A) || has_type(A, MATMPIAIJ) ? blocks_of(A).diagonal : A;
   const Format& format = on_device(block, Form::plain).format();
   return {format.name(), static_cast<double>(format.bytes()) / greatest(host_csr(block).nonzeros(), 1)};
 }
@@ -66,8 +68,7 @@ PetscErrorCode GraftMatGetFormat(Mat A, const char** name, PetscReal* bytes_per_
   return graft::guarded([&] {
     const graft::FormatInfo info = graft::describe(A);
     // There are few names, and so each can be kept for good.
-    static std::set<std::string> names;
-    if (name != nullptr) *name = names.insert(info.name).first->c_str();
+    if (name != nullptr) *name = graft::lasting<std::set<std::string>>().insert(info.name).first->c_str();
     if (bytes_per_nonzero != nullptr) *bytes_per_nonzero = static_cast<PetscReal>(info.bytes_per_nonzero);
   });
 }

@@ -79,9 +79,9 @@ void download_indices(T* target, const DeviceArray<Index>& from) {
 }
 
 // The values' pages are not touched: multigrid asks for large patterns that never get values.
-void install_pattern(Mat C, const CsrPattern& pattern) {
+void install_pattern(Mat C, MatType type, const CsrPattern& pattern) {
   check(MatSetSizes(C, pattern.rows, pattern.columns, pattern.rows, pattern.columns));
-  check(MatSetType(C, MATSEQAIJGRAFT));
+  check(MatSetType(C, type));
   std::vector<PetscInt> starts(static_cast<std::size_t>(pattern.rows) + 1);
   download_indices(starts.data(), *pattern.row_start);
   fill_in_place(C, std::move(starts),
@@ -151,7 +151,7 @@ PetscErrorCode MatProductSymbolic_SeqAIJGraft(Mat C) {
       return check(C->ops->productsymbolic(C));
     }
     const Factors factors = factors_of(C);
-    install_pattern(C, data->plan->pattern());
+    install_pattern(C, is_named(factors.A) ? MATSEQAIJGRAFT : MATSEQAIJ, data->plan->pattern());
     const PetscLayout rows = factors.type == MATPRODUCT_AB    ? factors.A->rmap
                              : factors.type == MATPRODUCT_AtB ? factors.A->cmap
                                                               : factors.B->cmap;

@@ -7,7 +7,8 @@ namespace {
 // Collective. PETSc changes the ghost columns only in an assembly, or by replacing the block on every rank.
 Halo& current_halo(Mat A, const Blocks& blocks) {
   Halo& halo = state_of(A).halo;
-  if (!halo.reassembled && halo.block_id == header(blocks.off_diagonal)->id) return halo;
+  if (!halo.reassembled && halo.assemblies == A->num_ass && halo.block_id == header(blocks.off_diagonal)->id)
+    return halo;
   const std::vector<PetscInt> columns(blocks.columns, blocks.columns + blocks.off_diagonal->cmap->n);
   int differs = !halo.exchange || columns != halo.columns ? 1 : 0;
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, &differs, 1, MPI_INT, MPI_MAX, comm_of(A)), "compare halos");
@@ -23,6 +24,7 @@ Halo& current_halo(Mat A, const Blocks& blocks) {
     halo.exchange = std::make_unique<Exchange>(halo.forest);
   }
   halo.block_id = header(blocks.off_diagonal)->id;
+  halo.assemblies = A->num_ass;
   halo.reassembled = false;
   return halo;
 }

@@ -8,8 +8,7 @@ void multiply(Call& call, Mat A, const MatVec& request) { multiply_block(call, A
 
 PetscErrorCode MatGetDiagonal_SeqAIJGraft(Mat A, Vec v) {
   // A matrix that has not been multiplied may never be, as with the graphs of multigrid's set-up.
-  if (A->factortype != MAT_FACTOR_NONE || state_of(v) == nullptr || v->map->n != A->rmap->n ||
-      !state_of(A).copies.has_plain()) {
+  if (A->factortype != MAT_FACTOR_NONE || !is_awake(v) || v->map->n != A->rmap->n || !state_of(A).copies.has_plain()) {
     return parent_ops(A).getdiagonal(A, v);
   }
   return device_call("MatGetDiagonal", [&](Call& call) {

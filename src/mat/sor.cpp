@@ -8,8 +8,7 @@
 namespace graft {
 
 struct SorState {
-  // The matrix's state and its hidden changes.
-  using Version = std::pair<PetscObjectState, std::int64_t>;
+  using Version = DeviceCopies::Version;
 
   Relaxation relaxation{device()};
   std::optional<std::tuple<Version, Real, Real>> loaded;  // with omega and the shift
@@ -28,7 +27,7 @@ SorState& sor_state(Mat A) {
   return *state;
 }
 
-SorState::Version version_of(Mat A) { return {header(A)->state, state_of(A).copies.touches()}; }
+SorState::Version version_of(Mat A) { return state_of(A).copies.version(A); }
 
 // The sizes of PETSc's groups of rows with equal patterns; none if it does not use them.
 std::vector<HostIndex> inode_sizes(Mat A) {
@@ -115,6 +114,8 @@ PetscErrorCode MatSOR_SeqAIJGraft(Mat A, Vec b, PetscReal omega, MatSORType type
     Passes passes{has(type, SOR_FORWARD_SWEEP | SOR_LOCAL_FORWARD_SWEEP),
                   has(type, SOR_BACKWARD_SWEEP | SOR_LOCAL_BACKWARD_SWEEP), has(type, SOR_ZERO_INITIAL_GUESS), its};
     const bool eisenstat = has(type, SOR_EISENSTAT);
+    // Before the ranks of parallel vectors part ways.
+    for (Vec v : {b, x}) on_device(v);
     const bool sweeps = passes.forward || passes.backward || eisenstat;
     if (!sweeps || !prepared(A, omega, shift).on_device) {
       return check(parent_ops(A).sor(A, b, omega, type, shift, its, local_its, x));

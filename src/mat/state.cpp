@@ -1,16 +1,25 @@
 #include "mat/state.hpp"
 
 #include "mat/types.hpp"
+#include "petsc/attachment.hpp"
 #include "petsc/journal.hpp"
+#include "petsc/type_name.hpp"
+#include "vec/device_scope.hpp"
 
 namespace graft {
+namespace {
+constexpr const char* kKey = "GraftMatState";
+}  // namespace
 
 MatState& state_of(Mat A) {
+  if (!is_named(A)) return attached<MatState>(header(A), kKey);
   if (A->spptr == nullptr) A->spptr = new MatState();
   return *static_cast<MatState*>(A->spptr);
 }
 
 void drop_state(Mat A) { delete static_cast<MatState*>(std::exchange(A->spptr, nullptr)); }
+
+void drop_stock_state(Mat A) { check(PetscObjectCompose(header(A), kKey, nullptr)); }
 
 FormatRequest format_request(Mat A) {
   std::optional<FormatRequest>& request = state_of(A).request;
@@ -48,8 +57,24 @@ HostCsr host_csr(Mat A) {
   return host;
 }
 
+// Only a use of the matrix pays for this, and only once unless the application's code has run since.
+void DeviceCopies::notice_writes(Mat A) {
+  if (is_named(A)) return;
+  const std::uint64_t epoch = DeviceScope::epoch();
+  if (std::exchange(checked_epoch_, epoch) == epoch || !is_exposed(A)) return;
+  const HostCsr host = host_csr(A);
+  const std::uint64_t hash = mix_hash(host.pattern_hash(), host.value_hash());
+  if (std::exchange(exposed_hash_, hash) != hash) touch();
+}
+
+DeviceCopies::Version DeviceCopies::version(Mat A) {
+  notice_writes(A);
+  return {header(A)->state, touches_};
+}
+
 // The pattern is compared by its hash, because PETSc rewrites columns in places without raising nonzerostate.
 void DeviceCopies::notice_changes(Mat A) {
+  notice_writes(A);
   const FormatRequest request = format_request(A);
   if (header(A)->state == seen_state_ && request == request_) return;
   // The host back end borrows the arrays, which may have moved, and has nothing to save.
@@ -100,8 +125,10 @@ bool DeviceCopies::empty() const {
   return std::none_of(copies_.begin(), copies_.end(), [](const Copy& copy) { return copy.matrix != nullptr; });
 }
 
-bool DeviceCopies::is_warm(Mat A) const {
-  return has_plain() && A->assembled == PETSC_TRUE && header(A)->state == seen_state_ && (!plain().stale || pending_);
+bool DeviceCopies::is_warm(Mat A) {
+  if (!has_plain() || A->assembled == PETSC_FALSE) return false;
+  notice_writes(A);
+  return header(A)->state == seen_state_ && (!plain().stale || pending_);
 }
 
 void DeviceCopies::expect_values(Mat A) {
@@ -129,8 +156,9 @@ Blocks blocks_of(Mat A) {
   const bool changed = std::exchange(seen[0], header(A)->state) != header(A)->state;
   PetscObjectState* seen_of_block = &seen[1];
   for (Mat block : {blocks.diagonal, blocks.off_diagonal}) {
-    graft_in_place(block);
-    if (!is_sequential_graft(block)) {
+    is_named(A) ? graft_in_place(block) : make_adoptable(block);
+    // A subclass of AIJ has its arrays.
+    if (is_named(A) ? !is_named(block) : std::string_view(type_name(block)).rfind(MATSEQAIJ, 0) != 0) {
       throw Error(Cause::unsupported, std::string("a block of the matrix has the type ") + header(block)->type_name);
     }
     state_of(block).request = format_request(A);

@@ -1,4 +1,5 @@
-// What Graft keeps for a matrix, in its spptr. PETSc may move that to another Mat, so nothing here points back.
+// What Graft keeps for a matrix: in a named one's spptr, and attached to a stock one, whose spptr a subclass may take.
+// PETSc may move either to another Mat, so nothing here points back.
 #pragma once
 
 #include <array>
@@ -22,11 +23,13 @@ class DeviceCopies {
     seen_state_ = -1;
     ++touches_;
   }
-  std::int64_t touches() const { return touches_; }
+  // Changes with every change of the matrix, whether PETSc was told of it or not.
+  using Version = std::pair<PetscObjectState, std::int64_t>;
+  Version version(Mat A);
 
   // Whether there is a plain copy, however old its values; and whether the device has the host's values for it.
   bool has_plain() const { return plain().matrix != nullptr; }
-  bool is_warm(Mat A) const;
+  bool is_warm(Mat A);
   // These need a plain copy, and the second a warm one.
   CsrPattern pattern() const { return plain().matrix->format().pattern(); }
   SharedValues values() const { return pending_ ? pending_ : plain().matrix->format().values(); }
@@ -54,12 +57,15 @@ class DeviceCopies {
     return copies_[kPlain];
   }
   bool empty() const;
+  void notice_writes(Mat A);
   void notice_changes(Mat A);
   DeviceMatrix& renew(Copy& copy, Mat A, Form form, FormatRequest request);
 
   PetscObjectState seen_state_ = -1;
   std::int64_t touches_ = 0;
   std::uint64_t pattern_hash_ = 0;
+  std::uint64_t checked_epoch_ = 0;
+  std::optional<std::uint64_t> exposed_hash_;
   std::optional<FormatRequest> request_;
   std::array<Copy, kForms + 2> copies_;  // one for each form, and then current_csr()'s
   // For the stale plain copy, which takes them when next used: a run of changes then fills the format once.
@@ -73,6 +79,7 @@ struct Halo {
   std::unique_ptr<Exchange> exchange;
   Buffer<Scalar> values;
   PetscObjectId block_id = 0;  // of the off-diagonal block that it was last checked against
+  PetscInt assemblies = -1;    // of the matrix, by then
   bool reassembled = true;
 };
 
@@ -80,6 +87,7 @@ struct MatCoo;
 struct SorState;
 
 struct MatState {
+  bool typed_by_options = false;
   std::optional<FormatRequest> request;
   PetscErrorCode (*foreign_view)(Mat, PetscViewer) = nullptr;  // what a DM put in the place of Graft's
 
@@ -93,6 +101,7 @@ struct MatState {
 
 MatState& state_of(Mat A);
 void drop_state(Mat A);
+void drop_stock_state(Mat A);
 
 // -mat_graft_format, with the matrix's prefix or else without.
 FormatRequest format_request(Mat A);
@@ -112,7 +121,8 @@ struct Blocks {
   const PetscInt* columns = nullptr;  // of the off-diagonal block, globally
 };
 
-// Those of an assembled parallel matrix. PETSc recreates them as plain AIJ at times; here they get the type back.
+// Those of an assembled parallel matrix. PETSc recreates a named one's as plain AIJ at times; here they get the type
+// back.
 Blocks blocks_of(Mat A);
 
 }  // namespace graft

@@ -14,7 +14,7 @@ void transpose(Mat A, Mat* result) {
   check(MatCreate(comm_of(A), B.out()));
   check(MatSetSizes(B, source.columns, source.rows, source.columns, source.rows));
   check(MatSetBlockSizes(B, PetscAbs(A->cmap->bs), PetscAbs(A->rmap->bs)));
-  check(MatSetType(B, MATSEQAIJGRAFT));
+  check(MatSetType(B, header(A)->type_name));
   std::vector<PetscInt> starts(transposed.row_start.begin(), transposed.row_start.end());
   fill_in_place(B, std::move(starts), [&](HostIndex* column, Scalar* value) {
     share_out(transposed.origin.size() * sizeof(Index), [&](std::size_t offset, std::size_t bytes) {

@@ -1,25 +1,27 @@
+// Lets Graft's types and their parents pass for each other.
+//
 // Some of PETSc's code asks whether a matrix is exactly seqaij or mpiaij, where any subclass would do: colourings,
-// classical GAMG, KAIJ, orderings, MatAIJGetLocalMat. Graft's types answer yes to PETSc, and under -graft_default_types
-// its matrices and vectors do so to the application.
+// classical GAMG, KAIJ, orderings, MatAIJGetLocalMat. A named matrix answers yes. Under -graft_default_types matrices
+// and vectors answer yes to the application for both names, whichever they bear.
 #include <cstdarg>
 #include <string_view>
 
 #include "graft.h"
 #include "mat/types.hpp"
-#include "petsc/callers.hpp"
-#include "petsc/redirect.hpp"
+#include "petsc/hooks.hpp"
 #include "petsc/runtime.hpp"
 #include "petsc/type_name.hpp"
 
 namespace graft {
 namespace {
 
-bool is_parent_of(PetscObject object, std::string_view name) {
+// Whether the second name is that of Graft's subclass of the first.
+bool is_subclass(PetscObject object, std::string_view parent, std::string_view name) {
   if (object->classid == VEC_CLASSID) {
-    return (has_type(object, VECSEQGRAFT) && name == VECSEQ) || (has_type(object, VECMPIGRAFT) && name == VECMPI);
+    return (name == VECSEQGRAFT && parent == VECSEQ) || (name == VECMPIGRAFT && parent == VECMPI);
   }
-  return object->classid == MAT_CLASSID && ((has_type(object, MATSEQAIJGRAFT) && name == MATSEQAIJ) ||
-                                            (has_type(object, MATMPIAIJGRAFT) && name == MATMPIAIJ));
+  return object->classid == MAT_CLASSID &&
+         ((name == MATSEQAIJGRAFT && parent == MATSEQAIJ) || (name == MATMPIAIJGRAFT && parent == MATMPIAIJ));
 }
 
 // These ask in order to learn whether there is anything to do.
@@ -27,44 +29,77 @@ bool changes_types(std::string_view function) {
   return function == "MatSetType" || function == "MatConvert" || function == "MatSeqAIJSetType";
 }
 
-bool passes_for(PetscObject object, const char* name, const void* caller) {
+bool passes_for_parent(PetscObject object, const char* name, const void* caller) {
   if (is_in_application(caller)) return options().default_types;
   const char* function = petsc_function_at(caller);
   // A name that is a literal of PETSc's own, and neither the application's nor another matrix's.
   return object->classid == MAT_CLASSID && is_in_petsc(name) && (function == nullptr || !changes_types(function));
 }
 
-PetscErrorCode PetscObjectTypeCompare_Graft(PetscObject object, const char* name, PetscBool* same);
-
-PetscErrorCode compare(PetscObject object, const char* name, PetscBool* same, const void* caller) {
-  const PetscErrorCode code = original<PetscObjectTypeCompare_Graft>(object, name, same);
-  if (code != PETSC_SUCCESS || object == nullptr || name == nullptr || !is_parent_of(object, name)) return code;
-  return guarded([&] { *same = passes_for(object, name, caller) ? PETSC_TRUE : PETSC_FALSE; });
+// A user who has asked for another type has not got Graft's by default.
+bool passes_for_graft(PetscObject object, const void* caller) {
+  if (!options().default_types || !is_in_application(caller)) return false;
+  const bool is_vector = object->classid == VEC_CLASSID;
+  std::array<PetscBool, 2> given{};
+  check(PetscOptionsHasName(object->options, nullptr, is_vector ? "-vec_type" : "-mat_type", given.data()));
+  check(PetscOptionsHasName(object->options, nullptr, is_vector ? "-dm_vec_type" : "-dm_mat_type", &given[1]));
+  return given[0] == PETSC_FALSE && given[1] == PETSC_FALSE;
 }
 
+template <bool Base>
+PetscErrorCode PetscObjectTypeCompare_Graft(PetscObject object, const char* name, PetscBool* same);
+
+template <bool Base>
+PetscErrorCode compare(PetscObject object, const char* name, PetscBool* same, const void* caller) {
+  const PetscErrorCode code = original<PetscObjectTypeCompare_Graft<Base>>(object, name, same);
+  if (code != PETSC_SUCCESS || *same == PETSC_TRUE || object == nullptr || name == nullptr) return code;
+  const bool is_child = is_subclass(object, name, type_name(object));
+  if (!is_child && !is_subclass(object, type_name(object), name)) return code;
+  return guarded([&] {
+    if (is_child ? passes_for_parent(object, name, caller) : passes_for_graft(object, caller)) *same = PETSC_TRUE;
+  });
+}
+
+template <bool Base>
 PetscErrorCode PetscObjectTypeCompare_Graft(PetscObject object, const char* name, PetscBool* same) {
-  return compare(object, name, same, __builtin_return_address(0));
+  return compare<Base>(object, name, same, __builtin_return_address(0));
 }
 
 // PETSc's own would hide who asks.
+template <bool Base>
 PetscErrorCode PetscObjectTypeCompareAny_Graft(PetscObject object, PetscBool* same, const char* first, ...) {
   PetscErrorCode code = PETSC_SUCCESS;
   *same = PETSC_FALSE;
   va_list rest;
   va_start(rest, first);
   for (const char* name = first; name != nullptr && *name != '\0'; name = va_arg(rest, const char*)) {
-    code = compare(object, name, same, __builtin_return_address(0));
+    code = compare<Base>(object, name, same, __builtin_return_address(0));
     if (code != PETSC_SUCCESS || *same == PETSC_TRUE) break;
   }
   va_end(rest);
   return code;
 }
 
+// A matrix that passes for the type already must not lose its preallocation or its entries.
+PetscErrorCode MatSetType_Graft(Mat A, MatType type) {
+  if (!options().default_types || A == nullptr || type == nullptr || A->preallocated == PETSC_FALSE) {
+    return original<MatSetType_Graft>(A, type);
+  }
+  if (is_stock_aij(A) && (std::strcmp(type, MATAIJGRAFT) == 0 || is_subclass(header(A), type_name(A), type))) {
+    return guarded([&] { graft_in_place(A); });
+  }
+  const bool idle = is_named(A) && (std::strcmp(type, MATAIJ) == 0 || is_subclass(header(A), type, type_name(A)));
+  return idle ? PETSC_SUCCESS : original<MatSetType_Graft>(A, type);
+}
+
 }  // namespace
 
 void redirect_type_tests() {
-  GRAFT_REDIRECT(PetscObjectTypeCompare, PetscObjectTypeCompare_Graft);
-  GRAFT_REDIRECT(PetscObjectTypeCompareAny, PetscObjectTypeCompareAny_Graft);
+  GRAFT_REDIRECT(PetscObjectTypeCompare, PetscObjectTypeCompare_Graft<false>);
+  GRAFT_REDIRECT(PetscObjectTypeCompareAny, PetscObjectTypeCompareAny_Graft<false>);
+  GRAFT_REDIRECT(PetscObjectBaseTypeCompare, PetscObjectTypeCompare_Graft<true>);
+  GRAFT_REDIRECT(PetscObjectBaseTypeCompareAny, PetscObjectTypeCompareAny_Graft<true>);
+  GRAFT_REDIRECT(MatSetType, MatSetType_Graft);
 }
 
 }  // namespace graft

@@ -4,24 +4,30 @@
 #include "graft.h"
 #include "mat/aliases.hpp"
 #include "mat/state.hpp"
-#include "petsc/runtime.hpp"
+#include "petsc/hooks.hpp"
 #include "petsc/type_name.hpp"
+#include "vec/device_scope.hpp"
 
 namespace graft {
 namespace {
 
+using Functions = std::vector<NamedFunction>;
+
+// Its lists are never destroyed, like all that is lasting().
 struct Kind {
   const char* name;
   const char* parent;
   const char* dense;
   bool parallel;
 
-  // Learned from a stock matrix, on first use.
-  bool learned = false;
+  Constructor<Mat> parent_create = nullptr;
+
+  // Learned from a stock matrix, on first use. The first two need no back end.
   _MatOps parent_ops{};
+  Functions& parent_functions = *new Functions();  // AIJ's, and then those of the dense type
+  Functions& functions = *new Functions();
   _MatOps ops{};
-  std::vector<NamedFunction> functions{};
-  std::vector<NamedFunction> parent_functions{};  // AIJ's, and then those of the dense type
+  bool learned = false;
 
   // Null if AIJ has none of that name.
   void (*parent_function(const std::string& wanted) const)() {
@@ -56,20 +62,6 @@ PetscErrorCode MatDestroy_AIJGraft(Mat A) {
   });
 }
 
-// PETSc's own product is the host back end's kernel on one thread.
-PetscErrorCode MatMult_Counted(Mat A, Vec x, Vec y) {
-  device().count_launch();
-  return sequential.parent_ops.mult(A, x, y);
-}
-
-// PETSc's does not raise the state.
-PetscErrorCode MatRetrieveValues_SeqAIJGraft(Mat A) {
-  return guarded([&] {
-    check(reinterpret_cast<PetscErrorCode (*)(Mat)>(sequential.parent_function("MatRetrieveValues_C"))(A));
-    state_of(A).copies.touch();
-  });
-}
-
 PetscErrorCode MatAssemblyEnd_MPIAIJGraft(Mat A, MatAssemblyType mode) {
   return guarded([&] {
     check(parallel.parent_ops.assemblyend(A, mode));
@@ -89,7 +81,7 @@ PetscErrorCode MatAssemblyEnd_MPIAIJGraft(Mat A, MatAssemblyType mode) {
 PetscErrorCode MatDuplicate_AIJGraft(Mat A, MatDuplicateOption option, Mat* duplicate) {
   return guarded([&] {
     check(parent_ops(A).duplicate(A, option, duplicate));
-    if (!is_sequential_graft(*duplicate) && !is_parallel_graft(*duplicate)) return;
+    if (!is_named(*duplicate)) return;
     state_of(*duplicate).coo = state_of(A).coo;
     state_of(*duplicate).foreign_view = state_of(A).foreign_view;
   });
@@ -116,19 +108,14 @@ NamedFunction conversion(const char* from, const char* to, PetscErrorCode (*conv
   return named(std::string("MatConvert_") + from + "_" + to + "_C", convert);
 }
 
-void create_stock(Mat A, const char* type) {
-  PetscErrorCode (*create)(Mat) = nullptr;
-  check(PetscFunctionListFind(MatList, type, &create));
-  check(create(A));
-}
-
-void learn_functions(Kind& kind) {
+void learn_parent(Kind& kind) {
+  if (!kind.parent_functions.empty()) return;
+  const DeviceScope::Suspension on_host;
   kind.functions.clear();
-  kind.parent_functions.clear();
-  for (const char* type : {kind.dense, kind.parent}) {
+  for (const Constructor<Mat> create : {constructor_in<Mat>(MatList, kind.dense), kind.parent_create}) {
     Handle<Mat, MatDestroy> stock;
     check(MatCreate(PETSC_COMM_SELF, stock.out()));
-    create_stock(stock, type);
+    check(create(stock));
     const std::vector<NamedFunction> aliases = aliases_from(stock, kind.parent, kind.name);
     kind.functions.insert(kind.functions.end(), aliases.begin(), aliases.end());
     kind.parent_ops = *static_cast<Mat>(stock)->ops;
@@ -144,7 +131,7 @@ void learn_functions(Kind& kind) {
 
 void learn(Kind& kind) {
   const bool keeps_kernels = keeps_petsc_kernels();
-  learn_functions(kind);
+  learn_parent(kind);
   _MatOps& ops = kind.ops = kind.parent_ops;
   ops.setfromoptions = MatSetFromOptions_AIJGraft;
   ops.view = MatView_AIJGraft;
@@ -157,10 +144,8 @@ void learn(Kind& kind) {
     if (!keeps_kernels) install_parallel_products(ops);
   } else {
     ops.destroy = MatDestroy_AIJGraft<sequential>;
-    kind.functions.push_back(named("MatRetrieveValues_C", MatRetrieveValues_SeqAIJGraft));
-    if (keeps_kernels) {
-      ops.mult = MatMult_Counted;
-    } else {
+    kind.functions.push_back(named("MatRetrieveValues_C", MatRetrieveValues_Watched));
+    if (!keeps_kernels) {
       install_sequential_products(ops);
       install_transpose(ops);
     }
@@ -177,19 +162,16 @@ void learn(Kind& kind) {
 
 // Changes just the operations in which the two tables differ, so that what inodes or a DM have set stays.
 void swap_operations(Mat A, const _MatOps& from, const _MatOps& to) {
-  using Operation = void (*)();
-  constexpr std::size_t kCount = sizeof(_MatOps) / sizeof(Operation);
-  const auto* old_table = reinterpret_cast<const Operation*>(&from);
-  const auto* new_table = reinterpret_cast<const Operation*>(&to);
-  auto* table = reinterpret_cast<Operation*>(A->ops);
-  for (std::size_t i = 0; i < kCount; ++i) {
-    if (old_table[i] != new_table[i] && table[i] == old_table[i]) table[i] = new_table[i];
+  auto& entries = entries_of(*A->ops);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (entries[i] == entries_of(from)[i]) entries[i] = entries_of(to)[i];
   }
 }
 
 void graft(Mat A, Kind& kind) {
   start_devices(comm_of(A));
   if (!kind.learned) learn(kind);
+  make_unadoptable(A);
   A->spptr = nullptr;
   swap_operations(A, kind.parent_ops, kind.ops);
   compose_all(A, kind, true);
@@ -210,26 +192,59 @@ void ungraft(Mat A, const Kind& kind) {
   compose_all(A, kind, false);
   check(MatSetVecType(A, VECSTANDARD));
   check(PetscObjectChangeTypeName(header(A), kind.parent));
+  make_adoptable(A);
 }
 
 template <Kind& Of>
 PetscErrorCode MatCreate_AIJGraft(Mat A) {
   return guarded([&] {
     start_devices(comm_of(A));
-    create_stock(A, Of.parent);
+    check(Of.parent_create(A));
     graft(A, Of);
   });
 }
 
+// Takes the place of PETSc's own in its registry.
+template <Kind& Of>
+PetscErrorCode MatCreate_StockAIJ(Mat A) {
+  return guarded([&] {
+    check(Of.parent_create(A));
+    make_adoptable(A);
+  });
+}
+
+bool is_graft(Mat A, const Kind& kind) {
+  return has_type(A, kind.name) || (has_type(A, kind.parent) && DeviceScope::around(comm_of(A)) != nullptr);
+}
+
 }  // namespace
 
-bool is_sequential_graft(Mat A) { return has_type(A, MATSEQAIJGRAFT); }
-bool is_parallel_graft(Mat A) { return has_type(A, MATMPIAIJGRAFT); }
+// PCILU is shown a named matrix under its parent's name.
+bool is_named(Mat A) {
+  return A->ops->destroy == MatDestroy_AIJGraft<sequential> || has_type(A, MATSEQAIJGRAFT) ||
+         has_type(A, MATMPIAIJGRAFT);
+}
 
-const _MatOps& parent_ops(Mat A) { return is_parallel_graft(A) ? parallel.parent_ops : sequential.parent_ops; }
+bool is_stock_aij(Mat A) { return (has_type(A, MATSEQAIJ) || has_type(A, MATMPIAIJ)) && !is_named(A); }
+bool is_sequential_graft(Mat A) { return is_graft(A, sequential); }
+bool is_parallel_graft(Mat A) { return is_graft(A, parallel); }
+
+const _MatOps& parent_ops(bool is_parallel) {
+  Kind& kind = is_parallel ? parallel : sequential;
+  learn_parent(kind);
+  return kind.parent_ops;
+}
+
+const _MatOps& device_ops(bool is_parallel) {
+  Kind& kind = is_parallel ? parallel : sequential;
+  if (!kind.learned) learn(kind);
+  return kind.ops;
+}
 
 void (*parent_function(Mat A, const std::string& name))() {
-  const auto function = (is_parallel_graft(A) ? parallel : sequential).parent_function(name);
+  Kind& kind = std::strncmp(type_name(A), MATMPIAIJ, 3) == 0 ? parallel : sequential;
+  learn_parent(kind);
+  const auto function = kind.parent_function(name);
   if (function == nullptr) throw Error(Cause::unsupported, "this PETSc's AIJ has no " + name);
   return function;
 }
@@ -240,12 +255,22 @@ void graft_in_place(Mat A) {
 }
 
 void register_matrices() {
-  // The next back end may be another.
-  sequential.learned = parallel.learned = false;
+  check(MatInitializePackage());
+  for (Kind* kind : {&sequential, &parallel}) {
+    kind->parent_create = constructor_in<Mat>(MatList, kind->parent);
+    // The next back end may be another.
+    kind->parent_functions.clear();
+    kind->learned = false;
+  }
+  check(MatRegister(MATSEQAIJ, MatCreate_StockAIJ<sequential>));
+  check(MatRegister(MATMPIAIJ, MatCreate_StockAIJ<parallel>));
   check(MatRegister(MATSEQAIJGRAFT, MatCreate_AIJGraft<sequential>));
   check(MatRegister(MATMPIAIJGRAFT, MatCreate_AIJGraft<parallel>));
   check(MatRegisterRootName(MATAIJGRAFT, MATSEQAIJGRAFT, MATMPIAIJGRAFT));
+  register_factors();
+  register_adoptable_factors();
   redirect_coo();
+  redirect_exposure();
   redirect_value_changes();
   redirect_null_spaces();
   redirect_type_tests();

@@ -1,4 +1,5 @@
-// The matrix types seqaijgraft and mpiaijgraft: subclasses of AIJ, whose host values stay the truth.
+// Graft's matrices: AIJ, whose host values stay the truth, with some of its operations on the device. One is *named* if
+// it has the type seqaijgraft or mpiaijgraft. A stock one is *adopted* while it is in a DeviceScope.
 #pragma once
 
 #include <functional>
@@ -9,14 +10,31 @@ namespace graft {
 
 void register_matrices();
 
+bool is_named(Mat A);
+// Of exactly the type seqaij or mpiaij.
+bool is_stock_aij(Mat A);
+
+// Named or adopted.
 bool is_sequential_graft(Mat A);
 bool is_parallel_graft(Mat A);
 
-// Stock AIJ's operations for a matrix of Graft's type.
-const _MatOps& parent_ops(Mat A);
+// Stock AIJ's operations, and Graft's.
+const _MatOps& parent_ops(bool parallel);
+const _MatOps& device_ops(bool parallel);
+inline const _MatOps& parent_ops(Mat A) { return parent_ops(is_parallel_graft(A)); }
 
-// Changes a seqaij or mpiaij matrix in place; leaves any other as it is.
+// Names a seqaij or mpiaij matrix, in place; leaves any other as it is.
 void graft_in_place(Mat A);
+
+// Gives a stock AIJ matrix operations that turn to the device inside a DeviceScope, or takes them away. Those that the
+// application has replaced stay.
+void make_adoptable(Mat A);
+void make_unadoptable(Mat A);
+// Whether it is one that -graft_default_types speaks of: its type was left to the options or to a DM.
+bool has_default_type(Mat A);
+
+// Whether the application may have the address of a sequential matrix's arrays.
+bool is_exposed(Mat A);
 
 // Preallocates a sequential matrix whose rows start at `starts`, and lets write(columns, values) fill AIJ's own arrays.
 // It is still to be assembled.
@@ -28,7 +46,7 @@ void install_parallel_products(_MatOps& ops);
 void install_transpose(_MatOps& ops);
 void install_sor(_MatOps& ops, bool parallel);
 
-// Stock AIJ's composed function of that name, for a matrix of Graft's type.
+// Stock AIJ's composed function of that name.
 void (*parent_function(Mat A, const std::string& name))();
 
 // What takes the place of AIJ's composed functions, and its operations, on a device with its own memory.
@@ -36,12 +54,21 @@ void install_matrix_products(_MatOps& ops, std::vector<NamedFunction>& functions
 void install_dense_products(std::vector<NamedFunction>& functions);
 void install_coo(std::vector<NamedFunction>& functions);
 
+// Lets a stock AIJ matrix take COO arrays that are on the device.
+void accept_device_coo(Mat A);
+
+// The solver type graft, and device factors for adopted matrices.
+void register_factors();
+void register_adoptable_factors();
+
 // What those have no entry for.
 void redirect_coo();
+void redirect_exposure();
 void redirect_value_changes();
 void redirect_null_spaces();
 void redirect_type_tests();
 
+PetscErrorCode MatRetrieveValues_Watched(Mat A);
 PetscErrorCode MatSetFromOptions_AIJGraft(Mat A, compat::OptionItems PetscOptionsObject);
 PetscErrorCode MatView_AIJGraft(Mat A, PetscViewer viewer);
 

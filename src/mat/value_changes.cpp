@@ -6,7 +6,7 @@
 #include "mat/state.hpp"
 #include "mat/subset_sum.hpp"
 #include "mat/types.hpp"
-#include "petsc/redirect.hpp"
+#include "petsc/hooks.hpp"
 #include "vec/call.hpp"
 
 namespace graft {

@@ -1,10 +1,7 @@
 #include "petsc/build_check.hpp"
 
-#include <dlfcn.h>
-
-#include <memory>
-
 #include "petsc/boundary.hpp"
+#include "petsc/callers.hpp"
 
 namespace graft {
 namespace {
@@ -31,14 +28,6 @@ constexpr Configuration kBuilt{PETSC_VERSION_MAJOR,
                                compat::kHasCallStack,
                                PetscDefined(HAVE_DEVICE) != 0 && PetscDefined(USE_LOG) != 0};
 
-// Asks the one library that answers this library's calls: the PETSc that Graft was built for may be loaded too.
-bool running_defines(const char* symbol) {
-  Dl_info petsc{};
-  dladdr(reinterpret_cast<void*>(&PetscGetVersionNumber), &petsc);
-  const std::unique_ptr<void, int (*)(void*)> library(dlopen(petsc.dli_fname, RTLD_LAZY | RTLD_NOLOAD), dlclose);
-  return dlsym(library ? library.get() : RTLD_DEFAULT, symbol) != nullptr;
-}
-
 PetscDataType running_type(const char* name) {
   PetscDataType type = PETSC_DATATYPE_UNKNOWN;
   PetscBool found = PETSC_FALSE;
@@ -63,8 +52,8 @@ Configuration running_configuration() {
           running_type("scalar") == PETSC_COMPLEX,
           running_size(running_type("real")),
           running_size(PETSC_INT),
-          running_defines("petscstack"),
-          running_defines("PetscLogGpuTime")};
+          petsc_symbol("petscstack") != nullptr,
+          petsc_symbol("PetscLogGpuTime") != nullptr};
 }
 
 }  // namespace

@@ -1,39 +1,107 @@
 #include "petsc/callers.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <unwind.h>
 
+#include <memory>
 #include <string_view>
 #include <unordered_map>
 
-#include "petsc/petsc_compat.hpp"
-#include "petsc/redirect.hpp"
+#include "petsc/boundary.hpp"
+#include "petsc/linker.hpp"
 
 namespace graft {
 namespace {
 
-const Dl_info& look_up(const void* address) {
-  // dladdr searches PETSc's whole symbol table.
-  static auto* const known = new std::unordered_map<const void*, Dl_info>();
-  const auto [entry, fresh] = known->try_emplace(address);
-  if (fresh && dladdr(address, &entry->second) == 0) entry->second = {};
-  return entry->second;
-}
+// The addresses of the loaded object that holds a given one.
+class Extent {
+ public:
+  explicit Extent(const void* inside) : inside_(inside) {
+    dl_iterate_phdr([](dl_phdr_info* object, std::size_t /*size*/,
+                       void* context) { return static_cast<Extent*>(context)->takes(*object) ? 1 : 0; },
+                    this);
+  }
+
+  bool holds(const void* address) const {
+    const auto place = reinterpret_cast<std::uintptr_t>(address);
+    return begin_ <= place && place < end_;
+  }
+
+ private:
+  bool takes(const dl_phdr_info& object) {
+    begin_ = UINTPTR_MAX;
+    end_ = 0;
+    for (int s = 0; s < object.dlpi_phnum; ++s) {
+      const ElfW(Phdr)& segment = object.dlpi_phdr[s];
+      if (segment.p_type != PT_LOAD) continue;
+      begin_ = least<std::uintptr_t>(begin_, object.dlpi_addr + segment.p_vaddr);
+      end_ = greatest<std::uintptr_t>(end_, object.dlpi_addr + segment.p_vaddr + segment.p_memsz);
+    }
+    return holds(inside_);
+  }
+
+  const void* inside_;
+  std::uintptr_t begin_ = 0, end_ = 0;
+};
 
 // Empty for a static function.
 std::string_view name_at(const void* address) {
-  const char* name = look_up(address).dli_sname;
+  // dladdr searches PETSc's whole symbol table.
+  const auto [entry, fresh] = lasting<std::unordered_map<const void*, Dl_info>>().try_emplace(address);
+  if (fresh && dladdr(address, &entry->second) == 0) entry->second = {};
+  const char* name = entry->second.dli_sname;
   return name != nullptr ? name : "";
 }
 
 }  // namespace
 
-// A string lies in the library itself, whereas a function's address may be a stub in the application.
-bool is_in_petsc(const void* address) { return look_up(address).dli_fbase == look_up(NormTypes[0]).dli_fbase; }
+bool is_in_petsc(const void* address) {
+  // A string lies in the library itself, whereas a function's address may be a stub in the application.
+  static const Extent petsc(NormTypes[0]);
+  return petsc.holds(address);
+}
+
+bool is_in_graft(const void* address) {
+  static const Extent graft(reinterpret_cast<void*>(&name_at));
+  return graft.holds(address);
+}
 
 bool is_in_application(const void* address) {
-  if (!is_in_petsc(address)) return look_up(address).dli_fbase != look_up(reinterpret_cast<void*>(&look_up)).dli_fbase;
+  if (!is_in_petsc(address)) return !is_in_graft(address);
   const std::string_view name = name_at(address);
   return !name.empty() && name.back() == '_';
+}
+
+bool application_is_calling() {
+  struct Walk {
+    bool left_graft = false;
+    bool application = true;  // also if the stack cannot be read
+  } walk;
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* context) {
+        Walk& state = *static_cast<Walk*>(context);
+        const auto* address = reinterpret_cast<const void*>(_Unwind_GetIP(frame));
+        state.left_graft = state.left_graft || !is_in_graft(address);
+        if (!state.left_graft || is_in_petsc(address)) return _URC_NO_REASON;
+        state.application = !is_in_graft(address);
+        return _URC_END_OF_STACK;
+      },
+      &walk);
+  return walk.application;
+}
+
+bool application_uses_fortran() {
+  // Only a PETSc with Fortran has this, and only Fortran's start-up sets it.
+  static auto* const null_integer = static_cast<void* const*>(petsc_symbol("PETSC_NULL_INTEGER_Fortran"));
+  return null_integer != nullptr && *null_integer != nullptr;
+}
+
+void* petsc_symbol(const char* name) {
+  Dl_info petsc{};
+  dladdr(NormTypes[0], &petsc);
+  const std::unique_ptr<void, int (*)(void*)> library(dlopen(petsc.dli_fname, RTLD_LAZY | RTLD_NOLOAD), dlclose);
+  return library ? dlsym(library.get(), name) : nullptr;
 }
 
 const char* petsc_function_at(const void* address) {

@@ -1,14 +1,26 @@
-// Whose code an address lies in.
+// Whose code an address lies in, and whose code is running.
 #pragma once
 
 namespace graft {
 
 bool is_in_petsc(const void* address);
+bool is_in_graft(const void* address);
 
 // Neither PETSc's nor Graft's. PETSc's Fortran stubs act for the application, and count as its.
 bool is_in_application(const void* address);
 
+// Its definition in the PETSc that is running, or null. The application may define a function's name too, as a
+// stub that jumps through its own offset table.
+void* petsc_symbol(const char* name);
+
 // The public PETSc function that holds the address, or null.
 const char* petsc_function_at(const void* address);
+
+// Whether the call into Graft that is under way came from the application, by way of PETSc alone. It did not if Graft
+// made it, or a solver that Graft has called.
+bool application_is_calling();
+
+// Its calls and callbacks pass through stubs in PETSc's library, where they look like PETSc's own.
+bool application_uses_fortran();
 
 }  // namespace graft

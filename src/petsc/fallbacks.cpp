@@ -5,7 +5,7 @@
 #include <array>
 #include <cstring>
 
-#include "backend/error.hpp"
+#include "petsc/boundary.hpp"
 #include "petsc/callers.hpp"
 #include "petsc/hints.hpp"
 #include "petsc/runtime.hpp"
@@ -17,10 +17,7 @@ Phase phase = Phase::outside;
 
 }  // namespace
 
-Fallbacks& fallbacks() {
-  static Fallbacks record;
-  return record;
-}
+Fallbacks& fallbacks() { return lasting<Fallbacks>(); }
 
 InPhase::InPhase(Phase entered) : before_(phase) {
   if (phase == Phase::outside || phase == Phase::iterating) phase = entered;
@@ -30,13 +27,18 @@ InPhase::~InPhase() { phase = before_; }
 
 Phase current_phase() { return phase; }
 
-void note_fallback(const std::string& operation, std::int64_t bytes) {
+void count_fallback(const std::string& operation, std::int64_t bytes, bool avoidable) {
   Fallback& fallback = fallbacks()[operation];
   ++fallback.count;
   fallback.bytes += bytes;
+  if (avoidable) ++fallback.avoidable;
+}
+
+void note_fallback(const std::string& operation, std::int64_t bytes) {
+  count_fallback(operation, bytes, phase == Phase::iterating || phase == Phase::outside);
   if (phase != Phase::iterating || !options().strict) return;
   throw Error(Cause::unsupported, "-graft_strict: " + operation + " moved " + std::to_string(bytes) +
-                                      " bytes between host and device inside a solve; " + hint_for(operation));
+                                      " bytes between host and device inside a solve; " + hint_for(operation, true));
 }
 
 // An optimised PETSc keeps no stack of its own, and this way no operation has to be wrapped to be counted.

@@ -10,6 +10,7 @@ namespace graft {
 struct Fallback {
   std::int64_t count = 0;
   std::int64_t bytes = 0;
+  std::int64_t avoidable = 0;  // how many were neither in a set-up nor on a coarsest grid
 };
 
 using Fallbacks = std::map<std::string, Fallback>;
@@ -31,6 +32,8 @@ class InPhase {
  private:
   Phase before_;
 };
+
+void count_fallback(const std::string& operation, std::int64_t bytes, bool avoidable);
 
 // Under -graft_strict these two throw while a solver iterates.
 void note_fallback(const std::string& operation, std::int64_t bytes);

@@ -5,6 +5,7 @@
 
 namespace graft {
 
-const char* hint_for(const std::string& operation);
+// One that is not avoidable happened only in set-ups and on coarsest grids.
+const char* hint_for(const std::string& operation, bool avoidable);
 
 }  // namespace graft

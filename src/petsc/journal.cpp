@@ -3,6 +3,7 @@
 #include <iomanip>
 #include <sstream>
 
+#include "petsc/boundary.hpp"
 #include "petsc/runtime.hpp"
 
 namespace graft {
@@ -70,10 +71,7 @@ void Journal::merge(const std::string& serialized) {
   }
 }
 
-Journal& journal() {
-  static auto* const kept = new Journal();
-  return *kept;
-}
+Journal& journal() { return lasting<Journal>(); }
 
 void note_operator(const HostCsr& matrix, const Format& format, bool refilled) {
   if (matrix.nonzeros() == 0) return;

@@ -13,8 +13,8 @@ namespace graft {
 struct SolveKind {
   std::string prefix, method, preconditioner, matrix;
   std::int64_t rows = 0;
-  std::string where;   // "device", "adopted" or "left alone"
-  std::string reason;  // for the last
+  std::string where;   // "device", "adopted", "mixed" or "left alone"
+  std::string reason;  // for the last two
 
   auto fields() const { return std::tie(rows, prefix, method, preconditioner, matrix, where, reason); }
   bool operator<(const SolveKind& other) const { return fields() > other.fields(); }

@@ -21,6 +21,8 @@ struct Raw {
   PetscBool adopt = PETSC_FALSE;
   PetscInt adopt_rows = -1;
   PetscBool default_types = PETSC_FALSE;
+  PetscBool require_device = PETSC_FALSE;
+  PetscBool redirects = PETSC_TRUE;
   PetscBool strict = PETSC_FALSE;
   PetscBool view = PETSC_FALSE;
   PetscBool backend_set = PETSC_FALSE;
@@ -45,8 +47,12 @@ PetscErrorCode query(Raw& raw) {
                              raw.adopt, &raw.adopt, nullptr));
   PetscCall(PetscOptionsInt("-graft_adopt_rows", "The fewest rows a rank to adopt; -1 for 2000 on a GPU, else 0",
                             nullptr, raw.adopt_rows, &raw.adopt_rows, nullptr));
-  PetscCall(PetscOptionsBool("-graft_default_types", "Use Graft's types in place of PETSc's default ones", nullptr,
+  PetscCall(PetscOptionsBool("-graft_default_types", "Let objects of PETSc's default types count as Graft's", nullptr,
                              raw.default_types, &raw.default_types, nullptr));
+  PetscCall(PetscOptionsBool("-graft_require_device", "Make an iterative solve that is left alone an error", nullptr,
+                             raw.require_device, &raw.require_device, nullptr));
+  PetscCall(PetscOptionsBool("-graft_redirects", "Redirect some of PETSc's public functions, for speed", nullptr,
+                             raw.redirects, &raw.redirects, nullptr));
   PetscCall(PetscOptionsBool("-graft_strict", "Make a host fallback inside a solve an error", nullptr, raw.strict,
                              &raw.strict, nullptr));
   PetscCall(
@@ -100,6 +106,8 @@ Options read_options() {
   options.adopt = raw.adopt == PETSC_TRUE;
   options.adopt_rows = raw.adopt_rows;
   options.default_types = raw.default_types == PETSC_TRUE;
+  options.require_device = raw.require_device == PETSC_TRUE;
+  options.redirects = raw.redirects == PETSC_TRUE;
   options.strict = raw.strict == PETSC_TRUE;
   options.view = raw.view == PETSC_TRUE;
   options.report = raw.report.data();

@@ -19,6 +19,8 @@ struct Options {
   bool adopt = false;
   long adopt_rows = -1;  // negative for what suits the back end
   bool default_types = false;
+  bool require_device = false;
+  bool redirects = true;
   bool strict = false;
   bool view = false;
   std::string report;

@@ -32,7 +32,10 @@ constexpr bool kHasCallStack =
 constexpr PetscReal kZeroOverZero = PETSC_VERSION_GE(3, 26, 0) ? 1 : 0;
 
 // Whether VecSetType carries a vector's values over to the new type.
-constexpr bool kSetTypeKeepsValues = PETSC_VERSION_GE(3, 19, 0);
+constexpr bool kSetTypeKeepsValues = PETSC_VERSION_GE(3, 20, 0);
+
+// Whether the first vector from VecDuplicateVecs owns the array of all.
+constexpr bool kVectorsShareArrays = PETSC_VERSION_GE(3, 21, 0);
 
 template <class Maxpby>
 void set_maxpby([[maybe_unused]] _VecOps& ops, [[maybe_unused]] Maxpby maxpby) {
@@ -41,29 +44,14 @@ void set_maxpby([[maybe_unused]] _VecOps& ops, [[maybe_unused]] Maxpby maxpby) {
 #endif
 }
 
-// What a PC remembers of the matrix that it was last set up with. Before 3.26 it takes that to be its present one.
-struct SeenMatrix {
-  PetscObjectId id;
-  PetscObjectState values, pattern;
-};
-
-// Templates, so that only their users need the PC's private header.
-template <class Pc>
-SeenMatrix seen_by(Pc pc) {
-#if PETSC_VERSION_LT(3, 26, 0)
-  return {pc->pmat != nullptr ? reinterpret_cast<PetscObject>(pc->pmat)->id : 0, pc->matstate, pc->matnonzerostate};
+// The function that a solver orthogonalises with, where KSP itself keeps it. A template, so that only its users need
+// KSP's private header.
+template <class Ksp>
+void* orthogonalization_of([[maybe_unused]] Ksp ksp) {
+#if PETSC_VERSION_GE(3, 26, 0)
+  return reinterpret_cast<void*>(ksp->orthog);
 #else
-  return {pc->matstate.id, pc->matstate.state, pc->matstate.nonzerostate};
-#endif
-}
-
-template <class Pc>
-void set_seen(Pc pc, const SeenMatrix& seen) {
-#if PETSC_VERSION_LT(3, 26, 0)
-  pc->matstate = seen.values;
-  pc->matnonzerostate = seen.pattern;
-#else
-  pc->matstate = {seen.id, seen.values, seen.pattern};
+  return nullptr;
 #endif
 }
 

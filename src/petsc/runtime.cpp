@@ -17,6 +17,20 @@ constexpr std::array<const char*, 4> kBackends = {"cuda", "kokkos", "host", "che
 constexpr std::array<const char*, 4> kEventNames = {"GraftUpload", "GraftDownload", "GraftBuildFormat",
                                                     "GraftFillFormat"};
 
+// Where Open MPI, MPICH, MVAPICH, PALS and Slurm tell a rank its number on its node, and how many ranks are there.
+constexpr std::array<const char*, 5> kRankVariables = {
+    "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "SLURM_LOCALID"};
+constexpr std::array<const char*, 5> kSizeVariables = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                                                       "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE",
+                                                       "SLURM_NTASKS_PER_NODE"};
+
+std::optional<int> from_launcher(const std::array<const char*, 5>& variables) {
+  for (const char* name : variables) {
+    if (const char* value = std::getenv(name)) return std::abs(std::atoi(value));
+  }
+  return std::nullopt;
+}
+
 struct Runtime {
   Options options;
   int rank_on_node = 0;
@@ -105,7 +119,13 @@ void open_runtime() {
   MPI_Comm node = MPI_COMM_NULL;
   check_mpi(MPI_Comm_split_type(PETSC_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node), "find the node");
   runtime().rank_on_node = rank_in(node);
-  set_host_threads(size_of(node));
+  int ranks_on_node = size_of(node);
+  // The other parts of a split world cannot be asked, since they need not call PETSc.
+  if (size_of(PETSC_COMM_WORLD) < size_of(MPI_COMM_WORLD)) {
+    runtime().rank_on_node = from_launcher(kRankVariables).value_or(rank_in(MPI_COMM_WORLD));
+    ranks_on_node = from_launcher(kSizeVariables).value_or(ranks_on_node);
+  }
+  set_host_threads(greatest(ranks_on_node, 1));
   check_mpi(MPI_Comm_free(&node), "free a communicator");
 
   PetscClassId graft_class = 0;
@@ -137,6 +157,11 @@ Device& start_device() {
     configure(*running);
   }
   return *running;
+}
+
+bool may_have_device_memory() {
+  return running_device() != nullptr ||
+         std::unique_ptr<void, int (*)(void*)>(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), dlclose) != nullptr;
 }
 
 bool keeps_petsc_kernels() {

@@ -22,6 +22,9 @@ Device* running_device();
 Device& start_device();
 inline Device& device() { return *running_device(); }
 
+// False only if the application cannot have any, so that there is no need to start the device and ask.
+bool may_have_device_memory();
+
 // On one CPU thread PETSc's own loops and BLAS are as fast as any, so Graft's types keep them.
 bool keeps_petsc_kernels();
 

@@ -88,7 +88,7 @@ void gather_sparse(Mat A, Collector& collector, Mat* whole) {
   if (!collector.receives()) return;
   std::vector<PetscInt> starts(lengths.size() + 1);
   std::partial_sum(lengths.begin(), lengths.end(), starts.begin() + 1);
-  create_whole(A, is_sequential_graft(A) || is_parallel_graft(A) ? MATSEQAIJGRAFT : MATSEQAIJ, whole);
+  create_whole(A, is_named(A) ? MATSEQAIJGRAFT : MATSEQAIJ, whole);
   check(MatSeqAIJSetPreallocationCSR(*whole, starts.data(), columns.data(), values.data()));
 }
 
@@ -171,7 +171,7 @@ PetscErrorCode GraftVecGather(Vec v, PetscMPIInt root, Vec* whole) {
       check(VecCreate(PETSC_COMM_SELF, result.out()));
       check(VecSetSizes(result, v->map->N, v->map->N));
       check(VecSetBlockSize(result, PetscAbs(v->map->bs)));
-      check(VecSetType(result, state_of(v) != nullptr ? VECSEQGRAFT : VECSEQ));
+      check(VecSetType(result, is_named(v) ? VECSEQGRAFT : VECSEQ));
       check(VecGetArrayWrite(result, &all));
     }
     const PetscScalar* mine = nullptr;

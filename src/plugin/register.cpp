@@ -1,14 +1,14 @@
 // The library's entry points.
-#include "comm/gpu_aware_mpi.hpp"
+#include "comm/agreement.hpp"
 #include "graft.h"
-#include "ksp/adopt.hpp"
 #include "ksp/preconditioners.hpp"
+#include "ksp/solves.hpp"
 #include "mat/types.hpp"
 #include "petsc/boundary.hpp"
 #include "petsc/build_check.hpp"
 #include "petsc/fallbacks.hpp"
+#include "petsc/hooks.hpp"
 #include "petsc/journal.hpp"
-#include "petsc/redirect.hpp"
 #include "petsc/runtime.hpp"
 #include "plugin/report.hpp"
 #include "vec/scatters.hpp"
@@ -29,6 +29,7 @@ PetscErrorCode GraftFinalize() {
     check(flushed);
   });
   undo_redirections();
+  forget_agreements();
   close_runtime();
   fallbacks().clear();
   journal() = {};
@@ -47,17 +48,16 @@ PetscErrorCode GraftRegister() {
     const Options options = read_options();
     require_writable_report(options);
     apply_options(options);
-    redirect_solves(options);
-    redirect_type_choices(options);
     if (registered) return;
     open_runtime();
-    detect_gpu_aware_mpi();
+    probe_redirects(options.redirects);
     register_vectors();
     redirect_scatters();
     redirect_section_scatters();
-    redirect_array_scatters();
+    hook_forests();
     register_matrices();
     register_preconditioners();
+    hook_solvers();
     check(PetscRegisterFinalize(GraftFinalize));
     registered = true;
   });

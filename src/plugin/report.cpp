@@ -1,5 +1,7 @@
 #include "plugin/report.hpp"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -10,6 +12,8 @@
 
 #include "petsc/boundary.hpp"
 #include "petsc/hints.hpp"
+#include "petsc/hooks.hpp"
+#include "petsc/runtime.hpp"
 #include "plugin/placement.hpp"
 #include "plugin/summary.hpp"
 
@@ -43,12 +47,24 @@ std::string counted(std::int64_t count, const char* noun) {
   return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
 }
 
+std::string in_words(const std::string& where) {
+  return where == "device" ? "on the device" : where == "mixed" ? "partly on the host" : where;
+}
+
+// As a key's value, and in words.
+std::pair<const char*, const char*> describe_redirects() {
+  if (redirects_reach() == Reached::all) return {"all", "reach all calls"};
+  if (redirects_reach() == Reached::application)
+    return {"application", "reach the program's calls, but not PETSc's own"};
+  return {"none", options().redirects ? "do not work on this system" : "off"};
+}
+
 void list_solves(std::ostream& text, const Journal& journal) {
   for (const auto& [kind, tally] : journal.solves) {
     text << "    " << (kind.prefix.empty() ? "" : "(" + kind.prefix + ") ") << kind.method << " with "
          << kind.preconditioner << " on " << kind.matrix << ", " << counted(kind.rows, "row") << ": "
          << counted(tally.solves, "solve") << ", " << counted(tally.iterations, "iteration") << ", "
-         << (kind.where == "device" ? "with Graft's types" : kind.where) << '\n';
+         << in_words(kind.where) << '\n';
     if (!kind.reason.empty()) text << "      why: " << kind.reason << '\n';
   }
 }
@@ -78,6 +94,8 @@ std::string as_table(const Summary& summary) {
   row("back end") << summary.backend() << '\n';
   if (!summary.ranks[0].device.empty()) row("device") << summary.ranks[0].device << '\n';
   for (const Figure& figure : figures(summary)) row(figure.label) << figure.value << '\n';
+  row("redirects") << describe_redirects().second << '\n';
+  for (const std::string& loss : losses_of_redirects()) text << "      so " << loss << '\n';
 
   row("solves") << (summary.journal.solves.empty() ? "none" : "by size") << '\n';
   list_solves(text, summary.journal);
@@ -86,15 +104,27 @@ std::string as_table(const Summary& summary) {
   row("host fallbacks") << (summary.fallbacks.empty() ? "none" : "by bytes moved") << '\n';
   for (const auto& [name, fallback] : by_cost(summary.fallbacks)) {
     row("  " + name) << counted(fallback.count, "time") << ", " << fallback.bytes << " bytes\n";
-    text << "      hint: " << hint_for(name) << '\n';
+    text << "      hint: " << hint_for(name, fallback.avoidable > 0) << '\n';
   }
   return text.str() + describe_placement(summary.ranks);
+}
+
+// JSON is UTF-8, and a program's names need not be. Bytes that are no UTF-8 are left out.
+std::string valid_utf8(std::string raw) {
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8//IGNORE", "UTF-8"), iconv_close);
+  std::string valid(raw.size(), ' ');
+  char* from = raw.data();
+  char* to = valid.data();
+  std::size_t unread = raw.size();
+  std::size_t room = valid.size();
+  iconv(converter.get(), &from, &unread, &to, &room);
+  return valid.substr(0, valid.size() - room);
 }
 
 std::string json_string(const std::string& raw) {
   std::ostringstream text;
   text << '"';
-  for (const char c : raw) {
+  for (const char c : valid_utf8(raw)) {
     const auto byte = static_cast<unsigned char>(c);
     if (c == '"' || c == '\\' || byte < ' ') {
       text << "\\u" << std::hex << std::setw(4) << std::setfill('0') << int{byte};
@@ -136,7 +166,7 @@ void json_details(std::ostream& text, const Summary& summary) {
   });
   json_array(text, "fallbacks", by_cost(summary.fallbacks), [](const std::string& name, const Fallback& fallback) {
     return std::vector{field("operation", name), field("count", fallback.count), field("bytes", fallback.bytes),
-                       field("hint", hint_for(name))};
+                       field("hint", hint_for(name, fallback.avoidable > 0))};
   });
 }
 
@@ -145,6 +175,7 @@ std::string as_json(const Summary& summary) {
   text << "{\n  \"backend\": " << json_string(summary.backend()) << ",\n";
   text << "  \"device\": " << json_string(summary.ranks[0].device) << ",\n";
   for (const Figure& figure : figures(summary)) text << "  \"" << figure.key << "\": " << figure.value << ",\n";
+  text << "  " << field("redirects", describe_redirects().first) << ",\n";
   json_details(text, summary);
   text << "  \"host_fallbacks\": {";
   const char* separator = "";

@@ -26,7 +26,7 @@ std::string describe_this_rank() {
        << counters.evictions;
   text << ' ' << std::quoted(journal().serialized());
   for (const auto& [name, fallback] : fallbacks()) {
-    text << ' ' << std::quoted(name) << ' ' << fallback.count << ' ' << fallback.bytes;
+    text << ' ' << std::quoted(name) << ' ' << fallback.count << ' ' << fallback.bytes << ' ' << fallback.avoidable;
   }
   return text.str();
 }
@@ -52,6 +52,7 @@ void add_rank(Summary& summary, const std::string& description) {
   for (std::string name; text >> std::quoted(name);) {
     add_next(summary.fallbacks[name].count);
     add_next(summary.fallbacks[name].bytes);
+    add_next(summary.fallbacks[name].avoidable);
   }
 }
 

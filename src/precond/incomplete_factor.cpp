@@ -26,7 +26,7 @@ void IncompleteFactor::Solver::solve(const Scalar* b, Scalar* x) const {
   triangles.upper.substitute({triangles.lower.schedule().result, link.data(), x, target()});
 }
 
-std::unique_ptr<IncompleteFactor> IncompleteFactor::analyse(Device& device, const CsrPattern& matrix,
+std::unique_ptr<IncompleteFactor> IncompleteFactor::analyse(Device& device, RepeatedUpload& source,
                                                             const HostCsr& on_host, const FactorPlan& plan) {
   std::optional<std::vector<Index>> diagonal = find_diagonal(on_host);
   std::optional<HostPattern> made;
@@ -37,8 +37,8 @@ std::unique_ptr<IncompleteFactor> IncompleteFactor::analyse(Device& device, cons
   if (!diagonal) return nullptr;
   const Analysis analysis(made ? made->view() : on_host, std::move(*diagonal));
   if (analysis.is_chain()) return nullptr;
-  return std::make_unique<IncompleteFactor>(device, plan, made ? upload_pattern(device, made->view()) : matrix,
-                                            analysis);
+  return std::make_unique<IncompleteFactor>(
+      device, plan, made ? upload_pattern(device, made->view()) : source.pattern(device, on_host), analysis);
 }
 
 IncompleteFactor::IncompleteFactor(Device& device, const FactorPlan& plan, CsrPattern pattern, const Analysis& analysis)

@@ -13,9 +13,9 @@ struct RefusedPivots {
 
 class IncompleteFactor {
  public:
-  // The symbolic part works on the host's copy of the pattern. Null if a diagonal entry is missing, or if the factors
-  // would be a chain.
-  static std::unique_ptr<IncompleteFactor> analyse(Device& device, const CsrPattern& matrix, const HostCsr& on_host,
+  // The symbolic part works on the host's copy of the pattern, and may share the one that `source` uploads. Null, with
+  // nothing uploaded, if a diagonal entry is missing or if the factors would be a chain.
+  static std::unique_ptr<IncompleteFactor> analyse(Device& device, RepeatedUpload& source, const HostCsr& on_host,
                                                    const FactorPlan& plan);
   IncompleteFactor(Device& device, const FactorPlan& plan, CsrPattern pattern, const Analysis& analysis);
 

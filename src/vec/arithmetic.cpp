@@ -45,7 +45,7 @@ PetscErrorCode VecSet_Graft(Vec x, PetscScalar alpha) {
 
 PetscErrorCode VecCopy_Graft(Vec x, Vec y) {
   if (x == y) return PETSC_SUCCESS;
-  if (state_of(y) != nullptr) return step("VecCopy", StepKind::copy, y, {{x}}, 0);
+  if (on_device(y)) return step("VecCopy", StepKind::copy, y, {{x}}, 0);
   return guarded([&] {
     const PetscScalar* from = nullptr;
     PetscScalar* to = nullptr;

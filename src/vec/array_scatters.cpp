@@ -8,8 +8,8 @@
 #include "comm/exchange.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/fallbacks.hpp"
-#include "petsc/redirect.hpp"
 #include "petsc/runtime.hpp"
+#include "vec/forests.hpp"
 #include "vec/scatters.hpp"
 
 namespace graft {
@@ -46,14 +46,6 @@ struct Flight {
 
 using Flights = std::list<Flight>;
 
-std::optional<Combine> combine_of(MPI_Op op) {
-  if (op == MPI_REPLACE) return Combine::insert;
-  if (op == MPI_SUM || op == MPIU_SUM) return Combine::add;
-  if (GRAFT_COMPLEX == 0 && (op == MPI_MAX || op == MPIU_MAX)) return Combine::max;
-  if (GRAFT_COMPLEX == 0 && (op == MPI_MIN || op == MPIU_MIN)) return Combine::min;
-  return std::nullopt;
-}
-
 void begin_on_device(Flight& flight, PetscSF forest, Flow flow) {
   Exchange& exchange = exchange_of(forest);
   flight.transfer.emplace(exchange, flow);
@@ -77,38 +69,10 @@ void stage(Flight& flight, PetscSF forest, Flow flow, MPI_Datatype unit) {
   note_fallback("PetscSF", static_cast<std::int64_t>(flight.staged_from->bytes() + 2 * flight.staged_to->bytes()));
 }
 
-Memory memory_of(PetscMemType type) { return PetscMemTypeHost(type) ? Memory::host : Memory::device; }
-
-template <Flow Way>
-PetscErrorCode PetscSFBegin_Graft(PetscSF forest, MPI_Datatype unit, PetscMemType from_type, const void* from,
-                                  PetscMemType to_type, void* to, MPI_Op op) {
-  const auto by_petsc = [&](const void* source, void* target) {
-    return original<PetscSFBegin_Graft<Way>>(forest, unit, PETSC_MEMTYPE_HOST, source, PETSC_MEMTYPE_HOST, target, op);
-  };
-  if (PetscMemTypeHost(from_type) && PetscMemTypeHost(to_type)) return by_petsc(from, to);
-  return guarded([&] {
-    if (start_device().info().shares_host_memory) return check(by_petsc(from, to));
-    check(PetscSFSetUp(forest));
-    Flights fresh;
-    Flight& flight = fresh.emplace_back(Source{static_cast<const Scalar*>(from), memory_of(from_type)},
-                                        Target{static_cast<Scalar*>(to), memory_of(to_type)});
-    const std::optional<Combine> how = combine_of(op);
-    if (how && unit == forest->vscat.unit && has_routes(forest)) {
-      flight.how = *how;
-      begin_on_device(flight, forest, Way);
-    } else {
-      stage(flight, forest, Way, unit);
-      check(by_petsc(flight.staged_from->data(), flight.staged_to->data()));
-    }
-    auto& flights = attached<Flights>(header(forest), kFlightsKey);
-    flights.splice(flights.end(), fresh);
-  });
-}
-
 // Takes it off the forest's list; empty if there is none.
 Flights flight_between(PetscSF forest, const void* from, const void* to) {
   Flights found;
-  auto* flights = forest != nullptr ? attachment<Flights>(header(forest), kFlightsKey) : nullptr;
+  auto* flights = attachment<Flights>(header(forest), kFlightsKey);
   if (flights == nullptr) return found;
   const auto match = std::find_if(flights->begin(), flights->end(), [&](const Flight& flight) {
     return flight.from.data == from && flight.to.data == to;
@@ -117,31 +81,39 @@ Flights flight_between(PetscSF forest, const void* from, const void* to) {
   return found;
 }
 
-template <Flow Way>
-PetscErrorCode PetscSFEnd_Graft(PetscSF forest, MPI_Datatype unit, const void* from, void* to, MPI_Op op) {
-  return guarded([&] {
-    Flights ending = flight_between(forest, from, to);
-    if (ending.empty()) return check(original<PetscSFEnd_Graft<Way>>(forest, unit, from, to, op));
-    Flight& flight = ending.front();
-    if (flight.transfer) {
-      flight.transfer->receive();
-      flight.transfer->unpack(flight.to, flight.how);
-      return;
-    }
-    check(original<PetscSFEnd_Graft<Way>>(forest, unit, flight.staged_from->data(), flight.staged_to->data(), op));
-    flight.staged_to->write_back();
-  });
-}
-
 }  // namespace
 
-void redirect_array_scatters() {
-  // A PETSc with a GPU of its own takes device arrays itself.
-  if (PetscDefined(HAVE_DEVICE) != 0) return;
-  GRAFT_REDIRECT(PetscSFBcastWithMemTypeBegin, PetscSFBegin_Graft<Flow::roots_to_leaves>);
-  GRAFT_REDIRECT(PetscSFBcastEnd, PetscSFEnd_Graft<Flow::roots_to_leaves>);
-  GRAFT_REDIRECT(PetscSFReduceWithMemTypeBegin, PetscSFBegin_Graft<Flow::leaves_to_roots>);
-  GRAFT_REDIRECT(PetscSFReduceEnd, PetscSFEnd_Graft<Flow::leaves_to_roots>);
+// As with PETSc's own GPU types, the caller's work may be pending at the start, and its next work needs no wait.
+void begin_with_arrays(const Passage& passage, Memory from, Memory to) {
+  if (start_device().info().shares_host_memory) return passage.begin_on_host(passage.from, passage.to);
+  device().backend().finish_foreign_work();
+  Flights fresh;
+  Flight& flight = fresh.emplace_back(Source{static_cast<const Scalar*>(passage.from), from},
+                                      Target{static_cast<Scalar*>(passage.to), to});
+  if (const std::optional<Combine> how = passage.on_device()) {
+    flight.how = *how;
+    begin_on_device(flight, passage.forest, passage.flow);
+  } else {
+    stage(flight, passage.forest, passage.flow, passage.unit);
+    passage.begin_on_host(flight.staged_from->data(), flight.staged_to->data());
+  }
+  auto& flights = attached<Flights>(header(passage.forest), kFlightsKey);
+  flights.splice(flights.end(), fresh);
+}
+
+bool end_with_arrays(const Passage& passage) {
+  Flights ending = flight_between(passage.forest, passage.from, passage.to);
+  if (ending.empty()) return false;
+  Flight& flight = ending.front();
+  if (flight.transfer) {
+    flight.transfer->receive();
+    flight.transfer->unpack(flight.to, flight.how);
+  } else {
+    passage.end_on_host(flight.staged_from->data(), flight.staged_to->data());
+    flight.staged_to->write_back();
+  }
+  device().wait(device().record());
+  return true;
 }
 
 }  // namespace graft

@@ -13,8 +13,8 @@ const Span& Call::span(Vec v, PetscInt size, Intent intent) {
     throw Error(Cause::bad_size, std::string(name_) + " needs a vector of local size " + std::to_string(size) +
                                      ", but got one of " + std::to_string(v->map->n));
   }
+  if (!on_device(v)) return stage(v, intent);
   VecState* state = state_of(v);
-  if (state == nullptr) return stage(v, intent);
   if (intent != Intent::read) {
     check(VecSetErrorIfLocked(v, 1));
     // Some of PETSc's functions leave this to VecRestoreArray, and norms are cached by it.

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "vec/types.hpp"
+#include "vec/device_scope.hpp"
 
 namespace graft {
 
@@ -17,7 +17,7 @@ class Call {
 
   const char* name() const { return name_; }
 
-  // Throws unless the vector's local size is `size`. A vector of another type is staged through the device, and
+  // Throws unless the vector's local size is `size`. One that is not on_device() is staged through the device, and
   // counted. The result is good until the next use of this object.
   const Span& span(Vec v, PetscInt size, Intent intent);
 

@@ -1,19 +1,64 @@
-// What lets an application's own kernels work on Graft's vectors.
+// What lets an application's own kernels work on vectors.
+#include <map>
+
 #include "graft.h"
-#include "petsc/runtime.hpp"
 #include "vec/call.hpp"
+#include "vec/in_place.hpp"
 
 namespace graft {
 namespace {
 
+// The host array of a vector that is not on the device stays the truth, so it crosses at each Get and Restore.
+struct Staged {
+  std::shared_ptr<Mirror> mirror;
+  int gets = 0;
+};
+
+std::map<PetscObjectId, Staged>& staged() { return lasting<std::map<PetscObjectId, Staged>>(); }
+
+PetscScalar* stage(Vec v, Intent intent) {
+  start_device();
+  if (intent != Intent::read) check(VecSetErrorIfLocked(v, 1));
+  Staged entry = staged().count(header(v)->id) > 0 ? staged()[header(v)->id] : Staged();
+  if (!entry.mirror) {
+    // A standard vector's array stays where it is, and the mirror writes to it only for a Get that may.
+    const PetscScalar* array = nullptr;
+    if (state_of(v) != nullptr) state_of(v)->span.mirror().expose();
+    check(VecGetArrayRead(v, &array));
+    Scalar* host = scalars(const_cast<PetscScalar*>(array));
+    check(VecRestoreArrayRead(v, &array));
+    entry.mirror = std::make_shared<Mirror>(device(), to_index(v->map->n, "vector entries"), host);
+    entry.mirror->keep_on_device();
+  }
+  Scalar* data = Span(entry.mirror).device(intent);
+  ++entry.gets;
+  staged()[header(v)->id] = entry;
+  return petsc_scalars(data);
+}
+
+// False if the vector was not staged.
+bool unstage(Vec v, Intent intent) {
+  const auto found = v != nullptr ? staged().find(header(v)->id) : staged().end();
+  if (found == staged().end()) return false;
+  const Span span(found->second.mirror);
+  if (--found->second.gets == 0) staged().erase(found);
+  if (intent == Intent::read) return true;
+  PetscScalar* array = nullptr;
+  check(VecGetArray(v, &array));
+  span.mirror().hand_over();
+  check(VecRestoreArray(v, &array));
+  return true;
+}
+
 PetscScalar* device_array(Call& call, Vec v, const void* result, Intent intent) {
-  if (v == nullptr || result == nullptr)
+  if (v == nullptr || result == nullptr) {
     throw Error(Cause::wrong_state, std::string(call.name()) + " got a null argument");
-  if (state_of(v) == nullptr) {
-    const char* type = header(v)->type_name;
+  }
+  if (!is_named(v)) {
+    if (options().default_types && (state_of(v) != nullptr || is_standard(v))) return stage(v, intent);
     throw Error(Cause::unsupported, std::string(call.name()) +
                                         " needs a vector of type " VECGRAFT ", and this one's is " +
-                                        (type != nullptr ? type : "not set"));
+                                        (has_type(v, "") ? "not set" : type_name(v)));
   }
   state_of(v)->span.mirror().keep_on_device();
   return petsc_scalars(call.direct(v, v->map->n, intent));
@@ -50,15 +95,18 @@ PetscErrorCode GraftVecGetDeviceArrayRead(Vec v, const PetscScalar** array) {
   return get(__func__, v, array, Intent::read);
 }
 
-// Taking the array once more voids the norms and reductions that were cached since it was handed out.
 PetscErrorCode GraftVecRestoreDeviceArray(Vec v, PetscScalar** array) {
   return device_call(__func__, [&](Call& call) {
-    device_array(call, v, array, Intent::write);
+    if (array == nullptr || !unstage(v, Intent::write)) {
+      if (v != nullptr && !is_named(v)) throw Error(Cause::wrong_state, "the vector has no device array to restore");
+      // Taking the array once more voids the norms and reductions that were cached since it was handed out.
+      device_array(call, v, array, Intent::write);
+    }
     *array = nullptr;
   });
 }
 
-PetscErrorCode GraftVecRestoreDeviceArrayRead(Vec /*v*/, const PetscScalar** array) {
+PetscErrorCode GraftVecRestoreDeviceArrayRead(Vec v, const PetscScalar** array) {
   if (array != nullptr) *array = nullptr;
-  return PETSC_SUCCESS;
+  return guarded([&] { unstage(v, Intent::read); });
 }

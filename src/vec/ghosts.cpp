@@ -1,5 +1,6 @@
 // Ghosted Graft vectors. The parent makes and updates the ghosts, but up to PETSc 3.24 only under its own name.
-#include "petsc/redirect.hpp"
+#include "petsc/hooks.hpp"
+#include "vec/device_scope.hpp"
 #include "vec/in_place.hpp"
 
 namespace graft {
@@ -27,16 +28,15 @@ PetscErrorCode VecGhostUpdateEnd_Graft(Vec v, InsertMode how, ScatterMode way) {
 }
 
 PetscErrorCode VecMPISetGhost_Graft(Vec v, PetscInt count, const PetscInt* ghosts) {
-  if (v == nullptr || state_of(v) == nullptr || std::strcmp(parent_type_of(v), VECMPI) != 0) {
+  if (v == nullptr || !is_named(v) || std::strcmp(parent_type_of(v), VECMPI) != 0) {
     return original<VecMPISetGhost_Graft>(v, count, ghosts);
   }
   return guarded([&] {
-    const std::string type = header(v)->type_name;
-    check(PetscObjectChangeTypeName(header(v), graft_type_of(v)));
+    const DeviceScope::Suspension on_host;
     check(VecSetType(v, VECMPI));
     check(original<VecMPISetGhost_Graft>(v, count, ghosts));
-    graft_in_place(v);
-    if (type != VECMPI) rename_as_graft(v);
+    graft_in_place(v, Tenure::named);
+    rename_as_graft(v);
     // The values are gone, and so must be their cached norms.
     check(PetscObjectStateIncrease(header(v)));
   });

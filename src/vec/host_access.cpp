@@ -1,5 +1,7 @@
 // A vector's host array: handing it out, and putting another in its place.
+#include "petsc/callers.hpp"
 #include "petsc/fallbacks.hpp"
+#include "vec/device_scope.hpp"
 #include "vec/in_place.hpp"
 
 namespace graft {
@@ -7,12 +9,21 @@ namespace {
 
 std::int64_t bytes_of(const Mirror& mirror) { return mirror.size() * static_cast<std::int64_t>(sizeof(Scalar)); }
 
+// A pointer that the program gets from an adopted vector is good for as long as a standard vector's would be.
+Intent prepare_adopted(Vec v, Intent intent) {
+  Mirror& mirror = state_of(v)->span.mirror();
+  if (!mirror.is_shared() && application_is_calling()) mirror.expose();
+  // With other types of matrices, PETSc itself writes through read pointers and reads arrays that it asked to write.
+  return mirror.is_shared() || !is_awake(v) ? Intent::update : intent;
+}
+
 PetscScalar* open(Vec v, Intent intent) {
   const std::int64_t before = device().counters().bytes_to_host;
   const Span& span = state_of(v)->span;
-  Scalar* array = span.open_host(intent);
+  Scalar* array = span.open_host(is_named(v) ? intent : prepare_adopted(v, intent));
   try {
-    if (const std::int64_t fetched = device().counters().bytes_to_host - before) note_host_access(fetched);
+    const std::int64_t fetched = device().counters().bytes_to_host - before + span.mirror().take_shared_bytes();
+    if (fetched > 0 && is_awake(v)) note_host_access(fetched);
   } catch (...) {
     span.close_host();
     throw;
@@ -47,12 +58,26 @@ void unplace(Vec v) {
 }
 
 Span over_array(Vec v, const PetscScalar* array, Mirror::Free free = nullptr) {
-  return Span(
+  const Span span(
       std::make_shared<Mirror>(device(), state_of(v)->span.size(), scalars(const_cast<PetscScalar*>(array)), free));
+  if (!is_named(v) && array != nullptr) span.mirror().expose();
+  return span;
+}
+
+// A borrowed vector keeps a change of its array when it is given back, so it makes that as a standard one.
+template <class Change>
+bool changed_as_standard(Vec v, Change change) {
+  if (state_of(v)->tenure != Tenure::borrowed) return false;
+  DeviceScope& scope = *state_of(v)->scope;
+  DeviceScope::dismiss(v);
+  check(change());
+  scope.wake(v);
+  return true;
 }
 
 PetscErrorCode VecPlaceArray_Graft(Vec v, const PetscScalar* array) {
   return guarded([&] {
+    if (changed_as_standard(v, [&] { return v->ops->placearray(v, array); })) return;
     Vec local = local_form_of(v);
     const Span whole = over_array(local != nullptr ? local : v, array);
     place(v, whole.part(0, state_of(v)->span.size()));
@@ -64,6 +89,7 @@ PetscErrorCode VecPlaceArray_Graft(Vec v, const PetscScalar* array) {
 
 PetscErrorCode VecResetArray_Graft(Vec v) {
   return guarded([&] {
+    if (changed_as_standard(v, [&] { return v->ops->resetarray(v); })) return;
     VecState& state = *state_of(v);
     if (!state.unplaced) return;
     Mirror& placed = state.span.mirror();
@@ -75,21 +101,25 @@ PetscErrorCode VecResetArray_Graft(Vec v) {
 }
 
 PetscErrorCode VecReplaceArray_Graft(Vec v, const PetscScalar* array) {
-  return guarded([&] { state_of(v)->span = over_array(v, array, [](void* taken) { (void)PetscFree(taken); }); });
+  return guarded([&] {
+    if (changed_as_standard(v, [&] { return v->ops->replacearray(v, array); })) return;
+    state_of(v)->span = over_array(v, array, [](void* taken) { (void)PetscFree(taken); });
+  });
 }
 
-// A local vector of Graft's type shares the storage itself, so nothing moves.
+// A local vector on the device shares the storage itself, so nothing moves.
 template <Intent How>
 PetscErrorCode VecGetLocalVector_Graft(Vec v, Vec local) {
   return guarded([&] {
-    if (state_of(local) != nullptr) return place(local, state_of(v)->span);
+    if (is_awake(v) && on_device(local)) return place(local, state_of(v)->span);
     check(VecPlaceArray(local, open(v, How)));
   });
 }
 
 PetscErrorCode VecRestoreLocalVector_Graft(Vec v, Vec local) {
   return guarded([&] {
-    if (state_of(local) != nullptr) return unplace(local);
+    if (state_of(local) != nullptr && &state_of(local)->span.mirror() == &state_of(v)->span.mirror())
+      return unplace(local);
     check(VecResetArray(local));
     state_of(v)->span.close_host();
   });

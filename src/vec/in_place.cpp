@@ -2,21 +2,24 @@
 
 #include <algorithm>
 
-#include "petsc/runtime.hpp"
+#include "petsc/hooks.hpp"
+#include "vec/device_scope.hpp"
 
 namespace graft {
 namespace {
 
-std::unique_ptr<VecState> state_over(Vec v, Span span, Vec local_form) {
+std::unique_ptr<VecState> state_over(Vec v, Tenure tenure, Span span, Vec local_form) {
   auto state = std::make_unique<VecState>();
+  state->tenure = tenure;
   state->standard = std::make_unique<Standard>(Standard{*v->ops, parent_data(v).unplacedarray, local_form});
   state->span = std::move(span);
   return state;
 }
 
 std::unique_ptr<VecState> detach_state(Vec v) {
+  DeviceScope::forget(v);
   std::unique_ptr<VecState> state(state_of(v));
-  *v->ops = state->standard->ops;
+  restore_operations(*v->ops, state->standard->ops);
   parent_data(v).unplacedarray = state->standard->unplaced_array;
   v->petscnative = PETSC_TRUE;
   return state;
@@ -55,26 +58,33 @@ Vec local_form_of(Vec v) {
   return local;
 }
 
-void graft_in_place(Vec v) {
+void graft_in_place(Vec v, Tenure tenure) {
   start_device();
   Vec local = local_form_of(v);
   const Index size = to_index((local != nullptr ? local : v)->map->n, "vector entries");
   const Span whole(std::make_shared<Mirror>(device(), size, scalars(parent_data(v).array)));
-  std::unique_ptr<VecState> state = state_over(v, whole.part(0, static_cast<Index>(v->map->n)), local);
-  if (local != nullptr) attach_state(local, false, state_over(local, whole, nullptr));
+  std::unique_ptr<VecState> state = state_over(v, tenure, whole.part(0, static_cast<Index>(v->map->n)), local);
+  if (local != nullptr) attach_state(local, false, state_over(local, tenure, whole, nullptr));
   attach_state(v, has_type(v, VECMPI), std::move(state));
+}
+
+void graft_zeros_in_place(Vec v, Tenure tenure) {
+  graft_in_place(v, tenure);
+  Mirror& mirror = state_of(v)->span.mirror();
+  mirror.note_zeros({0, mirror.size()});
 }
 
 void ungraft_in_place(Vec v) {
   Vec local = local_form_of(v);
   const std::unique_ptr<VecState> state = detach_state(v);
-  const std::unique_ptr<VecState> local_state = local != nullptr ? detach_state(local) : nullptr;
+  const std::unique_ptr<VecState> local_state =
+      local != nullptr && state_of(local) != nullptr ? detach_state(local) : nullptr;
   Scalar* array = scalars(parent_data(v).array);
   for (const VecState* part : {local_state.get(), state.get()}) {
-    if (part == nullptr) continue;
+    if (part == nullptr || array == nullptr) continue;
     const Scalar* values = part->span.open_host(Intent::read);
     // They differ if another array has been placed meanwhile.
-    if (array != nullptr && values != array) std::copy_n(values, part->span.size(), array);
+    if (values != array) std::copy_n(values, part->span.size(), array);
     part->span.close_host();
   }
 }
@@ -83,22 +93,14 @@ void rename_as_graft(Vec v) { rename(v, graft_type_of); }
 void rename_as_parent(Vec v) { rename(v, parent_type_of); }
 
 // Only the parent can share its ghosts' scatter with a duplicate.
-void duplicate_ghosted(Vec original, Vec* duplicate) {
-  Handle<Vec, VecDestroy> owner;
-  {
-    const StandardOperations of_local(local_form_of(original));
-    const ParentName name(original);
-    const StandardOperations of_whole(original);
-    check(original->ops->duplicate(original, owner.out()));
-  }
-  Vec v = owner;
-  if (is_standard(v)) {
-    graft_in_place(v);
-    // Zeros are made on the device faster than they are uploaded.
-    if (Vec local = local_form_of(v)) check(local->ops->set(local, 0));
-    if (!has_type(original, VECMPI)) rename_as_graft(v);
-  }
-  *duplicate = owner.release();
+Vec duplicate_ghosted(Vec original) {
+  Handle<Vec, VecDestroy> duplicate;
+  const DeviceScope::Suspension on_host;
+  const StandardOperations of_local(local_form_of(original));
+  const ParentName name(original);
+  const StandardOperations of_whole(original);
+  check(original->ops->duplicate(original, duplicate.out()));
+  return duplicate.release();
 }
 
 }  // namespace graft

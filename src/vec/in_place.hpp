@@ -12,8 +12,13 @@ bool is_standard(Vec v);
 // Of a ghosted vector, standard or Graft's; or null.
 Vec local_form_of(Vec v);
 
-// Nothing moves, and the vector keeps its name, as do its duplicates. Not collective.
-void graft_in_place(Vec v);
+// Whether a standard vector's array is the one that it allocated.
+inline bool owns_array(Vec v) { return parent_data(v).array == parent_data(v).array_allocated; }
+
+// Nothing moves, and the vector keeps its name. Not collective.
+void graft_in_place(Vec v, Tenure tenure);
+// The same for a vector that holds zeros.
+void graft_zeros_in_place(Vec v, Tenure tenure);
 // Undoes that: the host array gets the current values. If that fails, the vector is standard all the same.
 void ungraft_in_place(Vec v);
 
@@ -21,7 +26,8 @@ void ungraft_in_place(Vec v);
 void rename_as_graft(Vec v);
 void rename_as_parent(Vec v);
 
-void duplicate_ghosted(Vec original, Vec* duplicate);
+// A standard duplicate of a ghosted Graft vector.
+Vec duplicate_ghosted(Vec original);
 
 // Shows a Graft vector under its parent's name for a scope.
 class ParentName {

@@ -93,6 +93,7 @@ PetscErrorCode VecSum_Graft(Vec x, PetscScalar* sum) {
 template <bool Global>
 PetscErrorCode VecMaxPointwiseDivide_Graft(Vec x, Vec y, PetscReal* largest) {
   return device_call("VecMaxPointwiseDivide", [&](Call& call) {
+    call.read(y, x->map->n);
     *largest = x->map->n > 0 ? PetscRealPart(reduce(call, Kind::ratio_max, x, y)) : 0;
     over_ranks<Global>(x, largest, 1, MPIU_REAL, MPIU_MAX);
     log_flops(x, 1);

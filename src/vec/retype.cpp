@@ -1,8 +1,10 @@
 // VecSetType between a standard type and Graft's, which keeps the values and the ghosts in every version of PETSc.
 #include <algorithm>
 
+#include "comm/agreement.hpp"
 #include "graft.h"
-#include "petsc/redirect.hpp"
+#include "petsc/hooks.hpp"
+#include "vec/device_scope.hpp"
 #include "vec/in_place.hpp"
 
 namespace graft {
@@ -33,42 +35,66 @@ void recreate(Vec v, VecType type) {
   check(VecRestoreArrayWrite(v, &array));
 }
 
+bool is_graft_type(VecType type) {
+  return std::strcmp(type, VECGRAFT) == 0 || is_either(type, VECSEQGRAFT, VECMPIGRAFT);
+}
+
 void from_standard(Vec v, VecType type) {
-  if (!is_either(type, VECGRAFT, VECMPIGRAFT) || local_form_of(v) == nullptr) return recreate(v, type);
+  const bool same_kind = is_either(type, VECGRAFT, has_type(v, VECMPI) ? VECMPIGRAFT : VECSEQGRAFT);
+  const bool ghosted = local_form_of(v) != nullptr;
+  // Other vectors may live in its array.
+  if (!same_kind || !(ghosted || (compat::kVectorsShareArrays && owns_array(v)))) return recreate(v, type);
   if (parent_data(v).unplacedarray != nullptr) {
     throw Error(Cause::wrong_state, "a ghosted vector cannot change its type before VecResetArray()");
   }
-  graft_in_place(v);
+  start_devices(comm_of(v));
+  graft_in_place(v, Tenure::named);
   rename_as_graft(v);
 }
 
-void from_graft(Vec v, VecType type) {
-  if (is_either(type, VECGRAFT, graft_type_of(v))) return rename_as_graft(v);
-  const bool to_parent = is_either(type, VECSTANDARD, parent_type_of(v));
-  // One that bears its parent's name passes for standard already.
-  if (to_parent && has_type(v, parent_type_of(v))) return;
-  if (!to_parent || !state_of(v)->standard) {
-    // Under its parent's name, PETSc might convert it in place to a type of its own.
-    rename_as_graft(v);
-    return recreate(v, type);
-  }
+void from_named(Vec v, VecType type) {
+  if (is_either(type, VECGRAFT, graft_type_of(v))) return;
+  if (!is_either(type, VECSTANDARD, parent_type_of(v)) || !state_of(v)->standard) return recreate(v, type);
   rename_as_parent(v);
   ungraft_in_place(v);
 }
 
+void from_adopted(Vec v, VecType type) {
+  if (is_either(type, VECSTANDARD, parent_type_of(v))) return;
+  DeviceScope::dismiss(v);
+  if (state_of(v) != nullptr && state_of(v)->standard) ungraft_in_place(v);
+  if (state_of(v) == nullptr) return check(VecSetType_Graft(v, type));
+  // Under its parent's name, PETSc might convert it in place to a type of its own.
+  check(PetscObjectChangeTypeName(header(v), "resident"));
+  recreate(v, type);
+}
+
 PetscErrorCode VecSetType_Graft(Vec v, VecType type) {
-  if (v == nullptr || type == nullptr) return original<VecSetType_Graft>(v, type);
-  if (state_of(v) != nullptr) return guarded([&] { from_graft(v, type); });
   // A vector that has been destroyed for retyping keeps its name, but has no data.
-  if (is_standard(v) && v->data != nullptr &&
-      (std::strcmp(type, VECGRAFT) == 0 || is_either(type, VECSEQGRAFT, VECMPIGRAFT))) {
-    return guarded([&] { from_standard(v, type); });
-  }
+  if (v == nullptr || type == nullptr || v->data == nullptr) return original<VecSetType_Graft>(v, type);
+  if (state_of(v) != nullptr) return guarded([&] { (is_named(v) ? from_named : from_adopted)(v, type); });
+  if (is_standard(v) && is_graft_type(type)) return guarded([&] { from_standard(v, type); });
   return original<VecSetType_Graft>(v, type);
+}
+
+// PETSc's own call of VecSetType from here may not be redirected.
+PetscErrorCode VecSetFromOptions_Graft(Vec v) {
+  return guarded([&] {
+    std::array<char, 64> type{};
+    if (v != nullptr && is_standard(v)) {
+      check(
+          PetscOptionsGetString(header(v)->options, header(v)->prefix, "-vec_type", type.data(), type.size(), nullptr));
+    }
+    if (is_graft_type(type.data())) from_standard(v, type.data());
+    check(original<VecSetFromOptions_Graft>(v));
+  });
 }
 
 }  // namespace
 
-void redirect_retyping() { GRAFT_REDIRECT(VecSetType, VecSetType_Graft); }
+void redirect_retyping() {
+  GRAFT_REDIRECT(VecSetType, VecSetType_Graft);
+  GRAFT_REDIRECT(VecSetFromOptions, VecSetFromOptions_Graft);
+}
 
 }  // namespace graft

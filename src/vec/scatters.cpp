@@ -8,7 +8,7 @@
 #include "comm/exchange.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/fallbacks.hpp"
-#include "petsc/redirect.hpp"
+#include "petsc/hooks.hpp"
 #include "petsc/runtime.hpp"
 #include "vec/call.hpp"
 
@@ -64,6 +64,11 @@ ForestState& forest_state(PetscSF forest) {
     state->forget_graph();
     state->parent_reset = std::exchange(forest->ops->Reset, PetscSFReset_Graft);
   }
+  // VecScatterRemap edits the graph, and then marks the vectors' sizes as unknown. Any negative size means that.
+  if (forest->vscat.from_n == -1) {
+    state->forget_graph();
+    forest->vscat.from_n = -2;
+  }
   return *state;
 }
 
@@ -72,7 +77,7 @@ class Access {
  public:
   Access(Call& call, Vec v, Memory memory, Range range, Intent intent) : vector_(v), intent_(intent) {
     if (range.size() == 0) return;
-    if (memory == Memory::device && state_of(v) != nullptr) {
+    if (memory == Memory::device && is_awake(v)) {
       data_ = call.span(v, v->map->n, intent).part(range.begin, range.size()).device(intent) - range.begin;
       return;
     }
@@ -101,10 +106,9 @@ class Access {
 // Beside a vector of another type, one of Graft's stays on the host if that costs no transfer.
 Memory memory_for(Vec v, Vec other, Intent intent) {
   if (device().info().shares_host_memory) return Memory::device;
-  const VecState* state = state_of(v);
-  if (state == nullptr) return Memory::host;
-  if (state_of(other) != nullptr) return Memory::device;
-  const Mirror& mirror = state->span.mirror();
+  if (!is_awake(v)) return Memory::host;
+  if (is_awake(other)) return Memory::device;
+  const Mirror& mirror = state_of(v)->span.mirror();
   return !mirror.host_is_stale() && (intent == Intent::read || mirror.device_is_stale()) ? Memory::host
                                                                                          : Memory::device;
 }
@@ -122,9 +126,13 @@ Intent intent_to_write(const Scatter& scatter, const Reach& writes) {
 }
 
 bool is_parallel(Vec v) { return size_of(comm_of(v)) > 1; }
-bool works_on_device(Vec v) { return state_of(v) != nullptr && !keeps_petsc_kernels(); }
+bool works_on_device(Vec v) { return is_awake(v) && !keeps_petsc_kernels(); }
 
 }  // namespace
+
+bool stays_local(PetscSF forest, Flow flow, Combine how) {
+  return flow == Flow::leaves_to_roots && how == Combine::insert && gathers_on_all(forest);
+}
 
 bool graft_takes(const Scatter& scatter) {
   PetscSF forest = scatter.forest;
@@ -152,6 +160,9 @@ void begin_scatter(const Scatter& scatter) {
   Flight& flight = fresh.emplace_back(scatter);
   if (!scatter.local) flight.transfer.emplace(state.exchange, scatter.flow);
   start_device();
+  for (Vec v : {scatter.from, scatter.to}) {
+    if (!is_parallel(v) || !scatter.local) on_device(v);
+  }
   Route& route = state.exchange.route(scatter.flow);
   const Reach& reads = scatter.local ? route.local.reads() : route.reads;
   const Reach& writes = scatter.local ? route.local.writes() : route.writes;
@@ -169,7 +180,7 @@ void begin_scatter(const Scatter& scatter) {
     const VecState* from = state_of(scatter.from);
     const VecState* to = state_of(scatter.to);
     const bool stays =
-        from != nullptr && to != nullptr &&
+        is_awake(scatter.from) && is_awake(scatter.to) &&
         (!keeps_some || (!device().info().shares_host_memory && &from->span.mirror() != &to->span.mirror()));
     if (stays) flight.source = from->span;
     flight.transfer->pack({source.data(), source_memory}, stays, {nullptr, target_memory});
@@ -235,11 +246,9 @@ PetscErrorCode VecScatterBegin_Graft(VecScatter forest, Vec x, Vec y, InsertMode
   const std::optional<Combine> how = combine_of(insert_mode);
   if (forest == nullptr || x == nullptr || y == nullptr || !how) return by_petsc();
   return guarded([&] {
-    const bool reverse = (mode & SCATTER_REVERSE) != 0;
-    // PETSc takes each rank's own copy back from a gather on all ranks.
-    const bool local =
-        (mode & SCATTER_FORWARD_LOCAL) != 0 || (reverse && how == Combine::insert && gathers_on_all(forest));
-    const Scatter scatter{forest, x, y, reverse ? Flow::leaves_to_roots : Flow::roots_to_leaves, *how, local};
+    const Flow flow = (mode & SCATTER_REVERSE) != 0 ? Flow::leaves_to_roots : Flow::roots_to_leaves;
+    const Scatter scatter{forest, x,    y,
+                          flow,   *how, (mode & SCATTER_FORWARD_LOCAL) != 0 || stays_local(forest, flow, *how)};
     if (!graft_takes(scatter)) return check(by_petsc());
     log_as(VEC_ScatterBegin, forest, [&] {
       begin_scatter(scatter);
@@ -257,19 +266,11 @@ PetscErrorCode VecScatterEnd_Graft(VecScatter forest, Vec x, Vec y, InsertMode i
   });
 }
 
-PetscErrorCode VecScatterRemap_Graft(VecScatter forest, PetscInt* to_map, PetscInt* from_map) {
-  return guarded([&] {
-    check(original<VecScatterRemap_Graft>(forest, to_map, from_map));
-    if (ForestState* state = find_state(forest)) state->forget_graph();
-  });
-}
-
 }  // namespace
 
 void redirect_scatters() {
   GRAFT_REDIRECT(VecScatterBegin, VecScatterBegin_Graft);
   GRAFT_REDIRECT(VecScatterEnd, VecScatterEnd_Graft);
-  GRAFT_REDIRECT(VecScatterRemap, VecScatterRemap_Graft);
 }
 
 }  // namespace graft

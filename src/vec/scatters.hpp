@@ -1,7 +1,6 @@
 // Scatters between vectors, of which Graft's stay on the device.
 //
-// Graft takes over VecScatterBegin and its relatives whole. Device pointers from VecGetArrayAndMemType would reach
-// PetscSF too, but also every other caller, and those read them on the host in a PETSc built without a GPU.
+// Graft takes over VecScatterBegin and its relatives whole, or where it cannot, the operations of the PetscSF below.
 #pragma once
 
 #include "comm/route.hpp"
@@ -18,6 +17,9 @@ struct Scatter {
   bool local;  // leaves out the edges between ranks
 };
 
+// PETSc takes each rank's own copy back from a gather on all ranks.
+bool stays_local(PetscSF forest, Flow flow, Combine how);
+
 // Whether Graft does this scatter, or else PETSc with host arrays. Unless it is local, all ranks ask and agree.
 bool graft_takes(const Scatter& scatter);
 
@@ -32,6 +34,6 @@ const Route& route_of(PetscSF forest, Flow flow);
 
 void redirect_scatters();
 void redirect_section_scatters();
-void redirect_array_scatters();
+void hook_forests();
 
 }  // namespace graft

@@ -1,7 +1,7 @@
 // Global-to-local and back for a DM with a section, such as a DMPlex, which uses its PetscSF without a VecScatter.
 #include <petsc/private/dmimpl.h>
 
-#include "petsc/redirect.hpp"
+#include "petsc/hooks.hpp"
 #include "vec/scatters.hpp"
 #include "vec/types.hpp"
 
@@ -69,8 +69,8 @@ PetscErrorCode DMLocalToGlobalBegin_Graft(DM dm, Vec local, InsertMode mode, Vec
     const Scatter scatter{
         forest, local, global, Flow::leaves_to_roots, adds(mode) ? Combine::add : Combine::insert, inserts(mode)};
     // Collective, so it cannot wait for a choice that each rank makes for itself.
-    if (forest != nullptr && state_of(global) != nullptr) check(PetscSFSetUp(forest));
-    if (forest == nullptr || state_of(global) == nullptr || !graft_takes(scatter) ||
+    if (forest != nullptr && is_awake(global)) check(PetscSFSetUp(forest));
+    if (forest == nullptr || !is_awake(global) || !graft_takes(scatter) ||
         (scatter.local && !local_edges_are_owned_points(forest, global))) {
       return check(original<DMLocalToGlobalBegin_Graft>(dm, local, mode, global));
     }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "petsc/attachment.hpp"
-#include "petsc/redirect.hpp"
+#include "petsc/hooks.hpp"
 #include "petsc/runtime.hpp"
 #include "petsc/type_name.hpp"
 
@@ -19,8 +19,8 @@ Index local_size(IS is) {
 }
 
 PetscErrorCode VecISCopy_Graft(Vec whole, IS is, ScatterMode mode, Vec part) {
-  const bool ours = whole != nullptr && is != nullptr && part != nullptr && state_of(whole) != nullptr &&
-                    state_of(part) != nullptr && !keeps_petsc_kernels();
+  const bool ours = whole != nullptr && is != nullptr && part != nullptr && is_awake(whole) && is_awake(part) &&
+                    !keeps_petsc_kernels();
   // What equal sizes mean depends on PETSc's version; mostly it is VecCopy.
   if (!ours || whole->map->N == part->map->N || (mode != SCATTER_FORWARD && mode != SCATTER_REVERSE)) {
     return original<VecISCopy_Graft>(whole, is, mode, part);

@@ -15,7 +15,7 @@ struct SubvectorPlan {
   Handle<VecScatter, VecScatterDestroy> scatter;  // made on first use
 };
 
-struct Loan {
+struct SubvectorOrigin {
   std::shared_ptr<Selection> selection;
   std::shared_ptr<SubvectorPlan> plan;
   PetscObjectState state_when_lent;
@@ -62,39 +62,49 @@ PetscErrorCode VecGetSubVector_Graft(Vec parent, IS is, Vec* result) {
     }
     Handle<Vec, VecDestroy> sub;
     if (plan->way == Way::view) {
-      *sub.out() =
-          create_view(plan->layout, VECGRAFT, state_of(parent)->span.part(plan->view_start, selection->size()));
+      *sub.out() = create_view(parent, plan->layout, size_of(comm_of(parent)) > 1,
+                               state_of(parent)->span.part(plan->view_start, selection->size()));
       PetscInt locks = 0;
       check(VecLockGet(parent, &locks));
       if (locks != 0) check(VecLockReadPush(*sub.out()));
     } else {
-      *sub.out() =
-          create_view(plan->layout, graft_type_of(parent), Span(std::make_shared<Mirror>(device(), selection->size())));
+      *sub.out() = create_view(parent, plan->layout, std::strcmp(parent_type_of(parent), VECMPI) == 0,
+                               Span(std::make_shared<Mirror>(device(), selection->size())));
     }
     if (plan->way == Way::kernel) selection->gather(call, parent, sub);
     if (plan->way == Way::scatter) {
       if (plan->scatter == nullptr) check(VecScatterCreate(parent, is, sub, nullptr, plan->scatter.out()));
       run_scatter(plan->scatter, parent, sub, SCATTER_FORWARD);
     }
-    state_of(sub)->loan = std::make_shared<Loan>(Loan{selection, plan, header(*sub.out())->state});
+    state_of(sub)->origin =
+        std::make_shared<SubvectorOrigin>(SubvectorOrigin{selection, plan, header(*sub.out())->state});
     *result = sub.release();
   });
 }
 
-PetscErrorCode VecRestoreSubVector_Graft(Vec parent, IS /*is*/, Vec* sub) {
+// For one that PETSc made before the parent was on the device.
+void restore_as_standard(Vec parent, IS is, Vec* sub) {
+  const auto restore = std::exchange(parent->ops->restoresubvector, nullptr);
+  const PetscErrorCode code = VecRestoreSubVector(parent, is, sub);
+  parent->ops->restoresubvector = restore;
+  check(code);
+}
+
+PetscErrorCode VecRestoreSubVector_Graft(Vec parent, IS is, Vec* sub) {
   return device_call("VecRestoreSubVector", [&](Call& call) {
     VecState* state = state_of(*sub);
-    if (state == nullptr || !state->loan) {
+    if (state == nullptr || !state->origin) {
+      if (!is_named(parent)) return restore_as_standard(parent, is, sub);
       throw Error(Cause::wrong_state, "VecRestoreSubVector was given a vector that VecGetSubVector did not make");
     }
-    const Loan& loan = *state->loan;
-    if (header(*sub)->state != loan.state_when_lent) {
+    const SubvectorOrigin& origin = *state->origin;
+    if (header(*sub)->state != origin.state_when_lent) {
       check(VecSetErrorIfLocked(parent, 1));
-      if (loan.plan->way == Way::kernel) loan.selection->scatter(call, *sub, parent);
-      if (loan.plan->way == Way::scatter) run_scatter(loan.plan->scatter, *sub, parent, SCATTER_REVERSE);
+      if (origin.plan->way == Way::kernel) origin.selection->scatter(call, *sub, parent);
+      if (origin.plan->way == Way::scatter) run_scatter(origin.plan->scatter, *sub, parent, SCATTER_REVERSE);
       check(PetscObjectStateIncrease(header(parent)));
     }
-    state->loan.reset();
+    state->origin.reset();
   });
 }
 

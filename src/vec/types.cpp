@@ -2,7 +2,8 @@
 
 #include "comm/agreement.hpp"
 #include "graft.h"
-#include "petsc/runtime.hpp"
+#include "petsc/hooks.hpp"
+#include "vec/device_scope.hpp"
 #include "vec/in_place.hpp"
 
 namespace graft {
@@ -12,15 +13,21 @@ struct Kind {
   const char* name;
   const char* parent;
   bool parallel;
-  PetscErrorCode (*parent_destroy)(Vec);
+  Constructor<Vec> parent_create = nullptr;
+  PetscErrorCode (*parent_destroy)(Vec) = nullptr;
 };
 
-Kind sequential{VECSEQGRAFT, VECSEQ, false, nullptr};
-Kind parallel{VECMPIGRAFT, VECMPI, true, nullptr};
+Kind sequential{VECSEQGRAFT, VECSEQ, false};
+Kind parallel{VECMPIGRAFT, VECMPI, true};
 
 template <Kind& Of>
 PetscErrorCode VecDestroy_Graft(Vec v) {
   return guarded([&] {
+    // Others may go on using its array.
+    if (state_of(v)->tenure == Tenure::borrowed) DeviceScope::dismiss(v);
+    if (state_of(v) == nullptr) return check(v->ops->destroy(v));
+    if (Vec local = local_form_of(v); local != nullptr && header(local)->refct > 1) DeviceScope::dismiss(v);
+    DeviceScope::forget(v);
     const std::unique_ptr<VecState> state(state_of(v));
     parent_data(v).unplacedarray = nullptr;
     check(Of.parent_destroy(v));
@@ -28,37 +35,53 @@ PetscErrorCode VecDestroy_Graft(Vec v) {
 }
 
 // The parent would allocate and clear a host array, so it is shown a vector with no entries.
-void construct_parent(Vec v, const char* parent) {
-  PetscErrorCode (*create)(Vec) = nullptr;
-  check(PetscFunctionListFind(VecList, parent, &create));
+void construct_parent(Vec v, const Kind& kind) {
   Handle<PetscLayout, PetscLayoutDestroy> empty;
   check(PetscLayoutCreateFromSizes(PETSC_COMM_SELF, 0, 0, greatest<PetscInt>(PetscAbs(v->map->bs), 1), empty.out()));
   std::swap(v->map, *empty.out());
-  const PetscErrorCode code = create(v);
+  const PetscErrorCode code = kind.parent_create(v);
   std::swap(v->map, *empty.out());
   check(code);
 }
 
 template <Kind& Of>
-void construct(Vec v);
+void construct(Vec v, Tenure tenure);
+
+// A DM or the application may have replaced some. Graft's own differ with the vector's tenure, and are not copied.
+void copy_operations(Vec from, Vec to) {
+  const auto& entries = entries_of(*from->ops);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (!is_in_graft(entries[i]) && entries[i] != nullptr) entries_of(*to->ops)[i] = entries[i];
+  }
+}
 
 template <Kind& Of>
 PetscErrorCode VecDuplicate_Graft(Vec original, Vec* duplicate) {
   return guarded([&] {
-    if (local_form_of(original) != nullptr) return duplicate_ghosted(original, duplicate);
+    const bool named = has_type(original, Of.name);
+    DeviceScope* scope = named || !is_awake(original) ? nullptr : DeviceScope::around(comm_of(original));
     Handle<Vec, VecDestroy> owner;
-    check(VecCreate(comm_of(original), owner.out()));
-    Vec v = owner;
-    check(PetscLayoutReference(original->map, &v->map));
-    construct<Of>(v);
-    check(PetscObjectChangeTypeName(header(v), header(original)->type_name));
-    // A DM or the application may have replaced some.
-    *v->ops = *original->ops;
-    v->stash.donotstash = original->stash.donotstash;
-    v->stash.ignorenegidx = original->stash.ignorenegidx;
-    v->bstash.bs = original->bstash.bs;
-    check(PetscObjectListDuplicate(header(original)->olist, &header(v)->olist));
-    check(PetscFunctionListDuplicate(header(original)->qlist, &header(v)->qlist));
+    if (local_form_of(original) != nullptr) {
+      *owner.out() = duplicate_ghosted(original);
+      if (named || scope != nullptr) graft_zeros_in_place(owner, named ? Tenure::named : Tenure::resident);
+      if (named) rename_as_graft(owner);
+    } else {
+      check(VecCreate(comm_of(original), owner.out()));
+      Vec v = owner;
+      check(PetscLayoutReference(original->map, &v->map));
+      if (named || scope != nullptr) {
+        construct<Of>(v, named ? Tenure::named : Tenure::resident);
+      } else {
+        check(Of.parent_create(v));
+      }
+      copy_operations(original, v);
+      v->stash.donotstash = original->stash.donotstash;
+      v->stash.ignorenegidx = original->stash.ignorenegidx;
+      v->bstash.bs = original->bstash.bs;
+      check(PetscObjectListDuplicate(header(original)->olist, &header(v)->olist));
+      check(PetscFunctionListDuplicate(header(original)->qlist, &header(v)->qlist));
+    }
+    if (scope != nullptr) scope->add_resident(owner);
     *duplicate = owner.release();
   });
 }
@@ -77,13 +100,22 @@ PetscErrorCode VecCreateLocalVector_Graft(Vec v, Vec* local) {
     check(VecCreate(PETSC_COMM_SELF, local));
     check(VecSetSizes(*local, v->map->n, v->map->n));
     check(VecSetBlockSize(*local, PetscAbs(v->map->bs)));
-    check(VecSetType(*local, VECSEQGRAFT));
+    check(VecSetType(*local, is_named(v) ? VECSEQGRAFT : VECSEQ));
   });
+}
+
+void install_device_operations(_VecOps& ops, const Kind& kind) {
+  install_subvectors(ops);
+  if (keeps_petsc_kernels()) return;
+  install_strides(ops);
+  install_arithmetic(ops);
+  install_reductions(ops, kind.parallel);
+  install_scatter_access(ops);
 }
 
 template <Kind& Of>
 void attach(Vec v, std::unique_ptr<VecState> state) {
-  const bool keeps_kernels = keeps_petsc_kernels();
+  const bool named = state->tenure == Tenure::named;
   // A Vec has no spare pointer unless PETSc was built for a GPU, and the parent places no array from here on.
   parent_data(v).unplacedarray = reinterpret_cast<PetscScalar*>(state.release());
   // Or PETSc would not report VecRestoreArrayRead.
@@ -96,36 +128,50 @@ void attach(Vec v, std::unique_ptr<VecState> state) {
   ops.duplicatevecs = VecDuplicateVecs_Graft;
   ops.createlocalvector = VecCreateLocalVector_Graft;
   install_host_access(ops);
-  install_subvectors(ops);
-  if (!keeps_kernels) {
-    install_strides(ops);
-    install_coo(ops);
-    install_arithmetic(ops);
-    install_reductions(ops, Of.parallel);
-  }
+  if (!named) return;
+  install_device_operations(ops, Of);
+  // The plan outlasts a solve, so an adopted vector keeps PETSc's.
+  if (!keeps_petsc_kernels()) install_coo(ops);
 }
 
 template <Kind& Of>
-void construct(Vec v) {
-  start_devices(comm_of(v));
+void construct(Vec v, Tenure tenure) {
+  if (tenure == Tenure::named) start_devices(comm_of(v));
   if (!Of.parallel && size_of(comm_of(v)) > 1) {
     throw Error(Cause::unsupported, "a " VECSEQGRAFT " vector cannot span several ranks; use the type " VECGRAFT);
   }
   check(PetscLayoutSetUp(v->map));
   auto state = std::make_unique<VecState>();
+  state->tenure = tenure;
   state->span = Span(std::make_shared<Mirror>(device(), to_index(v->map->n, "vector entries")));
-  construct_parent(v, Of.parent);
+  construct_parent(v, Of);
   attach<Of>(v, std::move(state));
-  check(PetscObjectChangeTypeName(header(v), Of.name));
+  if (tenure == Tenure::named) check(PetscObjectChangeTypeName(header(v), Of.name));
 }
 
 template <Kind& Of>
 PetscErrorCode VecCreate_GraftKind(Vec v) {
-  return guarded([&] { construct<Of>(v); });
+  return guarded([&] { construct<Of>(v, Tenure::named); });
+}
+
+// Takes the place of PETSc's own in its registry.
+template <Kind& Of>
+PetscErrorCode VecCreate_StandardKind(Vec v) {
+  return guarded([&] {
+    DeviceScope* scope = DeviceScope::around(comm_of(v));
+    if (scope != nullptr && (Of.parallel || size_of(comm_of(v)) == 1)) {
+      construct<Of>(v, Tenure::resident);
+      return scope->add_resident(v);
+    }
+    check(Of.parent_create(v));
+    if (options().default_types) accept_device_coo(*v->ops, Of.parallel);
+  });
 }
 
 PetscErrorCode VecCreate_Graft(Vec v) {
-  return guarded([&] { size_of(comm_of(v)) == 1 ? construct<sequential>(v) : construct<parallel>(v); });
+  return guarded([&] {
+    size_of(comm_of(v)) == 1 ? construct<sequential>(v, Tenure::named) : construct<parallel>(v, Tenure::named);
+  });
 }
 
 const Kind& kind_of(Vec v) { return v->ops->destroy == VecDestroy_Graft<parallel> ? parallel : sequential; }
@@ -141,22 +187,32 @@ void attach_state(Vec v, bool is_parallel, std::unique_ptr<VecState> state) {
   is_parallel ? attach<parallel>(v, std::move(state)) : attach<sequential>(v, std::move(state));
 }
 
+void install_device_operations(Vec v) { install_device_operations(*v->ops, kind_of(v)); }
+
 VecType graft_type_of(Vec v) { return kind_of(v).name; }
 VecType parent_type_of(Vec v) { return kind_of(v).parent; }
 
-Vec create_view(PetscLayout layout, VecType type, Span span) {
+Vec create_view(Vec model, PetscLayout layout, bool is_parallel, Span span) {
   Handle<Vec, VecDestroy> owner;
   check(VecCreate(layout->comm, owner.out()));
   Vec v = owner;
   check(PetscLayoutDuplicate(layout, &v->map));
-  check(VecSetType(v, type));
+  const bool named = has_type(model, graft_type_of(model));
+  const Tenure tenure = named || is_named(model) ? Tenure::named : Tenure::resident;
+  is_parallel ? construct<parallel>(v, tenure) : construct<sequential>(v, tenure);
+  if (!named) rename_as_parent(v);
   state_of(v)->span = std::move(span);
+  if (tenure == Tenure::resident) state_of(model)->scope->add_resident(v);
   // A new vector may have its norms cached as zero.
   check(PetscObjectStateIncrease(header(v)));
   return owner.release();
 }
 
 void register_vectors() {
+  check(VecInitializePackage());
+  for (Kind* kind : {&sequential, &parallel}) kind->parent_create = constructor_in<Vec>(VecList, kind->parent);
+  check(VecRegister(VECSEQ, VecCreate_StandardKind<sequential>));
+  check(VecRegister(VECMPI, VecCreate_StandardKind<parallel>));
   check(VecRegister(VECGRAFT, VecCreate_Graft));
   check(VecRegister(VECSEQGRAFT, VecCreate_GraftKind<sequential>));
   check(VecRegister(VECMPIGRAFT, VecCreate_GraftKind<parallel>));

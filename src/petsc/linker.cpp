@@ -1,4 +1,4 @@
-#include "petsc/redirect.hpp"
+#include "petsc/linker.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -9,35 +9,36 @@
 #include <string>
 #include <vector>
 
-#include "backend/error.hpp"
+#include "petsc/boundary.hpp"
+#include "petsc/callers.hpp"
 
 namespace graft {
 namespace {
 
 using Address = ElfW(Addr);
 
-bool fills_offset_table([[maybe_unused]] const ElfW(Rela) & relocation) {
-#if defined(__x86_64__)
-  return ELF64_R_TYPE(relocation.r_info) == R_X86_64_JUMP_SLOT || ELF64_R_TYPE(relocation.r_info) == R_X86_64_GLOB_DAT;
-#elif defined(__aarch64__)
-  return ELF64_R_TYPE(relocation.r_info) == R_AARCH64_JUMP_SLOT ||
-         ELF64_R_TYPE(relocation.r_info) == R_AARCH64_GLOB_DAT;
+// The relocations that fill an offset table. Zero on a processor whose tables are not known.
+#if defined(__x86_64__) && defined(__LP64__)
+constexpr unsigned kCallSlot = R_X86_64_JUMP_SLOT, kDataSlot = R_X86_64_GLOB_DAT;
+#elif defined(__aarch64__) && defined(__LP64__)
+constexpr unsigned kCallSlot = R_AARCH64_JUMP_SLOT, kDataSlot = R_AARCH64_GLOB_DAT;
 #else
-  return false;
+constexpr unsigned kCallSlot = 0, kDataSlot = 0;
 #endif
+
+bool fills_offset_table(const ElfW(Rela) & relocation) {
+  return ELF64_R_TYPE(relocation.r_info) == kCallSlot || ELF64_R_TYPE(relocation.r_info) == kDataSlot;
 }
 
 struct Redirection {
   const char* name;
   Address original;
+  Callers callers;
   std::size_t code_bytes;
   Address* symbol_value;  // in the table of the object that defines it
 };
 
-std::vector<Redirection>& redirections() {
-  static auto* const list = new std::vector<Redirection>();
-  return *list;
-}
+std::vector<Redirection>& redirections() { return lasting<std::vector<Redirection>>(); }
 
 class LoadedObject {
  public:
@@ -45,6 +46,10 @@ class LoadedObject {
 
   void retarget(const Redirection& function, Address target) const {
     write(function.symbol_value, target - info_.dlpi_addr);
+    // Written all the same, or a slot that is bound lazily would take the replacement from the symbol table.
+    if (function.callers == Callers::application && (is_in_petsc(info_.dlpi_phdr) || is_in_graft(info_.dlpi_phdr))) {
+      target = function.original;
+    }
     const auto* symbols = table<ElfW(Sym)>(DT_SYMTAB);
     const auto* names = table<char>(DT_STRTAB);
     const auto scan = [&](const ElfW(Rela) * list, std::size_t first, std::size_t bytes) {
@@ -121,27 +126,15 @@ void retarget_everywhere(const Redirection& function, Address target) {
       &visit);
 }
 
-// Searches this library's dependencies alone: the application may define the name as a stub that jumps through its
-// own offset table.
-void* definition_of(const char* name) {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&definition_of), &self);
-  void* library = dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  if (library == nullptr) return nullptr;
-  void* address = dlsym(library, name);
-  dlclose(library);
-  return address;
-}
-
 }  // namespace
 
-void redirect_function(const char* name, void* replacement, void (*store_original)(void*)) {
-  void* address = definition_of(name);
-  if (address == nullptr || address == replacement) return;
+void redirect_function(const char* name, void* replacement, Callers callers, void (*store_original)(void*)) {
+  void* address = petsc_symbol(name);
+  if (kCallSlot == 0 || address == nullptr) return;
   for (const Redirection& known : redirections()) {
     if (std::strcmp(known.name, name) == 0) throw Error(Cause::wrong_state, std::string(name) + " is redirected twice");
   }
-  Redirection function{name, reinterpret_cast<Address>(address), 0, nullptr};
+  Redirection function{name, reinterpret_cast<Address>(address), callers, 0, nullptr};
   Dl_info info{};
   void* found = nullptr;
   if (dladdr1(address, &info, &found, RTLD_DL_SYMENT) != 0 && found != nullptr &&

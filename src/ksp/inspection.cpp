@@ -1,0 +1,234 @@
+#include "ksp/inspection.hpp"
+
+#include <petsc/private/pcmgimpl.h>
+
+#include <sstream>
+
+#include "graft.h"
+#include "ksp/preconditioners.hpp"
+#include "mat/factor_mat.hpp"
+#include "mat/types.hpp"
+#include "petsc/hooks.hpp"
+
+namespace graft {
+namespace {
+
+bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+bool is_direct(std::string_view type) { return is_among(type, {PCLU, PCCHOLESKY, PCQR, PCSVD}); }
+
+bool has_device_form(std::string_view type) {
+  return is_among(type, {"", PCNONE, PCJACOBI, PCPBJACOBI, PCVPBJACOBI, PCSOR, PCILU, PCICC, PCBJACOBI, PCASM, PCGAMG,
+                         PCMG, PCFIELDSPLIT, PCKSP, PCCOMPOSITE, PCLSC});
+}
+
+std::string against_type(const std::string& type) {
+  if (has_device_form(type)) return {};
+  if (is_direct(type)) return type + " is a direct solver";
+  if (is_among(type, {PCSHELL, PCPYTHON})) return "the preconditioner " + type + " is the program's own code";
+  return "the preconditioner " + type + " works on the host";
+}
+
+std::vector<PC_MG_Levels*> levels_of(PC pc) {
+  if (!has_type_among(pc, {PCGAMG, PCMG})) return {};
+  const auto* mg = static_cast<const PC_MG*>(pc->data);
+  return mg->levels != nullptr ? std::vector(mg->levels, mg->levels + mg->nlevels) : std::vector<PC_MG_Levels*>();
+}
+
+// Those that exist by now, but for that of a coarsest grid, which is small.
+std::vector<PC> inner_preconditioners(PC pc) {
+  std::vector<PC> inner;
+  PetscInt count = 0;
+  KSP* solvers = nullptr;
+  const auto take = [&](const KSP* list, PetscInt length) {
+    for (PetscInt k = 0; k < length; ++k) {
+      if (list[k] != nullptr && list[k]->pc != nullptr) inner.push_back(list[k]->pc);
+    }
+  };
+  if (pc->setupcalled && has_type_among(pc, {PCBJACOBI, PCASM})) {
+    check((has_type(pc, PCASM) ? PCASMGetSubKSP : PCBJacobiGetSubKSP)(pc, &count, nullptr, &solvers));
+    take(solvers, count);
+  } else if (pc->setupcalled && has_type(pc, PCKSP)) {
+    KSP solver = nullptr;
+    check(PCKSPGetKSP(pc, &solver));
+    take(&solver, 1);
+  } else if (has_type(pc, PCFIELDSPLIT)) {
+    PCCompositeType type = PC_COMPOSITE_ADDITIVE;
+    check(PCFieldSplitGetType(pc, &type));
+    if (pc->setupcalled || type != PC_COMPOSITE_SCHUR) check(PCFieldSplitGetSubKSP(pc, &count, &solvers));
+    take(solvers, count);
+    check(PetscFree(solvers));
+  } else if (has_type(pc, PCCOMPOSITE)) {
+    check(PCCompositeGetNumberPC(pc, &count));
+    for (PetscInt k = 0; k < count; ++k) check(PCCompositeGetPC(pc, k, &inner.emplace_back()));
+  }
+  for (const PC_MG_Levels* level : levels_of(pc)) {
+    if (level->level == 0) continue;
+    take(&level->smoothd, 1);
+    if (level->smoothu != level->smoothd) take(&level->smoothu, 1);
+  }
+  return inner;
+}
+
+// Inner solvers come into being during set-up, so until then only the options tell what they will be.
+std::string against_inner_options(PC pc) {
+  const char* inner_prefix = has_type_among(pc, {"", PCBJACOBI, PCASM})  ? "sub"
+                             : has_type_among(pc, {PCGAMG, PCMG})        ? "mg_levels"
+                             : has_type_among(pc, {PCKSP, PCFIELDSPLIT}) ? type_name(pc)
+                                                                         : nullptr;
+  // One rank's default has no blocks.
+  if (inner_prefix == nullptr || (has_type(pc, "") && size_of(comm_of(pc)) == 1)) return {};
+  char* all = nullptr;
+  check(PetscOptionsGetAll(header(pc)->options, &all));
+  std::istringstream words(all);
+  check(PetscFree(all));
+  const std::string start = std::string("-") + prefix_of(pc) + inner_prefix;
+  const std::string end = "_pc_type";
+  for (std::string name, value; words >> name;) {
+    const bool fits = name.rfind(start, 0) == 0 && name.size() >= end.size() &&
+                      name.compare(name.size() - end.size(), end.size(), end) == 0;
+    if (!fits || name.find("mg_coarse_") != std::string::npos || !(words >> value)) continue;
+    const std::string obstacle = against_type(value);
+    if (!obstacle.empty()) return name.append(": ").append(obstacle);
+  }
+  return {};
+}
+
+std::string against_factor(PC pc) {
+  MatSolverType solver = nullptr;
+  PetscBool in_place = PETSC_FALSE;
+  PetscBool asked = PETSC_FALSE;
+  check(PCFactorGetMatSolverType(pc, &solver));
+  check(PCFactorGetUseInPlace(pc, &in_place));
+  if (in_place == PETSC_TRUE) return "the matrix is factored in place";
+  // A set-up fills in the default by itself.
+  check(PetscOptionsHasName(header(pc)->options, header(pc)->prefix, "-pc_factor_mat_solver_type", &asked));
+  if (solver != nullptr && !is_among(solver, {MATSOLVERGRAFT, asked == PETSC_TRUE ? "" : MATSOLVERPETSC})) {
+    return std::string("the solver type ") + solver + " works on the host";
+  }
+  Mat factor = nullptr;
+  if (pc->setupcalled) check(PCFactorGetMatrix(pc, &factor));
+  if (factor == nullptr || device_factor_of(factor) != nullptr) return {};
+  return "the factor is on the host: it was set up apart from this solve, or its rows form a long chain";
+}
+
+std::string against_part(PC pc) {
+  if (std::string obstacle = against_type_of(pc); !obstacle.empty()) return obstacle;
+  if (has_type_among(pc, {PCILU, PCICC})) return against_factor(pc);
+  if (has_type_among(pc, {PCPBJACOBI, PCVPBJACOBI}) && pc->setupcalled && !has_blocks_on_device(pc)) {
+    return "the preconditioner was set up on the host, apart from this solve";
+  }
+  return {};
+}
+
+std::string against_inner(PC pc) {
+  for (PC inner : inner_preconditioners(pc)) {
+    const std::string obstacle = against_part(inner);
+    if (!obstacle.empty()) return std::string("-") + prefix_of(inner) + "pc_type: " + obstacle;
+    if (std::string deeper = against_inner(inner); !deeper.empty()) return deeper;
+  }
+  return {};
+}
+
+// Being in PETSc's library is not enough: Fortran's stubs are, and what SNES and Tao hand to a KSP calls the
+// application.
+template <class Function>
+bool calls_application(Function* function) {
+  if (function == nullptr) return false;
+  const char* found = petsc_function_at(reinterpret_cast<const void*>(function));
+  const std::string_view name = found != nullptr ? found : "";
+  const auto mentions = [&](const char* part) { return name.find(part) != std::string_view::npos; };
+  return !(name.rfind("KSP", 0) == 0 || name.rfind("PCMGResidual", 0) == 0) || mentions("SNES") || mentions("Error");
+}
+
+bool calls_application(Mat A) {
+  if (A == nullptr) return false;
+  for (MatNullSpace space : {A->nullsp, A->transnullsp}) {
+    if (space != nullptr && space->remove != nullptr) return true;
+  }
+  const std::string_view type = type_name(A);
+  const bool stores_entries = type.rfind("seq", 0) == 0 || type.rfind("mpi", 0) == 0;
+  return !(stores_entries || type == MATSCHURCOMPLEMENT) || has_application_operation(*A->ops);
+}
+
+bool calls_application(PC pc) {
+  const std::string_view type = type_name(pc);
+  if (!has_device_form(type) && !is_direct(type) && !is_among(type, {PCREDUNDANT, PCHYPRE})) return true;
+  if (calls_application(pc->mat) || (pc->pmat != pc->mat && calls_application(pc->pmat))) return true;
+  for (const PC_MG_Levels* level : levels_of(pc)) {
+    if (calls_application(level->residual) || calls_application(level->residualtranspose)) return true;
+    for (Mat A : {level->A, level->interpolate, level->restrct}) {
+      if (calls_application(A)) return true;
+    }
+  }
+  // The others apply theirs through solvers.
+  if (type != PCCOMPOSITE) return false;
+  const std::vector<PC> parts = inner_preconditioners(pc);
+  return std::any_of(parts.begin(), parts.end(), [](PC part) { return calls_application(part); });
+}
+
+// The composed functions through which a method takes a callback, and whether they were last given the application's.
+struct Setters {
+  static constexpr const char* kName = "GraftSetters";
+  static constexpr std::array<const char*, 2> kEndings{"SetModifyPC_C", "SetOrthogonalization_C"};
+
+  std::array<void (*)(), kEndings.size()> stock{};
+  std::array<bool, kEndings.size()> took_callback{};
+};
+
+template <std::size_t Which, class... Rest>
+PetscErrorCode KSPSetCallback_Watched(KSP ksp, void (*callback)(), Rest... rest) {
+  return guarded([&] {
+    auto& setters = attached<Setters>(header(ksp), Setters::kName);
+    setters.took_callback[Which] = calls_application(callback);
+    check(reinterpret_cast<PetscErrorCode (*)(KSP, void (*)(), Rest...)>(setters.stock[Which])(ksp, callback, rest...));
+  });
+}
+
+}  // namespace
+
+std::string against_type_of(PC pc) {
+  std::string obstacle = against_type(type_name(pc));
+  MatSolverType solver = nullptr;
+  if (has_type_among(pc, {PCLU, PCCHOLESKY, PCQR})) check(PCFactorGetMatSolverType(pc, &solver));
+  return solver == nullptr || is_among(solver, {MATSOLVERPETSC}) ? obstacle : obstacle + ", from the package " + solver;
+}
+
+std::string against_preconditioner(PC pc) {
+  std::string obstacle = against_part(pc);
+  if (obstacle.empty() && !pc->setupcalled) obstacle = against_inner_options(pc);
+  return obstacle.empty() ? against_inner(pc) : obstacle;
+}
+
+bool may_run_application(KSP ksp) {
+  const auto* setters = attachment<Setters>(header(ksp), Setters::kName);
+  return std::any_of(ksp->monitor, ksp->monitor + ksp->numbermonitors, [](auto* f) { return calls_application(f); }) ||
+         calls_application(ksp->converged) || calls_application(compat::orthogonalization_of(ksp)) ||
+         (setters != nullptr && (setters->took_callback[0] || setters->took_callback[1])) ||
+         has_application_operation(*ksp->ops) || (ksp->pc != nullptr && calls_application(ksp->pc));
+}
+
+bool may_run_application_in_set_up(PC pc) {
+  return (pc->dm != nullptr && has_type_among(pc, {PCMG, PCFIELDSPLIT, PCASM})) || pc->modifysubmatrices != nullptr ||
+         calls_application(pc);
+}
+
+void watch_callbacks(KSP ksp) {
+  const std::array<void (*)(), 2> watched{reinterpret_cast<void (*)()>(KSPSetCallback_Watched<0, void*, void*>),
+                                          reinterpret_cast<void (*)()>(KSPSetCallback_Watched<1>)};
+  check(PetscObjectCompose(header(ksp), Setters::kName, nullptr));
+  for (const std::string& name : names_in(header(ksp)->qlist)) {
+    for (std::size_t s = 0; s < watched.size(); ++s) {
+      void (*stock)() = nullptr;
+      if (name.find(Setters::kEndings[s]) != std::string::npos)
+        check(PetscObjectQueryFunction(header(ksp), name.c_str(), &stock));
+      if (stock == nullptr || stock == watched[s]) continue;
+      attached<Setters>(header(ksp), Setters::kName).stock[s] = stock;
+      check(PetscObjectComposeFunction(header(ksp), name.c_str(), watched[s]));
+    }
+  }
+}
+
+}  // namespace graft

@@ -1,0 +1,116 @@
+// The operations of a stock AIJ matrix, which are PETSc's own outside a DeviceScope.
+#include <petscdm.h>
+
+#include "comm/coo_plan.hpp"
+#include "mat/state.hpp"
+#include "mat/types.hpp"
+#include "petsc/attachment.hpp"
+#include "petsc/type_name.hpp"
+
+namespace graft {
+namespace {
+
+// A subclass that the matrix has become since keeps those that it did not replace, and gets AIJ's.
+template <bool Parallel>
+const _MatOps& present_ops(Mat A) {
+  return (Parallel ? is_parallel_graft(A) : is_sequential_graft(A)) ? device_ops(Parallel) : parent_ops(Parallel);
+}
+
+template <bool Parallel, auto Operation, class... Arguments>
+PetscErrorCode MatOperation_Adoptable(Mat A, Arguments... arguments) {
+  const _MatOps* ops = nullptr;
+  const PetscErrorCode code = guarded([&] {
+    // A product's operation is given its result.
+    if constexpr (sizeof...(Arguments) == 0) {
+      ops = &present_ops<Parallel>(A->product->A);
+    } else {
+      ops = &present_ops<Parallel>(A);
+    }
+  });
+  return code != PETSC_SUCCESS ? code : (ops->*Operation)(A, arguments...);
+}
+
+bool is_given(Mat A, const char* option) {
+  PetscBool given = PETSC_FALSE;
+  check(PetscOptionsHasName(header(A)->options, nullptr, option, &given));
+  return given == PETSC_TRUE;
+}
+
+template <bool Parallel>
+PetscErrorCode MatSetFromOptions_Adoptable(Mat A, compat::OptionItems items) {
+  return guarded([&] {
+    if (const auto stock = parent_ops(Parallel).setfromoptions) check(stock(A, items));
+    if (options().default_types && is_stock_aij(A) && A->preallocated == PETSC_FALSE && header(A)->prefix == nullptr) {
+      state_of(A).typed_by_options = true;
+    }
+  });
+}
+
+// PETSc gives a duplicate its original's coordinates.
+template <bool Parallel>
+PetscErrorCode MatDuplicate_Adoptable(Mat A, MatDuplicateOption option, Mat* duplicate) {
+  return guarded([&] {
+    check(parent_ops(Parallel).duplicate(A, option, duplicate));
+    if (const CooCount* count = attachment<CooCount>(header(A), CooCount::kName)) {
+      attach(header(*duplicate), CooCount::kName, std::make_unique<CooCount>(*count));
+    }
+    if (has_default_type(A) && is_stock_aij(*duplicate)) state_of(*duplicate).typed_by_options = true;
+  });
+}
+
+template <bool Parallel, auto... Operations>
+void exchange_operations(_MatOps& ops, bool adoptable) {
+  const _MatOps& stock = parent_ops(Parallel);
+  const auto exchange = [&](auto& operation, auto stock_operation, decltype(stock_operation) ours) {
+    if (operation == (adoptable ? stock_operation : ours)) operation = adoptable ? ours : stock_operation;
+  };
+  (exchange(ops.*Operations, stock.*Operations, MatOperation_Adoptable<Parallel, Operations>), ...);
+  exchange(ops.duplicate, stock.duplicate, MatDuplicate_Adoptable<Parallel>);
+  exchange(ops.setfromoptions, stock.setfromoptions, MatSetFromOptions_Adoptable<Parallel>);
+}
+
+template <bool Parallel, auto... More>
+void exchange_with_products(_MatOps& ops, bool adoptable) {
+  exchange_operations<Parallel, &_MatOps::mult, &_MatOps::multadd, &_MatOps::multtranspose, &_MatOps::multtransposeadd,
+                      &_MatOps::getdiagonal, &_MatOps::sor, More...>(ops, adoptable);
+}
+
+void exchange(Mat A, bool adoptable) {
+  if (has_type(A, MATMPIAIJ)) return exchange_with_products<true>(*A->ops, adoptable);
+  exchange_with_products<false, &_MatOps::transpose, &_MatOps::productsetfromoptions>(*A->ops, adoptable);
+}
+
+}  // namespace
+
+// PETSc's does not raise the state.
+PetscErrorCode MatRetrieveValues_Watched(Mat A) {
+  return guarded([&] {
+    check(reinterpret_cast<PetscErrorCode (*)(Mat)>(parent_function(A, "MatRetrieveValues_C"))(A));
+    state_of(A).copies.touch();
+  });
+}
+
+void make_adoptable(Mat A) {
+  if (!is_stock_aij(A)) return;
+  const auto before = A->ops->setfromoptions;
+  exchange(A, true);
+  if (A->ops->setfromoptions == before) return;
+  if (options().default_types) accept_device_coo(A);
+  if (has_type(A, MATSEQAIJ))
+    check(PetscObjectComposeFunction(header(A), "MatRetrieveValues_C", MatRetrieveValues_Watched));
+}
+
+void make_unadoptable(Mat A) {
+  exchange(A, false);
+  drop_stock_state(A);
+}
+
+bool has_default_type(Mat A) {
+  if (!options().default_types || !is_stock_aij(A) || is_given(A, "-mat_type") || is_given(A, "-dm_mat_type"))
+    return false;
+  DM dm = nullptr;
+  check(MatGetDM(A, &dm));
+  return dm != nullptr || state_of(A).typed_by_options;
+}
+
+}  // namespace graft

@@ -1,0 +1,70 @@
+// Which matrices' arrays the application has seen or supplied. It may write to those without telling PETSc, and stock
+// products would see that. Where its calls cannot be watched, all matrices count.
+#include <tuple>
+
+#include "mat/types.hpp"
+#include "petsc/attachment.hpp"
+#include "petsc/hooks.hpp"
+#include "petsc/type_name.hpp"
+
+namespace graft {
+namespace {
+
+constexpr const char* kKey = "GraftExposed";
+
+struct Exposed {};
+
+PetscObjectId first_watched = 0;
+
+void expose(Mat A) {
+  if (!has_type(A, MATMPIAIJ)) return (void)attached<Exposed>(header(A), kKey);
+  std::array<Mat, 2> blocks{};
+  check(MatMPIAIJGetSeqAIJ(A, blocks.data(), &blocks[1], nullptr));
+  for (Mat block : blocks) expose(block);
+}
+
+// Either the first argument is the matrix, or the last is where it was put.
+template <class First, class... Rest>
+Mat matrix_among(First first, Rest... rest) {
+  if constexpr (std::is_same_v<First, Mat>) {
+    return first;
+  } else {
+    return *std::get<sizeof...(Rest) - 1>(std::tuple(rest...));
+  }
+}
+
+// `Which` keeps functions of one type apart.
+template <int Which, class Function>
+struct Exposing;
+
+template <int Which, class... Arguments>
+struct Exposing<Which, PetscErrorCode(Arguments...)> {
+  static PetscErrorCode call(Arguments... arguments) {
+    const PetscErrorCode code = original<call>(arguments...);
+    return code != PETSC_SUCCESS ? code : guarded([&] { expose(matrix_among(arguments...)); });
+  }
+};
+
+}  // namespace
+
+bool is_exposed(Mat A) {
+  return redirects_reach() == Reached::none || application_uses_fortran() || header(A)->id < first_watched ||
+         attachment<Exposed>(header(A), kKey) != nullptr;
+}
+
+void redirect_exposure() {
+  Handle<PetscContainer, PetscContainerDestroy> newest;
+  check(PetscContainerCreate(PETSC_COMM_SELF, newest.out()));
+  first_watched = header(*newest.out())->id;
+#define GRAFT_EXPOSING(function) GRAFT_REDIRECT(function, Exposing<__LINE__, decltype(function)>::call)
+  GRAFT_EXPOSING(MatSeqAIJGetArray);
+  GRAFT_EXPOSING(MatSeqAIJGetArrayRead);
+  GRAFT_EXPOSING(MatSeqAIJGetArrayWrite);
+  GRAFT_EXPOSING(MatSeqAIJGetCSRAndMemType);
+  GRAFT_EXPOSING(MatCreateSeqAIJWithArrays);
+  GRAFT_EXPOSING(MatCreateMPIAIJWithSplitArrays);
+  GRAFT_EXPOSING(MatCreateMPIAIJWithSeqAIJ);
+#undef GRAFT_EXPOSING
+}
+
+}  // namespace graft

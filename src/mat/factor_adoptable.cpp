@@ -1,0 +1,86 @@
+// PETSc's own incomplete factor of a stock matrix, which goes to the device if it is made in a DeviceScope.
+#include "mat/factor_mat.hpp"
+#include "mat/types.hpp"
+#include "petsc/hooks.hpp"
+
+namespace graft {
+namespace {
+
+PetscErrorCode (*stock_get_factor)(Mat, MatFactorType, Mat*) = nullptr;
+_MatOps stock_symbolic{};
+
+// Each symbolic factorisation starts from PETSc's empty factor.
+void make_stock_again(Mat F) {
+  const DeviceFactor* data = device_factor_of(F);
+  if (data == nullptr) return;
+  *F->ops = *data->stock_ops;
+  F->assembled = PETSC_FALSE;
+  check(PetscObjectCompose(header(F), DeviceFactor::kName, nullptr));
+}
+
+template <auto Symbolic, class... Arguments>
+PetscErrorCode MatFactorSymbolic_Stock(Mat F, Arguments... arguments) {
+  return guarded([&] {
+    make_stock_again(F);
+    check((F->ops->*Symbolic)(F, arguments...));
+  });
+}
+
+// The factor has no arrays on the host, so none of PETSc's operations that read them may stay.
+bool adopt_factor(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) {
+  if (!is_stock_aij(A) || !is_sequential_graft(A) || F->assembled == PETSC_TRUE) return false;
+  DeviceFactor* data = analyse_factor(F, A, rows, columns, info);
+  if (data == nullptr) return false;
+  const _MatOps& stock = data->stock_ops.emplace(*F->ops);
+  check(PetscLayoutSetUp(F->rmap));
+  check(PetscLayoutSetUp(F->cmap));
+  F->preallocated = PETSC_TRUE;
+  _MatOps& ops = *F->ops = _MatOps{};
+  ops.destroy = stock.destroy;
+  ops.getinfo = MatGetInfo_GraftFactor;
+  if (F->factortype == MAT_FACTOR_ICC) {
+    ops.iccfactorsymbolic = MatFactorSymbolic_Stock<&_MatOps::iccfactorsymbolic>;
+    ops.choleskyfactorsymbolic = MatFactorSymbolic_Stock<&_MatOps::choleskyfactorsymbolic>;
+  } else {
+    ops.ilufactorsymbolic = MatFactorSymbolic_Stock<&_MatOps::ilufactorsymbolic>;
+    ops.lufactorsymbolic = MatFactorSymbolic_Stock<&_MatOps::lufactorsymbolic>;
+  }
+  install_numeric(F);
+  return true;
+}
+
+PetscErrorCode MatILUFactorSymbolic_Adoptable(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo* info) {
+  return guarded([&] {
+    if (!adopt_factor(F, A, rows, columns, *info)) check(stock_symbolic.ilufactorsymbolic(F, A, rows, columns, info));
+  });
+}
+
+PetscErrorCode MatICCFactorSymbolic_Adoptable(Mat F, Mat A, IS order, const MatFactorInfo* info) {
+  return guarded([&] {
+    if (!adopt_factor(F, A, order, order, *info)) check(stock_symbolic.iccfactorsymbolic(F, A, order, info));
+  });
+}
+
+// The application may hold the factor long before a solve decides where it is to be.
+PetscErrorCode MatGetFactor_Adoptable(Mat A, MatFactorType type, Mat* F) {
+  const PetscErrorCode code = stock_get_factor(A, type, F);
+  if (code != PETSC_SUCCESS || *F == nullptr || !is_stock_aij(A)) return code;
+  _MatOps& ops = *(*F)->ops;
+  if (type == MAT_FACTOR_ICC) {
+    take_over(ops.iccfactorsymbolic, MatICCFactorSymbolic_Adoptable, stock_symbolic.iccfactorsymbolic);
+  } else {
+    take_over(ops.ilufactorsymbolic, MatILUFactorSymbolic_Adoptable, stock_symbolic.ilufactorsymbolic);
+  }
+  return code;
+}
+
+}  // namespace
+
+void register_adoptable_factors() {
+  check(MatSolverTypeGet(MATSOLVERPETSC, MATSEQAIJ, MAT_FACTOR_ILU, nullptr, nullptr, &stock_get_factor));
+  for (const MatFactorType type : {MAT_FACTOR_ILU, MAT_FACTOR_ICC}) {
+    check(MatSolverTypeRegister(MATSOLVERPETSC, MATSEQAIJ, type, MatGetFactor_Adoptable));
+  }
+}
+
+}  // namespace graft

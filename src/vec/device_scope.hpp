@@ -1,0 +1,87 @@
+// The time in which objects of PETSc's own types compute on the device: an adopted solve, or its set-up.
+//
+// Outside a scope a program's objects are stock, and so is all that it does with them. Inside:
+//   - AIJ matrices multiply, relax and factor on the device.
+//   - A standard vector that meets a device operation is *borrowed* until the scope ends, and then written back.
+//   - A new standard vector is *resident*: it keeps its values on the device between scopes, and fetches them if it is
+//     used meanwhile.
+// An array that the program may hold is *exposed*. It is current outside a scope, and throughout one that is
+// *observed*, in which the program's own code may run.
+#pragma once
+
+#include <unordered_set>
+
+#include "vec/types.hpp"
+
+namespace graft {
+
+// What the scopes of one solver have made.
+struct SolverStore {
+  std::unordered_set<Vec> residents;
+  int device_factors = 0;
+};
+
+class DeviceScope {
+ public:
+  // On all ranks of the communicator.
+  DeviceScope(MPI_Comm comm, std::shared_ptr<SolverStore> store);
+  // Ends it, if end() has not. A failure is only printed.
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+  void end();
+
+  // The scope that an object on this communicator is in, or null. One of fewer ranks does not count, since the object's
+  // other ranks may be outside it.
+  static DeviceScope* around(MPI_Comm comm);
+
+  const std::shared_ptr<SolverStore>& store() const { return store_; }
+
+  // From now on the program's code may run. Each rank says so for itself.
+  void observe();
+  // Changes whenever that code may have run since the last call.
+  static std::uint64_t epoch();
+
+  // Makes a vector compute on the device until the end; false if it cannot.
+  bool wake(Vec v);
+  // For a new vector with Graft's storage.
+  void add_resident(Vec v);
+
+  // Takes a vector out of its scope at once. One that was borrowed is standard again.
+  static void dismiss(Vec v);
+  // For one that is being destroyed.
+  static void forget(Vec v);
+
+  // Keeps new objects and standard ones on the host, for its own lifetime.
+  class Suspension {
+   public:
+    Suspension() : suspended_(std::exchange(innermost_, nullptr)) {}
+    ~Suspension() { innermost_ = suspended_; }
+    Suspension(const Suspension&) = delete;
+    Suspension& operator=(const Suspension&) = delete;
+
+   private:
+    DeviceScope* suspended_;
+  };
+
+ private:
+  void enlist(Vec v);
+  bool share_aliases_of(Vec v);
+
+  static inline DeviceScope* innermost_ = nullptr;
+  static inline std::uint64_t epoch_ = 0;
+
+  DeviceScope* outer_;
+  int ranks_;
+  std::shared_ptr<SolverStore> store_;
+  std::unordered_set<Vec> awake_;
+  bool observed_ = false;
+  bool ended_ = false;
+};
+
+// Whether an operation can work on the vector's device side; in a scope, that wakes it. All ranks of a vector must ask
+// together, or they would differ in its operations.
+bool on_device(Vec v);
+
+}  // namespace graft
