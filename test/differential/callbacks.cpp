@@ -68,7 +68,8 @@ void act(const Callback& c, KSP ksp, PetscInt iteration) {
   if (c.choice == kReadPointers) read_pointers(p);
   if (c.choice == kReadVectors) read_vectors(p, ksp);
   if (c.choice == kWriteBystander && p.bystander->keeps_pointer) flip_signs(p, *p.bystander, mix(c.salt, iteration));
-  if (c.choice == kWriteMatrix && iteration == 1 && p.amat().keeps_pointer) write_entry(p, p.amat(), c.salt);
+  if (c.choice == kWriteMatrix && iteration == 1 && p.amat().keeps_pointer && !p.relaxes)
+    write_entry(p, p.amat(), c.salt);
   if (c.choice < kFirstCollective || !can_build_solution(p, ksp)) return;
   if (c.choice == kMakeVectors && iteration == 1) make_vectors(p, ksp);
   if (c.choice == kBuildSolution) {

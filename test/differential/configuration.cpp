@@ -179,6 +179,7 @@ void choose_preconditioner(Program& p, Solver& s, PC pc) {
   if (!needs_weak(p, s.method)) add_strong_preconditioners(p, all);
   const Preconditioner& choice = p.random.among(all);
   s.pc = choice.type;
+  p.relaxes = p.relaxes || s.pc == PCEISENSTAT || (s.pc + choice.options).find(PCSOR) != std::string::npos;
   s.pc_transposes = choice.transposes;
   s.pc_is_local = choice.is_local;
   drop_inner(s);

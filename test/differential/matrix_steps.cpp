@@ -106,11 +106,12 @@ void change_values(Program& p) {
     announce("MatShift of");
     ok(MatShift(a.mat, scalar(0.125)));
   }
+  if (p.relaxes) assemble(a.mat);
 }
 
 void change_pattern(Program& p) {
   Matrix& a = p.random.among(p.matrices);
-  if (a.own_arrays || a.stored) return;
+  if (a.own_arrays || a.stored || (p.relaxes && p.grid.coupled_fields)) return;
   p.out.step("new nonzeros in " + a.label);
   drop_pointer(a);
   for (Solver& s : p.solvers) drop_inner(s);
@@ -156,7 +157,8 @@ void change_on_one_rank(Program& p) {
   const int writer = p.random.below(p.ranks);
   const std::uint64_t salt = p.random.bits();
   // That rank alone then sets the preconditioner up again, or has Chebyshev estimate eigenvalues.
-  const bool raises_state = s.pc_is_local && std::string(s.method.type) != KSPCHEBYSHEV && p.random.one_in(2);
+  const bool raises_state =
+      s.pc_is_local && !p.relaxes && std::string(s.method.type) != KSPCHEBYSHEV && p.random.one_in(2);
   p.out.step("rank " + std::to_string(writer) + " writes an entry of " + a.label +
              (raises_state ? " and raises its state" : ""));
   if (raises_state) ok(KSPSetUp(s.ksp));

@@ -111,6 +111,9 @@ struct Program {
 
   Grid grid;
   bool has_null_spaces = false;
+  // PETSc's SOR keeps the inverse of the diagonal until the next assembly, and its size for ever. From the first SOR
+  // on, the steps stay clear of changes that leave it stale.
+  bool relaxes = false;
   std::deque<Matrix> matrices;  // the operator, then any separate Pmat
   std::deque<Vector> vectors;
   std::deque<Solver> solvers;
