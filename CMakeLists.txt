@@ -33,6 +33,12 @@ function(graft_precompile target)
   endif()
 endfunction()
 
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ stdlib.h GRAFT_HAS_GLIBC)
+if(NOT GRAFT_HAS_GLIBC)
+  message(FATAL_ERROR "This C library is not glibc, whose loader Graft relies on: build on a system with glibc.")
+endif()
+
 include(cmake/petsc.cmake)
 include(cmake/cuda.cmake)
 include(cmake/kokkos.cmake)

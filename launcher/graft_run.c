@@ -1,4 +1,4 @@
-/* graft-run: starts a PETSc program with Graft loaded and its types chosen. */
+/* graft-run: starts a PETSc program with Graft loaded and its solves adopted. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -16,12 +16,13 @@ static const char usage[] =
     "Usage: graft-run PROGRAM [ARGUMENT...]\n"
     "       mpirun -n 4 graft-run PROGRAM [ARGUMENT...]\n"
     "\n"
-    "Runs a PETSc program with Graft's matrices and vectors. What you give in PETSC_OPTIONS\n"
+    "Runs a PETSc program with its solves on the GPU. What you give in PETSC_OPTIONS\n"
     "or after PROGRAM wins over the launcher's choices. 'graft-run PROGRAM -help' lists all options:\n"
     "\n"
     "  -graft_backend NAME   cuda, kokkos, host or checked (default: a GPU if there is one, else host)\n"
     "  -graft_adopt 0        leave solves with stock matrices and vectors on the host\n"
     "  -graft_strict         make a host fallback inside a solve an error\n"
+    "  -graft_require_device make a solve that would stay on the host an error\n"
     "  -graft_view           print a summary at the end\n"
     "  -graft_report FILE    write that summary as JSON\n";
 

@@ -5,6 +5,7 @@ configure_file(backend/config.hpp.in generated/backend/config.hpp)
 # What a back end may include: nothing of PETSc or MPI.
 add_library(graft_seam INTERFACE)
 target_include_directories(graft_seam INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
+include(../cmake/exact_sums.cmake)
 
 file(GLOB core_sources CONFIGURE_DEPENDS backend/host/*.cpp backend/checked/*.cpp device/*.cpp sparse/*.cpp
      precond/*.cpp)
@@ -18,20 +19,32 @@ else()
 endif()
 
 file(GLOB plugin_sources CONFIGURE_DEPENDS petsc/*.cpp comm/*.cpp vec/*.cpp mat/*.cpp ksp/*.cpp plugin/*.cpp)
-add_library(graft SHARED ${plugin_sources})
-target_include_directories(graft PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(graft PUBLIC Graft::petsc PRIVATE graft_core ${CMAKE_DL_LIBS})
+add_library(graft_plugin MODULE ${plugin_sources})
+target_link_libraries(graft_plugin PRIVATE Graft::petsc graft_core ${CMAKE_DL_LIBS})
 # PETSc's tables of operations are also read as lists of pointers.
-target_compile_options(graft PRIVATE -fno-strict-aliasing)
-graft_precompile(graft <algorithm> <sstream> device/mirror.hpp petsc/boundary.hpp)
-# Without this PETSC_EXTERN exports nothing, as in a PETSc configured without C++ or without visibility.
+target_compile_options(graft_plugin PRIVATE -fno-strict-aliasing)
+graft_precompile(graft_plugin <algorithm> <sstream> device/mirror.hpp petsc/boundary.hpp)
+
+# What programs load or link. It takes PETSc's headers, and none of its libraries.
+file(GLOB front_sources CONFIGURE_DEPENDS plugin/front/*.cpp)
+add_library(graft SHARED ${front_sources})
+target_include_directories(graft SYSTEM PRIVATE ${GRAFT_PETSC_INCLUDES})
+target_compile_definitions(graft PRIVATE $<TARGET_PROPERTY:Graft::petsc,INTERFACE_COMPILE_DEFINITIONS>)
+target_link_libraries(graft INTERFACE Graft::petsc PRIVATE graft_seam ${CMAKE_DL_LIBS})
+target_link_options(graft PRIVATE -Wl,-z,defs)
+add_dependencies(graft graft_plugin)
+
 file(STRINGS ${petsc_conf} line REGEX "^#define PETSC_USE_VISIBILITY_CXX ")
-if(NOT line)
-  target_compile_definitions(graft PRIVATE PETSC_USE_VISIBILITY_CXX=1)
-endif()
-# PetscFinalize unloads its plugins while their callbacks are still registered.
-target_link_options(graft PRIVATE -Wl,-z,nodelete)
-install(TARGETS graft LIBRARY DESTINATION lib)
+foreach(library graft graft_plugin)
+  target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  # Without this PETSC_EXTERN exports nothing, as in a PETSc configured without C++ or without visibility.
+  if(NOT line)
+    target_compile_definitions(${library} PRIVATE PETSC_USE_VISIBILITY_CXX=1)
+  endif()
+  # PetscFinalize unloads its plugins while their callbacks are still registered.
+  target_link_options(${library} PRIVATE -Wl,-z,nodelete)
+endforeach()
+install(TARGETS graft graft_plugin LIBRARY DESTINATION lib)
 install(FILES ${PROJECT_SOURCE_DIR}/include/graft.h DESTINATION include)
 
 if(GRAFT_HAS_CUDA)

@@ -55,6 +55,9 @@ class Lockstep : public Listener {
     if (failed_) alarm(patience_seconds);
   }
 
+  // Empties the pool. The checked back end may pay for every idle block at each launch.
+  void testCaseEnded(const Catch::TestCaseStats& /*stats*/) override { test::check_cleanup(GraftRegister()); }
+
   void testRunEnded(const Catch::TestRunStats& /*stats*/) override { MPI_Comm_free(&meeting_); }
 
  private:

@@ -93,6 +93,10 @@ class Backend {
 
   const BackendInfo& info() const { return info_; }
 
+  // Null unless the application has ended the device's runtime. All memory, pinned too, is then gone: releases do
+  // nothing, and all else throws.
+  virtual const char* why_lost() const noexcept { return nullptr; }
+
   // Null when the memory is exhausted. A release waits for the work that uses the block.
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* block) noexcept = 0;

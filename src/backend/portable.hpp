@@ -82,17 +82,7 @@ GRAFT_BODY void atomic_lower(Index* at, Index value) {
 
 #endif  // GRAFT_OWN_ATOMICS
 
-// Reads memory that the running kernel does not write.
-template <class T>
-GRAFT_BODY T load_constant(const T* at) {
-#ifdef __CUDA_ARCH__
-  return __ldg(at);
-#else
-  return *at;
-#endif
-}
-
-// The same, for memory that is read once and so should not displace what the cache holds.
+// Reads memory that is read once, and so should not displace what the cache holds.
 template <class T>
 GRAFT_BODY T load_once(const T* at) {
 #ifdef __CUDA_ARCH__

@@ -54,8 +54,7 @@ GRAFT_BODY Complex exponential(Complex a) {
   return {radius * std::cos(a.im), radius * std::sin(a.im)};
 }
 GRAFT_BODY Complex logarithm(Complex a) { return {std::log(magnitude(a)), std::atan2(a.im, a.re)}; }
-GRAFT_BODY Complex load_constant(const Complex* at) { return {load_constant(&at->re), load_constant(&at->im)}; }
-GRAFT_BODY Complex load_once(const Complex* at) { return {load_constant(&at->re), load_once(&at->im)}; }
+GRAFT_BODY Complex load_once(const Complex* at) { return {at->re, load_once(&at->im)}; }
 
 using Scalar = std::conditional_t<GRAFT_COMPLEX != 0, Complex, Real>;
 

@@ -13,6 +13,7 @@ void Staging::release() noexcept {
 
 char* Staging::claim(std::size_t bytes) {
   constexpr std::size_t kAlignment = 64;
+  if (const char* reason = device_.backend().why_lost()) throw Error(Cause::device, reason);
   if (ring_ == nullptr) ring_ = static_cast<char*>(device_.allocate_pinned(kChunks * kChunkBytes));
   if (used_ + bytes > kChunkBytes) {
     in_use_until_[chunk_] = device_.record();

@@ -18,6 +18,11 @@ constexpr PetscInt kFewRows = 2000;
 
 // Each of these gives an obstacle, or nothing.
 
+std::string against_device() {
+  const char* loss = device().backend().why_lost();
+  return loss != nullptr ? loss : "";
+}
+
 std::string against_vector(Vec v) {
   if (v == nullptr || is_named(v)) return {};
   if (state_of(v) == nullptr && !is_standard(v)) return std::string("a vector is of type ") + type_name(v);
@@ -85,7 +90,8 @@ Verdict decide(PC pc, const Adoption& adoption) {
   if (!no_gain.empty() && !adoption.store) return {Way::leave, no_gain};
 
   start_devices(comm_of(pc));
-  const std::string odd = first_of({method.odd_vector, against_matrix(pc->mat), against_matrix(pc->pmat)});
+  const std::string odd =
+      first_of({against_device(), method.odd_vector, against_matrix(pc->mat), against_matrix(pc->pmat)});
   if (no_gain.empty()) no_gain = against_preconditioner(pc);
   std::array<int, 3> found{odd.empty() ? 0 : 1, no_gain.empty() ? 0 : 1,
                            adoption.store ? adoption.store->device_factors : 0};

@@ -25,8 +25,7 @@ using RankCount = PetscMPIInt;
 #endif
 
 // Whether the library defines petscstack, which marks a debugging build.
-constexpr bool kHasCallStack =
-    PetscDefined(USE_DEBUG) != 0 && (PETSC_VERSION_LT(3, 19, 0) || PetscDefined(HAVE_THREADSAFETY) == 0);
+constexpr bool kHasCallStack = PetscDefined(USE_DEBUG) != 0;
 
 // What VecPointwiseDivide makes of 0/0.
 constexpr PetscReal kZeroOverZero = PETSC_VERSION_GE(3, 26, 0) ? 1 : 0;

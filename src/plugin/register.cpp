@@ -5,7 +5,6 @@
 #include "ksp/solves.hpp"
 #include "mat/types.hpp"
 #include "petsc/boundary.hpp"
-#include "petsc/build_check.hpp"
 #include "petsc/fallbacks.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/journal.hpp"
@@ -23,7 +22,7 @@ PetscErrorCode GraftFinalize() {
   const PetscErrorCode code = guarded([] {
     // A failure in work that nobody waited for is still a failure.
     const PetscErrorCode flushed = guarded([] {
-      if (running_device()) device().synchronize();
+      if (running_device() && device().backend().why_lost() == nullptr) device().synchronize();
     });
     report(options());
     check(flushed);
@@ -44,7 +43,11 @@ using namespace graft;
 
 PetscErrorCode GraftRegister() {
   return guarded([] {
-    require_matching_petsc();
+    // PetscInitialized() would not do: it is still false while -dll_append loads.
+    if (PETSC_COMM_WORLD == MPI_COMM_NULL) {
+      throw Error(Cause::wrong_state,
+                  "the PETSc that this library was built for has not been initialised: call PetscInitialize() first");
+    }
     const Options options = read_options();
     require_writable_report(options);
     apply_options(options);
@@ -62,6 +65,3 @@ PetscErrorCode GraftRegister() {
     registered = true;
   });
 }
-
-// What -dll_append calls.
-PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_graft() { return GraftRegister(); }

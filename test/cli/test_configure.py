@@ -12,6 +12,7 @@ PETSCS = (
     ("3.20.0", ("USE_REAL___FLOAT128", SHARED), "precision .*=single or double"),
     ("3.20.0", (DOUBLE,), "static .* --with-shared-libraries=1"),
     ("3.20.0", (DOUBLE, SHARED, "HAVE_MPIUNI"), "no MPI: .* --with-mpi=1"),
+    ("3.20.0", (DOUBLE, SHARED, "HAVE_THREADSAFETY"), "thread-safe.* --with-threadsafety=0"),
     ("3.20.0", None, "no petscconf.h: install its development files"),
 )
 
@@ -44,11 +45,15 @@ class Configure(CliTest):
             self.refuses("name a built PETSc", f"-DPETSC_DIR={self.folder}")
             nowhere = {"PKG_CONFIG_LIBDIR": str(self.folder), "PKG_CONFIG_PATH": "", "CMAKE_PREFIX_PATH": ""}
             self.refuses("No PETSc was found: .* PETSC_DIR", "-DPETSC_DIR=", env=nowhere)
+        with self.subTest("no glibc"):
+            self.write("", "stdlib.h")
+            headers = (f"-DCMAKE_REQUIRED_INCLUDES={self.folder}", "-UGRAFT_HAS_GLIBC")
+            self.refuses("not glibc", *headers, f"-DPETSC_DIR={PETSC_DIR}")
         with self.subTest("old CUDA"):
             nvcc = self.write("#!/bin/sh\necho 'Cuda compilation tools, release 11.8, V11.8.89'\n", "nvcc")
             nvcc.chmod(0o755)
             self.refuses(
-                "CUDA 11.8 is too old: .* 12 or 13", f"-DCMAKE_CUDA_COMPILER={nvcc}", f"-DPETSC_DIR={PETSC_DIR}"
+                "CUDA 11.8 is too old: .* 12 or 13", "-UCMAKE_REQUIRED_INCLUDES", "-UGRAFT_HAS_GLIBC", f"-DCMAKE_CUDA_COMPILER={nvcc}", f"-DPETSC_DIR={PETSC_DIR}"
             )
 
 

@@ -3,6 +3,7 @@ find_package(CUDAToolkit 12 REQUIRED)
 
 add_library(graft_cuda MODULE
   algorithms.cu
+  context.cpp
   cuda_backend.cpp
   cusparse.cpp
   for_each.cu

@@ -10,20 +10,6 @@
 namespace graft::cuda {
 namespace {
 
-int select_device(const DeviceChoice& choice) {
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status != cudaSuccess || count == 0) {
-    const bool no_driver = status == cudaErrorInsufficientDriver;
-    throw Error(Cause::unsupported,
-                std::string("no GPU is usable (") +
-                    (no_driver ? "the NVIDIA driver is missing or too old" : cudaGetErrorString(status)) + ")");
-  }
-  const int index = choice.among(count);
-  check(cudaSetDevice(index), "select the GPU");
-  return index;
-}
-
 Stream create_stream() {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
@@ -55,27 +41,26 @@ class CudaBackend final : public Backend {
     }
   }
 
+  const char* why_lost() const noexcept override { return why_context_is_lost(); }
+
   void* allocate(std::size_t bytes) override {
+    const InContext in_context;
     void* block = nullptr;
     return granted(cudaMalloc(&block, bytes)) ? block : nullptr;
   }
 
-  void release(void* block) noexcept override {
-    cudaStreamSynchronize(stream_.get());
-    const DeviceBlock owner(block);
-  }
+  void release(void* block) noexcept override { release_after_work<cudaFree>(block); }
 
   void* allocate_pinned(std::size_t bytes) override {
+    const InContext in_context;
     void* block = nullptr;
     return granted(cudaHostAlloc(&block, bytes, cudaHostAllocMapped)) ? block : nullptr;
   }
 
-  void release_pinned(void* block) noexcept override {
-    cudaStreamSynchronize(stream_.get());
-    const PinnedBlock owner(block);
-  }
+  void release_pinned(void* block) noexcept override { release_after_work<cudaFreeHost>(block); }
 
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
+    const InContext in_context;
     const cudaMemcpyKind kind = direction == Direction::to_device ? cudaMemcpyHostToDevice
                                 : direction == Direction::to_host ? cudaMemcpyDeviceToHost
                                                                   : cudaMemcpyDeviceToDevice;
@@ -83,16 +68,24 @@ class CudaBackend final : public Backend {
   }
 
   Fence record() override {
+    const InContext in_context;
     check(cudaEventRecord(event(latest_ + 1), stream_.get()), "record an event");
     return ++latest_;
   }
 
   // An event that has been used again stands for a later point, which is as good.
-  void wait(Fence fence) override { check(cudaEventSynchronize(event(fence)), "finish its work"); }
+  void wait(Fence fence) override {
+    const InContext in_context;
+    check(cudaEventSynchronize(event(fence)), "finish its work");
+  }
 
-  void for_each(const Launch& launch) override { launch_for_each(launch, stream_.get()); }
+  void for_each(const Launch& launch) override {
+    const InContext in_context;
+    launch_for_each(launch, stream_.get());
+  }
 
   Index sweep(const Sweep& sweep) override {
+    const InContext in_context;
     if (!tickets_) {
       tickets_ = allocate_block(sizeof(unsigned));
       check(cudaMemsetAsync(tickets_.get(), 0, sizeof(unsigned), stream_.get()), "prepare for sweeps");
@@ -102,16 +95,22 @@ class CudaBackend final : public Backend {
   }
 
   void exclusive_scan(Index* data, Index count, const Workspace& workspace) override {
+    const InContext in_context;
     launch_scan(data, count, workspace, stream_.get());
   }
 
   void reduce(const Launch& launch, void* result, const Workspace& workspace) override {
+    const InContext in_context;
     launch_reduction(launch, result, workspace, stream_.get());
   }
 
-  void sort(const Pairs& pairs, const Workspace& workspace) override { launch_sort(pairs, workspace, stream_.get()); }
+  void sort(const Pairs& pairs, const Workspace& workspace) override {
+    const InContext in_context;
+    launch_sort(pairs, workspace, stream_.get());
+  }
 
   void sort(const Segments& segments, const Workspace& workspace) override {
+    const InContext in_context;
     launch_sort(segments, workspace, stream_.get());
   }
 
@@ -128,6 +127,7 @@ class CudaBackend final : public Backend {
   }
 
   std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& matrix, Index /*longest_row*/) override {
+    const InContext in_context;
     if (!cusparse_) cusparse_.emplace(stream_.get());
     return cusparse_->matrix(matrix);
   }
@@ -135,12 +135,16 @@ class CudaBackend final : public Backend {
   void* native_stream() override { return stream_.get(); }
 
   bool is_device_memory(const void* pointer) override {
+    const InContext in_context;
     cudaPointerAttributes attributes{};
     check(cudaPointerGetAttributes(&attributes, pointer), "locate an array");
     return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
   }
 
-  void finish_foreign_work() override { check(cudaDeviceSynchronize(), "finish the application's work"); }
+  void finish_foreign_work() override {
+    const InContext in_context;
+    check(cudaDeviceSynchronize(), "finish the application's work");
+  }
 
   void push_range(const char* name) override { nvtxRangePushA(name); }
   void pop_range() override { nvtxRangePop(); }
@@ -152,10 +156,19 @@ class CudaBackend final : public Backend {
     return status == cudaSuccess;
   }
 
+  template <auto Free>
+  void release_after_work(void* block) noexcept {
+    while_context_lasts([&] {
+      cudaStreamSynchronize(stream_.get());
+      Free(block);
+    });
+  }
+
   cudaEvent_t event(Fence fence) const { return events_[fence % events_.size()].get(); }
 
   template <class Launcher>
   void reducing(const Program& program, Scalar* results, Launcher launch) {
+    const InContext in_context;
     mailbox_.expect(program.reductions);
     launch();
     mailbox_.collect(program.reductions, results);
@@ -175,5 +188,7 @@ class CudaBackend final : public Backend {
 
 extern "C" __attribute__((visibility("default"))) graft::Backend* graft_make_backend(
     const graft::DeviceChoice& choice) {
-  return new graft::cuda::CudaBackend(graft::cuda::select_device(choice));
+  const int index = graft::cuda::take_context(choice);
+  const graft::cuda::InContext in_context;
+  return new graft::cuda::CudaBackend(index);
 }

@@ -32,6 +32,7 @@ class CusparseMatrix final : public VendorMatrix {
   }
 
   void multiply(Scalar alpha, const Scalar* x, Scalar beta, Scalar* y) override {
+    const InContext in_context;
     check(cusparseDnVecSetValues(x_.get(), const_cast<Scalar*>(x)), "take a vector");
     check(cusparseDnVecSetValues(y_.get(), y), "take a vector");
     if (!workspace_) prepare(alpha, beta);

@@ -10,7 +10,8 @@ constexpr int kThreads = 256;
 constexpr int kWarps = kThreads / kWarp;
 constexpr unsigned kAllLanes = 0xFFFFFFFFU;
 
-// A kernel given to launch_overlapped() calls this before it touches global memory.
+// A kernel given to launch_overlapped() calls this before it touches global memory. It must not read through the
+// read-only cache, whose loads may be moved ahead of this: the kernel before may still be writing.
 __device__ inline void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();

@@ -6,7 +6,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "backend/error.hpp"
+#include "backend/cuda/context.hpp"
 
 namespace graft::cuda {
 
@@ -17,11 +17,18 @@ inline void check(cudaError_t status, const char* action) {
               std::string("CUDA failed to ") + action + ": " + cudaGetErrorString(status));
 }
 
+template <class Work>
+void while_context_lasts(Work work) {
+  if (why_context_is_lost() != nullptr) return;
+  const InContext in_context;
+  work();
+}
+
 template <auto Destroy>
 struct Destroyer {
   template <class Handle>
   void operator()(Handle handle) const {
-    Destroy(handle);
+    while_context_lasts([&] { Destroy(handle); });
   }
 };
 

@@ -22,7 +22,7 @@ __device__ void multiply_chunk(const CsrView& csr, Index first, int count, const
   }
   Scalar factor[kPerThread];
 #pragma unroll
-  for (int k = 0; k < kPerThread; ++k) factor[k] = column[k] >= 0 ? load_constant(x + column[k]) : Scalar(0);
+  for (int k = 0; k < kPerThread; ++k) factor[k] = column[k] >= 0 ? x[column[k]] : Scalar(0);
 #pragma unroll
   for (int k = 0; k < kPerThread; ++k) term[k] *= factor[k];
 }
@@ -86,14 +86,14 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks)
   const CsrView& csr = matrix.csr;
   await_earlier_kernels();
   for (Index tile = blockIdx.x; tile < matrix.tiles; tile += gridDim.x) {
-    const Index first_row = load_constant(matrix.first_row + tile);
-    const int rows = load_constant(matrix.first_row + tile + 1) - first_row;
+    const Index first_row = matrix.first_row[tile];
+    const int rows = matrix.first_row[tile + 1] - first_row;
     // Few rows are dealt out over all the warps, so that each has few long ones.
     const int own = rows > kThreads / 4 ? threadIdx.x : threadIdx.x % kWarp * kWarps + threadIdx.x / kWarp;
-    const Index begin = load_constant(csr.row_start + first_row + least(own, rows));
-    const Index end = load_constant(csr.row_start + first_row + least(own + 1, rows));
-    Index first = load_constant(csr.row_start + first_row);
-    const Index tile_end = load_constant(csr.row_start + first_row + rows);
+    const Index begin = csr.row_start[first_row + least(own, rows)];
+    const Index end = csr.row_start[first_row + least(own + 1, rows)];
+    Index first = csr.row_start[first_row];
+    const Index tile_end = csr.row_start[first_row + rows];
     const Index pieces = TiledView::pieces_of(tile_end - first);
     Scalar sum = 0;
     for (const Index stop = pieces > 0 ? first + kChunk : tile_end; first < stop;) {

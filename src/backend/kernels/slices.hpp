@@ -99,7 +99,7 @@ template <class Record>
 GRAFT_BODY Record load_record(const Record* at) {
 #ifdef __CUDA_ARCH__
   static_assert(sizeof(Record) == sizeof(int4));
-  const int4 words = __ldg(reinterpret_cast<const int4*>(at));
+  const int4 words = *reinterpret_cast<const int4*>(at);
   Record record;
   memcpy(&record, &words, sizeof record);
   return record;
@@ -120,7 +120,7 @@ GRAFT_BODY Index unpack_column(std::uint64_t word, int k, PageAt page_at) {
 }
 
 GRAFT_BODY Index unpack_column(const std::uint32_t* block, std::uint64_t word, int k) {
-  return unpack_column(word, k, [&](std::uint32_t p) { return load_constant(block + IndexBlock::kPagesAt + p); });
+  return unpack_column(word, k, [&](std::uint32_t p) { return block[IndexBlock::kPagesAt + p]; });
 }
 
 // One lane's share of a product. Batch entries are loaded before any is used; a lane that lacks an entry loads nothing
@@ -172,8 +172,8 @@ class SliceLane {
         a[u] = 0;
         b[u] = 0;
         if (present[u]) {
-          b[u] = load_constant(x_ + (row + d.offset));
-          if (Coding == ValueCoding::symmetric) a[u] = load_constant(matrix_.value + (first_value_ + d.place(lane_)));
+          b[u] = x_[row + d.offset];
+          if (Coding == ValueCoding::symmetric) a[u] = matrix_.value[first_value_ + d.place(lane_)];
           if (Coding == ValueCoding::plain) a[u] = load_once(own_values(first) + u * kSliceHeight);
         }
       }
@@ -235,7 +235,7 @@ class SliceLane {
       for (int u = 0; u < Batch; ++u) {
         b[u] = 0;
         if (first + u < length) {
-          b[u] = load_constant(x_ + column[u]);
+          b[u] = x_[column[u]];
           if (Coding == ValueCoding::dictionary) a[u] = look_up(code, u);
         }
       }
@@ -249,7 +249,7 @@ class SliceLane {
   GRAFT_BODY const Scalar* own_values(int k) const { return matrix_.value + (first_value_ + k * kSliceHeight + lane_); }
 
   GRAFT_BODY Scalar look_up(const std::uint32_t (&code)[kPacks], int u) const {
-    return load_constant(matrix_.value + unpack_code(code[u / kPack], u));
+    return matrix_.value[unpack_code(code[u / kPack], u)];
   }
 
   const SlicedView& matrix_;

@@ -17,6 +17,7 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   endif()
   add_library(graft_seam INTERFACE)
   target_include_directories(graft_seam INTERFACE ../.. ${GRAFT_BUILD}/src/generated)
+  include(../../../cmake/exact_sums.cmake)
 endif()
 
 function(add_kokkos_module name)
