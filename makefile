@@ -33,7 +33,7 @@ test: export OMPI_MCA_mpi_yield_when_idle ?= 1
 test: export OMPI_MCA_hwloc_base_binding_policy ?= none
 test:
 	@scripts/setup.sh test
-	@$(call configure,ON,OFF)
+	@$(call configure,ON,ON)
 	@$(compile)
 	scripts/mpi-env.sh ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error --parallel $(JOBS) $(CTEST_ARGS)
 

@@ -93,6 +93,7 @@ if ((${#python[@]})) && ! cmp -s scripts/lint-requirements.txt "$venv/requiremen
 fi
 export RUFF_CACHE_DIR=$build/ruff-cache MYPY_CACHE_DIR=$build/mypy-cache
 
+check layers scripts/check-layers.sh
 ((${#formatted[@]} == 0)) || check clang-format clang-format --dry-run --Werror "${formatted[@]}"
 ((${#shell[@]} == 0)) || check shellcheck shellcheck --external-sources "${shell[@]}"
 ((${#python[@]} == 0)) || check "ruff check" "$venv/bin/ruff" check --quiet "${python[@]}"

@@ -6,7 +6,7 @@
 # only the Catch2 suite runs, on the checked back end.
 set -euo pipefail
 
-all=(3.18-real 3.18-complex 3.18-int64 3.26 single-debug cuda)
+all=(3.18-real 3.18-complex 3.18-int64 ubuntu 3.20 3.21 3.22 3.23 3.24 3.25 3.26 single-debug cuda)
 scripts=$(cd "$(dirname "$0")" && pwd)
 build=$(realpath -m -- "${1:?usage: test-matrix.sh BUILD [FLAVOUR...]}")
 shift
@@ -48,7 +48,12 @@ fetch() {
     3.18-real) from_debian libpetsc-real3.18-dev petsc3.18 real ;;
     3.18-complex) from_debian libpetsc-complex3.18-dev petsc3.18 complex ;;
     3.18-int64) from_debian libpetsc64-real3.18-dev petsc64-3.18 real ;;
-    3.26) from_conda 3.26 ;;
+    # Ubuntu 24.04's release, linked as Ubuntu links all its libraries.
+    ubuntu)
+      PETSC_RELEASE=3.19.6 from_source "$1" build-petsc.sh --with-cxx=0 --with-fc=mpifort --with-debugging=0 \
+        COPTFLAGS=-O0 FOPTFLAGS=-O0 --LDFLAGS=-Wl,-Bsymbolic-functions
+      ;;
+    3.2[0-6]) from_conda "$1" ;;
     single-debug) from_source "$1" build-petsc.sh --with-cxx=0 --with-precision=single --with-debugging=1 COPTFLAGS=-O0 ;;
     cuda)
       command -v nvcc >/dev/null || { echo "There is no nvcc on PATH to build a PETSc with CUDA." && exit $skipped; }
@@ -67,7 +72,7 @@ test_flavour() {
     folder+=-quick
     options=(-DGRAFT_CUDA=OFF -DGRAFT_KOKKOS=OFF -DCMAKE_BUILD_TYPE=None)
     targets=(--target graft-tests)
-    only=(-R '^checked-.*rank')
+    only=(-R '^checked-.-rank')
   elif [[ -n ${CUDA_ARCH:-} ]]; then
     options=("-DCMAKE_CUDA_ARCHITECTURES=$CUDA_ARCH")
   fi

@@ -1,16 +1,28 @@
 find_package(Catch2 REQUIRED)
 
+add_library(test_runner OBJECT runner/runner.cpp)
+target_include_directories(test_runner PUBLIC runner)
+target_link_libraries(test_runner PUBLIC Catch2::Catch2)
+target_compile_options(test_runner PRIVATE -O0)
+if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  target_compile_definitions(test_runner PUBLIC GRAFT_CATCH2_V3)
+endif()
+
+# Linked with -Bsymbolic-functions, a library has no relocations for the functions that it defines.
+list(GET PETSC_LINK_LIBRARIES 0 petsc_library)
+execute_process(COMMAND ${CMAKE_READELF} --relocs --wide ${petsc_library} COMMAND grep -c -w VecScatterBegin
+                OUTPUT_VARIABLE petsc_relocations OUTPUT_STRIP_TRAILING_WHITESPACE)
+string(COMPARE EQUAL "${petsc_relocations}" 0 petsc_binds_itself)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(graft-tests ${sources})
-target_link_libraries(graft-tests PRIVATE graft Graft::petsc Catch2::Catch2)
+target_link_libraries(graft-tests PRIVATE graft Graft::petsc test_runner)
+target_compile_definitions(graft-tests PRIVATE GRAFT_PETSC_BINDS_ITSELF=${petsc_binds_itself})
 # The library does not export this.
 target_sources(graft-tests PRIVATE ${PROJECT_SOURCE_DIR}/src/plugin/placement.cpp)
 set_source_files_properties(placement_test.cpp ${PROJECT_SOURCE_DIR}/src/plugin/placement.cpp
                             PROPERTIES INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/src;${PROJECT_BINARY_DIR}/src/generated")
 target_compile_options(graft-tests PRIVATE -O0) # the time goes into compiling the tests, not into running them
-if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
-  target_compile_definitions(graft-tests PRIVATE GRAFT_CATCH2_V3)
-endif()
 
 graft_precompile(graft-tests framework.hpp)
 set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
@@ -43,6 +55,8 @@ foreach(backend checked host cuda)
   graft_add_suite(${backend}-3-ranks ${backend} 3)
   graft_add_suite(${backend}-unfused ${backend} 1 ONLY "~[format]~[.]" OPTIONS -graft_fuse 0)
 endforeach()
+graft_add_suite(checked-no-redirects-1-rank checked 1 OPTIONS -graft_redirects 0)
+graft_add_suite(checked-no-redirects-3-ranks checked 3 ONLY "[adopt]" OPTIONS -graft_redirects 0)
 graft_add_suite(host-2-threads host 1 THREADS 2)
 graft_add_suite(checked-alone checked 1 ONLY "[alone]")
 graft_add_suite(cuda-large cuda 1 ONLY "[large]")
@@ -64,6 +78,8 @@ if(GRAFT_PETSC_HAVE_CUDA)
   graft_add_suite(beside-petsc-gpu-1-rank cuda 1 ONLY "[petsc-gpu]" OPTIONS ${peer})
   graft_add_suite(beside-petsc-gpu-3-ranks cuda 3 ONLY "[petsc-gpu]" OPTIONS ${peer})
 endif()
+add_subdirectory(core)
+add_subdirectory(cuda)
 add_subdirectory(kokkos)
 
 if(TARGET device_assembly)

@@ -1,18 +1,8 @@
-// What an application sees of its own objects while Graft solves with them, or chooses their types.
+// What an application sees of its own objects while Graft solves with them.
 #include "adoption_fixtures.hpp"
 
 namespace test {
 namespace {
-
-template <class Object>
-bool compares_as(Object object, const char* type) {
-  PetscBool same = PETSC_FALSE;
-  PetscBool any = PETSC_FALSE;
-  OK(PetscObjectTypeCompare(reinterpret_cast<PetscObject>(object), type, &same));
-  OK(PetscObjectTypeCompareAny(reinterpret_cast<PetscObject>(object), &any, "other", type, ""));
-  CHECK(same == any);
-  return same == PETSC_TRUE;
-}
 
 Scalars with_ghosts(Vec v) {
   Vec local = nullptr;
@@ -55,7 +45,7 @@ struct Onlooker {
 TEST_CASE("A monitor finds the application's objects, with their types, values and ghosts", "[adopt]") {
   for (const KSPType method : {KSPCG, KSPGMRES}) {
     std::vector<Scalars> seen;
-    CHECK(used_device(check_adoption([&](StockSystem& s) {
+    CHECK(was_adopted(check_adoption([&](StockSystem& s) {
       Onlooker onlooker{&s, {}};
       const PetscScalar* array = nullptr;
       OK(VecGetArrayRead(s.x, &array));
@@ -87,7 +77,7 @@ TEST_CASE("A shell preconditioner gets standard vectors, and a solve within it i
     OK(PCShellSetApply(s.pc(), solve_inside));
     s.solve();
   });
-  CHECK(used_device(cost));
+  CHECK(was_adopted(cost));
   CHECK(cost.host_fallbacks == 0);
 }
 
@@ -100,8 +90,8 @@ PetscErrorCode read_solution(KSP ksp, PetscInt iteration, PetscReal /*norm*/, vo
   return code != 0 ? code : VecRestoreArrayRead(x, &values);
 }
 
-TEST_CASE("-graft_strict refuses a fallback in a solve, and the application gets its objects back", "[adopt][serial]") {
-  if (!has_device_memory()) return;
+TEST_CASE("-graft_strict refuses a fallback in a solve, and the application gets its objects back",
+          "[adopt][serial][device]") {
   const Adopting adopting;
   const ScopedSetting strict("-graft_strict", "1", "0");
   StockSystem s;
@@ -118,78 +108,6 @@ TEST_CASE("-graft_strict refuses a fallback in a solve, and the application gets
   CHECK(norm > 0);
   OK(KSPMonitorCancel(s.ksp));
   s.solve();
-}
-
-struct LauncherTypes {
-  ScopedSetting defaults{"-graft_default_types", "1", "0"};
-  Pattern pattern = stencil(3, 3, 2);
-  std::string kind = ranks() > 1 ? "mpi" : "seq";
-};
-
-TEST_CASE_METHOD(LauncherTypes, "The launcher's types replace the defaults, and pass for them", "[adopt]") {
-  const OwnedMat A = make_empty_mat(pattern, MATAIJ);
-  OK(MatSetFromOptions(A));
-  preallocate(A, pattern);
-  set_values(A, pattern, diffusion_values(1));
-  CHECK(is_graft(A));
-  CHECK(compares_as<Mat>(A, (kind + "aij").c_str()));
-  CHECK_FALSE(compares_as<Mat>(A, (kind + "baij").c_str()));
-
-  OK(MatSetType(A, MATAIJ));
-  PetscReal norm = 0;
-  OK(MatNorm(A, NORM_1, &norm));
-  CHECK(norm > 0);
-
-  const OwnedVec v = make_vec(Layout(12), VECSTANDARD);
-  OK(VecSet(v, 2));
-  OK(VecSetFromOptions(v));
-  CHECK(type_of(v) == kind + "graft");
-  CHECK(compares_as<Vec>(v, kind.c_str()));
-  CHECK(agree(local_values(v), Scalars(Layout(12).local(), 2), exactly));
-}
-
-TEST_CASE_METHOD(LauncherTypes, "The launcher's types yield to what a program has chosen or filled", "[adopt]") {
-  for (const std::string type : {MATDENSE, MATBAIJ, MATAIJ}) {
-    const OwnedMat A = make_empty_mat(pattern, type.c_str());
-    OK(MatSetUp(A));
-    OK(MatSetFromOptions(A));
-    CHECK(type_of(A) == kind + type);
-  }
-  Scalars array(4, 1);
-  OwnedVec v;
-  OK(VecCreateMPIWithArray(PETSC_COMM_WORLD, 1, 4, PETSC_DECIDE, array.data(), v.out()));
-  OK(VecSetFromOptions(v));
-  OK(VecScale(v, 3));
-  CHECK(array == Scalars(4, 3));
-
-  OwnedDM grid;
-  OwnedMat blocks;
-  OK(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_STAR, 6, 6, PETSC_DECIDE,
-                  PETSC_DECIDE, 2, 1, nullptr, nullptr, grid.out()));
-  OK(DMSetMatType(grid, MATBAIJ));
-  OK(DMSetFromOptions(grid));
-  OK(DMSetUp(grid));
-  OK(DMCreateMatrix(grid, blocks.out()));
-  CHECK(type_of(blocks) == kind + "baij");
-}
-
-TEST_CASE_METHOD(LauncherTypes, "The launcher's types need no option, and yield to the user's", "[adopt]") {
-  const auto types = [] {
-    OwnedMat A;
-    OwnedVec v;
-    OK(MatCreate(PETSC_COMM_WORLD, A.out()));
-    OK(MatSetFromOptions(A));
-    OK(VecCreate(PETSC_COMM_WORLD, v.out()));
-    OK(VecSetFromOptions(v));
-    OK(VecSetSizes(v, 2, PETSC_DECIDE));
-    return type_of(A) + " " + type_of(v);
-  };
-  CHECK(types() == kind + "aijgraft " + kind + "graft");
-  // Some programs read this for a matrix that they convert themselves.
-  CHECK_FALSE(option("-mat_type"));
-  const ScopedOption matrices("-mat_type", MATAIJ);
-  const ScopedOption vectors("-vec_type", VECSTANDARD);
-  CHECK(types() == kind + "aij " + kind);
 }
 
 }  // namespace

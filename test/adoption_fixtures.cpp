@@ -55,4 +55,12 @@ GraftCounters check_adoption(const std::function<void(StockSystem&)>& scenario, 
   return cost;
 }
 
+GraftCounters check_sights(const std::function<Scalars(StockSystem&)>& scenario, MatType type, PetscInt block) {
+  std::vector<Scalars> sights;
+  const GraftCounters cost = check_adoption([&](StockSystem& s) { sights.push_back(scenario(s)); }, type, block);
+  CHECK(!sights[0].empty());
+  CHECK(agree(sights[1], sights[0], 10000));
+  return cost;
+}
+
 }  // namespace test

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "ksp_fixtures.hpp"
+#include "scatter_fixtures.hpp"
 
 namespace test {
 
+// As behind the launcher, but at any size.
 struct Adopting {
+  ScopedSetting types{"-graft_default_types", "1", "0"};
   ScopedSetting on{"-graft_adopt", "1", "0"};
   ScopedSetting any_size{"-graft_adopt_rows", "0", "-1"};
 };
@@ -30,10 +33,21 @@ struct StockSystem {
 GraftCounters check_adoption(const std::function<void(StockSystem&)>& scenario, MatType type = MATAIJ,
                              PetscInt block = 1, Split split = Split::uneven);
 
+// The same, for a scenario that returns what the program saw, which is compared too.
+GraftCounters check_sights(const std::function<Scalars(StockSystem&)>& scenario, MatType type = MATAIJ,
+                           PetscInt block = 1);
+
 // Gives the system a solver.
 void use(StockSystem& system, KSPType method, PCType preconditioner);
 
-// Some ranks may have nothing to launch.
-inline bool used_device(const GraftCounters& cost) { return anywhere(cost.kernel_launches > 0); }
+// Some ranks may have nothing to launch. The host back end leaves a solve alone on one thread, and must then launch
+// nothing.
+inline bool was_adopted(const GraftCounters& cost) {
+  return anywhere(cost.kernel_launches > 0) != keeps_petsc_scatters();
+}
+
+inline bool moved_nothing(const GraftCounters& cost) {
+  return cost.kernel_launches == 0 && cost.bytes_to_device == 0 && cost.bytes_to_host == 0;
+}
 
 }  // namespace test

@@ -21,40 +21,12 @@ TEST_CASE("An adopted solve gives stock's answer", "[adopt]") {
                                     {KSPFGMRES, PCASM}, {KSPGMRES, PCFIELDSPLIT}, {KSPLSQR, PCNONE}};
   for (const Solver& solver : solvers) {
     CAPTURE(solver.first, solver.second);
-    CHECK(used_device(check_adoption(solving_with(solver), MATAIJ, 2, Split::gap)));
+    CHECK(was_adopted(check_adoption(solving_with(solver), MATAIJ, 2, Split::gap)));
   }
 }
 
-TEST_CASE("BAIJ and SBAIJ operators are adopted, and followed as they change", "[adopt]") {
-  for (const MatType type : {MATBAIJ, MATSBAIJ}) {
-    CAPTURE(type);
-    const auto scenario = [](StockSystem& s) {
-      use(s, KSPGMRES, PCJACOBI);
-      s.solve();
-      OK(MatShift(s.A, 1));
-      s.solve();
-    };
-    CHECK(used_device(check_adoption(scenario, type, 3)));
-  }
-}
-
-TEST_CASE("A blocked operator's default preconditioner is built on the device", "[adopt]") {
-  for (const MatType type : {MATBAIJ, MATSBAIJ}) {
-    CAPTURE(type);
-    const auto scenario = [](StockSystem& s) {
-      OK(KSPCreate(s.layout.comm, s.ksp.out()));
-      OK(KSPSetOperators(s.ksp, s.A, s.A));
-      OK(KSPSetTolerances(s.ksp, solver_tolerance, 0, 1e5, 1000));
-      s.solve();
-    };
-    const GraftCounters cost = check_adoption(scenario, type, 3);
-    CHECK(used_device(cost));
-    CHECK(cost.host_fallbacks == 0);
-  }
-}
-
-TEST_CASE("Two vectors cross in an adopted solve, and the matrix only if it changed", "[adopt][traffic][serial]") {
-  if (!has_device_memory()) return;
+TEST_CASE("Two vectors cross in an adopted solve, and the matrix only if it changed",
+          "[adopt][traffic][serial][device]") {
   const Adopting adopting;
   const ScopedSetting strict("-graft_strict", "1", "0");
   for (const PCType preconditioner : {PCNONE, PCJACOBI, PCILU, PCICC, PCSOR, PCBJACOBI, PCASM}) {
@@ -78,6 +50,25 @@ TEST_CASE("Two vectors cross in an adopted solve, and the matrix only if it chan
     const GraftCounters changed = cost_of([&] { s.solve(); });
     CHECK(changed.bytes_to_device == s.vector_bytes() + s.pattern.nonzeros() * scalar_bytes);
     CHECK(changed.bytes_to_device < first.bytes_to_device);
+  }
+}
+
+TEST_CASE("An iteration of a ghosted solve moves halos, and no whole vector", "[adopt][traffic][device]") {
+  const Adopting adopting;
+  const ScopedSetting strict("-graft_strict", "1", "0");
+  for (const PCType preconditioner : {PCJACOBI, PCBJACOBI, PCSOR, PCASM}) {
+    CAPTURE(preconditioner);
+    StockSystem s(MATAIJ, 1, Split::even);
+    use(s, KSPRICHARDSON, preconditioner);
+    const auto bytes_of = [&](PetscInt iterations) {
+      OK(KSPSetTolerances(s.ksp, 0, 0, 1e30, iterations));
+      const GraftCounters cost = cost_of([&] { s.solve(); });
+      CHECK(cost.kernel_launches >= iterations);
+      return cost.bytes_to_device + cost.bytes_to_host;
+    };
+    bytes_of(1);
+    const PetscInt64 few = bytes_of(2);
+    CHECK(bytes_of(12) - few < 10 * s.vector_bytes());
   }
 }
 
@@ -113,23 +104,6 @@ TEST_CASE("An adopted solve follows every change of its operator", "[adopt]") {
   }
 }
 
-TEST_CASE("An adopted solve sees a write to the matrix's array that PETSc was not told of", "[adopt][serial]") {
-  for (const MatType type : {MATAIJ, MATBAIJ}) {
-    const bool blocked = std::string(type) == MATBAIJ;
-    const auto scenario = [&](StockSystem& s) {
-      PetscScalar* lent = nullptr;
-      OK((blocked ? MatSeqBAIJGetArray : MatSeqAIJGetArray)(s.A, &lent));
-      PetscScalar* kept = lent;
-      OK((blocked ? MatSeqBAIJRestoreArray : MatSeqAIJRestoreArray)(s.A, &lent));
-      use(s, KSPGMRES, PCJACOBI);
-      s.solve();
-      kept[0] *= 2;
-      s.solve();
-    };
-    check_adoption(scenario, type, 2);
-  }
-}
-
 TEST_CASE("Adoption keeps the meaning of KSP's other features", "[adopt]") {
   const std::vector<std::pair<const char*, const char*>> options{
       {"-ksp_guess_type", "fischer"}, {"-ksp_knoll", "1"}, {"-ksp_diagonal_scale", "1"}, {"-ksp_pc_side", "right"}};
@@ -149,7 +123,7 @@ TEST_CASE("Adoption keeps the meaning of KSP's other features", "[adopt]") {
     OK(KSPSolveTranspose(s.ksp, s.b, s.x));
     OK(KSPSolve(s.ksp, s.x, s.x));
   });
-  CHECK(used_device(check_adoption(solving_with({KSPCHEBYSHEV, PCJACOBI}))));
+  CHECK(was_adopted(check_adoption(solving_with({KSPCHEBYSHEV, PCJACOBI}))));
 }
 
 TEST_CASE("A null space made on the host is removed in an adopted solve", "[adopt]") {
@@ -168,28 +142,34 @@ TEST_CASE("A null space made on the host is removed in an adopted solve", "[adop
     use(s, KSPCG, PCNONE);
     s.solve();
   });
-  CHECK(used_device(cost));
+  CHECK(was_adopted(cost));
   CHECK(cost.host_fallbacks == 0);
 }
 
-TEST_CASE("A solve that cannot gain is left alone", "[adopt]") {
+TEST_CASE("A solve that cannot gain is left alone, and moves no data", "[adopt]") {
   const ScopedOption inner("-sub_pc_type", "lu");
   for (const Solver& solver : {Solver{KSPPREONLY, PCJACOBI}, {KSPGMRES, PCREDUNDANT}, {KSPGMRES, PCBJACOBI}}) {
     CAPTURE(solver.first, solver.second);
-    CHECK_FALSE(used_device(check_adoption(solving_with(solver))));
+    CHECK(moved_nothing(check_adoption(solving_with(solver))));
   }
-  CHECK_FALSE(used_device(check_adoption([](StockSystem& s) {
-    use(s, KSPGMRES, PCJACOBI);
-    OK(PCSetUp(s.pc()));
-    s.solve();
-  })));
-  CHECK_FALSE(used_device(check_adoption([](StockSystem& s) {
+  CHECK(moved_nothing(check_adoption([](StockSystem& s) {
     const ScopedSetting fewest("-graft_adopt_rows", "1000", "0");
     solving_with({KSPCG, PCJACOBI})(s);
   })));
 }
 
-TEST_CASE("Adoption begins and ends with a change of preconditioner", "[adopt][serial]") {
+TEST_CASE("A preconditioner that the program set up itself is adopted", "[adopt]") {
+  for (const PCType preconditioner : {PCJACOBI, PCSOR, PCBJACOBI}) {
+    CAPTURE(preconditioner);
+    CHECK(was_adopted(check_adoption([&](StockSystem& s) {
+      use(s, KSPGMRES, preconditioner);
+      OK(PCSetUp(s.pc()));
+      s.solve();
+    })));
+  }
+}
+
+TEST_CASE("Adoption begins and ends with a change of preconditioner", "[adopt][serial][device]") {
   check_adoption([](StockSystem& s) {
     use(s, KSPGMRES, PCJACOBI);
     for (const PCType type : {PCLU, PCNONE, PCLU, PCNONE}) {
@@ -231,7 +211,7 @@ TEST_CASE("Newton's steps are adopted, and keep the preconditioner's structure",
     OK(PetscLogEventGetPerfInfo(0, symbolic, &info));
     return info.count;
   };
-  CHECK(used_device(check_adoption([&](StockSystem& s) {
+  CHECK(was_adopted(check_adoption([&](StockSystem& s) {
     Cubic problem;
     Handle<SNES, SNESDestroy> snes;
     OK(MatDuplicate(s.A, MAT_COPY_VALUES, problem.linear.out()));

@@ -59,8 +59,8 @@ struct Forest {
   Handle<PetscSF, PetscSFDestroy> sf;
 };
 
-TEST_CASE_METHOD(Forest, "A forest broadcasts and reduces device arrays, and moves only its edges", "[scatter]") {
-  if (PetscDefined(HAVE_DEVICE) != 0) return;
+TEST_CASE_METHOD(Forest, "A forest broadcasts and reduces device arrays, and moves only its edges",
+                 "[scatter][cpu-petsc]") {
   std::vector<MPI_Op> operations = {MPI_REPLACE, MPIU_SUM};
   if (!complex_scalars) operations.insert(operations.end(), {MPIU_MAX, MPIU_MIN});
   for (MPI_Op op : operations) {
@@ -73,8 +73,8 @@ TEST_CASE_METHOD(Forest, "A forest broadcasts and reduces device arrays, and mov
   }
 }
 
-TEST_CASE_METHOD(Forest, "An operation with no device form passes through the host, and is counted", "[scatter]") {
-  if (PetscDefined(HAVE_DEVICE) != 0) return;
+TEST_CASE_METHOD(Forest, "An operation with no device form passes through the host, and is counted",
+                 "[scatter][cpu-petsc]") {
   connect(PETSCSFBASIC, true);
   for (const bool broadcast : {true, false}) {
     CHECK(compare(broadcast, MPI_PROD).host_fallbacks == (has_device_memory() ? 1 : 0));

@@ -11,7 +11,6 @@ std::string peer_vec_type() { return option("-test_peer_vec_type").value_or("");
 }  // namespace
 
 TEST_CASE("Solves with Graft's types and with PETSc's GPU types take turns", "[petsc-gpu]") {
-  if (peer_mat_type().empty()) return;
   const Pattern pattern = stencil(9, 8, 7);
   const Values values = symmetric(diffusion_values(1));
   const MatPair graft = make_mats(pattern, values);
@@ -24,8 +23,7 @@ TEST_CASE("Solves with Graft's types and with PETSc's GPU types take turns", "[p
   CHECK(contains(type_of(peer.graft), peer_mat_type()));
 }
 
-TEST_CASE("Values pass between Graft's vectors and PETSc's GPU vectors", "[petsc-gpu]") {
-  if (peer_vec_type().empty() || !types_may_mix) return;
+TEST_CASE("Values pass between Graft's vectors and PETSc's GPU vectors", "[petsc-gpu][mixes-types]") {
   Random random(2);
   const Pattern pattern = stencil(9, 8, 7);
   const MatPair A = make_mats(pattern, random_values(3));

@@ -53,7 +53,6 @@ struct Faults {
   }
 
   void check(const Job& job, PetscInt stride = 1) {
-    if (backend() != "checked") return;
     attempt(job, 0, 0);  // also finds the expected result, which may take launches of its own
     const Outcome clean = attempt(job, 0, 0);
     REQUIRE(!clean.failed);
@@ -87,7 +86,7 @@ TEST_CASE_METHOD(Faults, "A fault anywhere in a solve is an error, and loses no 
 }
 
 // PETSc cannot destroy these two after an error of any origin, so they are left behind, in a process of their own.
-TEST_CASE_METHOD(Faults, "A fault anywhere in Jacobi or GAMG is an error too", "[.alone]") {
+TEST_CASE_METHOD(Faults, "A fault anywhere in Jacobi or GAMG is an error too", "[.alone][faults]") {
   frees_all = false;
   SECTION("Jacobi") { check(solve_with(KSPCG, PCJACOBI, true)); }
   SECTION("GAMG") { check(solve_with(KSPCG, PCGAMG, true), 3); }
@@ -139,7 +138,6 @@ TEST_CASE_METHOD(Faults, "A fault anywhere in a scatter is an error", "[faults][
 }
 
 TEST_CASE("A deferred failure names its operation, and the work is not lost", "[faults][serial]") {
-  if (backend() != "checked") return;
   const ScopedSetting fusion = scoped_fusion(true);
   Random random(3);
   const VecPair x = make_vecs(Layout(50, Split::serial), random);

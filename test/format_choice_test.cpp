@@ -77,8 +77,7 @@ TEST_CASE("Symmetric storage and the dictionary give way to values that they can
   }
 }
 
-TEST_CASE("Each coding saves bytes", "[format][serial]") {
-  if (!has_device_memory()) return;
+TEST_CASE("Each coding saves bytes", "[format][serial][device]") {
   const auto bytes = [](const Pattern& pattern, const Values& values, const char* forced) {
     return format_of(make_serial(pattern, values, forced)).bytes_per_nonzero;
   };

@@ -5,9 +5,8 @@
 
 using namespace test;
 
-TEST_CASE("More local nonzeros than 32 bits can count are refused", "[mat][limits][serial]") {
+TEST_CASE("More local nonzeros than 32 bits can count are refused", "[mat][limits][serial][device]") {
   // On one host thread PETSc's own kernel runs, which has no such limit.
-  if (!has_device_memory()) return;
   Indices row_start{0, 1};
   Indices column{0};
   Scalars value{3};

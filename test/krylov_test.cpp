@@ -23,8 +23,7 @@ TEST_CASE("Krylov methods solve a nonsymmetric system with a rank that has no ro
   check_solve(A, KSPGMRES, PCSOR);
 }
 
-TEST_CASE("Methods that keep pointers into their vectors solve all the same", "[krylov]") {
-  if (!types_may_mix) return;
+TEST_CASE("Methods that keep pointers into their vectors solve all the same", "[krylov][mixes-types]") {
   const MatPair A = make_mats(stencil(7, 6, 5), diffusion_values(2));
   check_solve(A, KSPFBCGSR, PCJACOBI);
   check_solve(A, KSPFBCGSR, PCBJACOBI);
@@ -113,8 +112,7 @@ TEST_CASE_METHOD(Rod, "A null space made on the host is not moved in each iterat
   }
 }
 
-TEST_CASE("A fused CG iteration takes at most 4 launches and 2 waits", "[krylov][traffic][serial]") {
-  if (!has_device_memory()) return;
+TEST_CASE("A fused CG iteration takes at most 4 launches and 2 waits", "[krylov][traffic][serial][device]") {
   constexpr PetscInt iterations = 20;
   const ScopedSetting fusion = scoped_fusion(true);
   const OwnedMat A = make_mat(stencil(12, 12, 12), positive_definite(), MATAIJGRAFT, Split::serial);
@@ -125,8 +123,8 @@ TEST_CASE("A fused CG iteration takes at most 4 launches and 2 waits", "[krylov]
   CHECK(cost.host_waits <= 2 * iterations);
 }
 
-TEST_CASE("A small product absorbs a whole MDot, so a GMRES iteration takes 3 launches", "[krylov][traffic][serial]") {
-  if (backend() != "cuda" && backend() != "checked") return;
+TEST_CASE("A small product absorbs a whole MDot, so a GMRES iteration takes 3 launches",
+          "[krylov][traffic][serial][device][own-products]") {
   constexpr PetscInt iterations = 12;
   const ScopedSetting fusion = scoped_fusion(true);
   const OwnedMat A = make_mat(stencil(12, 12, 12), positive_definite(), MATAIJGRAFT, Split::serial);
@@ -135,8 +133,7 @@ TEST_CASE("A small product absorbs a whole MDot, so a GMRES iteration takes 3 la
   CHECK(cost.kernel_launches <= 3 * iterations + 1);
 }
 
-TEST_CASE("Fusion saves launches for every method", "[krylov][traffic][serial]") {
-  if (!has_device_memory()) return;
+TEST_CASE("Fusion saves launches for every method", "[krylov][traffic][serial][device]") {
   const OwnedMat A = make_mat(stencil(10, 10, 10), positive_definite(), MATAIJGRAFT, Split::serial);
   for (const KSPType method : methods) {
     CAPTURE(method);

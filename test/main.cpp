@@ -1,12 +1,11 @@
 // graft-tests [Catch2's arguments] [-- PETSc's options]
 #ifdef GRAFT_CATCH2_V3
-#include <catch2/catch_session.hpp>
 #include <catch2/reporters/catch_reporter_event_listener.hpp>
 #include <catch2/reporters/catch_reporter_registrars.hpp>
 using Listener = Catch::EventListenerBase;
 using AssertionReply = void;
 #else
-#define CATCH_CONFIG_RUNNER
+#define CATCH_CONFIG_EXTERNAL_INTERFACES
 #include <catch2/catch.hpp>
 using Listener = Catch::TestEventListenerBase;
 using AssertionReply = bool;
@@ -18,11 +17,11 @@ using AssertionReply = bool;
 #include <iostream>
 #include <string_view>
 
-#include "support.hpp"
+#include "runner.hpp"
+#include "scatter_fixtures.hpp"
 
 namespace {
 
-constexpr int exit_skipped = 77;
 constexpr unsigned patience_seconds = 20;
 
 void give_up(int /*signal*/) {
@@ -65,6 +64,25 @@ class Lockstep : public Listener {
   bool failed_ = false;
 };
 
+// A test with one of these tags is skipped where its need is not met.
+std::vector<test::Need> needs() {
+  using namespace test;
+  return {{"[device]", has_device_memory(), "device memory"},
+          {"[faults]", backend() == "checked", "the checked back end"},
+          {"[own-products]", backend() != "kokkos", "a back end that prefers Graft's formats"},
+          {"[own-scatters]", !keeps_petsc_scatters(), "a back end that scatters by itself"},
+          {"[serial]", ranks() == 1, "a run on one rank"},
+          {"[parallel]", ranks() > 1, "several ranks"},
+          {"[gpu-aware]", mpi_awarenesses().back() == "true", "an MPI that takes device memory"},
+          {"[real]", !complex_scalars, "real scalars"},
+          {"[optimised]", PetscDefined(USE_DEBUG) == 0, "a PETSc without debugging"},
+          {"[mixes-types]", types_may_mix, "a PETSc that lets vector types mix"},
+          {"[cpu-petsc]", PetscDefined(HAVE_DEVICE) == 0, "a PETSc without a GPU of its own"},
+          {"[petsc-gpu]", option("-test_peer_mat_type").has_value(), "PETSc's own GPU types"},
+          {"[redirects]", option("-graft_redirects") != "0", "redirects"},
+          {"[inner-redirects]", redirects_reach_petsc(), "redirects that reach PETSc's own calls"}};
+}
+
 int run_suite(int argc, char** argv) {
   const char* name = nullptr;
   if (test::anywhere(GraftRegister() != 0)) {
@@ -76,12 +94,10 @@ int run_suite(int argc, char** argv) {
     std::cerr << test::take_error_text();
     // A GPU that is there but fails to start is a failure.
     const bool broken = test::anywhere(started != 0 && started != PETSC_ERR_SUP);
-    return test::option("-graft_backend") == "cuda" && !broken ? exit_skipped : EXIT_FAILURE;
+    return test::option("-graft_backend") == "cuda" && !broken ? test::exit_skipped : EXIT_FAILURE;
   }
-  Catch::Session session;
-  session.configData().rngSeed = 1;  // Catch2 may shuffle the tests, and every rank needs the same order.
-  // Catch2 can return the number of failures, which must not be taken for exit_skipped.
-  return test::anywhere(session.run(argc, argv) != 0) ? EXIT_FAILURE : EXIT_SUCCESS;
+  const int status = test::run_tests(argc, argv, needs());
+  return test::anywhere(status == EXIT_FAILURE) ? EXIT_FAILURE : status;
 }
 
 }  // namespace

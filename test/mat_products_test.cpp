@@ -138,8 +138,7 @@ TEST_CASE("Squares, blocks, empty results and very long rows multiply as with st
   check_square(A, MatTransposeMatMult);
 }
 
-TEST_CASE_METHOD(TwoFactors, "A product with no room on the device is made on the host", "[products][serial]") {
-  if (!runs_on_device()) return;
+TEST_CASE_METHOD(TwoFactors, "A product with no room on the device is made on the host", "[products][serial][device]") {
   MatPair C;
   const GraftCounters cost = cost_of([&] {
     const ScopedSetting limit = scoped_memory_limit(counters().device_bytes + 20000);

@@ -91,9 +91,8 @@ TEST_CASE_METHOD(Grid, "A duplicate keeps the viewer that its original was given
   CHECK(views == 1);
 }
 
-TEST_CASE_METHOD(Grid, "Classical multigrid takes the subclass", "[subclass]") {
+TEST_CASE_METHOD(Grid, "Classical multigrid takes the subclass", "[subclass][real][optimised]") {
   // A debugging PETSc 3.25 fails to make a second classical multigrid, with stock matrices too.
-  if (complex_scalars || PetscDefined(USE_DEBUG) != 0) return;
   const ScopedOption classical("-pc_gamg_type", "classical");
   const ScopedOption direct("-pc_gamg_classical_type", "direct");
   check_solve(A, KSPGMRES, PCGAMG);

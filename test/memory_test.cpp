@@ -6,8 +6,7 @@
 namespace test {
 namespace {
 
-TEST_CASE("At the memory limit, idle matrices make room and come back", "[memory][serial]") {
-  if (!has_device_memory()) return;
+TEST_CASE("At the memory limit, idle matrices make room and come back", "[memory][serial][device]") {
   const Pattern pattern = stencil(10, 9, 8, true);
   const GraftCounters before = counters();
   std::vector<MatPair> all;
@@ -27,8 +26,7 @@ TEST_CASE("At the memory limit, idle matrices make room and come back", "[memory
   }
 }
 
-TEST_CASE("At the memory limit, a vector that the host also has makes room", "[memory][serial]") {
-  if (!has_device_memory()) return;
+TEST_CASE("At the memory limit, a vector that the host also has makes room", "[memory][serial][device]") {
   constexpr PetscInt n = 4096;
   Random random(1);
   const VecPair sum = make_vecs(Layout(n, Split::serial), random);
@@ -41,8 +39,7 @@ TEST_CASE("At the memory limit, a vector that the host also has makes room", "[m
   for (const VecPair& term : terms) CHECK(agree(term, exactly));
 }
 
-TEST_CASE("An array that the application holds is not evicted", "[memory][serial]") {
-  if (!has_device_memory()) return;
+TEST_CASE("An array that the application holds is not evicted", "[memory][serial][device]") {
   constexpr PetscInt n = 4096;
   Random random(2);
   const VecPair held = make_vecs(Layout(n, Split::serial), random);
@@ -68,8 +65,7 @@ PetscInt64 create_solve_destroy(const Pattern& pattern, PCType preconditioner) {
   return counters().device_bytes - before;
 }
 
-TEST_CASE("At ten times the size, set-up takes about ten times the memory and traffic", "[memory][serial]") {
-  if (!has_device_memory()) return;
+TEST_CASE("At ten times the size, set-up takes about ten times the memory and traffic", "[memory][serial][device]") {
   for (const PCType preconditioner : {PCJACOBI, PCBJACOBI}) {
     CAPTURE(preconditioner);
     std::array<double, 2> held{};

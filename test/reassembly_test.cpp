@@ -109,8 +109,7 @@ TEST_CASE_METHOD(Scattered, "COO follows the option to ignore other ranks' rows,
   }
 }
 
-TEST_CASE_METHOD(Scattered, "Bad coordinates are refused on every rank, and nothing is lost", "[reassembly]") {
-  if (!has_device_memory()) return;
+TEST_CASE_METHOD(Scattered, "Bad coordinates are refused on every rank, and nothing is lost", "[reassembly][device]") {
   const MatPair A = empty_mats();
   preallocate(A.stock);
   preallocate(A.graft);

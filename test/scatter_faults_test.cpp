@@ -10,8 +10,7 @@ PetscErrorCode run(VecScatter sf, Vec from, Vec to, ScatterMode mode = SCATTER_F
   return code != 0 ? code : VecScatterEnd(sf, from, to, INSERT_VALUES, mode);
 }
 
-TEST_CASE("A vector that is too short fails its rank and the one that waits for it", "[scatter]") {
-  if (keeps_petsc_scatters()) return;
+TEST_CASE("A vector that is too short fails its rank and the one that waits for it", "[scatter][own-scatters]") {
   for (const std::string& aware : mpi_awarenesses()) {
     const ScopedSetting setting = scoped_mpi_awareness(aware);
     const Ring ring(20000);
@@ -29,8 +28,7 @@ TEST_CASE("A vector that is too short fails its rank and the one that waits for 
   }
 }
 
-TEST_CASE("A message of the wrong size names both ranks", "[scatter]") {
-  if (keeps_petsc_scatters() || ranks() == 1) return;
+TEST_CASE("A message of the wrong size names both ranks", "[scatter][own-scatters][parallel]") {
   Random random(1);
   const Layout layout(10 * ranks(), Split::even);
   const VecPair x = whole_vecs(layout, random);
@@ -52,8 +50,7 @@ TEST_CASE("A message of the wrong size names both ranks", "[scatter]") {
   CHECK(agree(y, exactly));
 }
 
-TEST_CASE("A product that runs out of memory on one rank fails its neighbour too", "[scatter]") {
-  if (!has_device_memory() || ranks() == 1) return;
+TEST_CASE("A product that runs out of memory on one rank fails its neighbour too", "[scatter][device][parallel]") {
   const MatPair A = make_mats(stencil(6, 6, 4 * ranks()), random_values(2), Split::even);
   Random random(2);
   const VecPair x = right_vecs(A, random);

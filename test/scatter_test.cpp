@@ -103,8 +103,7 @@ TEST_CASE("Messages too long to be buffered arrive, and only they cross", "[scat
   }
 }
 
-TEST_CASE("Of repeated targets, the highest other rank's is inserted", "[scatter]") {
-  if (keeps_petsc_scatters()) return;
+TEST_CASE("Of repeated targets, the highest other rank's is inserted", "[scatter][own-scatters]") {
   const OwnedVec x = make_vec(Layout(ranks(), Split::even), VECGRAFT);
   const OwnedVec y = make_vec(Layout(1, Split::serial), VECGRAFT);
   fill(x, [](PetscInt i) { return scalar(static_cast<double>(i + 1)); });
@@ -123,8 +122,7 @@ TEST_CASE("A contiguous range is not packed", "[scatter]") {
   if (has_device_memory()) CHECK(cost_of([&] { scatter(ring.sf, ring.x, ring.y); }).kernel_launches == (ranks() == 1));
 }
 
-TEST_CASE("Parallel products are right with a GPU-aware MPI, which needs no staging", "[scatter]") {
-  if (mpi_awarenesses().back() != "true") return;
+TEST_CASE("Parallel products are right with a GPU-aware MPI, which needs no staging", "[scatter][gpu-aware]") {
   const ScopedSetting setting = scoped_mpi_awareness("true");
   Random random(3);
   for (const Pattern& pattern : {stencil(6, 6, 8), scattered(90, 70, 5, random)}) {

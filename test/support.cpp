@@ -74,6 +74,8 @@ std::string backend() {
   return name;
 }
 
+bool redirects_reach_petsc() { return option("-graft_redirects") != "0" && GRAFT_PETSC_BINDS_ITSELF == 0; }
+
 std::string type_of(Vec v) {
   VecType type = nullptr;
   OK(VecGetType(v, &type));

@@ -1,7 +1,8 @@
 // Error checks, owning handles, stock/Graft pairs, options and counters.
 //
 // Every rank runs every test with the same seeds. Checks are local to a rank, so use CHECK, which carries on, and
-// keep control flow the same on all ranks. Tag a test [serial] if more ranks would only repeat it.
+// keep control flow the same on all ranks. Tag a test [serial] if more ranks would only repeat it; main.cpp has
+// the tags for what else a test may need.
 #pragma once
 
 #include <graft.h>
@@ -123,6 +124,8 @@ std::vector<T> thinned(const std::vector<T>& cases, std::size_t stride = 3) {
 
 std::string backend();
 inline bool has_device_memory() { return backend() != "host"; }
+// False with -graft_redirects 0, and for a PETSc whose calls of its own functions were bound when it was linked.
+bool redirects_reach_petsc();
 std::string type_of(Vec v);
 std::string type_of(Mat A);
 inline bool contains(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }

@@ -126,8 +126,8 @@ TEST_CASE("Device memory is given back", "[traffic]") {
 // Deferred work may report its failure at the next wait.
 PetscErrorCode finished(PetscErrorCode code) { return code != 0 ? code : GraftSynchronize(); }
 
-TEST_CASE("Exhausted device memory is reported with the bytes asked for, and vectors survive", "[traffic][serial]") {
-  if (!has_device_memory()) return;
+TEST_CASE("Exhausted device memory is reported with the bytes asked for, and vectors survive",
+          "[traffic][serial][device]") {
   constexpr PetscInt n = 65536;  // a round size, so that no allocator pads the request
   Random random(4);
   const VecPair resident = make_vecs(Layout(n, Split::serial), random);
@@ -148,8 +148,7 @@ TEST_CASE("Exhausted device memory is reported with the bytes asked for, and vec
   CHECK(agree(dot, n));
 }
 
-TEST_CASE_METHOD(Product, "A matrix survives running out of device memory at any stage", "[traffic][serial]") {
-  if (!has_device_memory()) return;
+TEST_CASE_METHOD(Product, "A matrix survives running out of device memory at any stage", "[traffic][serial][device]") {
   int failures = 0;
   for (PetscInt64 room = 1000; room < 4 * value_bytes; room += value_bytes / 3) {
     CAPTURE(room);

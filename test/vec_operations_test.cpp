@@ -162,8 +162,7 @@ TEST_CASE("Every vector operation agrees with stock on a long vector", "[vec][se
   for (const Operation& operation : operations) operands.check(operation);
 }
 
-TEST_CASE("A standard vector works as any argument", "[vec]") {
-  if (!types_may_mix) return;
+TEST_CASE("A standard vector works as any argument", "[vec][mixes-types]") {
   for (const unsigned standard : thinned<unsigned>({1, 2, 3, 6, 4, 5})) {
     CAPTURE(standard);
     const Operands operands(Layout(70), true, standard);

@@ -22,6 +22,7 @@ struct MethodSteps {
   PetscErrorCode (*set_up)(KSP) = nullptr;
   PetscErrorCode (*iterate)(KSP) = nullptr;
   std::uint64_t inspected = 0;  // in this epoch
+  bool set_up_in_scope = false;
 };
 
 struct PreconditionerSteps {
@@ -97,6 +98,7 @@ class MethodRun {
       verdict_.reason = method_->on_host.empty() ? against_preconditioner(ksp_->pc) : method_->on_host;
     }
     if (options().require_device && method_->brief.empty()) require_device();
+    if (scope_) renew_work_vectors();
     // PETSc has just cleared it on the host.
     const bool cleared = ksp_->guess_zero == PETSC_TRUE && ksp_->reason == KSP_CONVERGED_ITERATING;
     if (scope_ && cleared && state_of(ksp_->vec_sol)->tenure == Tenure::borrowed)
@@ -117,6 +119,15 @@ class MethodRun {
   }
 
  private:
+  // Of those that GMRES made for a solve that was left alone, one meets the others in host operations only. It keeps
+  // nothing from one solve to the next, so it can make new ones.
+  void renew_work_vectors() const {
+    MethodSteps& steps = MethodSteps::of(ksp_);
+    if (std::exchange(steps.set_up_in_scope, true) || !has_type(ksp_, KSPGMRES)) return;
+    check(ksp_->ops->reset(ksp_));
+    check(steps.set_up(ksp_));
+  }
+
   const char* where() const {
     Mat A = ksp_->pc->mat;
     if (verdict_.way == Way::named) return verdict_.reason.empty() ? "device" : "mixed";
@@ -146,7 +157,12 @@ void take_over_method(KSP ksp);
 PetscErrorCode KSPSetUp_Graft(KSP ksp) {
   MethodRun run(ksp);
   return run_step(
-      Phase::setting_up, [&] { run.begin(); }, [&] { return MethodSteps::of(ksp).set_up(ksp); },
+      Phase::setting_up,
+      [&] {
+        run.begin();
+        MethodSteps::of(ksp).set_up_in_scope = DeviceScope::around(comm_of(ksp)) != nullptr;
+      },
+      [&] { return MethodSteps::of(ksp).set_up(ksp); },
       [&] {
         run.end();
         // Some methods choose their iteration here.

@@ -10,11 +10,13 @@ function(add_cli_test name)
   set(environment GRAFT_TEST_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} GRAFT_TEST_MPIRUN=${MPIEXEC_EXECUTABLE}
                   GRAFT_TEST_COMPLEX=${GRAFT_PETSC_USE_COMPLEX} GRAFT_TEST_SINGLE=${GRAFT_PETSC_USE_REAL_SINGLE}
                   GRAFT_TEST_PETSC_DIR=${PETSC_DIR} GRAFT_TEST_PETSC_LIBRARIES=${petsc_libraries}
-                  GRAFT_TEST_PETSC_INCLUDES=${petsc_includes})
+                  GRAFT_TEST_PETSC_INCLUDES=${petsc_includes} GRAFT_TEST_PETSC_CONFIGURATION=${petsc_conf}
+                  GRAFT_TEST_BINDS_ITSELF=${petsc_binds_itself})
   set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS cli SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
-foreach(topic launcher options report examples ranks matrix_market petsc_binary metis setup configure install lifetime)
+foreach(topic launcher options report examples ranks matrix_market petsc_binary metis setup configure install lifetime
+              nested released layers)
   add_cli_test(${topic} test_${topic}.py)
 endforeach()
 foreach(client Petsc4py Dolfinx Fortran)
@@ -22,8 +24,10 @@ foreach(client Petsc4py Dolfinx Fortran)
   add_cli_test(clients.${name} test_clients.py ${client})
 endforeach()
 
-add_executable(restart restart.c)
-target_link_libraries(restart PRIVATE Graft::petsc)
+foreach(program restart nested)
+  add_executable(${program} ${program}.c)
+  target_link_libraries(${program} PRIVATE Graft::petsc)
+endforeach()
 
 foreach(difference version debugging device)
   add_library(other_${difference} MODULE other_petsc.c)

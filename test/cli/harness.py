@@ -54,6 +54,9 @@ def has_gpu(bin_folder):
         return False
 
 
+BACKENDS = ("checked", "cuda") if has_gpu(BIN) else ("checked",)
+
+
 def summary(result):
     """The 'name: value' lines that the examples print."""
     return dict(re.findall(r"^([a-z ]+): +(.*)$", result.stdout, re.MULTILINE))

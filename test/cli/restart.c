@@ -1,4 +1,6 @@
-/* Starts and ends PETSc three times, with a solve each time, and prints the matrix's type and the error's size. */
+/* Starts and ends PETSc three times, with a solve each time, and prints the matrix's type and the error's size.
+   The environment may ask for a PREFIX of the solver, for a PETSc on each rank by itself (APART), and for the last
+   PetscFinalize from an exit handler (AT_EXIT). */
 #include <petscksp.h>
 
 static PetscErrorCode solve(PetscInt size) {
@@ -26,6 +28,7 @@ static PetscErrorCode solve(PetscInt size) {
   PetscCall(VecSetRandom(exact, NULL));
   PetscCall(MatMult(A, exact, b));
   PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
+  PetscCall(KSPSetOptionsPrefix(ksp, getenv("PREFIX")));
   PetscCall(KSPSetOperators(ksp, A, A));
   PetscCall(KSPSetFromOptions(ksp));
   PetscCall(KSPSolve(ksp, b, x));
@@ -41,11 +44,20 @@ static PetscErrorCode solve(PetscInt size) {
   PetscFunctionReturn(0);
 }
 
+static void finish(void) {
+  if (PetscFinalize() != 0) _Exit(EXIT_FAILURE);
+  MPI_Finalize();
+}
+
 int main(int argc, char** argv) {
+  const char* at_exit = getenv("AT_EXIT");
+  if (at_exit) atexit(finish);
   MPI_Init(&argc, &argv);
   for (PetscInt round = 1; round <= 3; round++) {
+    if (getenv("APART")) PETSC_COMM_WORLD = MPI_COMM_SELF;
     PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
     PetscCall(solve(200 * round));
+    if (at_exit && round == 3) return 0;
     PetscCall(PetscFinalize());
   }
   MPI_Finalize();

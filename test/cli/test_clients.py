@@ -7,14 +7,33 @@ import sys
 import unittest
 from pathlib import Path
 
-from harness import BIN, ROOT, SKIPPED, CliTest, has_gpu, run, summary, transcript
+from harness import BACKENDS, BIN, COMPLEX, ROOT, SKIPPED, CliTest, run, summary, transcript
 
 CLIENTS = ROOT / "examples/clients"
 # Debian's packages are for its own Python, which need not be the first on PATH.
 PYTHON = os.environ.get("GRAFT_TEST_PYTHON", "/usr/bin/python3")
 PETSC_LIBRARIES = os.environ.get("GRAFT_TEST_PETSC_LIBRARIES", "").split("|")
 PETSC_INCLUDES = [f"-I{folder}" for folder in os.environ.get("GRAFT_TEST_PETSC_INCLUDES", "").split("|")]
-BACKENDS = ("checked", "cuda") if has_gpu(BIN) else ("checked",)
+KEPT_VIEWS = """
+from petsc4py import PETSc
+A = PETSc.Mat().create()
+A.setSizes(60)
+A.setFromOptions()
+A.setUp()
+for row in range(*A.getOwnershipRange()):
+    A[row, row] = 2
+A.assemble()
+x, b = A.createVecs()
+solution, right, seen = x.getArray(), b.getArray(), []
+ksp = PETSc.KSP().create()
+ksp.setOperators(A)
+for step in (1, 2, 3):
+    right[:] = 2 * step
+    b.stateIncrease()
+    ksp.solve(b, x)
+    seen.append(round(float(solution.mean().real), 6))
+PETSc.Sys.Print(f"seen: {seen}")
+"""
 
 
 def require_python(module):
@@ -49,7 +68,7 @@ class Client(CliTest):
                     for figure in stock.keys() & {"norm", "sum"}:
                         ratio = float(result[figure].split()[0]) / float(stock[figure].split()[0])
                         self.assertAlmostEqual(ratio, 1, delta=1e-6)
-                    self.assertEqual(report["solves"][0]["where"], "adopted")
+                    self.assertIn(report["solves"][0]["where"], ("adopted", "device"))
                     self.assertGreater(report["kernel_launches"], int(result["iterations"]))
         self.check_traffic(command, result, report)
 
@@ -66,6 +85,22 @@ class Petsc4py(Client):
     def test_laplace(self):
         require_python("petsc4py")
         self.compare(PYTHON, CLIENTS / "laplace.py")
+
+    def test_kept_views_are_current(self):
+        require_python("petsc4py")
+        program = self.write(KEPT_VIEWS, "views.py")
+        for ranks in (1, 3):
+            result, report = self.launch_with_graft((PYTHON, program), f"-graft_backend {BACKENDS[-1]}", ranks)
+            self.assertEqual(result["seen"], "[1.0, 2.0, 3.0]")
+            self.assertGreater(report["kernel_launches"], 0)
+
+    def test_another_petsc_is_named(self):
+        require_python("petsc4py")
+        others = [path for path in Path("/usr/lib/petscdir").glob(f"*/*-{'real' if COMPLEX else 'complex'}") if (path / "lib/python3").exists()]
+        if not others:
+            self.skipTest("there is no petsc4py for the other scalars")
+        command = (BIN / "graft-run", PYTHON, CLIENTS / "laplace.py")
+        self.refuse("built for PETSc .* but the program runs PETSc", *command, env={"PETSC_DIR": str(others[0])})
 
 
 class Dolfinx(Client):

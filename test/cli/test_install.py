@@ -102,7 +102,7 @@ class AnotherPetsc(CliTest):
                 result = self.refuse(cause, BIN / "graft-run", BIN / "diffusion", "-n", 4, env=preload)
                 line = next(line for line in result.stderr.splitlines() if "built for" in line)
                 if words:
-                    self.assertEqual(line.count(words), 1, line)
+                    self.assertEqual(line.split(" from /")[0].count(words), 1, line)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from harness import BIN, CliTest, run, summary
 LAUNCHER = BIN / "graft-run"
 LIBRARY = BIN.parent / "lib/libgraft.so"
 TYPES = "-graft_default_types 1 -graft_adopt 1"
-SMALL = (BIN / "diffusion", "-n", 4, "-graft_backend", "host")
+SMALL = (BIN / "diffusion", "-n", 4, "-graft_backend", "checked", "-graft_view")
 
 
 class Launcher(CliTest):
@@ -19,8 +19,11 @@ class Launcher(CliTest):
             shutil.copytree(LIBRARY.parent, prefix / "lib", ignore=shutil.ignore_patterns("*.a"))
         return shutil.copy(LAUNCHER, prefix / "bin")
 
-    def assert_matrix_type(self, expected, *command, **keywords):
-        self.assertEqual(summary(self.succeed(*command, **keywords))["matrix"].split(",")[0], expected)
+    def assert_solves(self, where, *command, matrix="seqaij", **keywords):
+        result = self.succeed(*command, **keywords)
+        self.assertEqual(summary(result)["matrix"].split(",")[0], matrix)
+        self.assertIn(f"iterations, {where}\n", result.stdout)
+        return result
 
     def assert_fails(self, status, cause, *command, **keywords):
         result = run(*command, **keywords)
@@ -40,13 +43,14 @@ class Launcher(CliTest):
         link = self.folder / "link"
         link.symlink_to(self.copy_to("my 'own' graft.so.d"))
         self.assertIn(f"{self.folder}/my 'own'", self.succeed(link, "printenv", "PETSC_OPTIONS").stdout)
-        self.assert_matrix_type("seqaijgraft", link, *SMALL)
+        self.assert_solves("on the device", link, *SMALL)
 
     def test_users_types_win(self):
-        self.assert_matrix_type("seqaij", LAUNCHER, *SMALL, env={"PETSC_OPTIONS": "-mat_type aij"})
-        self.assert_matrix_type("seqaij", LAUNCHER, *SMALL, "-mat_type", "aij")
-        self.assert_matrix_type("seqaij", LAUNCHER, *SMALL, "-dm_mat_type", "aij")
-        self.assert_matrix_type("seqaij", LAUNCHER, *SMALL, "-graft_default_types", 0)
+        self.assert_solves("adopted", LAUNCHER, *SMALL, env={"PETSC_OPTIONS": "-mat_type aij"})
+        self.assert_solves("adopted", LAUNCHER, *SMALL, "-mat_type", "aij")
+        self.assert_solves("adopted", LAUNCHER, *SMALL, "-dm_mat_type", "aij")
+        self.assert_solves("adopted", LAUNCHER, *SMALL, "-graft_default_types", 0)
+        self.assert_solves("on the device", LAUNCHER, *SMALL, "-mat_type", "aijgraft", matrix="seqaijgraft")
 
     def test_users_library_is_loaded_too(self):
         # Any shared library will do, so take one that this process has loaded.
@@ -64,12 +68,11 @@ class Launcher(CliTest):
         }
         for way, (arguments, keywords) in ways.items():
             with self.subTest(way):
-                result = self.succeed(LAUNCHER, *SMALL, "-dll_view", *arguments, **keywords)
-                self.assertIn("seqaijgraft", result.stdout)
+                result = self.assert_solves("on the device", LAUNCHER, *SMALL, "-dll_view", *arguments, **keywords)
                 self.assertIn("/libm", result.stdout + result.stderr)
 
     def test_launcher_within_launcher(self):
-        self.assert_matrix_type("seqaijgraft", LAUNCHER, LAUNCHER, *SMALL)
+        self.assert_solves("on the device", LAUNCHER, LAUNCHER, *SMALL)
 
     def test_help(self):
         self.assertIn("Usage: graft-run PROGRAM", self.succeed(LAUNCHER, "--help").stdout)

@@ -1,5 +1,6 @@
 """A whole program's life: restarts of PETSc, memory left at the end, and a failure on one rank."""
 
+import json
 import unittest
 
 from harness import BIN, MPIRUN, CliTest
@@ -11,8 +12,24 @@ class Lifetime(CliTest):
     def test_petsc_can_start_again_and_nothing_is_left(self):
         for ranks, kind in ((1, "seq"), (2, "mpi")):
             for preconditioner in ("bjacobi", "gamg", "asm"):
-                result = self.succeed(*RESTART, "-pc_type", preconditioner, "-malloc_dump", ranks=ranks)
-                self.assertEqual(result.stdout + result.stderr, f"{kind}aijgraft right\n" * 3)
+                for matrix in ("aij", "aijgraft"):
+                    result = self.succeed(*RESTART, "-mat_type", matrix, "-pc_type", preconditioner, "-malloc_dump", ranks=ranks)
+                    self.assertEqual(result.stdout + result.stderr, f"{kind}{matrix} right\n" * 3)
+
+    def test_petsc_can_end_in_an_exit_handler(self):
+        path = self.folder / "report"
+        # glibc then overwrites what is freed.
+        environment = {"AT_EXIT": "1", "MALLOC_PERTURB_": "165"}
+        for ranks in (1, 3):
+            result = self.succeed(*RESTART, "-graft_report", path, env=environment, ranks=ranks)
+            self.assertEqual(result.stdout.count("right"), 3)
+            self.assertEqual(json.loads(path.read_text())["solves"][0]["rows"], 600)
+
+    def test_the_parts_of_a_split_world_know_their_places_on_the_node(self):
+        # The first rank on a node picks the first GPU, and is the one to say that there is none.
+        result = self.succeed(BIN / "graft-run", BIN / "restart", env={"APART": "1", "CUDA_VISIBLE_DEVICES": ""}, ranks=3)
+        self.assertEqual(result.stdout.count("right"), 9)
+        self.assertEqual(result.stderr.count("using the host back end"), 3)
 
     def test_adoption_can_start_again(self):
         result = self.succeed(*RESTART, "-mat_type", "aij", "-malloc_dump", "-graft_report", self.folder / "report")

@@ -1,11 +1,16 @@
 """What -graft_view and -graft_report say of solves, operators and fallbacks, and -graft_strict."""
 
 import json
+import os
 import unittest
+from pathlib import Path
 
 from harness import BIN, CliTest
 
+PETSC_CONFIGURATION = Path(os.environ.get("GRAFT_TEST_PETSC_CONFIGURATION", os.devnull)).read_text()
+BINDS_ITSELF = os.environ.get("GRAFT_TEST_BINDS_ITSELF") == "1"
 PROGRAM = (BIN / "graft-run", BIN / "diffusion", "-n", 8, "-graft_backend", "checked")
+NAMED = (*PROGRAM, "-mat_type", "aijgraft", "-vec_type", "graft")
 STOCK = (*PROGRAM, "-mat_type", "aij", "-vec_type", "standard")
 
 
@@ -16,7 +21,7 @@ class Report(CliTest):
         return json.loads(path.read_text()), view
 
     def test_solves_and_formats_are_listed(self):
-        for command, where, matrix in ((PROGRAM, "device", "mpiaijgraft"), (STOCK, "adopted", "mpiaij")):
+        for command, where, matrix in ((NAMED, "device", "mpiaijgraft"), (PROGRAM, "device", "mpiaij"), (STOCK, "adopted", "mpiaij")):
             report, view = self.report(*command, "-mat_graft_format", "csr", ranks=2)
             (solve,) = report["solves"]
             self.assertEqual((solve["where"], solve["matrix"], solve["rows"]), (where, matrix, 512))
@@ -32,18 +37,57 @@ class Report(CliTest):
             "-pc_type asm -sub_pc_type cholesky": "-sub_pc_type: cholesky is a direct solver",
             "-pc_type ilu -pc_factor_mat_solver_type petsc": "solver type petsc",
             "-mat_type sell": "of type seqsell",
+            "-mat_type baij": "block matrices and their preconditioners work on the host",
+            "-pc_type composite -pc_composite_pcs jacobi,lu": "-sub_1_pc_type: lu is a direct solver",
             "-graft_adopt_rows 513": "too small",
             "-graft_adopt 0": "-graft_adopt is off",
         }
         for options, reason in reasons.items():
             with self.subTest(options):
                 report, view = self.report(*STOCK, *options.split())
-                self.assertEqual((report["solves"][0]["where"], report["kernel_launches"]), ("left alone", 0))
+                self.assertEqual(report["solves"][0]["where"], "left alone")
+                self.assertEqual([report[key] for key in ("kernel_launches", "bytes_to_device", "bytes_to_host")], [0] * 3)
+                self.refuse(f"-graft_require_device: .*{reason}", *STOCK, *options.split(), "-graft_require_device")
                 self.assertIn(reason, report["solves"][0]["reason"])
                 self.assertRegex(view, f"left alone\n +why: .*{reason}")
 
+    def test_external_packages_are_left_alone(self):
+        packages = {"HYPRE": "-pc_type hypre", "MUMPS": "-pc_type lu -pc_factor_mat_solver_type mumps"}
+        for package, options in packages.items():
+            with self.subTest(package):
+                if f"define PETSC_HAVE_{package} " not in PETSC_CONFIGURATION:
+                    self.skipTest(f"this PETSc has no {package}")
+                (solve,) = self.report(*PROGRAM, *options.split(), "-graft_strict")[0]["solves"]
+                self.assertEqual(solve["where"], "left alone")
+                self.assertIn(package.lower(), solve["reason"])
+                self.refuse("-graft_require_device", *PROGRAM, *options.split(), "-graft_require_device")
+
+    def test_a_composite_of_device_preconditioners_is_on_the_device(self):
+        options = ("-ksp_type", "gmres", "-pc_type", "composite", "-pc_composite_pcs", "jacobi,sor", "-graft_strict")
+        report, _ = self.report(*PROGRAM, *options, "-graft_require_device")
+        self.assertEqual((report["solves"][0]["where"], report["fallbacks"]), ("device", []))
+
+    def test_named_types_with_a_host_preconditioner_are_mixed(self):
+        report, view = self.report(*NAMED, "-pc_type", "lu")
+        self.assertEqual(report["solves"][0]["where"], "mixed")
+        self.assertRegex(view, "partly on the host\n +why: lu is a direct solver")
+        self.refuse("-graft_require_device", *NAMED, "-pc_type", "lu", "-graft_require_device")
+
+    def test_any_prefix_gives_valid_json(self):
+        path = self.folder / "report.json"
+        for prefix, expected in (("w\udce4rme_", "wrme_"), ('w\u00e4"r\\me_', 'w\u00e4"r\\me_')):
+            program = (BIN / "graft-run", BIN / "restart", "-graft_backend", "checked", "-graft_report", path)
+            self.succeed(*program, env={"PREFIX": prefix})
+            self.assertEqual(json.loads(path.read_bytes())["solves"][0]["prefix"], expected)
+
+    def test_what_redirects_do_not_reach_is_told(self):
+        report, view = self.report(*PROGRAM, "-graft_redirects", 0)
+        self.assertEqual((report["redirects"], report["solves"][0]["where"]), ("none", "device"))
+        self.assertRegex(view, "redirects +off\n +so each adopted solve reads")
+        self.assertEqual(self.report(*PROGRAM)[0]["redirects"], "application" if BINDS_ITSELF else "all")
+
     def test_fallbacks_are_ranked_and_have_hints(self):
-        report, view = self.report(*PROGRAM, "-pc_type", "lu", "-ksp_view_solution", "binary:solution")
+        report, view = self.report(*NAMED, "-pc_type", "lu", "-ksp_view_solution", "binary:solution")
         costs = [fallback["bytes"] for fallback in report["fallbacks"]]
         self.assertGreater(len(costs), 1)
         self.assertEqual(costs, sorted(costs, reverse=True))
@@ -52,8 +96,8 @@ class Report(CliTest):
             self.assertIn(f"{fallback['bytes']} bytes\n      hint: {fallback['hint']}", view)
 
     def test_strict_refuses_fallbacks_inside_a_solve_alone(self):
-        self.refuse("-graft_strict: MatSolve", *PROGRAM, "-pc_type", "lu", "-graft_strict")
-        self.succeed(*PROGRAM, "-pc_type", "none", "-graft_strict", "-ksp_view_solution", "binary:solution")
+        self.refuse("-graft_strict: MatSolve", *NAMED, "-pc_type", "lu", "-graft_strict")
+        self.succeed(*NAMED, "-pc_type", "none", "-graft_strict", "-ksp_view_solution", "binary:solution")
 
 
 if __name__ == "__main__":

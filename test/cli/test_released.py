@@ -1,0 +1,90 @@
+"""What programs may rely on: the options, names, calls and report keys of every release. These lists only grow."""
+
+import json
+import re
+import unittest
+
+from harness import BIN, ROOT, CliTest
+
+# With a value that changes nothing for this program.
+OPTIONS = {
+    "-graft_backend": "checked",
+    "-graft_device": 0,
+    "-graft_fuse": 1,
+    "-graft_gpu_aware_mpi": "auto",
+    "-graft_memory_limit": "8e9",
+    "-graft_adopt": 1,
+    "-graft_adopt_rows": 0,
+    "-graft_default_types": 1,
+    "-graft_redirects": 1,
+    "-graft_strict": 1,
+    "-graft_require_device": 1,
+    "-graft_view": 1,
+    "-graft_fault": 1000000,
+    "-graft_fault_length": 1,
+    "-mat_graft_format": "auto",
+}
+NAMES = {
+    "VECGRAFT": '"graft"',
+    "VECSEQGRAFT": '"seqgraft"',
+    "VECMPIGRAFT": '"mpigraft"',
+    "MATAIJGRAFT": '"aijgraft"',
+    "MATSEQAIJGRAFT": '"seqaijgraft"',
+    "MATMPIAIJGRAFT": '"mpiaijgraft"',
+    "MATSOLVERGRAFT": '"graft"',
+    "GRAFT_ALL_RANKS": "(-1)",
+}
+CALLS = {
+    "GraftRegister": "void",
+    "GraftGetBackend": "const char**",
+    "GraftSynchronize": "void",
+    "GraftGetCounters": "GraftCounters*",
+    "GraftMatGetFormat": "Mat, const char**, PetscReal*",
+    "GraftMatGather": "Mat, PetscMPIInt, Mat*",
+    "GraftVecGather": "Vec, PetscMPIInt, Vec*",
+    "GraftGetStream": "void**",
+    "GraftVecGetDeviceArray": "Vec, PetscScalar**",
+    "GraftVecGetDeviceArrayWrite": "Vec, PetscScalar**",
+    "GraftVecRestoreDeviceArray": "Vec, PetscScalar**",
+    "GraftVecGetDeviceArrayRead": "Vec, const PetscScalar**",
+    "GraftVecRestoreDeviceArrayRead": "Vec, const PetscScalar**",
+}
+COUNTERS = "bytes_to_device bytes_to_host kernel_launches host_waits host_fallbacks device_bytes peak_device_bytes"
+KEYS = {
+    None: "backend device ranks bytes_to_device bytes_to_host kernel_launches host_waits peak_device_bytes evictions "
+    "redirects solves operators fallbacks host_fallbacks",
+    "solves": "prefix ksp pc matrix rows where reason solves iterations",
+    "operators": "rows columns nonzeros format bytes builds refills",
+    "fallbacks": "operation count bytes hint",
+}
+PROGRAM = (BIN / "graft-run", BIN / "diffusion", "-n", 6)
+
+
+class Released(CliTest):
+    def test_options_are_taken(self):
+        options = [word for pair in {**OPTIONS, "-graft_report": "report.json"}.items() for word in pair]
+        self.assertIn("There are no unused options", self.succeed(*PROGRAM, *options, "-options_left").stdout)
+
+    def test_the_header_keeps_its_names_and_signatures(self):
+        header = (ROOT / "include/graft.h").read_text()
+        self.assertLessEqual(NAMES.items(), dict(re.findall(r"^#define (\w+) (\S+)$", header, re.MULTILINE)).items())
+        self.assertEqual(re.findall(r"PetscInt64 (\w+);", header), COUNTERS.split())
+        declared = re.findall(r"PETSC_EXTERN PetscErrorCode (\w+)\((.*)\);", header)
+        self.assertLessEqual(CALLS.items(), {name: re.sub(r" \w+(?=,|$)", "", taken) for name, taken in declared}.items())
+
+    def test_the_libraries_define_the_calls(self):
+        for library in ("libgraft.so", "libgraft_plugin.so"):
+            symbols = self.succeed("nm", "--dynamic", "--defined-only", BIN.parent / "lib" / library).stdout.split()
+            self.assertLessEqual(set(CALLS), set(symbols))
+
+    def test_the_report_keeps_its_keys(self):
+        path = self.folder / "report.json"
+        types = ("-mat_type", "aijgraft", "-pc_type", "lu")
+        self.succeed(*PROGRAM, *types, "-graft_backend", "checked", "-graft_report", path)
+        report = json.loads(path.read_text())
+        for part, keys in KEYS.items():
+            self.assertLessEqual(set(keys.split()), set(report[part][0] if part else report))
+
+
+if __name__ == "__main__":
+    unittest.main()
