@@ -100,7 +100,7 @@ TEST_CASE_METHOD(Rod, "With Jacobi an iteration moves only scalars and the halo"
 TEST_CASE_METHOD(Rod, "A null space made on the host is not moved in each iteration", "[krylov][traffic]") {
   for (const VecType type : {VECGRAFT, VECSTANDARD}) {
     CAPTURE(type);
-    if (!types_may_mix && std::string(type) == VECSTANDARD) continue;
+    if (!(types_may_mix && redirects_reach_petsc()) && std::string(type) == VECSTANDARD) continue;
     const OwnedVec mode = make_vec(Layout(pattern.rows, Split::even), type);
     fill(mode, [](PetscInt i) { return scalar(i % 2 == 0 ? 1 : -1); });
     OK(VecNormalize(mode, nullptr));

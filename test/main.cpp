@@ -79,7 +79,7 @@ std::vector<test::Need> needs() {
           {"[mixes-types]", types_may_mix, "a PETSc that lets vector types mix"},
           {"[cpu-petsc]", PetscDefined(HAVE_DEVICE) == 0, "a PETSc without a GPU of its own"},
           {"[petsc-gpu]", option("-test_peer_mat_type").has_value(), "PETSc's own GPU types"},
-          {"[redirects]", option("-graft_redirects") != "0", "redirects"},
+          {"[redirects]", has_redirects(), "redirects"},
           {"[inner-redirects]", redirects_reach_petsc(), "redirects that reach PETSc's own calls"}};
 }
 

@@ -21,7 +21,7 @@ Indices indices_of(IS set) {
   return copy;
 }
 
-TEST_CASE_METHOD(Grid, "A rank's rows come out as a sequential matrix", "[subclass]") {
+TEST_CASE_METHOD(Grid, "A rank's rows come out as a sequential matrix", "[subclass][inner-redirects]") {
   MatPair local;
   BOTH(MatAIJGetLocalMat, A, &local);
   CHECK(entries_agree(local, exactly));
@@ -31,7 +31,7 @@ TEST_CASE_METHOD(Grid, "A rank's rows come out as a sequential matrix", "[subcla
   CHECK(entries_agree(condensed, exactly));
 }
 
-TEST_CASE_METHOD(Grid, "Orderings and colourings are stock's", "[subclass]") {
+TEST_CASE_METHOD(Grid, "Orderings and colourings are stock's", "[subclass][inner-redirects]") {
   Pair<OwnedIS> rows;
   Pair<OwnedIS> columns;
   BOTH(MatGetOrdering, A, MATORDERINGRCM, &rows, &columns);
@@ -50,7 +50,7 @@ TEST_CASE_METHOD(Grid, "Orderings and colourings are stock's", "[subclass]") {
   }
 }
 
-TEST_CASE_METHOD(Grid, "Kronecker products take the subclass", "[subclass]") {
+TEST_CASE_METHOD(Grid, "Kronecker products take the subclass", "[subclass][inner-redirects]") {
   const Scalars shift = {1, 2, 3, 4};
   const Scalars factor = {1, -1, 0.5, 2};
   MatPair K;
@@ -62,7 +62,7 @@ TEST_CASE_METHOD(Grid, "Kronecker products take the subclass", "[subclass]") {
   CHECK(entries_agree(kron));
 }
 
-TEST_CASE("A product that another type keeps for AIJ takes the subclass", "[subclass]") {
+TEST_CASE("A product that another type keeps for AIJ takes the subclass", "[subclass][inner-redirects]") {
   const Pattern nodes = stencil(4, 3, 2);
   const MatPair A = make_mats(blocked(nodes, 2, true), random_values(1));
   const OwnedMat scalar_interpolation = make_mat(nodes, random_values(2), MATAIJ);
@@ -91,7 +91,7 @@ TEST_CASE_METHOD(Grid, "A duplicate keeps the viewer that its original was given
   CHECK(views == 1);
 }
 
-TEST_CASE_METHOD(Grid, "Classical multigrid takes the subclass", "[subclass][real][optimised]") {
+TEST_CASE_METHOD(Grid, "Classical multigrid takes the subclass", "[subclass][real][optimised][inner-redirects]") {
   // A debugging PETSc 3.25 fails to make a second classical multigrid, with stock matrices too.
   const ScopedOption classical("-pc_gamg_type", "classical");
   const ScopedOption direct("-pc_gamg_classical_type", "direct");

@@ -177,7 +177,7 @@ TEST_CASE("A step of COO moves the values once, in one direction", "[reassembly]
     });
     CHECK(agree(y, short_rows));
     CHECK(entries_agree(A, exactly));
-    if (step == 0 || !has_device_memory()) continue;
+    if (step == 0 || !has_device_memory() || !has_redirects()) continue;
     CHECK((from_device ? cost.bytes_to_host : cost.bytes_to_device) / 1000 == pattern.nonzeros() * scalar_bytes / 1000);
     CHECK((from_device ? cost.bytes_to_device : cost.bytes_to_host) < 1000);
   }
@@ -212,7 +212,10 @@ TEST_CASE("Whole-matrix changes reach the host and the device with no full uploa
         changes[c]();
         BOTH(MatMult, A, x, y);
       });
-      CHECK(cost.bytes_to_device <= (ranks() > 1 ? pattern.nonzeros() / ranks() * scalar_bytes / 5 : 0));
+      // PETSc makes MatAYPX, the last, and a parallel matrix's changes, of its own calls.
+      if (ranks() == 1 && c + 1 < changes.size() ? has_redirects() : redirects_reach_petsc()) {
+        CHECK(cost.bytes_to_device <= (ranks() > 1 ? pattern.nonzeros() / ranks() * scalar_bytes / 5 : 0));
+      }
       CHECK(agree(y, short_rows));
       CHECK(entries_agree(A));
       CHECK(both_ways_agree(A));

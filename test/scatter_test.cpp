@@ -161,7 +161,7 @@ TEST_CASE("A scatter works in place", "[scatter]") {
   }
 }
 
-TEST_CASE("Several scatters are under way at once, and end in any order", "[scatter]") {
+TEST_CASE("Several scatters are under way at once, and end in any order", "[scatter][redirects]") {
   for (const std::string& aware : mpi_awarenesses()) {
     const ScopedSetting setting = scoped_mpi_awareness(aware);
     Ring first;

@@ -74,7 +74,8 @@ std::string backend() {
   return name;
 }
 
-bool redirects_reach_petsc() { return option("-graft_redirects") != "0" && GRAFT_PETSC_BINDS_ITSELF == 0; }
+bool has_redirects() { return option("-graft_redirects") != "0"; }
+bool redirects_reach_petsc() { return has_redirects() && GRAFT_PETSC_BINDS_ITSELF == 0; }
 
 std::string type_of(Vec v) {
   VecType type = nullptr;

@@ -124,7 +124,8 @@ std::vector<T> thinned(const std::vector<T>& cases, std::size_t stride = 3) {
 
 std::string backend();
 inline bool has_device_memory() { return backend() != "host"; }
-// False with -graft_redirects 0, and for a PETSc whose calls of its own functions were bound when it was linked.
+// Whether redirects reach the tests' calls; and PETSc's own, which may have been bound when it was linked.
+bool has_redirects();
 bool redirects_reach_petsc();
 std::string type_of(Vec v);
 std::string type_of(Mat A);

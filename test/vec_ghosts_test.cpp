@@ -65,7 +65,7 @@ void exercise(const VecPair& v) {
   CHECK(local_forms_agree(v));
 }
 
-TEST_CASE("A ghosted vector and its duplicate update as stock's do, however it was made", "[vec][ghost]") {
+TEST_CASE("A ghosted vector and its duplicate update as stock's do, however it was made", "[vec][ghost][redirects]") {
   for (const Origin origin : {Origin::set_ghost, Origin::set_type, Origin::set_from_options, Origin::blocked}) {
     CAPTURE(static_cast<int>(origin));
     Ghosted ghosted(origin);
@@ -92,7 +92,8 @@ TEST_CASE("A ghosted vector and its duplicate update as stock's do, however it w
   }
 }
 
-TEST_CASE("A local form shares the device's memory, and an update moves no more than the halo", "[vec][ghost]") {
+TEST_CASE("A local form shares the device's memory, and an update moves no more than the halo",
+          "[vec][ghost][redirects]") {
   const Ghosted ghosted(Origin::set_type);
   Vec v = ghosted.v.graft;
   const auto cycle = [&] {
@@ -109,7 +110,7 @@ TEST_CASE("A local form shares the device's memory, and an update moves no more 
   CHECK(cost.host_fallbacks == 0);
 }
 
-TEST_CASE("An array placed in a ghosted vector is its local form's too", "[vec][ghost]") {
+TEST_CASE("An array placed in a ghosted vector is its local form's too", "[vec][ghost][redirects]") {
   const Ghosted ghosted(Origin::set_type);
   const Scalars ones(ghosted.layout.local() + ghosted.ghosts.size(), 1);
   Pair<Scalars> array{ones, ones};
@@ -121,7 +122,7 @@ TEST_CASE("An array placed in a ghosted vector is its local form's too", "[vec][
   CHECK(local_forms_agree(ghosted.v));
 }
 
-TEST_CASE("A vector with no ghosts answers ghost calls as a standard one does", "[vec][ghost]") {
+TEST_CASE("A vector with no ghosts answers ghost calls as a standard one does", "[vec][ghost][redirects]") {
   Random random(2);
   const VecPair v = make_vecs(Layout(20), random);
   Pair<Vec> local;
@@ -134,7 +135,7 @@ TEST_CASE("A vector with no ghosts answers ghost calls as a standard one does", 
   if (ranks() > 1) CHECK(fails_with(VecGhostUpdateBegin(v.graft, INSERT_VALUES, SCATTER_FORWARD), "not ghosted"));
 }
 
-TEST_CASE("VecSetType keeps the values, to Graft's type and from it", "[vec]") {
+TEST_CASE("VecSetType keeps the values, to Graft's type and from it", "[vec][redirects]") {
   Random random(3);
   const VecPair v = make_vecs(Layout(50, Split::gap), random, VECSTANDARD);
   for (const VecType type : {VECGRAFT, VECGRAFT, VECSTANDARD, VECGRAFT}) {

@@ -79,14 +79,15 @@ TEST_CASE_METHOD(Whole, "Components move between vectors on the device", "[vec][
   Pair<std::vector<Vec>> parts = handles({&three, &one});
   const Indices chosen{3, 0, 2};
   for (const InsertMode mode : {INSERT_VALUES, ADD_VALUES}) {
-    CHECK(moves_nothing([&] {
+    const Verdict stayed = moves_nothing([&] {
       BOTH(VecStrideGather, x, 2, one, mode);
       BOTH(VecStrideScatter, one, 1, x, mode);
       BOTH(VecStrideSubSetGather, x, 3, chosen.data(), nullptr, three, mode);
       BOTH(VecStrideScatterAll, &parts, x, mode);
       BOTH(VecStrideSubSetScatter, three, 3, nullptr, chosen.data(), x, mode);
       BOTH(VecStrideGatherAll, x, &parts, mode);
-    }));
+    });
+    if (has_redirects()) CHECK(stayed);
     for (const VecPair* v : {&one, &three, static_cast<const VecPair*>(&x)}) CHECK(agree(*v, 1000));
   }
 }
@@ -98,11 +99,12 @@ TEST_CASE_METHOD(Whole, "VecISCopy runs on the device, both ways", "[vec][views]
   BOTH(VecGetSubVector, x, is, &sub);
   BOTH(VecDuplicate, sub, &part);
   BOTH(VecRestoreSubVector, x, is, &sub);
-  CHECK(moves_nothing([&] {
+  const Verdict stayed = moves_nothing([&] {
     BOTH(VecISCopy, x, is, SCATTER_REVERSE, part);
     BOTH(VecScale, part, scalar(-0.5));
     BOTH(VecISCopy, x, is, SCATTER_FORWARD, part);
-  }));
+  });
+  if (has_redirects()) CHECK(stayed);
   CHECK(agree(x));
   CHECK(agree(part));
 }

@@ -55,20 +55,26 @@ Forest make_forest(MPI_Comm comm, PetscInt roots, std::vector<PetscSFNode> leave
 
 // Each rank has one counter, from which its senders draw their places, in the order of their ranks.
 struct Reservation {
-  Reservation(MPI_Comm comm, const std::map<int, PetscInt64>& counts) : first(counts.size()) {
+  Reservation(MPI_Comm comm, const std::map<int, PetscInt>& counts) : first(counts.size()) {
     std::vector<PetscSFNode> counters;
-    std::vector<PetscInt64> wanted;
+    std::vector<PetscInt> wanted;
     for (const auto& [rank, count] : counts) {
       counters.push_back({rank, 0});
       wanted.push_back(count);
     }
     const Forest forest = make_forest(comm, 1, counters);
-    check(PetscSFFetchAndOpBegin(forest, MPIU_INT64, &received, wanted.data(), first.data(), MPI_SUM));
-    check(PetscSFFetchAndOpEnd(forest, MPIU_INT64, &received, wanted.data(), first.data(), MPI_SUM));
+    check(PetscSFFetchAndOpBegin(forest, MPIU_INT, &received, wanted.data(), first.data(), MPI_SUM));
+    check(PetscSFFetchAndOpEnd(forest, MPIU_INT, &received, wanted.data(), first.data(), MPI_SUM));
   }
 
-  PetscInt64 received = 0;
-  std::vector<PetscInt64> first;  // for each receiver
+  // A forest may add no wider numbers than these. A counter that overflows passes below zero.
+  bool fits(Index own_count) const {
+    return received >= 0 && received < kMaxIndex - own_count &&
+           std::none_of(first.begin(), first.end(), [](PetscInt place) { return place < 0; });
+  }
+
+  PetscInt received = 0;
+  std::vector<PetscInt> first;  // for each receiver
 };
 
 }  // namespace
@@ -80,7 +86,7 @@ CooRoutes::CooRoutes(PetscLayout layout, const std::vector<PetscInt>& rows)
   const auto owner = [&](Index k) {
     return static_cast<int>(std::upper_bound(layout->range, layout->range + ranks + 1, rows[k]) - layout->range - 1);
   };
-  std::map<int, PetscInt64> counts;
+  std::map<int, PetscInt> counts;
   for (Index k = 0; k < own_count_; ++k) {
     if (rows[k] < 0 || (layout->rstart <= rows[k] && rows[k] < layout->rend)) continue;
     outgoing_.push_back(k);
@@ -88,14 +94,14 @@ CooRoutes::CooRoutes(PetscLayout layout, const std::vector<PetscInt>& rows)
   }
   std::stable_sort(outgoing_.begin(), outgoing_.end(), [&](Index a, Index b) { return owner(a) < owner(b); });
   const Reservation reservation(layout->comm, counts);
-  if (!everywhere(layout->comm, own_count_ + reservation.received < kMaxIndex)) {
+  if (!everywhere(layout->comm, reservation.fits(own_count_))) {
     throw Error(Cause::unsupported, "one rank gets 2^31 COO contributions or more; use more ranks");
   }
   received_count_ = static_cast<Index>(reservation.received);
   std::vector<PetscSFNode> places;
   auto first = reservation.first.begin();
   for (const auto& [rank, count] : counts) {
-    for (PetscInt64 k = 0; k < count; ++k) places.push_back({rank, static_cast<PetscInt>(*first + k)});
+    for (PetscInt k = 0; k < count; ++k) places.push_back({rank, *first + k});
     ++first;
   }
   forest_ = make_forest(layout->comm, received_count_, std::move(places));

@@ -51,7 +51,7 @@ inline constexpr std::array<Redirects, 11> kRedirects{{
     {" VecGhostGetLocalForm VecGhostIsLocalForm VecGhostUpdateBegin VecGhostUpdateEnd VecMPISetGhost ", Callers::all,
      "before PETSc 3.25 a named vector cannot be ghosted"},
     {" PetscObjectTypeCompare PetscObjectTypeCompareAny ", Callers::all,
-     "code that insists on exactly seqaij or mpiaij, such as some colourings, refuses a named matrix"},
+     "code that insists on exactly seqaij or mpiaij, such as colourings and orderings, does not know a named matrix"},
     {" PetscObjectQueryFunction_Private ", Callers::all, "MAIJ and hypre matrices have no products with a named one"},
 }};
 

@@ -9,7 +9,7 @@ namespace {
 template <auto Replacement, class... Arguments>
 PetscErrorCode as_parent(Vec v, Arguments... arguments) {
   if (v == nullptr) return original<Replacement>(v, arguments...);
-  const ParentName name(v);
+  const OtherName name(v);
   return original<Replacement>(v, arguments...);
 }
 

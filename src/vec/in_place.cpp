@@ -97,7 +97,7 @@ Vec duplicate_ghosted(Vec original) {
   Handle<Vec, VecDestroy> duplicate;
   const DeviceScope::Suspension on_host;
   const StandardOperations of_local(local_form_of(original));
-  const ParentName name(original);
+  const OtherName name(original);
   const StandardOperations of_whole(original);
   check(original->ops->duplicate(original, duplicate.out()));
   return duplicate.release();

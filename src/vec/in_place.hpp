@@ -29,15 +29,15 @@ void rename_as_parent(Vec v);
 // A standard duplicate of a ghosted Graft vector.
 Vec duplicate_ghosted(Vec original);
 
-// Shows a Graft vector under its parent's name for a scope.
-class ParentName {
+// Shows a Graft vector under another name for a scope: its parent's, unless one is given.
+class OtherName {
  public:
-  explicit ParentName(Vec v) : vector_(v), name_(header(v)->type_name) {
-    if (state_of(v) != nullptr) header(v)->type_name = const_cast<char*>(parent_type_of(v));
-  }
-  ~ParentName() { header(vector_)->type_name = name_; }
-  ParentName(const ParentName&) = delete;
-  ParentName& operator=(const ParentName&) = delete;
+  explicit OtherName(Vec v) : OtherName(v, state_of(v) != nullptr ? parent_type_of(v) : header(v)->type_name) {}
+  OtherName(Vec v, const char* other)
+      : vector_(v), name_(std::exchange(header(v)->type_name, const_cast<char*>(other))) {}
+  ~OtherName() { header(vector_)->type_name = name_; }
+  OtherName(const OtherName&) = delete;
+  OtherName& operator=(const OtherName&) = delete;
 
  private:
   Vec vector_;

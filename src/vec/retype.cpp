@@ -81,11 +81,14 @@ PetscErrorCode VecSetType_Graft(Vec v, VecType type) {
 PetscErrorCode VecSetFromOptions_Graft(Vec v) {
   return guarded([&] {
     std::array<char, 64> type{};
-    if (v != nullptr && is_standard(v)) {
+    if (v != nullptr && (is_standard(v) || is_named(v))) {
       check(
           PetscOptionsGetString(header(v)->options, header(v)->prefix, "-vec_type", type.data(), type.size(), nullptr));
     }
-    if (is_graft_type(type.data())) from_standard(v, type.data());
+    if (is_graft_type(type.data())) check(VecSetType_Graft(v, type.data()));
+    // Under the very name that was asked for, it has nothing to change.
+    std::optional<OtherName> name;
+    if (std::strcmp(type.data(), VECGRAFT) == 0 && redirects_reach() != Reached::all) name.emplace(v, VECGRAFT);
     check(original<VecSetFromOptions_Graft>(v));
   });
 }
