@@ -21,16 +21,11 @@ MONITOR = re.compile(r"(\d+) KSP .*norm", re.IGNORECASE)
 NORM = re.compile(r"\b(?:error|resid|norm of)", re.IGNORECASE)
 COUNT_BEFORE = re.compile(r"\b(?:iterations?|its)\b[ =:]*$", re.IGNORECASE)
 COUNT_AFTER = re.compile(r" *iterations\b", re.IGNORECASE)
-IGNORED_LINE = re.compile(r"Graft format\b")
-# In the view of a factor: its type, its package, and the line on its storage. Its sizes still count.
-FACTOR_VIEW = re.compile(
-    r"type: \w+(\n.*\n *package used to perform factorization:) (?:petsc|graft)(\n.*\n)"
-    r"(?:.*(?:I-node routines|block size is|solved on the device).*)?"
-)
+# The view of a factor on the device lacks the line on how the host stores it.
+FACTOR_STORAGE = re.compile(r"(package used to perform factorization.*\n.*\n)(?:.*(?:I-node routines|block size is).*)?")
 REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"(?<=aij)graft\b|(?<=seq)graft\b|(?<=mpi)graft\b", ""),
         (r"0x[0-9a-f]+(?:_\d+)?", "ADDRESS"),
         (r"(?i)\b(time\b[a-z ()]*[=:]? *)[\d.]+(?:e[-+]?\d+)?", r"\1TIME"),
         (r"< ?1\.e-1[12]\b", "0."),  # how the short monitors write a small number
@@ -59,10 +54,10 @@ class Line:
 
 
 def normalised(output: str) -> Iterator[Line]:
-    for number, text in enumerate(FACTOR_VIEW.sub(r"type:\1\2", output).splitlines(), 1):
+    for number, text in enumerate(FACTOR_STORAGE.sub(r"\1", output).splitlines(), 1):
         for pattern, replacement in REWRITES:
             text = pattern.sub(replacement, text)
-        if text.strip() and not IGNORED_LINE.search(text):
+        if text.strip():
             yield Line(number, text.strip())
 
 

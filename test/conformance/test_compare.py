@@ -1,4 +1,4 @@
-"""The comparer must catch a wrong result, and pass what only rounding or Graft's names have changed."""
+"""The comparer must catch a wrong result, and pass what only rounding has changed."""
 
 import unittest
 
@@ -17,11 +17,9 @@ STOCK_FACTOR = factor("seqaij", "petsc", 33, "not using I-node routines")
 SOLVE = (30.0, 2.0, 1e-2, 3e-4, 5e-6)
 
 SAME = {
-    "type names": ("type: seqaij\ntype: mpi\ntype: seq", "type: seqaijgraft\ntype: mpigraft\ntype: seqgraft"),
     "addresses": ("Vec_0x84000001_0", "Vec_0x55d3c0de_1"),
     "timings": ("Setup time = 1.3e-02 s", "Setup time = 0.4 s"),
-    "format line": ("rows=9\nend", "rows=9\n  Graft format: csr, 12.00 bytes a nonzero on checked\nend"),
-    "factor": (STOCK_FACTOR, factor("graft", "graft", 33, "solved on the device, in 5 and 5 levels")),
+    "factor": (STOCK_FACTOR, factor("seqaij", "petsc", 33, "")),
     "spacing": ("1.  2.\n\n3.", "1. 2.\n3.\n"),
     "rounding": ("0.3333333333333333", "0.3333333333333334"),
     "last place": ("1.23456", "1.23457"),
@@ -50,8 +48,9 @@ DIFFERENT = {
     "missing line": ("1.\n2.", "1."),
     "extra line": ("done", "done\nError: MatMult() is wrong"),
     "no output": ("1.", ""),
-    "other type": ("type: seqbaij", "type: seqaijgraft"),
-    "factor's size": (STOCK_FACTOR, factor("graft", "graft", 34, "solved on the device, in 5 and 5 levels")),
+    "other type": ("type: seqaij", "type: seqaijgraft"),
+    "factor's size": (STOCK_FACTOR, factor("seqaij", "petsc", 34, "")),
+    "factor's package": (STOCK_FACTOR, factor("seqaij", "graft", 33, "")),
     "reason": ("CONVERGED_RTOL iterations 10", "DIVERGED_ITS iterations 10"),
     "counts": ("CONVERGED_RTOL iterations 10", "CONVERGED_RTOL iterations 13"),
     "limit on iterations": ("maximum iterations=10", "maximum iterations=11"),
