@@ -21,6 +21,11 @@ endif()
 file(GLOB plugin_sources CONFIGURE_DEPENDS petsc/*.cpp comm/*.cpp vec/*.cpp mat/*.cpp ksp/*.cpp plugin/*.cpp)
 add_library(graft_plugin MODULE ${plugin_sources})
 target_link_libraries(graft_plugin PRIVATE Graft::petsc graft_core ${CMAKE_DL_LIBS})
+# A PETSc from conda may have GNU libiconv beside it, whose header then hides the C library's.
+find_library(petsc_iconv iconv PATHS ${PETSC_LIBRARY_DIRS} NO_DEFAULT_PATH NO_CACHE)
+if(petsc_iconv)
+  target_link_libraries(graft_plugin PRIVATE ${petsc_iconv})
+endif()
 # PETSc's tables of operations are also read as lists of pointers.
 target_compile_options(graft_plugin PRIVATE -fno-strict-aliasing)
 graft_precompile(graft_plugin <algorithm> <sstream> device/mirror.hpp petsc/boundary.hpp)

@@ -62,6 +62,28 @@ TEST_CASE("A monitor finds the application's objects, with their types, values a
   }
 }
 
+PetscErrorCode duplicate_standard(KSP /*ksp*/, PetscInt /*iteration*/, PetscReal /*norm*/, void* context) {
+  auto& vectors = *static_cast<std::vector<OwnedVec>*>(context);
+  OwnedVec copy;
+  OK(VecDuplicate(vectors[0], copy.out()));
+  OK(VecSet(copy, 2));
+  OK(VecAXPY(vectors[0], 1, copy));
+  vectors.push_back(std::move(copy));
+  return static_cast<PetscErrorCode>(0);
+}
+
+TEST_CASE("A monitor may duplicate a vector that has no part in the solve, and keep it", "[adopt]") {
+  CHECK(was_adopted(check_sights([](StockSystem& s) {
+    std::vector<OwnedVec> vectors;
+    vectors.push_back(make_vec(Layout(5, Split::serial), VECSEQ));
+    use(s, KSPCG, PCJACOBI);
+    OK(KSPMonitorSet(s.ksp, duplicate_standard, &vectors, nullptr));
+    s.solve();
+    OK(KSPMonitorCancel(s.ksp));
+    return local_values(vectors.back());
+  })));
+}
+
 PetscErrorCode solve_inside(PC pc, Vec x, Vec y) {
   KSP inner = nullptr;
   OK(PCShellGetContext(pc, &inner));

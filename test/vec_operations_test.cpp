@@ -127,10 +127,11 @@ class Operands {
     }
   }
 
-  // PETSc 3.19 joins the ranks' parts of these wrongly.
+  // Some versions of PETSc join the ranks' parts of these wrongly.
   static bool stock_is_wrong(const Operation& operation) {
     const std::string name = operation.name;
-    return PETSC_VERSION_MINOR == 19 && ranks() > 1 && (name == "NORM_FROBENIUS" || name == "VecMaxPointwiseDivide");
+    return ranks() > 1 && ((name == "NORM_FROBENIUS" && PETSC_VERSION_MINOR >= 19 && PETSC_VERSION_MINOR <= 22) ||
+                           (name == "VecMaxPointwiseDivide" && PETSC_VERSION_MINOR == 19));
   }
 
   Pair<Scalars> run(const Operation& operation) const {

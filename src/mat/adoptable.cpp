@@ -6,6 +6,7 @@
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/type_name.hpp"
+#include "vec/types.hpp"
 
 namespace graft {
 namespace {
@@ -65,6 +66,7 @@ void exchange_operations(_MatOps& ops, bool adoptable) {
     if (operation == (adoptable ? stock_operation : ours)) operation = adoptable ? ours : stock_operation;
   };
   (exchange(ops.*Operations, stock.*Operations, MatOperation_Adoptable<Parallel, Operations>), ...);
+  if (!Parallel) exchange(ops.getvecs, stock.getvecs, MatCreateVecs_Announced);
   exchange(ops.duplicate, stock.duplicate, MatDuplicate_Adoptable<Parallel>);
   exchange(ops.setfromoptions, stock.setfromoptions, MatSetFromOptions_Adoptable<Parallel>);
 }

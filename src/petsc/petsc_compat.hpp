@@ -43,6 +43,15 @@ void set_maxpby([[maybe_unused]] _VecOps& ops, [[maybe_unused]] Maxpby maxpby) {
 #endif
 }
 
+// The entry by which a ghosted vector makes its local numbering on first use; null where it is made at once.
+inline auto* mapping_operation([[maybe_unused]] _VecOps& ops) {
+#if PETSC_VERSION_GE(3, 21, 0)
+  return &ops.getlocaltoglobalmapping;
+#else
+  return static_cast<PetscErrorCode (**)(Vec, ISLocalToGlobalMapping*)>(nullptr);
+#endif
+}
+
 // The function that a solver orthogonalises with, where KSP itself keeps it. A template, so that only its users need
 // KSP's private header.
 template <class Ksp>

@@ -42,7 +42,19 @@ PetscErrorCode VecMPISetGhost_Graft(Vec v, PetscInt count, const PetscInt* ghost
   });
 }
 
+PetscErrorCode (*parent_mapping)(Vec, ISLocalToGlobalMapping*) = nullptr;
+
+PetscErrorCode VecGetLocalToGlobalMapping_Graft(Vec v, ISLocalToGlobalMapping* mapping) {
+  const OtherName name(v);
+  return parent_mapping(v, mapping);
+}
+
 }  // namespace
+
+void install_ghosts(_VecOps& ops) {
+  if (auto* operation = compat::mapping_operation(ops))
+    take_over(*operation, VecGetLocalToGlobalMapping_Graft, parent_mapping);
+}
 
 void redirect_ghosts() {
   GRAFT_REDIRECT(VecGhostGetLocalForm, VecGhostGetLocalForm_Graft);

@@ -129,6 +129,7 @@ void attach(Vec v, std::unique_ptr<VecState> state) {
   ops.createlocalvector = VecCreateLocalVector_Graft;
   install_host_access(ops);
   if (!named) return;
+  install_ghosts(ops);
   install_device_operations(ops, Of);
   // The plan outlasts a solve, so an adopted vector keeps PETSc's.
   if (!keeps_petsc_kernels()) install_coo(ops);
@@ -154,12 +155,18 @@ PetscErrorCode VecCreate_GraftKind(Vec v) {
   return guarded([&] { construct<Of>(v, Tenure::named); });
 }
 
+bool creating_for_matrix = false;
+
+// A newer PETSc gives a sequential duplicate the layout of its original, then its type, and then all its operations,
+// which would take the place of Graft's.
+bool may_be_duplicate(Vec v) { return v->map->refcnt > 0 && !creating_for_matrix; }
+
 // Takes the place of PETSc's own in its registry.
 template <Kind& Of>
 PetscErrorCode VecCreate_StandardKind(Vec v) {
   return guarded([&] {
     DeviceScope* scope = DeviceScope::around(comm_of(v));
-    if (scope != nullptr && (Of.parallel || size_of(comm_of(v)) == 1)) {
+    if (scope != nullptr && (Of.parallel || (size_of(comm_of(v)) == 1 && !may_be_duplicate(v)))) {
       construct<Of>(v, Tenure::resident);
       return scope->add_resident(v);
     }
@@ -188,6 +195,15 @@ void attach_state(Vec v, bool is_parallel, std::unique_ptr<VecState> state) {
 }
 
 void install_device_operations(Vec v) { install_device_operations(*v->ops, kind_of(v)); }
+
+PetscErrorCode MatCreateVecs_Announced(Mat A, Vec* right, Vec* left) {
+  const auto own = std::exchange(A->ops->getvecs, nullptr);
+  creating_for_matrix = true;
+  const PetscErrorCode code = MatCreateVecs(A, right, left);
+  creating_for_matrix = false;
+  A->ops->getvecs = own;
+  return code;
+}
 
 VecType graft_type_of(Vec v) { return kind_of(v).name; }
 VecType parent_type_of(Vec v) { return kind_of(v).parent; }

@@ -65,12 +65,16 @@ void install_device_operations(Vec v);
 VecType graft_type_of(Vec v);
 VecType parent_type_of(Vec v);
 
+// PETSc's own MatCreateVecs, as an operation that lets a scope know the new vectors from duplicates.
+PetscErrorCode MatCreateVecs_Announced(Mat A, Vec* right, Vec* left);
+
 void register_vectors();
 
 // The parts of the types' table of operations.
 void install_host_access(_VecOps& ops);
 void install_subvectors(_VecOps& ops);
 void install_strides(_VecOps& ops);
+void install_ghosts(_VecOps& ops);
 void install_coo(_VecOps& ops);
 void install_arithmetic(_VecOps& ops);
 void install_reductions(_VecOps& ops, bool parallel);

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Plays random programs plain and behind graft-run, and compares what they see.
 
-Options after `--` go to Graft's side:  compare.py --bin build/bin --seeds 1000 -- -graft_adopt_rows 0
+Options after `--` go to Graft's side:  compare.py --bin build/bin --seeds 1000 -- -graft_redirects 0
 To test the test, compare plain with plain:  compare.py --bin build/bin --plain -- -jitter
 """
 
@@ -54,6 +54,7 @@ def parse_arguments():
 
 def other_command(arguments):
     launched = [arguments.bin / "graft-run", arguments.program, "-graft_backend", arguments.backend]
+    launched += ["-graft_adopt_rows", 0]  # or a GPU would leave these small problems alone
     environment = ["env", *arguments.env] if arguments.env else []
     return [*environment, *([arguments.program] if arguments.plain else launched), *arguments.options]
 
