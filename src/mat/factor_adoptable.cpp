@@ -22,7 +22,7 @@ template <auto Symbolic, class... Arguments>
 PetscErrorCode MatFactorSymbolic_Stock(Mat F, Arguments... arguments) {
   return guarded([&] {
     make_stock_again(F);
-    check((F->ops->*Symbolic)(F, arguments...));
+    check((F->ops[0].*Symbolic)(F, arguments...));
   });
 }
 

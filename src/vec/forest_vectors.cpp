@@ -35,7 +35,7 @@ Token* token_at(const void* array) {
 template <class Pointer, PetscErrorCode (*_VecOps::*Get)(Vec, Pointer*)>
 PetscErrorCode VecGetArrayAndMemType_Graft(Vec v, Pointer* array, PetscMemType* type) {
   if (type != nullptr) *type = PETSC_MEMTYPE_HOST;
-  if (!is_array_of_scatter(array)) return (v->ops->*Get)(v, array);
+  if (!is_array_of_scatter(array)) return (v->ops[0].*Get)(v, array);
   return guarded([&] { *array = reinterpret_cast<Pointer>(&tokens().emplace_back(Token{v})); });
 }
 

@@ -58,7 +58,7 @@ void unplace(Vec v) {
 }
 
 Span over_array(Vec v, const PetscScalar* array, Mirror::Free free = nullptr) {
-  const Span span(
+  Span span(
       std::make_shared<Mirror>(device(), state_of(v)->span.size(), scalars(const_cast<PetscScalar*>(array)), free));
   if (!is_named(v) && array != nullptr) span.mirror().expose();
   return span;

@@ -52,7 +52,9 @@ class Solve:
 
 def solve(command, ranks, timeout):
     # On one thread the host back end leaves solves alone.
-    result = run(*command, *MONITORS, ranks=ranks, timeout=timeout, env={"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"})
+    result = run(
+        *command, *MONITORS, ranks=ranks, timeout=timeout, env={"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
+    )
     iterations = re.search(r"solve converged due to \w+ iterations (\d+)", result.stdout)
     residual = re.search(r"KSP final norm of residual (\S+)", result.stdout)
     history = [float(norm) for norm in re.findall(r"KSP Residual norm (\S+)", result.stdout)]

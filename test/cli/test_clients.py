@@ -96,7 +96,11 @@ class Petsc4py(Client):
 
     def test_another_petsc_is_named(self):
         require_python("petsc4py")
-        others = [path for path in Path("/usr/lib/petscdir").glob(f"*/*-{'real' if COMPLEX else 'complex'}") if (path / "lib/python3").exists()]
+        others = [
+            path
+            for path in Path("/usr/lib/petscdir").glob(f"*/*-{'real' if COMPLEX else 'complex'}")
+            if (path / "lib/python3").exists()
+        ]
         if not others:
             self.skipTest("there is no petsc4py for the other scalars")
         command = (BIN / "graft-run", PYTHON, CLIENTS / "laplace.py")

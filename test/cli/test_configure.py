@@ -53,7 +53,11 @@ class Configure(CliTest):
             nvcc = self.write("#!/bin/sh\necho 'Cuda compilation tools, release 11.8, V11.8.89'\n", "nvcc")
             nvcc.chmod(0o755)
             self.refuses(
-                "CUDA 11.8 is too old: .* 12 or 13", "-UCMAKE_REQUIRED_INCLUDES", "-UGRAFT_HAS_GLIBC", f"-DCMAKE_CUDA_COMPILER={nvcc}", f"-DPETSC_DIR={PETSC_DIR}"
+                "CUDA 11.8 is too old: .* 12 or 13",
+                "-UCMAKE_REQUIRED_INCLUDES",
+                "-UGRAFT_HAS_GLIBC",
+                f"-DCMAKE_CUDA_COMPILER={nvcc}",
+                f"-DPETSC_DIR={PETSC_DIR}",
             )
 
 

@@ -13,7 +13,9 @@ class Lifetime(CliTest):
         for ranks, kind in ((1, "seq"), (2, "mpi")):
             for preconditioner in ("bjacobi", "gamg", "asm"):
                 for matrix in ("aij", "aijgraft"):
-                    result = self.succeed(*RESTART, "-mat_type", matrix, "-pc_type", preconditioner, "-malloc_dump", ranks=ranks)
+                    result = self.succeed(
+                        *RESTART, "-mat_type", matrix, "-pc_type", preconditioner, "-malloc_dump", ranks=ranks
+                    )
                     self.assertEqual(result.stdout + result.stderr, f"{kind}{matrix} right\n" * 3)
 
     def test_petsc_can_end_in_an_exit_handler(self):
@@ -27,7 +29,9 @@ class Lifetime(CliTest):
 
     def test_the_parts_of_a_split_world_know_their_places_on_the_node(self):
         # The first rank on a node picks the first GPU, and is the one to say that there is none.
-        result = self.succeed(BIN / "graft-run", BIN / "restart", env={"APART": "1", "CUDA_VISIBLE_DEVICES": ""}, ranks=3)
+        result = self.succeed(
+            BIN / "graft-run", BIN / "restart", env={"APART": "1", "CUDA_VISIBLE_DEVICES": ""}, ranks=3
+        )
         self.assertEqual(result.stdout.count("right"), 9)
         self.assertEqual(result.stderr.count("using the host back end"), 3)
 

@@ -70,7 +70,9 @@ class Released(CliTest):
         self.assertLessEqual(NAMES.items(), dict(re.findall(r"^#define (\w+) (\S+)$", header, re.MULTILINE)).items())
         self.assertEqual(re.findall(r"PetscInt64 (\w+);", header), COUNTERS.split())
         declared = re.findall(r"PETSC_EXTERN PetscErrorCode (\w+)\((.*)\);", header)
-        self.assertLessEqual(CALLS.items(), {name: re.sub(r" \w+(?=,|$)", "", taken) for name, taken in declared}.items())
+        self.assertLessEqual(
+            CALLS.items(), {name: re.sub(r" \w+(?=,|$)", "", taken) for name, taken in declared}.items()
+        )
 
     def test_the_libraries_define_the_calls(self):
         for library in ("libgraft.so", "libgraft_plugin.so"):

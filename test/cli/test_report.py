@@ -21,7 +21,11 @@ class Report(CliTest):
         return json.loads(path.read_text()), view
 
     def test_solves_and_formats_are_listed(self):
-        for command, where, matrix in ((NAMED, "device", "mpiaijgraft"), (PROGRAM, "device", "mpiaij"), (STOCK, "adopted", "mpiaij")):
+        for command, where, matrix in (
+            (NAMED, "device", "mpiaijgraft"),
+            (PROGRAM, "device", "mpiaij"),
+            (STOCK, "adopted", "mpiaij"),
+        ):
             report, view = self.report(*command, "-mat_graft_format", "csr", ranks=2)
             (solve,) = report["solves"]
             self.assertEqual((solve["where"], solve["matrix"], solve["rows"]), (where, matrix, 512))
@@ -46,7 +50,9 @@ class Report(CliTest):
             with self.subTest(options):
                 report, view = self.report(*STOCK, *options.split())
                 self.assertEqual(report["solves"][0]["where"], "left alone")
-                self.assertEqual([report[key] for key in ("kernel_launches", "bytes_to_device", "bytes_to_host")], [0] * 3)
+                self.assertEqual(
+                    [report[key] for key in ("kernel_launches", "bytes_to_device", "bytes_to_host")], [0] * 3
+                )
                 self.refuse(f"-graft_require_device: .*{reason}", *STOCK, *options.split(), "-graft_require_device")
                 self.assertIn(reason, report["solves"][0]["reason"])
                 self.assertRegex(view, f"left alone\n +why: .*{reason}")

@@ -22,7 +22,9 @@ NORM = re.compile(r"\b(?:error|resid|norm of)", re.IGNORECASE)
 COUNT_BEFORE = re.compile(r"\b(?:iterations?|its)\b[ =:]*$", re.IGNORECASE)
 COUNT_AFTER = re.compile(r" *iterations\b", re.IGNORECASE)
 # The view of a factor on the device lacks the line on how the host stores it.
-FACTOR_STORAGE = re.compile(r"(package used to perform factorization.*\n.*\n)(?:.*(?:I-node routines|block size is).*)?")
+FACTOR_STORAGE = re.compile(
+    r"(package used to perform factorization.*\n.*\n)(?:.*(?:I-node routines|block size is).*)?"
+)
 REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (

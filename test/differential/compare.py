@@ -22,6 +22,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
 import harness
 
 SEEDS_A_PROCESS = 50
+# The share of programs that may meet a fault of stock PETSc's, which says nothing of Graft. Each version has others.
+MOST_VOID = 0.05
 
 
 def parse_arguments():
@@ -142,18 +144,22 @@ def used_device(reports, least_share):
 def check(arguments, ranks):
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
     batches = [seeds[start : start + SEEDS_A_PROCESS] for start in range(0, len(seeds), SEEDS_A_PROCESS)]
-    reports, kinds, count = [], {}, 0
+    reports, kinds, count, void = [], {}, 0, 0
     with ThreadPoolExecutor(arguments.jobs) as pool:
         for differences in pool.map(lambda batch: compare(arguments, ranks, batch, reports), batches):
             for seed, began_at, difference in differences:
                 kinds.setdefault(difference.kind, []).append(seed)
+                if difference.kind.startswith("illegal program"):
+                    void += 1
+                    continue
                 count += 1
                 if count <= arguments.show:
                     print_difference(arguments, ranks, seed, began_at, difference)
-    print(f"\n{ranks} rank(s): {count} of {len(seeds)} seeds differ")
+    print(f"\n{ranks} rank(s): {count} of {len(seeds)} seeds differ, and {void} fail plain")
     for kind, found in sorted(kinds.items(), key=lambda item: -len(item[1])):
         print(f"  {len(found):4} {kind} (seeds {' '.join(map(str, found[:12]))}{' ...' * (len(found) > 12)})")
-    return (arguments.plain or used_device(reports, arguments.device_share)) and count == 0
+    sound = count == 0 and void <= MOST_VOID * len(seeds)
+    return (arguments.plain or used_device(reports, arguments.device_share)) and sound
 
 
 def main():
