@@ -123,9 +123,10 @@ class MethodRun {
   // nothing from one solve to the next, so it can make new ones.
   void renew_work_vectors() const {
     MethodSteps& steps = MethodSteps::of(ksp_);
-    if (std::exchange(steps.set_up_in_scope, true) || !has_type(ksp_, KSPGMRES)) return;
+    if (steps.set_up_in_scope || !has_type(ksp_, KSPGMRES)) return;
     check(ksp_->ops->reset(ksp_));
     check(steps.set_up(ksp_));
+    steps.set_up_in_scope = true;
   }
 
   const char* where() const {
