@@ -104,7 +104,8 @@ TEST_CASE("Blocks that are factored in place are the program's", "[adopt]") {
   });
 }
 
-TEST_CASE("One rank may change its block and raise the state by itself", "[adopt]") {
+// A debugging PETSc objects to that.
+TEST_CASE("One rank may change its block and raise the state by itself", "[adopt][optimised]") {
   CHECK(was_adopted(check_adoption([](StockSystem& s) {
     use(s, KSPGMRES, PCBJACOBI);
     s.solve();

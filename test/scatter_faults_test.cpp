@@ -10,7 +10,9 @@ PetscErrorCode run(VecScatter sf, Vec from, Vec to, ScatterMode mode = SCATTER_F
   return code != 0 ? code : VecScatterEnd(sf, from, to, INSERT_VALUES, mode);
 }
 
-TEST_CASE("A vector that is too short fails its rank and the one that waits for it", "[scatter][own-scatters]") {
+// A debugging PETSc objects that the ranks then make different calls.
+TEST_CASE("A vector that is too short fails its rank and the one that waits for it",
+          "[scatter][own-scatters][optimised]") {
   for (const std::string& aware : mpi_awarenesses()) {
     const ScopedSetting setting = scoped_mpi_awareness(aware);
     const Ring ring(20000);
