@@ -120,6 +120,7 @@ TEST_CASE("One rank may change its block and raise the state by itself", "[adopt
 TEST_CASE("A method that keeps directions goes from adopted to left alone, and back", "[adopt]") {
   for (const KSPType method : {KSPFCG, KSPPIPEFCG, KSPPIPEGCR, KSPGCR}) {
     CAPTURE(method);
+    if (complex_scalars && contains(method, "pipe")) continue;  // PETSc lacks them
     check_adoption([&](StockSystem& s) {
       use(s, method, PCJACOBI);
       for (const PCType type : {PCJACOBI, PCREDUNDANT, PCJACOBI}) {

@@ -131,7 +131,7 @@ class Operands {
   static bool stock_is_wrong(const Operation& operation) {
     const std::string name = operation.name;
     return ranks() > 1 && ((name == "NORM_FROBENIUS" && PETSC_VERSION_MINOR >= 19 && PETSC_VERSION_MINOR <= 22) ||
-                           (name == "VecMaxPointwiseDivide" && PETSC_VERSION_MINOR >= 19 && PETSC_VERSION_MINOR <= 20));
+                           (name == "VecMaxPointwiseDivide" && PETSC_VERSION_MINOR >= 19 && PETSC_VERSION_MINOR <= 21));
   }
 
   Pair<Scalars> run(const Operation& operation) const {

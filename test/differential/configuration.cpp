@@ -27,9 +27,11 @@ const std::vector<Method> kMethods{
     {KSPGROPPCG, "", kSturdy},
     {KSPCHEBYSHEV, "esteig_ksp_max_it 3", 0},
     {KSPPIPECR, "", 0},
+#ifndef PETSC_USE_COMPLEX
     {KSPPIPEFCG, "", 0},
     {KSPPIPEGCR, "", 0},
     {KSPPIPEFGMRES, "", 0},
+#endif
     {KSPPGMRES, "", 0},
     {KSPFBCGS, "", 0},
     {KSPCR, "", 0},
