@@ -89,7 +89,8 @@ TEST_CASE_METHOD(Faults, "A fault anywhere in a solve is an error, and loses no 
 TEST_CASE_METHOD(Faults, "A fault anywhere in Jacobi or GAMG is an error too", "[.alone][faults]") {
   frees_all = false;
   SECTION("Jacobi") { check(solve_with(KSPCG, PCJACOBI, true)); }
-  SECTION("GAMG") { check(solve_with(KSPCG, PCGAMG, true), 3); }
+  // What is left behind slows every launch on a CPU without protection keys, so this takes fewer places.
+  SECTION("GAMG") { check(solve_with(KSPCG, PCGAMG, true), 17); }
 }
 
 TEST_CASE_METHOD(Faults, "A fault anywhere in an adopted solve leaves the application's objects", "[faults][serial]") {

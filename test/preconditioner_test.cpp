@@ -61,6 +61,8 @@ TEST_CASE("Preconditioned solves take stock's iterations", "[pc]") {
                                {KSPGMRES, PCASM, "-sub_pc_factor_in_place 1"}});
   for (const Setup& setup : setups) {
     CAPTURE(setup.options);
+    // Debian's PETSc with 64-bit indices fails to partition a rank's part, with stock matrices too.
+    if (sizeof(PetscInt) == 8 && ranks() > 1 && contains(setup.options, "-pc_asm_local_blocks")) continue;
     const auto scope = setup.apply();
     check_solve(A, setup.method, setup.preconditioner);
   }
