@@ -58,7 +58,8 @@ endforeach()
 graft_add_suite(checked-no-redirects-1-rank checked 1 OPTIONS -graft_redirects 0)
 graft_add_suite(checked-no-redirects-3-ranks checked 3 ONLY "[adopt]" OPTIONS -graft_redirects 0)
 graft_add_suite(host-2-threads host 1 THREADS 2)
-graft_add_suite(checked-alone checked 1 ONLY "[alone]")
+graft_add_suite(checked-alone-jacobi checked 1 ONLY "[alone-jacobi]")
+graft_add_suite(checked-alone-gamg checked 1 ONLY "[alone-gamg]")
 graft_add_suite(cuda-large cuda 1 ONLY "[large]")
 
 # The whole suite covers 1 and 3 ranks over shared memory. Other MPIs ignore these settings.

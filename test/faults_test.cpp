@@ -85,12 +85,16 @@ TEST_CASE_METHOD(Faults, "A fault anywhere in a solve is an error, and loses no 
   SECTION("SOR") { check(solve_with(KSPBCGS, PCSOR)); }
 }
 
-// PETSc cannot destroy these two after an error of any origin, so they are left behind, in a process of their own.
-TEST_CASE_METHOD(Faults, "A fault anywhere in Jacobi or GAMG is an error too", "[.alone][faults]") {
+// PETSc cannot destroy these two after an error of any origin, so they are left behind, each in a process of its own.
+// On a CPU without protection keys every launch pays for what has been left.
+TEST_CASE_METHOD(Faults, "A fault anywhere in Jacobi is an error too", "[.alone-jacobi][faults]") {
   frees_all = false;
-  SECTION("Jacobi") { check(solve_with(KSPCG, PCJACOBI, true)); }
-  // What is left behind slows every launch on a CPU without protection keys, so this takes fewer places.
-  SECTION("GAMG") { check(solve_with(KSPCG, PCGAMG, true), 17); }
+  check(solve_with(KSPCG, PCJACOBI, true));
+}
+
+TEST_CASE_METHOD(Faults, "A fault anywhere in GAMG is an error too", "[.alone-gamg][faults]") {
+  frees_all = false;
+  check(solve_with(KSPCG, PCGAMG, true), 17);
 }
 
 TEST_CASE_METHOD(Faults, "A fault anywhere in an adopted solve leaves the application's objects", "[faults][serial]") {
