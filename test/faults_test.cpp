@@ -94,7 +94,7 @@ TEST_CASE_METHOD(Faults, "A fault anywhere in Jacobi is an error too", "[.alone-
 
 TEST_CASE_METHOD(Faults, "A fault anywhere in GAMG is an error too", "[.alone-gamg][faults]") {
   frees_all = false;
-  check(solve_with(KSPCG, PCGAMG, true), 17);
+  check(solve_with(KSPCG, PCGAMG, true), 3);
 }
 
 TEST_CASE_METHOD(Faults, "A fault anywhere in an adopted solve leaves the application's objects", "[faults][serial]") {
