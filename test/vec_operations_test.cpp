@@ -127,11 +127,11 @@ class Operands {
     }
   }
 
-  // Some versions of PETSc join the ranks' parts of these wrongly.
+  // PETSc 3.19 to 3.22 join the ranks' parts of these wrongly.
   static bool stock_is_wrong(const Operation& operation) {
     const std::string name = operation.name;
-    return ranks() > 1 && ((name == "NORM_FROBENIUS" && PETSC_VERSION_MINOR >= 19 && PETSC_VERSION_MINOR <= 22) ||
-                           (name == "VecMaxPointwiseDivide" && PETSC_VERSION_MINOR >= 19 && PETSC_VERSION_MINOR <= 21));
+    return PETSC_VERSION_MINOR >= 19 && PETSC_VERSION_MINOR <= 22 && ranks() > 1 &&
+           (name == "NORM_FROBENIUS" || name == "VecMaxPointwiseDivide");
   }
 
   Pair<Scalars> run(const Operation& operation) const {
