@@ -67,20 +67,22 @@ class Lockstep : public Listener {
 // A test with one of these tags is skipped where its need is not met.
 std::vector<test::Need> needs() {
   using namespace test;
-  return {{"[device]", has_device_memory(), "device memory"},
-          {"[faults]", backend() == "checked", "the checked back end"},
-          {"[own-products]", backend() != "kokkos", "a back end that prefers Graft's formats"},
-          {"[own-scatters]", !keeps_petsc_scatters(), "a back end that scatters by itself"},
-          {"[serial]", ranks() == 1, "a run on one rank"},
-          {"[parallel]", ranks() > 1, "several ranks"},
-          {"[gpu-aware]", mpi_awarenesses().back() == "true", "an MPI that takes device memory"},
-          {"[real]", !complex_scalars, "real scalars"},
-          {"[optimised]", PetscDefined(USE_DEBUG) == 0, "a PETSc without debugging"},
-          {"[mixes-types]", types_may_mix, "a PETSc that lets vector types mix"},
-          {"[cpu-petsc]", PetscDefined(HAVE_DEVICE) == 0, "a PETSc without a GPU of its own"},
-          {"[petsc-gpu]", option("-test_peer_mat_type").has_value(), "PETSc's own GPU types"},
-          {"[redirects]", has_redirects(), "redirects"},
-          {"[inner-redirects]", redirects_reach_petsc(), "redirects that reach PETSc's own calls"}};
+  return {
+      {"[device]", has_device_memory(), "device memory"},
+      {"[faults]", backend() == "checked", "the checked back end"},
+      {"[own-products]", backend() != "kokkos", "a back end that prefers Graft's formats"},
+      {"[own-scatters]", !keeps_petsc_scatters(), "a back end that scatters by itself"},
+      {"[serial]", ranks() == 1, "a run on one rank"},
+      {"[parallel]", ranks() > 1, "several ranks"},
+      {"[gpu-aware]", mpi_awarenesses().back() == "true", "an MPI that takes device memory"},
+      {"[real]", !complex_scalars, "real scalars"},
+      {"[optimised]", PetscDefined(USE_DEBUG) == 0, "a PETSc without debugging"},
+      {"[ranks-differ]", PetscDefined(USE_DEBUG) == 0 || ranks() == 1, "a PETSc that lets ranks differ in their calls"},
+      {"[mixes-types]", types_may_mix, "a PETSc that lets vector types mix"},
+      {"[cpu-petsc]", PetscDefined(HAVE_DEVICE) == 0, "a PETSc without a GPU of its own"},
+      {"[petsc-gpu]", option("-test_peer_mat_type").has_value(), "PETSc's own GPU types"},
+      {"[redirects]", has_redirects(), "redirects"},
+      {"[inner-redirects]", redirects_reach_petsc(), "redirects that reach PETSc's own calls"}};
 }
 
 int run_suite(int argc, char** argv) {

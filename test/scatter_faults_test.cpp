@@ -52,7 +52,9 @@ TEST_CASE("A message of the wrong size names both ranks", "[scatter][own-scatter
   CHECK(agree(y, exactly));
 }
 
-TEST_CASE("A product that runs out of memory on one rank fails its neighbour too", "[scatter][device][parallel]") {
+// A debugging PETSc checks more calls collectively, and would wait for the rank that failed.
+TEST_CASE("A product that runs out of memory on one rank fails its neighbour too",
+          "[scatter][device][parallel][optimised]") {
   const MatPair A = make_mats(stencil(6, 6, 4 * ranks()), random_values(2), Split::even);
   Random random(2);
   const VecPair x = right_vecs(A, random);

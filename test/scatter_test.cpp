@@ -77,7 +77,7 @@ void check_random_scatter(Random& random) {
   }
 }
 
-TEST_CASE("Random scatters agree with stock", "[scatter][random-scatter]") {
+TEST_CASE("Random scatters agree with stock", "[scatter][random-scatter][ranks-differ]") {
   for (const std::string& aware : mpi_awarenesses()) {
     const ScopedSetting setting = scoped_mpi_awareness(aware);
     for (int seed = 0; seed < 120 / ranks(); ++seed) {
@@ -161,7 +161,7 @@ TEST_CASE("A scatter works in place", "[scatter]") {
   }
 }
 
-TEST_CASE("Several scatters are under way at once, and end in any order", "[scatter][redirects]") {
+TEST_CASE("Several scatters are under way at once, and end in any order", "[scatter][redirects][ranks-differ]") {
   for (const std::string& aware : mpi_awarenesses()) {
     const ScopedSetting setting = scoped_mpi_awareness(aware);
     Ring first;
