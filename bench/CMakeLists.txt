@@ -1,7 +1,7 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_executable(graft-bench contender.cpp direct_product.cpp main.cpp product.cpp record.cpp solve.cpp timing.cpp
-                           workloads.cpp)
+add_executable(graft-bench contender.cpp direct_product.cpp main.cpp mesh.cpp product.cpp record.cpp solution.cpp
+                           solve.cpp timing.cpp workloads.cpp)
 target_link_libraries(graft-bench PRIVATE graft graft_seam Graft::petsc OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 
 if(GRAFT_TESTS)

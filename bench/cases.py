@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 GRID_SIZES = {"poisson7": 256, "diffusion7": 256, "hex27": 160, "block3": 80, "irregular": 160}
+MULTIGRID_SIZES = {"diffusion7": 128, "layers": 128, "jumps": 128, "tets": 80, "poisson7": 256, "elasticity": 52}
 GRAPHS = ("mdual", "copter2", "4elt")
 SMALLEST_GRID = 16
 
@@ -30,7 +31,7 @@ class Case:
 
     def cost(self) -> int:
         """A rough rank by running time, so that long cases can start first."""
-        return self.n**3 * (1 + self.iterations) * (10 if self.pc == "gamg" else 1)
+        return self.n**3 * (1 + self.iterations) * (10 if self.pc == "gamg" else 100 if self.job == "solution" else 1)
 
 
 def all_cases(graphs: Path) -> list[Case]:
@@ -40,6 +41,7 @@ def all_cases(graphs: Path) -> list[Case]:
         **{f"{family}-nonsym": n for family, n in GRID_SIZES.items()},
     }
     return [
+        *(Case(f"amg-{workload}", "solution", workload, n) for workload, n in MULTIGRID_SIZES.items()),
         *(Case(f"matmult-{workload}", "product", workload, n) for workload, n in grids.items()),
         *(Case(f"matmult-{graph}", "product", str(graphs / f"{graph}.graph")) for graph in GRAPHS),
         Case("cg-jacobi-large", "solve", "diffusion7", 256, 1, "cg", "jacobi", 30),

@@ -14,9 +14,9 @@ namespace {
 
 constexpr const char* kHelp =
     "One case of Graft's benchmark; bench/run.py runs them all.\n"
-    "  -bench_job machine|matrix|product|solve|reassembly\n"
+    "  -bench_job machine|matrix|product|solve|reassembly|solution\n"
     "  -bench_workload NAME|FILE.graph  -bench_n POINTS  -bench_iterations COUNT\n"
-    "  -bench_types TYPE[:FORMAT],...   the types to run after stock AIJ\n"
+    "  -bench_types TYPE[:FORMAT],...   the types to run after stock AIJ; for a solution, graftamg or hypre\n"
     "  -bench_threads COUNT  -bench_time_limit SECONDS  -bench_lock FILE  -bench_records FILE\n";
 
 // Bytes read and written a second by VecCopy between Graft vectors that are much larger than any cache.
@@ -80,7 +80,7 @@ void describe_matrix(const Csr& csr, bool thorough) {
 }
 
 // Returns false if the type failed.
-bool run_type(const Job& job, const std::string& label) {
+bool record_run(const std::string& label, const std::function<void(Record&)>& run) {
   Record record;
   record.set("type", label);
   PetscLogStage stage = 0;
@@ -88,10 +88,7 @@ bool run_type(const Job& job, const std::string& label) {
   check(PetscLogStagePush(stage));
   bool passed = true;
   try {
-    Contender contender(label);
-    if (contender.is_direct() && text_option("-bench_job", "product") != "product") throw Skipped("it only multiplies");
-    contender.warm_up();
-    job(contender, record);
+    run(record);
   } catch (const Skipped& reason) {
     record.set("skipped", reason.what());
   } catch (const std::exception& error) {
@@ -100,6 +97,24 @@ bool run_type(const Job& job, const std::string& label) {
   }
   record.write();
   check(PetscLogStagePop());
+  return passed;
+}
+
+bool run_type(const Job& job, const std::string& label) {
+  return record_run(label, [&](Record& record) {
+    Contender contender(label);
+    if (contender.is_direct() && text_option("-bench_job", "product") != "product") throw Skipped("it only multiplies");
+    contender.warm_up();
+    job(contender, record);
+  });
+}
+
+// Calls run(label) for each that -bench_types names. Returns false if any call does.
+template <class Run>
+bool run_each(const char* usual, Run run) {
+  bool passed = true;
+  std::istringstream labels(text_option("-bench_types", usual));
+  for (std::string label; std::getline(labels, label, ',');) passed = run(label) && passed;
   return passed;
 }
 
@@ -115,17 +130,19 @@ bool run_case() {
   describe_matrix(csr, name == "matrix");
   if (name == "matrix") return true;
 
+  if (name == "solution") {
+    return run_each(PCGRAFTAMG, [&](const std::string& label) {
+      return record_run(label, [&](Record& record) { time_solution(csr, workload, n, label, record); });
+    });
+  }
+
   Job job;
   if (name == "product") job = product_job(csr);
   if (name == "solve") job = solve_job(csr);
   if (name == "reassembly") job = reassembly_job(csr, workload, n);
   if (!job) throw std::runtime_error("unknown job " + name);
 
-  if (!run_type(job, MATAIJ)) return false;
-  bool passed = true;
-  std::istringstream labels(text_option("-bench_types", MATAIJGRAFT));
-  for (std::string label; std::getline(labels, label, ',');) passed = run_type(job, label) && passed;
-  return passed;
+  return run_type(job, MATAIJ) && run_each(MATAIJGRAFT, [&](const std::string& label) { return run_type(job, label); });
 }
 
 }  // namespace

@@ -12,6 +12,9 @@ Json = dict[str, Any]
 
 GRAFT = "aijgraft"
 STOCK = "aij"
+# What a time to solution compares, in the place of types.
+MULTIGRID = "graftamg"
+HYPRE = "hypre"
 
 
 def is_graft(label: str) -> bool:

@@ -17,7 +17,7 @@ from pathlib import Path
 from cases import Case, all_cases
 from launch import Launcher
 from plot import svg
-from results import GRAFT, STOCK, Json, figure, remarks
+from results import GRAFT, HYPRE, MULTIGRID, STOCK, Json, figure, remarks
 from table import markdown
 
 DEBIAN_GRAPHS = "/usr/share/doc/libmetis-dev/examples/graphs"
@@ -109,7 +109,9 @@ def run_case(launcher: Launcher, case: Case, settings: Json, lock: str) -> tuple
     if not case.n and not Path(case.workload).is_file():
         return {**result, "skipped": f"no {case.workload}: install libmetis-doc, or give --graphs"}, ""
     threads = max(1, len(os.sched_getaffinity(0)) // (settings["jobs"] * case.ranks))
-    options = ["-bench_types", ",".join(settings["types"]), "-bench_threads", str(threads), "-bench_lock", lock]
+    solves = case.job == "solution"
+    types = [MULTIGRID, HYPRE] if solves else settings["types"]
+    options = ["-bench_types", ",".join(types), "-bench_threads", str(threads), "-bench_lock", lock]
     start = time.monotonic()
     outcome = launcher.run(case.ranks, [*case.options(), *options])
     result["wall_seconds"] = round(time.monotonic() - start, 1)
@@ -118,7 +120,7 @@ def run_case(launcher: Launcher, case: Case, settings: Json, lock: str) -> tuple
             result["types"][record.pop("type")] = record
         else:
             result.update(record)
-    missing = [label for label in [STOCK, *settings["types"]] if label not in result["types"]]
+    missing = [label for label in (types if solves else [STOCK, *types]) if label not in result["types"]]
     if missing:
         result["failed"] = f"{outcome.failure or 'ended'} before {missing[0]} had a result"
     elif outcome.failure and not remarks(result, "failed"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from results import GRAFT, STOCK, Json, figure, labels, ratio, remarks, rival_name
+from results import GRAFT, HYPRE, MULTIGRID, STOCK, Json, figure, labels, ratio, remarks, rival_name
 
 NOISY_SPREAD = 0.05
 UNITS = {"µs": 1e6, "ms": 1e3}
@@ -38,6 +38,20 @@ def time_cell(case: Json, label: str, key: str, unit: str) -> str:
     return cell
 
 
+def verdict(case: Json) -> str:
+    return "FAILED" if remarks(case, "failed") else "skipped" if "skipped" in case else "ok"
+
+
+def titled(title: str, header: list[str], rows: list[list[str]]) -> list[str]:
+    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
+    return [f"### {title}", "", *("| " + " | ".join(line) + " |" for line in lines), ""]
+
+
+def csr_bytes(machine: Json, case: Json) -> float:
+    scalar, index = machine["scalar_bytes"], machine["index_bytes"]
+    return float(case["nonzeros"] * (scalar + index) + (case["rows"] + 1) * index)
+
+
 def timed_table(run: Json, title: str, unit: str, rows: list[tuple[str, Json, str]], extra: Columns) -> list[str]:
     """A row is its name, its case, and the key of the time that it shows."""
     if not rows:
@@ -45,13 +59,37 @@ def timed_table(run: Json, title: str, unit: str, rows: list[tuple[str, Json, st
     types = labels(run)
     names = ["stock AIJ" if label == STOCK else plain(label) for label in types]
     header = ["Case", "n", *names, f"vs {rival_name(run)}", *extra, "Check"]
-    lines = [header, ["---", *["---:"] * (len(header) - 1)]]
+    lines = []
     for name, case, key in rows:
-        verdict = "FAILED" if remarks(case, "failed") else "skipped" if "skipped" in case else "ok"
         times = [time_cell(case, label, key, unit) for label in types]
-        extras = [cell(case) for cell in extra.values()]
-        lines.append([name, str(case["n"] or ""), *times, number(ratio(run, case, key), ".2f", "×"), *extras, verdict])
-    return [f"### {title} ({unit})", "", *("| " + " | ".join(line) + " |" for line in lines), ""]
+        extras = [*(cell(case) for cell in extra.values()), verdict(case)]
+        lines.append([name, str(case["n"] or ""), *times, number(ratio(run, case, key), ".2f", "×"), *extras])
+    return titled(f"{title} ({unit})", header, lines)
+
+
+def solution_table(run: Json) -> list[str]:
+    def timed(case: Json, label: str, key: str) -> str:
+        iterations = figure(case, label, key + "iterations")
+        return time_cell(case, label, key + "seconds", "ms") + ("" if iterations is None else f" ({iterations:.0f})")
+
+    def line(case: Json) -> list[str]:
+        own, rival = (figure(case, label, "first_seconds") for label in (MULTIGRID, HYPRE))
+        peak = figure(case, MULTIGRID, "peak_device_bytes")
+        return [
+            case["name"],
+            number(case.get("rows"), ",.0f"),
+            timed(case, MULTIGRID, "first_"),
+            time_cell(case, MULTIGRID, "first_set_up_seconds", "ms"),
+            timed(case, MULTIGRID, ""),
+            timed(case, HYPRE, "first_"),
+            number(rival / own if own and rival else None, ".1f", "×"),
+            number(peak and peak / csr_bytes(run["machine"], case), ".2f"),
+            verdict(case),
+        ]
+
+    header = ["Case", "Rows", MULTIGRID, "Its set-up", "New values", HYPRE, "vs hypre", "Peak / CSR bytes", "Check"]
+    lines = [line(case) for case in run["cases"] if case["job"] == "solution"]
+    return titled("Time to solution (ms, and iterations)", header, lines) if lines else []
 
 
 def graft_column(key: str, style: str) -> Callable[[Json], str]:
@@ -59,19 +97,17 @@ def graft_column(key: str, style: str) -> Callable[[Json], str]:
 
 
 def product_columns(machine: Json) -> Columns:
-    scalar, index = machine["scalar_bytes"], machine["index_bytes"]
-
     def memory(case: Json) -> str:
         held = figure(case, GRAFT, "device_bytes")
         if held is None:
             return ""
-        return number(held / (case["nonzeros"] * (scalar + index) + (case["rows"] + 1) * index), ".2f")
+        return number(held / csr_bytes(machine, case), ".2f")
 
     def share(case: Json) -> str:
         seconds, stored = figure(case, GRAFT, "seconds"), figure(case, GRAFT, "bytes_per_nonzero")
         if not seconds or stored is None:
             return ""
-        moved = stored * case["nonzeros"] + 2 * scalar * case["rows"]
+        moved = stored * case["nonzeros"] + 2 * machine["scalar_bytes"] * case["rows"]
         return number(moved / seconds / machine["copy_bytes_per_second"], ".0%")
 
     return {
@@ -115,9 +151,10 @@ def markdown(run: Json) -> str:
         "Waits": graft_column("waits", ".1f"),
         "Host fallbacks": graft_column("fallbacks", ".1f"),
     }
-    firsts = [(case["name"], case, "first_seconds") for case in run["cases"]]
+    firsts = [(case["name"], case, "first_seconds") for case in run["cases"] if case["job"] != "solution"]
     lines = [
         *preamble(run),
+        *solution_table(run),
         *timed_table(run, "One product", "µs", rows("product", "seconds"), product_columns(run["machine"])),
         *timed_table(run, "One iteration", "µs", rows("solve", "seconds"), counts),
         *timed_table(run, "One step of new values and a solve", "ms", steps, {}),

@@ -6,7 +6,9 @@
 #include <fstream>
 #include <sstream>
 
+#include "mesh.hpp"
 #include "petsc_support.hpp"
+#include "uniform.hpp"
 
 namespace bench {
 namespace {
@@ -15,14 +17,6 @@ namespace {
 constexpr std::uint64_t kPatternStream = 1U << 20U;
 constexpr std::uint64_t kLengthStream = kPatternStream + 1;
 constexpr std::uint64_t kVectorStream = kPatternStream + 2;
-
-// In [0, 1), from SplitMix64's mixing function.
-double uniform(std::uint64_t i, std::uint64_t j, std::uint64_t stream) {
-  std::uint64_t z = ((i << 32U) | j) + (stream + 1) * 0x9e3779b97f4a7c15ULL;
-  z = (z ^ (z >> 30U)) * 0xbf58476d1ce4e5b9ULL;
-  z = (z ^ (z >> 27U)) * 0x94d049bb133111ebULL;
-  return static_cast<double>(static_cast<std::int64_t>((z ^ (z >> 31U)) >> 11U)) * 0x1p-53;
-}
 
 double symmetric_uniform(PetscInt i, PetscInt j, std::uint64_t stream) {
   return uniform(std::min(i, j), std::max(i, j), stream);
@@ -81,6 +75,33 @@ struct Grid {
         entry(column, -weight);
         diagonal += weight;
       }
+    }
+    return diagonal;
+  }
+};
+
+// Seven points between walls, with a conductance for each face.
+struct Conduction {
+  PetscInt n;
+  std::uint64_t seed;
+  bool layered;  // else it has 9 x 9 x 9 blocks, whose coefficients spread over six orders of magnitude
+
+  [[nodiscard]] double block_value(PetscInt node) const {
+    const auto block = [&](PetscInt coordinate) { return coordinate % n * 9 / n; };
+    return std::pow(10, 6 * uniform(block(node) + 9 * block(node / n), block(node / n / n), seed));
+  }
+
+  template <class Entry>
+  double visit(PetscInt row, Entry entry) const {
+    double diagonal = 0;
+    for (const PetscInt step : {-n * n, -n, PetscInt{-1}, PetscInt{0}, PetscInt{1}, n, n * n}) {
+      const bool inside = step == 0 || row / std::abs(step) % n != (step < 0 ? 0 : n - 1);
+      const PetscInt column = inside ? row + step : row;
+      const double conductance = step == 0 ? 0
+                                 : layered ? (0.5 + symmetric_uniform(row, column, seed)) * (std::abs(step) > n ? 1 : 1e-3)
+                                           : 2 / (1 / block_value(row) + 1 / block_value(column));
+      if (inside) entry(column, -conductance);
+      diagonal += conductance;
     }
     return diagonal;
   }
@@ -220,6 +241,16 @@ Csr generate(const Family& family, PetscInt size, PetscInt block_size) {
   return csr;
 }
 
+Csr generate_on_mesh(PetscInt n, PetscInt unknowns, std::uint64_t seed) {
+  checked_index(2 * std::pow(static_cast<double>(n + 1), 3) * static_cast<double>(unknowns), "rows");
+  const Mesh mesh(n, unknowns, seed);
+  Csr csr = generate(mesh, mesh.nodes() * unknowns, unknowns);
+  for (PetscInt row = csr.first_row; row < csr.first_row + csr.rows && unknowns > 1; ++row) {
+    csr.coordinates.emplace_back(static_cast<PetscReal>(mesh.position(row / unknowns)[row % unknowns]));
+  }
+  return csr;
+}
+
 Grid grid_family(const std::string& name) {
   const std::string family = name.substr(0, name.find('-'));
   Grid grid;
@@ -254,6 +285,8 @@ Csr make_workload(const std::string& name, PetscInt n, std::uint64_t seed) {
     const PowerLaw family{checked_index(nodes, "rows")};
     return generate(family, family.size, 1);
   }
+  if (name == "layers" || name == "jumps") return generate(Conduction{n, seed, name == "layers"}, checked_index(nodes, "rows"), 1);
+  if (name == "tets" || name == "elasticity") return generate_on_mesh(n, name == "tets" ? 1 : 3, seed);
   Grid grid = grid_family(name);
   grid.n = n;
   grid.seed = seed;

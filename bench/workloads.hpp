@@ -23,6 +23,7 @@ struct Csr {
   Array<PetscInt> offsets;
   Array<PetscInt> columns;
   Array<PetscScalar> values;
+  std::vector<PetscScalar> coordinates;  // one for each row, if they are displacements
 
   [[nodiscard]] PetscInt nonzeros() const { return offsets[rows]; }
   [[nodiscard]] PetscInt row_length(PetscInt row) const { return offsets[row + 1] - offsets[row]; }

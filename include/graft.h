@@ -11,6 +11,7 @@
 #define MATSEQAIJGRAFT "seqaijgraft"
 #define MATMPIAIJGRAFT "mpiaijgraft"
 #define MATSOLVERGRAFT "graft"
+#define PCGRAFTAMG "graftamg"
 
 /* What this rank has done since PetscInitialize(). */
 typedef struct {

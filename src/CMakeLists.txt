@@ -8,7 +8,7 @@ target_include_directories(graft_seam INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${CM
 include(../cmake/exact_sums.cmake)
 
 file(GLOB core_sources CONFIGURE_DEPENDS backend/host/*.cpp backend/checked/*.cpp device/*.cpp sparse/*.cpp
-     precond/*.cpp)
+     precond/*.cpp precond/amg/*.cpp)
 add_library(graft_core OBJECT ${core_sources})
 target_link_libraries(graft_core PUBLIC graft_seam)
 find_package(OpenMP COMPONENTS CXX)
@@ -18,7 +18,8 @@ else()
   target_compile_options(graft_core PRIVATE -Wno-unknown-pragmas)
 endif()
 
-file(GLOB plugin_sources CONFIGURE_DEPENDS petsc/*.cpp comm/*.cpp vec/*.cpp mat/*.cpp ksp/*.cpp plugin/*.cpp)
+file(GLOB plugin_sources CONFIGURE_DEPENDS petsc/*.cpp comm/*.cpp vec/*.cpp mat/*.cpp ksp/*.cpp ksp/amg/*.cpp
+     plugin/*.cpp)
 add_library(graft_plugin MODULE ${plugin_sources})
 target_link_libraries(graft_plugin PRIVATE Graft::petsc graft_core ${CMAKE_DL_LIBS})
 # A PETSc from conda may have GNU libiconv beside it, whose header then hides the C library's.

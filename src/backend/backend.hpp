@@ -25,6 +25,7 @@ struct BackendInfo {
   int threads = 1;                  // of the host, where the work runs there
   bool shares_host_memory = false;  // then work is also done when its call returns
   bool is_gpu = false;
+  bool orders_allocations = false;
   std::string vendor_format;    // the name of what vendor_matrix() gives; empty if there is none
   bool prefers_vendor = false;  // to Graft's formats, unless one is asked for
   int reductions_after_slices = ShortProgram::kMaxReductions;  // the most that a sliced product can absorb
@@ -48,6 +49,20 @@ struct Launch {
   const void* body;
 };
 
+// One of the bodies in kernels/team_list.hpp, to be called for each item by a team of about `lanes` lanes.
+struct TeamLaunch {
+  Launch launch;
+  int lanes;
+  std::size_t scratch_bytes;  // for each team
+
+  // How many teams to run at once, where their scratch must be allocated.
+  Index workers(Index most) const {
+    constexpr std::size_t kBudget = std::size_t{128} << 20U;
+    const std::size_t affordable = greatest<std::size_t>(1, kBudget / greatest<std::size_t>(scratch_bytes, 1));
+    return static_cast<Index>(least<std::size_t>(affordable, least(most, launch.count)));
+  }
+};
+
 // A body to be called for each slot of a schedule, after those whose results it awaits.
 struct Sweep {
   Schedule schedule;
@@ -66,14 +81,6 @@ struct Pairs {
   Index* values;
   Index count;
   Index key_bound;
-};
-
-// Consecutive runs of keys that are not negative: run s goes from keys[start[s]] up to keys[start[s + 1]].
-struct Segments {
-  Index* keys;
-  const Index* start;
-  Index segments;
-  Index first, end;  // what start[0] and start[segments] hold
 };
 
 // A vendor library's product over CSR arrays that outlive it, and do not change.
@@ -99,6 +106,8 @@ class Backend {
 
   // Null when the memory is exhausted. A release waits for the work that uses the block.
   virtual void* allocate(std::size_t bytes) = 0;
+  // Where info().orders_allocations: quick to get and to release, but not for MPI or the application.
+  virtual void* allocate_in_order(std::size_t bytes) { return allocate(bytes); }
   virtual void release(void* block) noexcept = 0;
   virtual void* allocate_pinned(std::size_t bytes) = 0;
   virtual void release_pinned(void* block) noexcept = 0;
@@ -115,12 +124,12 @@ class Backend {
   virtual void wait(Fence fence) = 0;
 
   virtual void for_each(const Launch& launch) = 0;
+  virtual void for_teams(const TeamLaunch& teams, const Workspace& workspace) = 0;
   virtual void exclusive_scan(Index* data, Index count, const Workspace& workspace) = 0;
   // Runs one of the Reducers, in the same order in every run, and writes its Value to device memory.
   virtual void reduce(const Launch& launch, void* result, const Workspace& workspace) = 0;
-  // These sort in place, by ascending keys. Pairs with equal keys keep their order.
+  // Sorts in place, by ascending keys. Pairs with equal keys keep their order.
   virtual void sort(const Pairs& pairs, const Workspace& workspace) = 0;
-  virtual void sort(const Segments& segments, const Workspace& workspace) = 0;
 
   // Returns how many launches it took.
   virtual Index sweep(const Sweep& sweep) {

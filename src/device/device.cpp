@@ -36,6 +36,12 @@ void Device::reduce(const Launch& launch, void* value, std::size_t bytes) {
   download(value, result.data(), bytes);
 }
 
+void Device::for_teams(const TeamLaunch& teams) {
+  if (teams.launch.count == 0) return;
+  backend_->for_teams(teams, Scratch(*this).workspace());
+  count_launch();
+}
+
 void Device::exclusive_scan(Index* data, Index count) {
   backend_->exclusive_scan(data, count, Scratch(*this).workspace());
   count_launch();
@@ -44,12 +50,6 @@ void Device::exclusive_scan(Index* data, Index count) {
 void Device::sort(const Pairs& pairs) {
   if (pairs.count < 2) return;
   backend_->sort(pairs, Scratch(*this).workspace());
-  count_launch();
-}
-
-void Device::sort(const Segments& segments) {
-  if (segments.end - segments.first < 2) return;
-  backend_->sort(segments, Scratch(*this).workspace());
   count_launch();
 }
 

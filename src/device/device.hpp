@@ -62,9 +62,10 @@ class Device {
     return value;
   }
 
+  // See teams.hpp.
+  void for_teams(const TeamLaunch& teams);
   void exclusive_scan(Index* data, Index count);
   void sort(const Pairs& pairs);
-  void sort(const Segments& segments);
   void run(const Program& program, Scalar* results);
 
   template <class View>

@@ -40,17 +40,19 @@ void* Pool::try_to_take(std::size_t bytes, Reuse reuse) {
   if (!allows(bytes)) return nullptr;
   std::size_t size = bytes;
   void* block = nullptr;
-  const auto idle = idle_.lower_bound(size);
+  // Such a back end reuses memory by itself, whatever the sizes.
+  const bool in_order = reuse == Reuse::unlikely && backend_.info().orders_allocations;
+  const auto idle = in_order ? idle_.end() : idle_.lower_bound(size);
   if (idle != idle_.end() && idle->first <= size + size / 32 && allows(idle->first)) {
     size = idle->first;
     block = idle->second;
     idle_bytes_ -= size;
     idle_.erase(idle);
   } else {
-    block = fresh_block(size);
+    block = fresh_block(size, in_order);
   }
   if (block == nullptr) return nullptr;
-  leases_[block] = {size, reuse == Reuse::likely || size < kLargeBlock};
+  leases_[block] = {size, !in_order && (reuse == Reuse::likely || size < kLargeBlock)};
   in_use_ += size;
   peak_ = greatest(peak_, in_use_);
   return block;
@@ -75,10 +77,10 @@ bool Pool::holds(const void* address) const {
   });
 }
 
-void* Pool::fresh_block(std::size_t bytes) {
+void* Pool::fresh_block(std::size_t bytes, bool in_order) {
   const bool hoarding = idle_bytes_ > kIdleAllowance + in_use_;
   if (hoarding || (limit_ != 0 && in_use_ + idle_bytes_ + bytes > limit_)) trim();
-  if (void* block = backend_.allocate(bytes)) return block;
+  if (void* block = in_order ? backend_.allocate_in_order(bytes) : backend_.allocate(bytes)) return block;
   trim();
   return backend_.allocate(bytes);
 }

@@ -12,7 +12,7 @@ namespace graft {
 class Queue;
 
 enum class Reuse {
-  likely,   // vectors come and go in the same sizes
+  likely,   // vectors come and go in the same sizes; only such memory is for MPI or the application
   unlikely  // a large block of a matrix, or of its construction, goes straight back to the device
 };
 
@@ -42,7 +42,7 @@ class Pool {
 
   void* try_to_take(std::size_t bytes, Reuse reuse);
   bool allows(std::size_t bytes) const { return limit_ == 0 || in_use_ + bytes <= limit_; }
-  void* fresh_block(std::size_t bytes);
+  void* fresh_block(std::size_t bytes, bool in_order);
   void trim() noexcept;
 
   Backend& backend_;

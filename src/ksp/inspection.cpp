@@ -2,26 +2,22 @@
 
 #include <petsc/private/pcmgimpl.h>
 
-#include <sstream>
-
 #include "graft.h"
+#include "ksp/amg/stand_in.hpp"
 #include "ksp/preconditioners.hpp"
 #include "mat/factor_mat.hpp"
 #include "mat/types.hpp"
 #include "petsc/hooks.hpp"
+#include "petsc/option_list.hpp"
 
 namespace graft {
 namespace {
-
-bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
 
 bool is_direct(std::string_view type) { return is_among(type, {PCLU, PCCHOLESKY, PCQR, PCSVD}); }
 
 bool has_device_form(std::string_view type) {
   return is_among(type, {"", PCNONE, PCJACOBI, PCPBJACOBI, PCVPBJACOBI, PCSOR, PCILU, PCICC, PCBJACOBI, PCASM, PCGAMG,
-                         PCMG, PCFIELDSPLIT, PCKSP, PCCOMPOSITE, PCLSC});
+                         PCMG, PCFIELDSPLIT, PCKSP, PCCOMPOSITE, PCLSC, PCGRAFTAMG});
 }
 
 std::string against_type(const std::string& type) {
@@ -80,18 +76,13 @@ std::string against_inner_options(PC pc) {
                                                                          : nullptr;
   // One rank's default has no blocks.
   if (inner_prefix == nullptr || (has_type(pc, "") && size_of(comm_of(pc)) == 1)) return {};
-  char* all = nullptr;
-  check(PetscOptionsGetAll(header(pc)->options, &all));
-  std::istringstream words(all);
-  check(PetscFree(all));
-  const std::string start = std::string("-") + prefix_of(pc) + inner_prefix;
   const std::string end = "_pc_type";
-  for (std::string name, value; words >> name;) {
-    const bool fits = name.rfind(start, 0) == 0 && name.size() >= end.size() &&
+  for (const auto& [name, value] : options_for(header(pc))) {
+    const bool fits = name.rfind(inner_prefix, 0) == 0 && name.size() >= end.size() &&
                       name.compare(name.size() - end.size(), end.size(), end) == 0;
-    if (!fits || name.find("mg_coarse_") != std::string::npos || !(words >> value)) continue;
-    const std::string obstacle = against_type(value);
-    if (!obstacle.empty()) return name.append(": ").append(obstacle);
+    if (!fits || name.find("mg_coarse_") != std::string::npos || (value == PCHYPRE && may_stand_in_within(pc))) continue;
+    std::string obstacle = against_type(value);
+    if (!obstacle.empty()) return std::string("-").append(prefix_of(pc)).append(name).append(": ").append(obstacle);
   }
   return {};
 }
@@ -190,6 +181,7 @@ PetscErrorCode KSPSetCallback_Watched(KSP ksp, void (*callback)(), Rest... rest)
 }  // namespace
 
 std::string against_type_of(PC pc) {
+  if (uses_graft_multigrid(pc)) return {};
   std::string obstacle = against_type(type_name(pc));
   MatSolverType solver = nullptr;
   if (has_type_among(pc, {PCLU, PCCHOLESKY, PCQR})) check(PCFactorGetMatSolverType(pc, &solver));

@@ -13,9 +13,13 @@
 
 namespace graft {
 
+inline bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
 template <class Object>
 bool has_type_among(Object object, std::initializer_list<std::string_view> names) {
-  return std::find(names.begin(), names.end(), type_name(object)) != names.end();
+  return is_among(type_name(object), names);
 }
 
 // These give what keeps a preconditioner from the device, or nothing. The first looks at its type alone, and so gives

@@ -1,4 +1,4 @@
-// What Graft adds to PETSc's preconditioners. Their types, options and results stay PETSc's.
+// Graft's multigrid, and what it adds to PETSc's preconditioners, whose types and options stay PETSc's.
 #pragma once
 
 #include <petscpc.h>
@@ -12,6 +12,8 @@ void wrap_jacobi();
 void wrap_block_jacobi();
 void wrap_point_block_jacobi();
 void wrap_host_methods();
+void register_multigrid();
+void wrap_multigrid_requests();
 
 // Of a point-block Jacobi that is set up.
 bool has_blocks_on_device(PC pc);
@@ -22,6 +24,8 @@ inline void register_preconditioners() {
   wrap_block_jacobi();
   wrap_point_block_jacobi();
   wrap_host_methods();
+  register_multigrid();
+  wrap_multigrid_requests();
 }
 
 }  // namespace graft

@@ -2,6 +2,8 @@
 // around them (a DM's callbacks, scaling, initial guesses, viewing) is stock.
 #include "ksp/solves.hpp"
 
+#include "graft.h"
+#include "ksp/amg/supervision.hpp"
 #include "ksp/verdict.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
@@ -110,11 +112,11 @@ class MethodRun {
     if (scope_) scope_->end();
   }
 
-  void note_solve() const {
-    if (!method_ || !keeps_journal() || (nested_ && verdict_.way != Way::adopt) || rank_in(comm_of(ksp_)) != 0) return;
+  void note_solve(const Supervision& supervision) const {
+    if (!method_ || !keeps_journal() || (nested_ && verdict_.way != Way::adopt && !supervision.was_served()) || rank_in(comm_of(ksp_)) != 0) return;
     Mat A = ksp_->pc->mat;
-    journal().add(SolveKind{prefix_of(ksp_), type_name(ksp_), type_name(ksp_->pc), type_name(A), A->rmap->N, where(),
-                            verdict_.reason},
+    const char* between = verdict_.reason.empty() || supervision.trouble().empty() ? "" : "; ";
+    journal().add(SolveKind{prefix_of(ksp_), type_name(ksp_), type_name(ksp_->pc), type_name(A), A->rmap->N, where(supervision.was_served()), verdict_.reason + between + supervision.trouble(), supervision.was_served() ? PCGRAFTAMG : ""},
                   {1, ksp_->its});
   }
 
@@ -129,11 +131,11 @@ class MethodRun {
     steps.set_up_in_scope = true;
   }
 
-  const char* where() const {
+  const char* where(bool served) const {
     Mat A = ksp_->pc->mat;
     if (verdict_.way == Way::named) return verdict_.reason.empty() ? "device" : "mixed";
     if (verdict_.way == Way::adopt) return has_default_type(A) && method_->default_vectors ? "device" : "adopted";
-    return is_named(A) || is_named(ksp_->pc->pmat) || is_named(ksp_->vec_sol) ? "mixed" : "left alone";
+    return served || is_named(A) || is_named(ksp_->pc->pmat) || is_named(ksp_->vec_sol) ? "mixed" : "left alone";
   }
 
   void require_device() const {
@@ -172,16 +174,26 @@ PetscErrorCode KSPSetUp_Graft(KSP ksp) {
 }
 
 PetscErrorCode KSPSolve_Graft(KSP ksp) {
-  MethodRun run(ksp);
   // A direct solve of a few rows belongs on the host, so -graft_strict allows it.
   const bool coarse = std::strstr(prefix_of(ksp), "mg_coarse_") != nullptr;
-  return run_step(
-      coarse ? Phase::coarse_grid : Phase::iterating, [&] { run.begin_iterating(); },
-      [&] { return MethodSteps::of(ksp).iterate(ksp); },
-      [&] {
-        run.end();
-        run.note_solve();
-      });
+  Supervision supervision(ksp);
+  PetscErrorCode code = guarded([&] { supervision.begin(); });
+  for (bool again = true; again && code == PETSC_SUCCESS;) {
+    MethodRun run(ksp);
+    code = run_step(
+        coarse ? Phase::coarse_grid : Phase::iterating,
+        [&] {
+          run.begin_iterating();
+          supervision.begin_attempt();
+        },
+        [&] { return MethodSteps::of(ksp).iterate(ksp); },
+        [&] {
+          run.end();
+          again = supervision.end_attempt();
+          if (!again) run.note_solve(supervision);
+        });
+  }
+  return code;
 }
 
 void take_over_method(KSP ksp) {

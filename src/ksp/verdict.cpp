@@ -1,6 +1,7 @@
 #include "ksp/verdict.hpp"
 
 #include "comm/agreement.hpp"
+#include "ksp/amg/stand_in.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/hooks.hpp"
@@ -57,11 +58,11 @@ std::string against_matrix(Mat A) {
 }
 
 // Collective the first time.
-std::string against_size(Mat A) {
+std::string against_size(Mat A, bool cycles_on_device) {
   // A named matrix multiplies on the device in any case.
   if (is_named(A)) return {};
   const auto too_small = [&](long fewest) {
-    return A->rmap->N / size_of(comm_of(A)) >= fewest ? ""
+    return cycles_on_device || A->rmap->N / size_of(comm_of(A)) >= fewest ? ""
                                                       : "it is too small to gain, with fewer than " +
                                                             std::to_string(fewest) + " rows a rank (-graft_adopt_rows)";
   };
@@ -83,10 +84,12 @@ Verdict decide(PC pc, const Adoption& adoption) {
   if (!options().adopt && !has_default_type(pc->mat) && !(options().default_types && is_named(pc->mat))) {
     return {Way::leave, "-graft_adopt is off"};
   }
-  std::string no_gain = first_of({against_type_of(pc), method.brief});
+  // Its vectors would cross in each cycle otherwise.
+  const bool cycles_on_device = uses_graft_multigrid(pc);
+  std::string no_gain = cycles_on_device ? "" : first_of({against_type_of(pc), method.brief});
   const std::string firm = first_of({method.on_host, against_operator_type(pc->mat), against_operator_type(pc->pmat)});
   if (!firm.empty()) return {Way::leave, first_of({against_type_of(pc), firm})};
-  if (no_gain.empty()) no_gain = against_size(pc->mat);
+  if (no_gain.empty()) no_gain = against_size(pc->mat, cycles_on_device);
   if (!no_gain.empty() && !adoption.store) return {Way::leave, no_gain};
 
   start_devices(comm_of(pc));

@@ -29,13 +29,17 @@ struct Redirects {
 };
 
 // "Named" objects have Graft's types by name.
-inline constexpr std::array<Redirects, 11> kRedirects{{
+inline constexpr std::array<Redirects, 12> kRedirects{{
     {" MatSeqAIJGetArray MatSeqAIJGetArrayRead MatSeqAIJGetArrayWrite MatSeqAIJGetCSRAndMemType"
      " MatCreateSeqAIJWithArrays MatCreateMPIAIJWithSplitArrays MatCreateMPIAIJWithSeqAIJ ",
      Callers::application,
      "each adopted solve reads its matrices on the host, to see whether the program wrote to them"},
     {" PetscObjectBaseTypeCompare PetscObjectBaseTypeCompareAny MatSetType VecSetFromOptions ", Callers::application,
      "stock types and Graft's do not pass for each other in the program's tests and changes of type"},
+    {" PCMGGetSmoother PCMGGetSmootherUp PCMGGetSmootherDown PCMGGetCoarseSolve PCMGGetInterpolation PCMGGetRestriction"
+     " PCMGGetInjection PCMGGetRScale PCMGGetGridComplexity PCMGSetCycleType PCMGSetCycleTypeOnLevel PCMGSetNumberSmooth"
+     " PCMGSetDistinctSmoothUp PCMGSetOperators PCMGSetInterpolation PCMGSetRestriction PCMGSetResidual ",
+     Callers::all, "graftamg does not stand in for GAMG where the program's calls of PCMG would be missed"},
     {" VecScatterBegin VecScatterEnd ", Callers::all,
      "scatters between the sequential vectors of several ranks pass through the host"},
     {" DMGlobalToLocalBegin DMGlobalToLocalEnd DMLocalToGlobalBegin DMLocalToGlobalEnd ", Callers::all,

@@ -34,7 +34,7 @@ std::string Journal::serialized() const {
   text << solves.size();
   for (const auto& [kind, tally] : solves) {
     for (const std::string& word :
-         {kind.prefix, kind.method, kind.preconditioner, kind.matrix, kind.where, kind.reason}) {
+         {kind.prefix, kind.method, kind.preconditioner, kind.matrix, kind.where, kind.reason, kind.served_by}) {
       text << ' ' << std::quoted(word);
     }
     text << ' ' << kind.rows << ' ' << tally.solves << ' ' << tally.iterations;
@@ -56,7 +56,7 @@ void Journal::merge(const std::string& serialized) {
     SolveKind kind;
     SolveTally tally;
     for (std::string* word :
-         {&kind.prefix, &kind.method, &kind.preconditioner, &kind.matrix, &kind.where, &kind.reason}) {
+         {&kind.prefix, &kind.method, &kind.preconditioner, &kind.matrix, &kind.where, &kind.reason, &kind.served_by}) {
       text >> std::quoted(*word);
     }
     text >> kind.rows >> tally.solves >> tally.iterations;

@@ -14,9 +14,10 @@ struct SolveKind {
   std::string prefix, method, preconditioner, matrix;
   std::int64_t rows = 0;
   std::string where;   // "device", "adopted", "mixed" or "left alone"
-  std::string reason;  // for the last two
+  std::string reason;  // for the last two, and for a multigrid that Graft's could not stand in for
+  std::string served_by;
 
-  auto fields() const { return std::tie(rows, prefix, method, preconditioner, matrix, where, reason); }
+  auto fields() const { return std::tie(rows, prefix, method, preconditioner, matrix, where, reason, served_by); }
   bool operator<(const SolveKind& other) const { return fields() > other.fields(); }
 };
 

@@ -47,16 +47,24 @@ class LoadedObject {
   void retarget(const Redirection& function, Address target) const {
     write(function.symbol_value, target - info_.dlpi_addr);
     // Written all the same, or a slot that is bound lazily would take the replacement from the symbol table.
-    if (function.callers == Callers::application && (is_in_petsc(info_.dlpi_phdr) || is_in_graft(info_.dlpi_phdr))) {
-      target = function.original;
-    }
+    if (function.callers == Callers::application && !is_applications()) target = function.original;
+    for_each_slot([&](const char* name, Address* slot) {
+      if (std::strcmp(name, function.name) == 0) write(slot, target);
+    });
+  }
+
+  bool is_applications() const { return !is_in_petsc(info_.dlpi_phdr) && !is_in_graft(info_.dlpi_phdr); }
+
+  // Calls visit(name, slot) for the entries of its offset tables.
+  template <class Visit>
+  void for_each_slot(Visit visit) const {
     const auto* symbols = table<ElfW(Sym)>(DT_SYMTAB);
     const auto* names = table<char>(DT_STRTAB);
     const auto scan = [&](const ElfW(Rela) * list, std::size_t first, std::size_t bytes) {
       for (std::size_t r = first; list != nullptr && r < bytes / sizeof *list; ++r) {
         if (!fills_offset_table(list[r])) continue;
-        if (std::strcmp(names + symbols[ELF64_R_SYM(list[r].r_info)].st_name, function.name) != 0) continue;
-        write(reinterpret_cast<Address*>(info_.dlpi_addr + list[r].r_offset), target);
+        visit(names + symbols[ELF64_R_SYM(list[r].r_info)].st_name,
+              reinterpret_cast<Address*>(info_.dlpi_addr + list[r].r_offset));
       }
     };
     scan(table<ElfW(Rela)>(DT_JMPREL), 0, entry(DT_PLTRELSZ));
@@ -116,14 +124,18 @@ class LoadedObject {
   const dl_phdr_info& info_;
 };
 
-void retarget_everywhere(const Redirection& function, Address target) {
-  auto visit = [&](const dl_phdr_info& info) { LoadedObject(info).retarget(function, target); };
+template <class Visit>
+void for_each_object(Visit visit) {
   dl_iterate_phdr(
       [](dl_phdr_info* info, std::size_t /*size*/, void* context) {
-        (*static_cast<decltype(visit)*>(context))(*info);
+        (*static_cast<Visit*>(context))(LoadedObject(*info));
         return 0;
       },
       &visit);
+}
+
+void retarget_everywhere(const Redirection& function, Address target) {
+  for_each_object([&](const LoadedObject& object) { object.retarget(function, target); });
 }
 
 }  // namespace
@@ -151,6 +163,15 @@ void redirect_function(const char* name, void* replacement, Callers callers, voi
 void undo_redirections() {
   for (const Redirection& function : redirections()) retarget_everywhere(function, function.original);
   redirections().clear();
+}
+
+bool application_imports(bool (*is_wanted)(const char* name)) {
+  bool found = kCallSlot == 0;
+  for_each_object([&](const LoadedObject& object) {
+    if (found || !object.is_applications()) return;
+    object.for_each_slot([&](const char* name, Address* /*slot*/) { found = found || is_wanted(name); });
+  });
+  return found;
 }
 
 const char* redirected_function_at(const void* address) {

@@ -16,6 +16,9 @@ void redirect_function(const char* name, void* replacement, Callers callers, voi
 
 void undo_redirections();
 
+// Whether a loaded object other than PETSc and Graft refers to a function with such a name; true if that is not known.
+bool application_imports(bool (*is_wanted)(const char* name));
+
 // The name of the original whose code holds this address, which dladdr no longer knows; or null.
 const char* redirected_function_at(const void* address);
 

@@ -20,6 +20,8 @@ struct Raw {
   PetscBool fuse = PETSC_TRUE;
   PetscBool adopt = PETSC_FALSE;
   PetscInt adopt_rows = -1;
+  PetscBool amg = PETSC_FALSE;
+  PetscInt amg_rows = static_cast<PetscInt>(Options().amg_rows);
   PetscBool default_types = PETSC_FALSE;
   PetscBool require_device = PETSC_FALSE;
   PetscBool redirects = PETSC_TRUE;
@@ -47,6 +49,8 @@ PetscErrorCode query(Raw& raw) {
                              raw.adopt, &raw.adopt, nullptr));
   PetscCall(PetscOptionsInt("-graft_adopt_rows", "The fewest rows a rank to adopt; -1 for 2000 on a GPU, else 0",
                             nullptr, raw.adopt_rows, &raw.adopt_rows, nullptr));
+  PetscCall(PetscOptionsBool("-graft_amg", "Serve requests for gamg and boomeramg with graftamg", nullptr, raw.amg, &raw.amg, nullptr));
+  PetscCall(PetscOptionsInt("-graft_amg_rows", "The fewest global rows for which it does", nullptr, raw.amg_rows, &raw.amg_rows, nullptr));
   PetscCall(PetscOptionsBool("-graft_default_types", "Let objects of PETSc's default types count as Graft's", nullptr,
                              raw.default_types, &raw.default_types, nullptr));
   PetscCall(PetscOptionsBool("-graft_require_device", "Make an iterative solve that is left alone an error", nullptr,
@@ -91,6 +95,7 @@ Options read_options() {
   if (raw.fault < 0 || raw.fault_length < 0) {
     throw Error(Cause::bad_option, "-graft_fault and -graft_fault_length take counts, which cannot be negative");
   }
+  if (raw.amg_rows < 0) throw Error(Cause::bad_option, "-graft_amg_rows takes a count, which cannot be negative");
   Options options;
   options.fault = raw.fault;
   options.fault_length = raw.fault_length;
@@ -105,6 +110,8 @@ Options read_options() {
   }
   options.adopt = raw.adopt == PETSC_TRUE;
   options.adopt_rows = raw.adopt_rows;
+  options.amg = raw.amg == PETSC_TRUE;
+  options.amg_rows = raw.amg_rows;
   options.default_types = raw.default_types == PETSC_TRUE;
   options.require_device = raw.require_device == PETSC_TRUE;
   options.redirects = raw.redirects == PETSC_TRUE;

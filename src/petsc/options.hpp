@@ -18,6 +18,8 @@ struct Options {
   std::optional<bool> gpu_aware_mpi;  // empty to ask MPI
   bool adopt = false;
   long adopt_rows = -1;  // negative for what suits the back end
+  bool amg = false;
+  long amg_rows = 20000;
   bool default_types = false;
   bool require_device = false;
   bool redirects = true;

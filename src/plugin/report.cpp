@@ -64,7 +64,7 @@ void list_solves(std::ostream& text, const Journal& journal) {
     text << "    " << (kind.prefix.empty() ? "" : "(" + kind.prefix + ") ") << kind.method << " with "
          << kind.preconditioner << " on " << kind.matrix << ", " << counted(kind.rows, "row") << ": "
          << counted(tally.solves, "solve") << ", " << counted(tally.iterations, "iteration") << ", "
-         << in_words(kind.where) << '\n';
+         << in_words(kind.where) << (kind.served_by.empty() ? "" : ", served by " + kind.served_by) << '\n';
     if (!kind.reason.empty()) text << "      why: " << kind.reason << '\n';
   }
 }
@@ -157,7 +157,7 @@ void json_details(std::ostream& text, const Summary& summary) {
     return std::vector{
         field("prefix", kind.prefix), field("ksp", kind.method),     field("pc", kind.preconditioner),
         field("matrix", kind.matrix), field("rows", kind.rows),      field("where", kind.where),
-        field("reason", kind.reason), field("solves", tally.solves), field("iterations", tally.iterations)};
+        field("reason", kind.reason), field("solves", tally.solves), field("iterations", tally.iterations), field("served_by", kind.served_by)};
   });
   json_array(text, "operators", summary.journal.operators, [](const OperatorKind& kind, const OperatorTally& tally) {
     return std::vector{field("rows", kind.rows),       field("columns", kind.columns), field("nonzeros", kind.nonzeros),

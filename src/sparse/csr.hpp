@@ -33,6 +33,11 @@ Shared<T> shared(Buffer<T> buffer) {
   return std::make_shared<DeviceArray<T>>(std::move(buffer));
 }
 
+template <class T>
+const T* data_of(const Shared<T>& array) {
+  return array ? array->data() : nullptr;
+}
+
 // A back end that works in the host's memory can use a host array as it is, for as long as that stays.
 enum class Ownership { copy, borrow };
 

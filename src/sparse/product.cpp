@@ -1,103 +1,31 @@
 #include "sparse/product.hpp"
 
+#include "sparse/rows.hpp"
+
 namespace graft {
 namespace {
 
-// A hash table for each row of the product. They take turns in one workspace, a batch of rows at a time.
-class ColumnTables {
- public:
-  struct Batch {
-    Index first_row, end_row, slots;
-    Index first_entry, end_entry;  // of the left factor
-  };
-
-  ColumnTables(Device& device, const CsrView& left, const CsrView& right)
-      : device_(device), left_(left), right_(right), table_end_(device, static_cast<std::size_t>(left.rows)) {
-    constexpr std::int64_t kFewestSlots = 1 << 15;
-    constexpr std::int64_t kMostSlots = 1 << 26;
-    const std::int64_t budget = std::clamp(std::int64_t{left.nonzeros} + right.nonzeros, kFewestSlots, kMostSlots);
-    device.for_each(left.rows, SizeTables{left, right, table_end_.data()});
-    std::vector<Index> slots = table_end_.fetch();
-    Index largest = 0;
-    for (Index row = 0; row < left.rows; ++row) {
-      if (row == 0 || std::int64_t{batches_.back().slots} + slots[row] > budget) begin_batch(row);
-      Batch& batch = batches_.back();
-      batch.end_row = row + 1;
-      slots[row] = batch.slots += slots[row];
-      largest = greatest(largest, batch.slots);
-    }
-    device.upload(table_end_.data(), slots.data(), table_end_.bytes());
-    tables_ = Buffer<Index>(device, static_cast<std::size_t>(largest));
-  }
-
-  const std::vector<Batch>& batches() const { return batches_; }
-
-  void collect(Index* count, Index* found = nullptr) const {
-    for (const Batch& batch : batches_) {
-      const RowBatch rows{batch.first_row, batch.end_row, batch.first_entry};
-      device_.for_each(batch.slots, Fill<Index>{tables_.data(), CollectColumns::kEmpty});
-      device_.for_each(batch.end_entry - batch.first_entry,
-                       CollectColumns{left_, right_, rows, table_end_.data(), tables_.data(), count, found});
-    }
-  }
-
-  void release_tables() { tables_ = {}; }
-
- private:
-  void begin_batch(Index row) {
-    const Index entry = row == 0 ? 0 : fetch_array(device_, left_.row_start + row, 1)[0];
-    if (row > 0) batches_.back().end_entry = entry;
-    batches_.push_back({row, row, 0, entry, left_.nonzeros});
-  }
-
-  Device& device_;
-  CsrView left_, right_;
-  Buffer<Index> table_end_, tables_;
-  std::vector<Batch> batches_;
-};
-
-CsrPattern product_pattern(Device& device, const CsrPattern& left, const CsrPattern& right) {
-  const ProfilerRange range(device, "GraftProductPattern");
-  ColumnTables tables(device, left.view(), right.view());
-  auto row_start = Buffer<Index>::filled(device, left.rows + 1, 0);
-  tables.collect(row_start.data());
-  const std::int64_t total = device.reduce(left.rows, SumCounts{row_start.data()});
-  if (total >= kMaxIndex) {
-    throw Error(Cause::unsupported, "a product has " + std::to_string(total) + " nonzeros, and the limit is " +
-                                        std::to_string(kMaxIndex - 1) + "; use more ranks");
-  }
-  device.exclusive_scan(row_start.data(), left.rows + 1);
-
-  Buffer<Index> column(device, static_cast<std::size_t>(total));
-  const Buffer<Index> next(device, row_start.size());
-  device.copy(next.data(), row_start.data(), next.bytes(), Direction::within_device);
-  tables.collect(next.data(), column.data());
-  tables.release_tables();
-  Index first = 0;
-  for (const ColumnTables::Batch& batch : tables.batches()) {
-    const Index end = batch.end_row == left.rows ? static_cast<Index>(total) : row_start.fetch(batch.end_row);
-    device.sort(
-        Segments{column.data(), row_start.data() + batch.first_row, batch.end_row - batch.first_row, first, end});
-    first = end;
-  }
-  return {left.rows,
-          right.columns,
-          static_cast<Index>(total),
-          shared(std::move(row_start)),
-          shared(std::move(column)),
-          left.block_size,
-          right.column_block_size};
+RowBuilder builder_for(Device& device, const ProductRow& recipe) {
+  return {device, recipe, recipe.left.rows, recipe.right.columns, lanes_for(greatest(4.0, mean_length(recipe.right)))};
 }
 
-// `product` may have more entries than the product needs.
-Csr product_in(Device& device, const CsrPattern& product, const Csr& left, const Csr& right) {
-  const ProfilerRange range(device, "GraftProductValues");
-  Buffer<Scalar> values(device, static_cast<std::size_t>(product.nonzeros));
-  device.for_each(product.nonzeros, SumProductTerms{left.view(), right.view(), product.view(), values.data()});
-  return {product, shared(std::move(values))};
+RowBuilder builder_for(Device& device, const TripleProductRow& recipe) {
+  const int lanes = lanes_for(greatest(8.0, greatest(mean_length(recipe.middle), mean_length(recipe.right))));
+  return {device, recipe, recipe.left.rows, recipe.right.columns, lanes, recipe.middle.columns};
+}
+
+void take_block_sizes(CsrPattern& product, const CsrPattern& first, const CsrPattern& last) {
+  product.block_size = first.block_size;
+  product.column_block_size = last.column_block_size;
 }
 
 }  // namespace
+
+template <class Use>
+auto SparseProduct::with_recipe(const Scalar* a, const Scalar* b, const Scalar* transposed, Use use) const {
+  if (kind_ == Kind::btab) return use(TripleProductRow{left_->pattern.view(transposed), a_.view(a), b_.view(b)});
+  return use(ProductRow{left_ ? left_->pattern.view(transposed) : a_.view(a), b_.view(b)});
+}
 
 SparseProduct::SparseProduct(Device& device, Kind kind, CsrPattern a, CsrPattern b, Index longest)
     : device_(device), kind_(kind), a_(std::move(a)), b_(std::move(b)) {
@@ -109,8 +37,12 @@ SparseProduct::SparseProduct(Device& device, Kind kind, CsrPattern a, CsrPattern
     if (factor == nullptr || factor->columns <= longest || longest_row(device, *factor) <= longest) continue;
     throw Error(Cause::unsupported, "a factor has a row of more than " + std::to_string(longest) + " entries");
   }
-  if (kind != Kind::atb) result_ = ab_ = product_pattern(device, a_, b_);
-  if (left_) result_ = product_pattern(device, left_->pattern, kind == Kind::atb ? b_ : ab_);
+  const ProfilerRange range(device, "GraftProductPattern");
+  result_ = with_recipe(nullptr, nullptr, nullptr, [&](const auto& recipe) {
+    builder_ = std::make_shared<RowBuilder>(builder_for(device, recipe));
+    return builder_->pattern(recipe);
+  });
+  take_block_sizes(result_, left_ ? left_->pattern : a_, b_);
 }
 
 void SparseProduct::widen_to(const HostCsr& result) {
@@ -129,10 +61,35 @@ void SparseProduct::widen_to(const HostCsr& result) {
 }
 
 Csr SparseProduct::of(const SharedValues& a, const SharedValues& b) const {
-  if (kind_ == Kind::ab) return product_in(device_, result_, {a_, a}, {b_, b});
-  if (kind_ == Kind::atb) return product_in(device_, result_, left_->of(device_, a), {b_, b});
-  const Csr ab = product_in(device_, ab_, {a_, a}, {b_, b});
-  return product_in(device_, result_, left_->of(device_, b), ab);
+  const ProfilerRange range(device_, "GraftProductValues");
+  const SharedValues transposed = left_ ? left_->of(device_, kind_ == Kind::atb ? a : b).values : nullptr;
+  return with_recipe(a->data(), b->data(), left_ ? transposed->data() : nullptr,
+                     [&](const auto& recipe) { return builder_->refill(recipe, result_); });
+}
+
+Csr multiply(Device& device, const Csr& a, const Csr& b, Index most, Real drop) {
+  const ProfilerRange range(device, "GraftProduct");
+  const ProductRow recipe{a.view(), b.view(), {most, drop}};
+  Csr product = builder_for(device, recipe).matrix(recipe);
+  take_block_sizes(product.pattern, a.pattern, b.pattern);
+  return product;
+}
+
+std::optional<Csr> multiply_within(Device& device, std::int64_t most, const Csr& r, const Csr& a, const Csr& p) {
+  const ProfilerRange range(device, "GraftTripleProduct");
+  const TripleProductRow recipe{r.view(), a.view(), p.view()};
+  const RowBuilder builder = builder_for(device, recipe);
+  RowLengths lengths = builder.lengths(recipe);
+  if (lengths.total > most) return std::nullopt;
+  Csr product = builder.matrix(recipe, std::move(lengths));
+  take_block_sizes(product.pattern, r.pattern, p.pattern);
+  return product;
+}
+
+Csr multiply_into(Device& device, const CsrPattern& pattern, const Csr& r, const Csr& a, const Csr& p) {
+  const ProfilerRange range(device, "GraftTripleProduct");
+  const TripleProductRow recipe{r.view(), a.view(), p.view()};
+  return builder_for(device, recipe).refill(recipe, pattern);
 }
 
 }  // namespace graft

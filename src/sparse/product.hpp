@@ -5,8 +5,9 @@
 
 namespace graft {
 
-// Finding the pattern takes workspace of at most twice the size of the factors' patterns, or what the longest row
-// needs.
+class RowBuilder;
+
+// No part of a product is stored but the result, and for the last two kinds a transpose.
 class SparseProduct {
  public:
   enum class Kind { ab, atb, btab };
@@ -22,15 +23,25 @@ class SparseProduct {
   Csr of(const SharedValues& a, const SharedValues& b) const;
 
  private:
+  // Calls use(recipe).
+  template <class Use>
+  auto with_recipe(const Scalar* a, const Scalar* b, const Scalar* transposed, Use use) const;
+
   Device& device_;
   Kind kind_;
-  CsrPattern a_, b_, ab_, result_;
+  CsrPattern a_, b_, result_;
   std::optional<Transposition> left_;
+  std::shared_ptr<const RowBuilder> builder_;
 };
 
-inline Csr multiply(Device& device, const Csr& a, const Csr& b) {
-  return SparseProduct(device, SparseProduct::Kind::ab, a.pattern, b.pattern).of(a.values, b.values);
-}
+// These find the pattern and the values together. The first keeps the `most` largest entries of a row, none below `drop`
+// times the largest, and scales them to the row's sum.
+Csr multiply(Device& device, const Csr& a, const Csr& b, Index most = kMaxIndex, Real drop = 0);
+// Nothing if it has more than `most` nonzeros, which is known before they take any memory.
+std::optional<Csr> multiply_within(Device& device, std::int64_t most, const Csr& r, const Csr& a, const Csr& p);
+
+// The values alone, for the pattern of an earlier product.
+Csr multiply_into(Device& device, const CsrPattern& pattern, const Csr& r, const Csr& a, const Csr& p);
 
 // The transpose of p, times a, times p.
 inline Csr galerkin(Device& device, const Csr& a, const Csr& p) {

@@ -33,21 +33,6 @@ TEST_CASE("Pairs are sorted by key, and equal keys keep their order") {
   }
 }
 
-TEST_CASE("Each segment is sorted by itself, and keys outside them stay") {
-  std::mt19937 random(2);
-  for (const Index longest : {0, 3, 40, 9000}) {
-    CAPTURE(longest);
-    std::vector<Index> start{5};
-    for (int s = 0; s < 30; ++s) start.push_back(start.back() + below(random, longest + 1));
-    std::vector<Index> keys = random_keys(start.back() + 7, kMaxIndex, random);
-    const Buffer<Index> device_keys(device(), keys);
-    const Buffer<Index> device_start(device(), start);
-    device().sort(Segments{device_keys.data(), device_start.data(), 30, start.front(), start.back()});
-    for (int s = 0; s < 30; ++s) std::sort(keys.begin() + start[s], keys.begin() + start[s + 1]);
-    CHECK((device_keys.fetch() == keys));
-  }
-}
-
 TEST_CASE("A scan turns counts into starts") {
   std::mt19937 random(3);
   for (const Index count : sizes) {

@@ -85,6 +85,11 @@ class CheckedBackend final : public Backend {
     });
   }
 
+  void for_teams(const TeamLaunch& teams, const Workspace& /*workspace*/) override {
+    attempt("launch");
+    work_.push_back(loops::deferred(teams));
+  }
+
   Index sweep(const Sweep& sweep) override {
     attempt("launch");
     work_.push_back(checked_sweep(sweep));
@@ -103,17 +108,11 @@ class CheckedBackend final : public Backend {
     });
   }
 
-  // The sorts take the memory that a GPU's would.
+  // It takes the memory that a GPU's would.
   void sort(const Pairs& pairs, const Workspace& workspace) override {
     workspace(2 * sizeof(Index) * static_cast<std::size_t>(pairs.count));
     attempt("launch");
     work_.emplace_back([=] { loops::sort(pairs); });
-  }
-
-  void sort(const Segments& segments, const Workspace& workspace) override {
-    workspace(sizeof(Index) * static_cast<std::size_t>(segments.end - segments.first));
-    attempt("launch");
-    work_.emplace_back([=] { loops::sort(segments); });
   }
 
   void run(const Program& program, Scalar* results) override {

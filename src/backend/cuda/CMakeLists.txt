@@ -11,6 +11,7 @@ add_library(graft_cuda MODULE
   program.cu
   sliced_product.cu
   sweep.cu
+  teams.cu
   tiled_product.cu)
 set_target_properties(graft_cuda PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)
 target_link_libraries(graft_cuda PRIVATE graft_seam CUDA::cudart_static CUDA::cusparse ${CMAKE_DL_LIBS})

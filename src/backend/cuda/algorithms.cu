@@ -5,7 +5,6 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
-#include <cub/device/device_segmented_sort.cuh>
 
 #include "backend/cuda/launch.hpp"
 #include "backend/kernels/list.hpp"
@@ -24,22 +23,20 @@ void with_memory(const char* action, const Workspace& workspace, Call call) {
 // CUB sorts back and forth between two arrays, and ends in either.
 class Alternating {
  public:
-  Alternating(Index* data, Index first, Index end, const Workspace& workspace)
-      : first_(first),
-        bytes_(static_cast<std::size_t>(end - first) * sizeof(Index)),
-        arrays_(data, static_cast<Index*>(workspace(bytes_)) - first) {}
+  Alternating(Index* data, Index count, const Workspace& workspace)
+      : bytes_(static_cast<std::size_t>(count) * sizeof(Index)),
+        arrays_(data, static_cast<Index*>(workspace(bytes_))) {}
 
   cub::DoubleBuffer<Index>& arrays() { return arrays_; }
 
   void bring_back(cudaStream_t stream) {
     if (arrays_.selector == 0) return;
-    check(cudaMemcpyAsync(arrays_.Alternate() + first_, arrays_.Current() + first_, bytes_, cudaMemcpyDeviceToDevice,
+    check(cudaMemcpyAsync(arrays_.Alternate(), arrays_.Current(), bytes_, cudaMemcpyDeviceToDevice,
                           stream),
           "copy");
   }
 
  private:
-  Index first_;
   std::size_t bytes_;
   cub::DoubleBuffer<Index> arrays_;
 };
@@ -73,22 +70,13 @@ void launch_reduction(const Launch& launch, void* result, const Workspace& works
 void launch_sort(const Pairs& pairs, const Workspace& workspace, cudaStream_t stream) {
   int bits = 1;
   while (std::int64_t{1} << bits < pairs.key_bound) ++bits;
-  Alternating keys(pairs.keys, 0, pairs.count, workspace);
-  Alternating values(pairs.values, 0, pairs.count, workspace);
+  Alternating keys(pairs.keys, pairs.count, workspace);
+  Alternating values(pairs.values, pairs.count, workspace);
   with_memory("launch a sort", workspace, [&](void* memory, std::size_t& bytes) {
     return cub::DeviceRadixSort::SortPairs(memory, bytes, keys.arrays(), values.arrays(), pairs.count, 0, bits, stream);
   });
   keys.bring_back(stream);
   values.bring_back(stream);
-}
-
-void launch_sort(const Segments& segments, const Workspace& workspace, cudaStream_t stream) {
-  Alternating keys(segments.keys, segments.first, segments.end, workspace);
-  with_memory("launch a sort", workspace, [&](void* memory, std::size_t& bytes) {
-    return cub::DeviceSegmentedSort::SortKeys(memory, bytes, keys.arrays(), segments.end, segments.segments,
-                                              segments.start, segments.start + 1, stream);
-  });
-  keys.bring_back(stream);
 }
 
 }  // namespace graft::cuda

@@ -6,6 +6,7 @@
 
 #include "backend/cuda/cusparse.hpp"
 #include "backend/cuda/mailbox.hpp"
+#include "backend/cuda/ordered_memory.hpp"
 
 namespace graft::cuda {
 namespace {
@@ -31,9 +32,11 @@ class CudaBackend final : public Backend {
     info_.device_index = index;
     info_.device_identity = device_identity(properties.uuid.bytes);
     info_.is_gpu = true;
+    info_.orders_allocations = properties.memoryPoolsSupported != 0 && !getenv("T_NOPOOL");
+    if (info_.orders_allocations) ordered_.emplace(index, stream_.get());
     info_.vendor_format = "cusparse";
     info_.reductions_after_slices = Program::kMaxReductions;
-    context_ = {stream_.get(), properties.multiProcessorCount, kernels_can_overlap(), mailbox_.space()};
+    context_ = {stream_.get(), properties.multiProcessorCount, properties.sharedMemPerBlockOptin, kernels_can_overlap(), mailbox_.space()};
     for (Event& owner : events_) {
       cudaEvent_t event = nullptr;
       check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
@@ -46,10 +49,22 @@ class CudaBackend final : public Backend {
   void* allocate(std::size_t bytes) override {
     const InContext in_context;
     void* block = nullptr;
-    return granted(cudaMalloc(&block, bytes)) ? block : nullptr;
+    if (granted(cudaMalloc(&block, bytes))) return block;
+    if (ordered_) ordered_->trim();
+    return ordered_ && granted(cudaMalloc(&block, bytes)) ? block : nullptr;
   }
 
-  void release(void* block) noexcept override { release_after_work<cudaFree>(block); }
+  void* allocate_in_order(std::size_t bytes) override {
+    const InContext in_context;
+    void* block = nullptr;
+    return ordered_ && granted(ordered_->take(&block, bytes)) ? block : allocate(bytes);
+  }
+
+  void release(void* block) noexcept override {
+    bool released = false;
+    while_context_lasts([&] { released = ordered_ && ordered_->give_back(block); });
+    if (!released) release_after_work<cudaFree>(block);
+  }
 
   void* allocate_pinned(std::size_t bytes) override {
     const InContext in_context;
@@ -84,6 +99,11 @@ class CudaBackend final : public Backend {
     launch_for_each(launch, stream_.get());
   }
 
+  void for_teams(const TeamLaunch& teams, const Workspace& workspace) override {
+    const InContext in_context;
+    launch_teams(teams, workspace, context_);
+  }
+
   Index sweep(const Sweep& sweep) override {
     const InContext in_context;
     if (!tickets_) {
@@ -107,11 +127,6 @@ class CudaBackend final : public Backend {
   void sort(const Pairs& pairs, const Workspace& workspace) override {
     const InContext in_context;
     launch_sort(pairs, workspace, stream_.get());
-  }
-
-  void sort(const Segments& segments, const Workspace& workspace) override {
-    const InContext in_context;
-    launch_sort(segments, workspace, stream_.get());
   }
 
   void run(const Program& program, Scalar* results) override {
@@ -176,6 +191,7 @@ class CudaBackend final : public Backend {
 
   Stream stream_;
   Mailbox mailbox_;
+  std::optional<OrderedMemory> ordered_;
   LaunchContext context_{};
   std::array<Event, 64> events_;
   Fence latest_ = 0;

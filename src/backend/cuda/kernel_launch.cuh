@@ -19,13 +19,19 @@ __device__ inline void await_earlier_kernels() {
 #endif
 }
 
+struct Grid {
+  Grid(Index blocks, int threads = kThreads) : blocks(blocks), threads(threads) {}
+
+  dim3 blocks, threads;
+};
+
 template <auto Kernel, class... Arguments>
-void launch_overlapped(Index blocks, std::size_t shared_bytes, const LaunchContext& context,
+void launch_overlapped(const Grid& grid, std::size_t shared_bytes, const LaunchContext& context,
                        const Arguments&... arguments) {
   cudaLaunchAttribute overlap{};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{dim3(blocks),   dim3(kThreads), shared_bytes,
+  const cudaLaunchConfig_t config{grid.blocks, grid.threads, shared_bytes,
                                   context.stream, &overlap,       context.overlaps_launches ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, Kernel, arguments...), "launch a kernel");
 }

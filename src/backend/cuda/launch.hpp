@@ -20,15 +20,16 @@ struct ReductionSpace {
 struct LaunchContext {
   cudaStream_t stream;
   int multiprocessors;
+  std::size_t shared_bytes;  // the most that a block can have
   bool overlaps_launches;  // whether a kernel can start while the one before it ends
   ReductionSpace space;
 };
 
 void launch_for_each(const Launch& launch, cudaStream_t stream);
+void launch_teams(const TeamLaunch& teams, const Workspace& workspace, const LaunchContext& context);
 void launch_scan(Index* data, Index count, const Workspace& workspace, cudaStream_t stream);
 void launch_reduction(const Launch& launch, void* result, const Workspace& workspace, cudaStream_t stream);
 void launch_sort(const Pairs& pairs, const Workspace& workspace, cudaStream_t stream);
-void launch_sort(const Segments& segments, const Workspace& workspace, cudaStream_t stream);
 // `tickets` is a word on the device, which is zero between sweeps.
 void launch_sweep(const Sweep& sweep, unsigned* tickets, const LaunchContext& context);
 void launch_program(const Program& program, const LaunchContext& context);

@@ -40,6 +40,9 @@ class HostBackend final : public Backend {
   void wait(Fence /*fence*/) override {}
 
   void for_each(const Launch& launch) override { loops::for_each(launch, info_.threads); }
+  void for_teams(const TeamLaunch& teams, const Workspace& /*workspace*/) override {
+    loops::for_teams(teams, info_.threads);
+  }
   void exclusive_scan(Index* data, Index count, const Workspace& /*workspace*/) override {
     loops::exclusive_scan(data, count);
   }
@@ -47,7 +50,6 @@ class HostBackend final : public Backend {
     loops::reduce(launch, result);
   }
   void sort(const Pairs& pairs, const Workspace& /*workspace*/) override { loops::sort(pairs); }
-  void sort(const Segments& segments, const Workspace& /*workspace*/) override { loops::sort(segments); }
   void run(const Program& program, Scalar* results) override { loops::run(program, results, info_.threads); }
   void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) override {
     loops::run(matrix, product, program, results, info_.threads);

@@ -14,8 +14,6 @@ constexpr int kChunk = 256;            // elements: a few operands of this lengt
 constexpr Index kWorthAThread = 4096;  // elements or rows
 using Chunk = Strip<kChunk, 1, 1, false>;
 
-int team_size(int threads, Index elements) { return least(threads, elements / kWorthAThread + 1); }
-
 // Calls body(item, take) for each item, where take(r, part) contributes to reduction r. Each thread has a fixed range.
 template <class Body>
 void reduce_over(Index items, const Program& program, Scalar* results, int team, Body body) {
@@ -47,8 +45,10 @@ void run_chunk(const Program& program, Index first, Index count, Take take) {
 
 }  // namespace
 
+int threads_for(int threads, Index elements) { return least(threads, elements / kWorthAThread + 1); }
+
 void for_each(const Launch& launch, int threads) {
-  const int team = team_size(threads, launch.count);
+  const int team = threads_for(threads, launch.count);
   Kernels::dispatch(launch.kernel, launch.body, [&](const auto& body) {
   // Backwards, so that a body which relies on the order fails here as it would on a GPU.
 #pragma omp parallel for num_threads(team) schedule(static) if (team > 1)
@@ -73,21 +73,15 @@ void sort(const Pairs& pairs) {
   for (Index i = 0; i < pairs.count; ++i) std::tie(pairs.keys[i], pairs.values[i]) = list[i];
 }
 
-void sort(const Segments& segments) {
-  for (Index s = 0; s < segments.segments; ++s) {
-    std::sort(segments.keys + segments.start[s], segments.keys + segments.start[s + 1]);
-  }
-}
-
 void run(const Program& program, Scalar* results, int threads) {
   reduce_over(
-      ceil_div(program.size, kChunk), program, results, team_size(threads, program.size),
+      ceil_div(program.size, kChunk), program, results, threads_for(threads, program.size),
       [&](Index c, auto take) { run_chunk(program, c * kChunk, least(kChunk, program.size - c * kChunk), take); });
 }
 
 void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results, int threads) {
   with_coding(matrix.coding, [&](auto coding) {
-    reduce_over(matrix.slices, program, results, team_size(threads, matrix.rows), [&](Index s, auto take) {
+    reduce_over(matrix.slices, program, results, threads_for(threads, matrix.rows), [&](Index s, auto take) {
       for (int lane = 0; lane < kSliceHeight; ++lane) {
         Index row = 0;
         const Scalar sum =
@@ -99,7 +93,7 @@ void run(const SlicedView& matrix, const Product& product, const Program& progra
 }
 
 void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results, int threads) {
-  reduce_over(matrix.tiles, program, results, team_size(threads, matrix.csr.rows), [&](Index tile, auto take) {
+  reduce_over(matrix.tiles, program, results, threads_for(threads, matrix.csr.rows), [&](Index tile, auto take) {
     const Index first = matrix.first_row[tile];
     const Index end = matrix.first_row[tile + 1];
     for (Index row = first; row < end; ++row) {

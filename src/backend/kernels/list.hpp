@@ -5,12 +5,12 @@
 
 #include "backend/kernels/assembly.hpp"
 #include "backend/kernels/csr.hpp"
+#include "backend/kernels/dense_product.hpp"
 #include "backend/kernels/factor.hpp"
 #include "backend/kernels/scatter.hpp"
 #include "backend/kernels/slice_diagonals.hpp"
 #include "backend/kernels/slice_indices.hpp"
 #include "backend/kernels/slice_values.hpp"
-#include "backend/kernels/sparse_product.hpp"
 #include "backend/kernels/triangle.hpp"
 #include "backend/kernels/vector.hpp"
 
@@ -39,9 +39,7 @@ using Kernels = KernelList<
 
     CutTiles, CountPieces, ListPieces, CsrDiagonal, FindRowStarts, FindRows,
 
-    SumContributions, CombineValues, ScaleAndShift,
-
-    SizeTables, CollectColumns, SumProductTerms, MultiplyDense,
+    SumContributions, CombineValues, ScaleAndShift, MultiplyDense,
 
     InvertOrder, ComposeOrders, LinkTriangle, FillTriangle, SubtractTriangle, SubtractDiagonal, InvertDiagonal,
     MultiplyBlocks, LoadFactorRow, InLevel<Substitute>, InLevel<FactorRow>,

@@ -1,109 +1,147 @@
-// Kernels that multiply a sparse matrix by another matrix. No result depends on the order in which threads run.
+// Kernels that make a sparse matrix row by row, as sums of other matrices' rows.
+//
+// A recipe is called as recipe(row, team, sum, intermediate), and leaves the row in `sum`. If it needs_values(), they
+// decide which entries the row has.
 #pragma once
 
-#include "backend/kernels/csr.hpp"
+#include "backend/kernels/row_sum.hpp"
+#include "backend/kernels/scatter.hpp"
 
 namespace graft {
 
-// For each row of a product: the size of a hash table that its columns cannot fill, or else a slot for every column.
-struct SizeTables {
+struct Truncation {
+  Index most = kMaxIndex;  // entries in a row
+  Real drop = 0;           // times the largest
+
+  GRAFT_BODY bool is_none() const { return most == kMaxIndex && drop == 0; }
+};
+
+// Adds row `row` of left * right.
+template <class Sum>
+GRAFT_BODY void add_product_row(Sum& sum, const CsrView& left, Index row, const CsrView& right) {
+  const Index first = left.row_start[row];
+  sum.begin();
+  sum.add_rows(right, left.row_start[row + 1] - first, [&](Index k) {
+    return RowTerm{left.column[first + k], sum.has_values() ? left.value[first + k] : Scalar(0)};
+  });
+}
+
+struct ProductRow {
   CsrView left, right;
-  Index* slots;
+  Truncation truncation{};
 
-  GRAFT_BODY void operator()(Index row) const {
-    std::int64_t terms = 0;
-    for (Index e = left.row_start[row]; e < left.row_start[row + 1]; ++e) {
-      terms += right.row_start[left.column[e] + 1] - right.row_start[left.column[e]];
-    }
-    slots[row] = static_cast<Index>(least<std::int64_t>(terms + ceil_div<std::int64_t>(terms, 2), right.columns));
+  GRAFT_BODY bool needs_values() const { return truncation.drop > 0; }
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index row, const Team& /*team*/, RowSum<Team>& sum, RowSum<Team>& /*intermediate*/) const {
+    add_product_row(sum, left, row, right);
+    if (!truncation.is_none()) sum.truncate(truncation.most, truncation.drop);
   }
 };
 
-// Consecutive rows, whose tables fit the workspace together.
-struct RowBatch {
-  Index first_row, end_row;
-  Index first_entry;  // of the left factor
-};
+// The row of left * middle never leaves the team's scratch.
+struct TripleProductRow {
+  CsrView left, middle, right;
 
-// For each entry of the left factor in a batch: enters the columns that it reaches in its row's table, and counts those
-// that are new there. With `found`, the counts start at the rows' starts, and the columns are listed in no set order.
-struct CollectColumns {
-  static constexpr Index kEmpty = -1;
+  GRAFT_BODY bool needs_values() const { return false; }
 
-  CsrView left, right;
-  RowBatch batch;
-  const Index* table_end;  // within the row's batch
-  Index* tables;
-  Index* count;
-  Index* found = nullptr;
-
-  GRAFT_BODY void operator()(Index i) const {
-    const Index entry = batch.first_entry + i;
-    const Index row = row_of_entry(left.row_start, batch.first_row, batch.end_row, entry);
-    const Index start = row == batch.first_row ? 0 : table_end[row - 1];
-    const Index slots = table_end[row] - start;
-    const Index middle = left.column[entry];
-    for (Index e = right.row_start[middle]; e < right.row_start[middle + 1]; ++e) {
-      if (!enter(tables + start, slots, right.column[e])) continue;
-      const Index place = atomic_add(count + row, 1);
-      if (found != nullptr) found[place] = right.column[e];
-    }
-  }
-
-  GRAFT_BODY bool enter(Index* table, Index slots, Index column) const {
-    const std::uint64_t hash = mix_hash(0, static_cast<std::uint64_t>(column)) >> 32U;
-    Index at = slots == right.columns ? column : static_cast<Index>(hash * static_cast<std::uint64_t>(slots) >> 32U);
-    for (;; at = at + 1 == slots ? 0 : at + 1) {
-      // A slot is written once, so a stale look is at worst empty, and the claim then tells.
-      Index holder = atomic_load(table + at);
-      if (holder == kEmpty) holder = atomic_replace_if(table + at, kEmpty, column);
-      if (holder == kEmpty || holder == column) return holder == kEmpty;
-    }
+  template <class Team>
+  GRAFT_BODY void operator()(Index row, const Team& /*team*/, RowSum<Team>& sum, RowSum<Team>& intermediate) const {
+    add_product_row(intermediate, left, row, middle);
+    if (intermediate.overflowed()) return;
+    sum.begin();
+    sum.add_rows(right, intermediate.size(),
+                 [&](Index k) { return RowTerm{intermediate.column(k), intermediate.value(k)}; });
   }
 };
 
-// For each entry of the product. It gathers its own terms, so there are no atomics and no workspace.
-struct SumProductTerms {
-  CsrView left, right, product;
-  Scalar* value;
+// What is to become of the rows.
+struct RowOutput {
+  enum class Kind {
+    sample,  // count[0] and count[1] grow by the entries that a row and its intermediate took room for
+    count,   // count[row] is its length
+    write,   // its columns, and its values if there is an array for them
+    refill,  // its values, for the columns that are there
+  };
 
-  GRAFT_BODY void operator()(Index entry) const {
-    const Index row = row_of_entry(product.row_start, 0, product.rows, entry);
-    const Index column = product.column[entry];
-    Scalar sum = 0;
-    for (Index e = left.row_start[row]; e < left.row_start[row + 1]; ++e) {
-      const Index end = right.row_start[left.column[e] + 1];
-      const Index at = first_at_least(right.column, right.row_start[left.column[e]], end, column);
-      if (at < end && right.column[at] == column) sum += left.value[e] * right.value[at];
-    }
-    value[entry] = sum;
-  }
+  Kind kind = Kind::count;
+  Index* count = nullptr;
+  const Index* row_start = nullptr;
+  Index* column = nullptr;
+  Scalar* value = nullptr;
 };
 
-// For each row of Y = A*X. X and Y are stored by columns, with no gaps.
-struct MultiplyDense {
-  static constexpr int kAtOnce = 4;
+// For each of some rows.
+template <class Recipe>
+struct BuildRows {
+  static constexpr bool kHasScratch = true;
 
-  CsrView matrix;
-  Index width;
-  const Scalar* x;
-  Scalar* y;
+  Recipe recipe;
+  Places rows;
+  RowRoom room;
+  RowOutput output;
+  Index* unfit;  // how many rows needed more room, and then those rows, in no set order
 
-  GRAFT_BODY void operator()(Index row) const {
-    for (std::int64_t first = 0; first < width; first += kAtOnce) {
-      Scalar sum[kAtOnce] = {0, 0, 0, 0};
-      for (Index e = matrix.row_start[row]; e < matrix.row_start[row + 1]; ++e) {
-        const Scalar value = matrix.value[e];
-        const Scalar* from = x + first * matrix.columns + matrix.column[e];
-        GRAFT_UNROLL
-        for (int c = 0; c < kAtOnce; ++c) {
-          if (first + c < width) sum[c] += value * from[std::int64_t{c} * matrix.columns];
-        }
+  template <class Team>
+  GRAFT_BODY void operator()(Index i, const Team& team) const {
+    const Index row = rows[i];
+    RowSum<Team> sum(team, room, false);
+    RowSum<Team> intermediate(team, room, true);
+    recipe(row, team, sum, intermediate);
+    const bool leads = team.lane() == 0;
+    if (sum.overflowed() || intermediate.overflowed()) {
+      if (leads) unfit[1 + atomic_add(unfit, 1)] = row;
+    } else if (output.kind == RowOutput::Kind::sample) {
+      if (leads) atomic_add(output.count, sum.most_size());
+      if (leads) atomic_add(output.count + 1, intermediate.most_size());
+    } else if (output.kind == RowOutput::Kind::count) {
+      if (leads) output.count[row] = sum.size();
+    } else if (output.kind == RowOutput::Kind::refill) {
+      for_entries(team, output.row_start, row, [&](Index e) { output.value[e] = sum.value_in(output.column[e]); });
+    } else {
+      sum.sort();
+      const Index first = output.row_start[row];
+      for (Index k = team.lane(); k < sum.size(); k += team.lanes()) {
+        output.column[first + k] = sum.column(k);
+        if (output.value != nullptr) output.value[first + k] = sum.value(k);
       }
-      GRAFT_UNROLL
-      for (int c = 0; c < kAtOnce; ++c) {
-        if (first + c < width) y[(first + c) * matrix.rows + row] = sum[c];
+    }
+  }
+};
+
+// A choice of a matrix's rows. One that lies outside the matrix is empty.
+struct RowChoice {
+  CsrView matrix{};
+  Places rows{};
+  const Index* new_column = nullptr;  // for each column, in ascending order; null to keep them
+
+  GRAFT_BODY Index length(Index i) const {
+    const Index row = rows[i];
+    return row >= 0 && row < matrix.rows ? matrix.row_start[row + 1] - matrix.row_start[row] : 0;
+  }
+};
+
+// For each row of a matrix that has one choice's entries and then another's: its length, or else its entries.
+struct JoinRows {
+  RowChoice parts[2];
+  RowOutput output;
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index i, const Team& team) const {
+    if (output.kind == RowOutput::Kind::count) {
+      if (team.lane() == 0) output.count[i] = parts[0].length(i) + parts[1].length(i);
+      return;
+    }
+    Index to = output.row_start[i];
+    for (const RowChoice& part : parts) {
+      const Index length = part.length(i);
+      for (Index k = team.lane(); k < length; k += team.lanes()) {
+        const Index from = part.matrix.row_start[part.rows[i]] + k;
+        const Index column = part.matrix.column[from];
+        output.column[to + k] = part.new_column != nullptr ? part.new_column[column] : column;
+        output.value[to + k] = part.matrix.value[from];
       }
+      to += length;
     }
   }
 };

@@ -74,22 +74,6 @@ struct UnpackPairs {
   }
 };
 
-struct PackSegments {
-  Segments runs;
-  Packed* packed;
-
-  GRAFT_BODY void operator()(Index i) const {
-    packed[i] = pack(row_of_entry(runs.start, 0, runs.segments, runs.first + i), runs.keys[runs.first + i]);
-  }
-};
-
-struct UnpackSegments {
-  Segments runs;
-  const Packed* packed;
-
-  GRAFT_BODY void operator()(Index i) const { runs.keys[runs.first + i] = low_of(packed[i]); }
-};
-
 }  // namespace
 
 void exclusive_scan(Index* data, Index count) { Kokkos::parallel_scan("Graft scan", Range(0, count), ScanStep{data}); }
@@ -115,14 +99,6 @@ void sort(const Pairs& pairs, const Workspace& workspace) {
   launch("Graft pack", pairs.count, PackPairs{pairs, packed, values});
   sort_packed(packed, pairs.count);
   launch("Graft unpack", pairs.count, UnpackPairs{pairs, packed, values});
-}
-
-void sort(const Segments& segments, const Workspace& workspace) {
-  const Index count = segments.end - segments.first;
-  auto* packed = take<Packed>(workspace, count);
-  launch("Graft pack", count, PackSegments{segments, packed});
-  sort_packed(packed, count);
-  launch("Graft unpack", count, UnpackSegments{segments, packed});
 }
 
 }  // namespace graft::kokkos

@@ -8,6 +8,5 @@ namespace graft::kokkos {
 void exclusive_scan(Index* data, Index count);
 void reduce(const Launch& work, void* result, const Workspace& workspace);
 void sort(const Pairs& pairs, const Workspace& workspace);
-void sort(const Segments& segments, const Workspace& workspace);
 
 }  // namespace graft::kokkos

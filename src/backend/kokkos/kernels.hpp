@@ -6,6 +6,7 @@
 namespace graft::kokkos {
 
 void for_each(const Launch& work);
+void for_teams(const TeamLaunch& teams, const Workspace& workspace);
 
 // Runs programs, and keeps the memory that their reductions pass through.
 class Passes {

@@ -124,6 +124,10 @@ class KokkosBackend final : public Backend {
     Session::use([&] { kokkos::for_each(launch); });
   }
 
+  void for_teams(const TeamLaunch& teams, const Workspace& workspace) override {
+    Session::use([&] { kokkos::for_teams(teams, workspace); });
+  }
+
   void exclusive_scan(Index* data, Index count, const Workspace& /*workspace*/) override {
     Session::use([&] { kokkos::exclusive_scan(data, count); });
   }
@@ -134,10 +138,6 @@ class KokkosBackend final : public Backend {
 
   void sort(const Pairs& pairs, const Workspace& workspace) override {
     Session::use([&] { kokkos::sort(pairs, workspace); });
-  }
-
-  void sort(const Segments& segments, const Workspace& workspace) override {
-    Session::use([&] { kokkos::sort(segments, workspace); });
   }
 
   void run(const Program& program, Scalar* results) override {

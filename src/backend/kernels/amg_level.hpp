@@ -1,0 +1,263 @@
+// Kernels that measure a multigrid level and store it. A level's matrix has its own nodes' columns first, in the order
+// of its rows, and then those of ghosts.
+#pragma once
+
+#include "backend/kernels/scatter.hpp"
+#include "backend/kernels/team.hpp"
+
+namespace graft {
+
+struct SingleComplex {
+  float re, im;
+};
+using Single = std::conditional_t<GRAFT_COMPLEX != 0, SingleComplex, float>;
+
+GRAFT_BODY float narrowed(Real a) { return static_cast<float>(a); }
+GRAFT_BODY SingleComplex narrowed(Complex a) { return {static_cast<float>(a.re), static_cast<float>(a.im)}; }
+GRAFT_BODY Real widened(float a) { return a; }
+GRAFT_BODY Real widened(double a) { return static_cast<Real>(a); }
+GRAFT_BODY Complex widened(SingleComplex a) { return {a.re, a.im}; }
+GRAFT_BODY Complex widened(Complex a) { return a; }
+
+GRAFT_BODY bool is_finite(Real a) { return a - a == 0; }  // NOLINT(misc-redundant-expression)
+
+// A diagonal entry this far below the terms that it is the sum of is only their rounding.
+constexpr Real kNoise = GRAFT_SINGLE != 0 ? 3e-6 : 3e-13;
+
+// Whether a row only fixes its unknown's value, as at a Dirichlet boundary.
+GRAFT_BODY bool fixes_value(Scalar weight, Real diagonal) { return magnitude(weight) * diagonal > Real(0.9999); }
+
+// Repeatable, and the same however the nodes are spread over ranks.
+GRAFT_BODY std::uint64_t hash_node(std::int64_t global) {
+  return mix_hash(mix_hash(0x5851F42D4C957F2DULL, static_cast<std::uint64_t>(global)), 1);
+}
+
+// Counts of rows, by what was found in them.
+struct Findings {
+  Index not_finite, zero_diagonal;
+};
+
+// For each row: the weight by which a smoother multiplies its residual, which is one over the sum of its magnitudes,
+// with the phase that makes the diagonal positive. It is zero for an unknown that stands for nothing.
+struct WeighRows {
+  CsrView a;
+  bool is_finest;
+  Real* terms;  // the size of the finest level's diagonal entries that each row's was made from
+  Real* diagonal;
+  Scalar* weight;
+  Findings* findings;
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index row, const Team& team) const {
+    Real all = 0;
+    Scalar own = 0;
+    for_entries(team, a.row_start, row, [&](Index e) {
+      all += magnitude(a.value[e]);
+      if (a.column[e] == row) own = a.value[e];
+    });
+    all = team.sum(all);
+    own = team.sum(own);
+    if (team.lane() != 0) return;
+    const Real size = magnitude(own);
+    if (is_finest) terms[row] = size;
+    const bool counts = size > kNoise * terms[row] && is_finite(1 / all);
+    diagonal[row] = counts ? size : 0;
+    weight[row] = counts ? conjugate(own) / Scalar(size) / Scalar(all) : Scalar(0);
+    if (!is_finite(all)) atomic_add(&findings->not_finite, 1);
+    if (is_finest && !counts) atomic_add(&findings->zero_diagonal, 1);
+  }
+};
+
+// For each row of a restriction: WeighRows::terms on the coarser level.
+struct RestrictTerms {
+  CsrView r;
+  const Real* fine;
+  Real* coarse;
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index row, const Team& team) const {
+    Real sum = 0;
+    for_entries(team, r.row_start, row,
+                [&](Index e) { sum += real_part(r.value[e] * conjugate(r.value[e])) * fine[r.column[e]]; });
+    sum = team.sum(sum);
+    if (team.lane() == 0) coarse[row] = sum;
+  }
+};
+
+// Counts of sampled rows.
+struct Character {
+  Index coupled;     // to others at all
+  Index asymmetric;  // far from their columns
+  Index mixed;       // with most weight off the diagonal that does not oppose it, as an M-matrix's would
+};
+
+// For each of some rows. Rows that only fix a value are no part of the picture.
+struct SampleRows {
+  CsrView a;
+  Places rows;
+  const Scalar* weight;
+  const Real* diagonal;
+  Character* character;
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index i, const Team& team) const {
+    const Index row = rows[i];
+    Real all = 0;
+    Real skew = 0;
+    Real opposed = 0;
+    for_entries(team, a.row_start, row, [&](Index e) {
+      const Index column = a.column[e];
+      if (column == row || column >= a.rows || fixes_value(weight[column], diagonal[column])) return;
+      all += magnitude(weight[row] * a.value[e]);
+      skew += magnitude(weight[row] * (a.value[e] - conjugate(value_at(a, column, row))));
+      opposed += greatest<Real>(0, -real_part(weight[row] * a.value[e]));
+    });
+    all = team.sum(all);
+    skew = team.sum(skew);
+    opposed = team.sum(opposed);
+    if (team.lane() != 0 || !(all > 0)) return;
+    atomic_add(&character->coupled, 1);
+    if (skew > all / 4) atomic_add(&character->asymmetric, 1);
+    if (opposed < all / 2) atomic_add(&character->mixed, 1);
+  }
+};
+
+// For each row: whether the balance of its couplings differs much from what it was.
+template <class Old>
+struct CountChangedRows {
+  CsrView a;
+  const Old* old;
+  Index* changed;
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index row, const Team& team) const {
+    Real all = 0;
+    Real old_all = 0;
+    for_entries(team, a.row_start, row, [&](Index e) {
+      all += magnitude(a.value[e]);
+      old_all += magnitude(widened(old[e]));
+    });
+    all = team.sum(all);
+    old_all = team.sum(old_all);
+    bool differs = false;
+    for_entries(team, a.row_start, row, [&](Index e) {
+      const Real now = magnitude(a.value[e]) / all;
+      const Real before = magnitude(widened(old[e])) / old_all;
+      differs = differs || greatest(now, before) > greatest<Real>(0.05, 10 * least(now, before));
+    });
+    if (team.vote(differs) != 0 && team.lane() == 0) atomic_add(changed, 1);
+  }
+};
+
+// For each row: a start for an estimate of eigenvalues, of the size that the weight makes even.
+struct RandomResidual {
+  std::int64_t first_row;
+  const Scalar* weight;
+  const Real* diagonal;
+  Scalar* residual;
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index row, const Team& /*team*/) const {
+    const Real size = magnitude(weight[row]);
+    const Real random = static_cast<Real>(hash_node(first_row + row) >> 44U) / (1U << 19U) - 1;
+    residual[row] = size > 0 && !fixes_value(weight[row], diagonal[row]) ? random / std::sqrt(size) : 0;
+  }
+};
+
+// For each row: if it only fixes a value, the weight with which the smoother's first step solves it.
+struct SolveFixedRows {
+  Real omega;
+  const Real* diagonal;
+  Scalar* weight;
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index row, const Team& /*team*/) const {
+    if (fixes_value(weight[row], diagonal[row])) weight[row] = weight[row] / Scalar(omega);
+  }
+};
+
+// For each run of values: lowers ends[0] to their least binary exponent, and ends[1] to minus their greatest.
+struct FindExponents {
+  static constexpr Index kRun = 512;
+
+  const Scalar* value;
+  Index count;
+  Index* ends;
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index run, const Team& team) const {
+    Real negated_low = -infinity();
+    Real high = 0;
+    for (Index k = team.lane(); k < least(kRun, count - run * kRun); k += team.lanes()) {
+      const Real size = magnitude(value[run * kRun + k]);
+      if (size > 0) negated_low = greatest(negated_low, -size);
+      high = greatest(high, size);
+    }
+    negated_low = team.max(negated_low);
+    high = team.max(high);
+    if (team.lane() != 0 || high == 0 || !is_finite(high)) return;
+    atomic_lower(ends, std::ilogb(-negated_low));
+    atomic_lower(ends + 1, -std::ilogb(high));
+  }
+};
+
+// For each value. Only one of the two targets is given.
+struct ConvertValues {
+  Real factor;
+  const Scalar* full;
+  Single* to_single;
+  const Single* single = nullptr;
+  Scalar* to_full = nullptr;
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index i, const Team& /*team*/) const {
+    if (to_single != nullptr) to_single[i] = narrowed(full[i] * Scalar(factor));
+    if (to_full != nullptr) to_full[i] = widened(single[i]) * Scalar(factor);
+  }
+};
+
+// For each entry of a dense matrix: its value, from the rows of a sparse one, and the pattern of all its entries.
+struct SpreadDense {
+  CsrView a;
+  const Real* diagonal;
+  Index* row_start;
+  Index* column;
+  Scalar* value;
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index entry, const Team& /*team*/) const {
+    const Index i = entry / a.rows;
+    const Index j = column[entry] = entry % a.rows;
+    if (entry == 0) row_start[0] = 0;
+    if (j == 0) row_start[i + 1] = entry + a.rows;
+    value[entry] = diagonal[i] > 0 && diagonal[j] > 0 ? value_at(a, i, j) : Scalar(0);
+  }
+};
+
+// For each entry: a step of Gauss-Jordan elimination. A pivot that is only rounding belongs to a null vector. Raising it
+// to the row's diagonal entry then gives a generalised inverse, and one that is definite.
+struct EliminatePivot {
+  Index size, pivot;
+  const Real* terms;
+  const Real* diagonal;
+  const Scalar* weight;
+  const Scalar* from;
+  Scalar* to;
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index entry, const Team& /*team*/) const {
+    const Index i = entry / size;
+    const Index j = entry % size;
+    const Scalar value = from[pivot * size + pivot];
+    Scalar inverse = 0;
+    if (magnitude(value) > kNoise * terms[pivot]) {
+      inverse = Scalar(1) / value;
+    } else if (diagonal[pivot] > 0) {
+      inverse = weight[pivot] / Scalar(magnitude(weight[pivot]) * diagonal[pivot]);
+    }
+    const Scalar above = (j == pivot ? Scalar(1) : from[pivot * size + j]) * inverse;
+    to[entry] = i == pivot ? above : (j == pivot ? Scalar(0) : from[entry]) - from[i * size + pivot] * above;
+  }
+};
+
+}  // namespace graft

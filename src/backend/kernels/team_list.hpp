@@ -1,0 +1,36 @@
+// Every body that Backend::for_teams can run. A body listed here runs on all back ends with no further code.
+#pragma once
+
+#include "backend/kernels/amg_aggregation.hpp"
+#include "backend/kernels/amg_cycle.hpp"
+#include "backend/kernels/halo.hpp"
+#include "backend/kernels/list.hpp"
+
+namespace graft {
+
+// clang-format off
+using TeamKernels = KernelList<
+    BuildRows<ProductRow>, BuildRows<TripleProductRow>, JoinRows, PackWords, AddCounts,
+
+    WeighRows, RestrictTerms, SampleRows, CountChangedRows<Single>, RandomResidual, FindExponents, ConvertValues,
+    SolveFixedRows, SpreadDense, EliminatePivot,
+
+    ListWholePieces, SumPieces<Single>, UpdateRows<Single, false>, UpdateRows<Single, true>,
+#if !GRAFT_SINGLE
+    CountChangedRows<Scalar>, SumPieces<Scalar>, UpdateRows<Scalar, false>, UpdateRows<Scalar, true>,
+#endif
+
+    FindStrongLinks, RankPoints, ComparePoints, FollowCoarsePoints, NumberChosen, InheritUnknowns, ListDirectLinks,
+    BuildRows<ExtendedInterpolationRow>,
+
+    BuildRows<NodeRow>, FindStrongest, FindStrongNodes, SpreadPriorities, JoinAggregates, ListModes, FactorModes,
+    BuildRows<SmoothedInterpolationRow>>;
+// clang-format on
+
+// A body that uses its team's scratch says so with a member kHasScratch.
+template <class Body, class = void>
+constexpr bool kHasScratch = false;
+template <class Body>
+constexpr bool kHasScratch<Body, std::void_t<decltype(Body::kHasScratch)>> = true;
+
+}  // namespace graft

@@ -1,0 +1,28 @@
+// The ranks of a PETSc object, for the code that knows no MPI.
+#pragma once
+
+#include "petsc/boundary.hpp"
+#include "sparse/ranks.hpp"
+
+namespace graft {
+
+class MpiRanks final : public Ranks {
+ public:
+  // Collective. The object outlives this.
+  explicit MpiRanks(PetscObject object);
+
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+  void exchange(const std::vector<Transfer>& out, const std::vector<Transfer>& in) override;
+
+ private:
+  std::unique_ptr<Error> first_failure(const Error* own) override;
+  void gather_bytes(const void* own, void* all, std::size_t bytes) override;
+  void swap_counts(std::vector<std::int64_t>& counts) override;
+
+  MPI_Comm comm_;
+  int rank_, size_;
+  int tag_ = 0;
+};
+
+}  // namespace graft

@@ -1,0 +1,23 @@
+// What a request for GAMG or BoomerAMG means for Graft's multigrid.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "ksp/amg/pc_multigrid.hpp"
+
+namespace graft {
+
+// Options without their dash and prefix, in lower case, with their values.
+using RequestOptions = std::map<std::string, std::string>;
+
+// Adds those that bear on the PC. A program may remove them once the PC has read them.
+void collect_options(PC pc, RequestOptions& options);
+
+// Fills in the multigrid's settings. Returns what would change the method and has no meaning here, or nothing.
+std::string translate_request(PC pc, const RequestOptions& options, PcMultigrid& multigrid);
+
+// For those that the stock type would only have read in its set-up.
+void mark_as_used(PC pc, const RequestOptions& options);
+
+}  // namespace graft

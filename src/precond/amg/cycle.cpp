@@ -1,0 +1,152 @@
+// The application of a Multigrid.
+#include "precond/amg/multigrid.hpp"
+
+namespace graft::amg {
+namespace {
+
+// The restriction is the adjoint of the interpolation, and a smoother is a polynomial. So the adjoint of a cycle is the
+// same cycle with each level's adjoint, and that of a Hermitian matrix is Hermitian.
+class Cycle {
+ public:
+  Cycle(std::deque<Level>& levels, bool w_cycle, bool adjoint) : levels_(levels), w_cycle_(w_cycle), adjoint_(adjoint) {}
+
+  void run(const Scalar* b, Scalar* x) {
+    Level& finest = levels_.front();
+    if (!finest.omega.empty()) attempt([&] { finest.a->update_rows(first_step(finest, b)); });
+    visit(0, b, true, x);
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  const Scalar* weight_of(const Level& level) const { return (adjoint_ ? level.adjoint_weight : level.weight).data(); }
+
+  // From a zero guess, it needs no product.
+  RowUpdate first_step(const Level& level, const Scalar* b) const {
+    return {nullptr, 1, b, nullptr, level.x.data(), nullptr, level.omega.front(), weight_of(level)};
+  }
+
+  // Leaves the result in `out`, or else in the level's x. If it is `fresh`, that has had its first step from zero, and
+  // else it has an earlier visit's result.
+  void visit(std::size_t l, const Scalar* b, bool fresh, Scalar* out) {
+    Level& level = levels_[l];
+    Scalar* result = out != nullptr ? out : level.x.data();
+    if (level.inverse) return update(adjoint_ ? *level.adjoint : *level.inverse, {b, 1, nullptr, result}, false);
+    if (level.only_gathers()) {
+      attempt([&] { level.a->update_rows({nullptr, 1, b, level.other_x.data()}); });
+      correct(l, fresh);
+      return update(*level.p, {levels_[l + 1].x.data(), 1, nullptr, result});
+    }
+    const StoredMatrix& a = adjoint_ ? *level.adjoint : *level.a;
+    const auto smooth = [&](Real omega, Scalar* to) {
+      update(a, {level.x.data(), -1, b, nullptr, to, level.x.data(), omega, weight_of(level)});
+      if (to != out) std::swap(level.x, level.other_x);
+    };
+    for (std::size_t k = fresh ? 1 : 0; k < level.omega.size(); ++k) smooth(level.omega[k], level.other_x.data());
+    if (level.p) {
+      update(a, {level.x.data(), -1, b, level.other_x.data()});
+      correct(l, true);
+      update(*level.p, {levels_[l + 1].x.data(), 1, level.x.data(), level.x.data()});
+    }
+    for (std::size_t k = level.omega.size(); k-- > 0;) {
+      smooth(level.omega[k], k == 0 && out != nullptr ? out : level.other_x.data());
+    }
+  }
+
+  // Solves the next level for the residual in this one's other_x.
+  void correct(std::size_t l, bool fresh) {
+    const Level& level = levels_[l];
+    Level& next = levels_[l + 1];
+    RowUpdate restriction = next.omega.empty() ? RowUpdate{} : first_step(next, nullptr);
+    restriction.x = level.other_x.data();
+    restriction.residual = next.b.data();
+    if (fresh) update(*level.r, restriction);
+    visit(l + 1, next.b.data(), fresh, nullptr);
+    if (w_cycle_ && !level.only_gathers() && levels_.size() > l + 2) visit(l + 1, next.b.data(), false, nullptr);
+  }
+
+  // The vectors that have ghosts are the levels' own.
+  void update(const StoredMatrix& matrix, const RowUpdate& rows, bool has_ghosts = true) {
+    const Nodes& nodes = *matrix.columns();
+    if (has_ghosts && nodes.has_neighbours()) {
+      const std::size_t bytes = sizeof(Scalar) * matrix.pattern().column_block_size;
+      std::vector<char> message;
+      attempt([&] { message = nodes.pack(rows.x, bytes); });
+      message = nodes.pass(std::move(message), bytes);
+      attempt([&] { nodes.unpack(message, const_cast<Scalar*>(rows.x), bytes); });
+    }
+    attempt([&] { matrix.update_rows(rows); });
+  }
+
+  // After a failure this rank goes on with its messages alone, so that no other is left waiting.
+  template <class Work>
+  void attempt(Work work) {
+    try {
+      if (!failure_) work();
+    } catch (const Error&) {
+      failure_ = std::current_exception();
+    }
+  }
+
+  std::deque<Level>& levels_;
+  bool w_cycle_, adjoint_;
+  std::exception_ptr failure_;
+};
+
+Buffer<Scalar> conjugated(Device& device, const Scalar* values, Index count) {
+  Buffer<Scalar> result(device, static_cast<std::size_t>(count));
+  device.copy(result.data(), values, result.bytes(), Direction::within_device);
+  device.for_each(count, Conjugate{result.data()});
+  return result;
+}
+
+}  // namespace
+
+void Multigrid::make_adjoints() {
+  for (Level& level : levels_) {
+    if (level.only_gathers()) continue;
+    const StoredMatrix& matrix = level.inverse ? *level.inverse : *level.a;
+    level.adjoint.emplace(adjoint(matrix.matrix(), matrix.columns()->starts()), matrix.is_single());
+    if (level.inverse) continue;
+    level.adjoint_weight = conjugated(matrix.columns()->device(), level.weight.data(), matrix.pattern().rows);
+  }
+  make_vectors();
+  ranks_.look_for_failures();
+  has_adjoints_ = true;
+}
+
+void Multigrid::make_vectors() {
+  for (std::size_t l = 0; l < levels_.size(); ++l) {
+    Level& level = levels_[l];
+    Device& device = level.a->columns()->device();
+    const Index rows = level.a->pattern().rows;
+    Index room = rows;
+    for (const auto* reader : {&level.a, &level.r, &level.adjoint, l > 0 ? &levels_[l - 1].p : &level.a}) {
+      if (*reader) room = greatest(room, (*reader)->pattern().columns);
+    }
+    for (Buffer<Scalar>* vector : {&level.x, &level.other_x}) *vector = {device, static_cast<std::size_t>(room)};
+    if (l > 0) level.b = {device, static_cast<std::size_t>(rows)};
+  }
+}
+
+double Multigrid::flops() const {
+  double products = 0;
+  for (const Level& level : levels_) {
+    products += 2.0 * static_cast<double>(level.omega.size()) * level.a->pattern().nonzeros;
+    for (const auto* matrix : {&level.p, &level.r, &level.inverse}) products += *matrix ? (*matrix)->pattern().nonzeros : 0;
+  }
+  return 2 * products;
+}
+
+void Multigrid::apply(const Scalar* b, Scalar* x, bool transposed) {
+  if (transposed && !has_adjoints_) make_adjoints();
+  Cycle cycle(levels_, settings_.w_cycle, transposed);
+  if (!transposed || GRAFT_COMPLEX == 0) return cycle.run(b, x);
+  const StoredMatrix& finest = *levels_.front().a;
+  Device& device = finest.columns()->device();
+  const Buffer<Scalar> conjugate_b = conjugated(device, b, finest.pattern().rows);
+  ranks_.look_for_failures();
+  cycle.run(conjugate_b.data(), x);
+  device.for_each(finest.pattern().rows, Conjugate{x});
+}
+
+}  // namespace graft::amg

@@ -1,0 +1,81 @@
+#include "precond/amg/grid.hpp"
+
+#include "sparse/rows.hpp"
+
+namespace graft::amg {
+namespace {
+
+Nodes number_chosen(const Nodes& from, const Index* state, Index chosen, const Buffer<Index>& number) {
+  Device& device = from.device();
+  const Index owned = from.owned();
+  for_items(device, owned, NumberChosen{state, chosen, false, number.data()});
+  device.for_each(1, Fill<Index>{number.data() + owned, 0});
+  device.exclusive_scan(number.data(), owned + 1);
+  Nodes nodes(device, from.ranks(), Nodes::starts_for(from.ranks(), number.fetch(static_cast<std::size_t>(owned))));
+  for_items(device, owned, NumberChosen{state, chosen, true, number.data()});
+  from.fill_references(number.data(), nodes);
+  return nodes;
+}
+
+}  // namespace
+
+// One long row must not take much longer than all the others.
+int row_lanes(Device& device, const CsrPattern& pattern) {
+  constexpr double kEntriesALane = 4;
+  constexpr double kLanesAtOnce = 1 << 17;
+  const double patience = greatest(64.0, pattern.nonzeros / kLanesAtOnce);
+  return lanes_for(greatest(mean_length(pattern.view()) / kEntriesALane, longest_row(device, pattern) / patience));
+}
+
+Grid::Grid(DistributedCsr matrix)
+    : a(std::move(matrix)),
+      lanes(row_lanes(device(), a.local.pattern)),
+      terms(device(), static_cast<std::size_t>(rows())) {
+  weigh(true);
+}
+
+Grid::Grid(DistributedCsr matrix, const Grid& finer, const DistributedCsr& r)
+    : a(std::move(matrix)),
+      lanes(row_lanes(device(), a.local.pattern)),
+      terms(device(), static_cast<std::size_t>(rows())) {
+  const Buffer<Real> fine = with_ghosts(*r.columns, finer.terms.data(), finer.block_size());
+  for_teams(device(), rows(), lanes, RestrictTerms{r.local.view(), fine.data(), terms.data()});
+  weigh(false);
+}
+
+void Grid::weigh(bool is_finest) {
+  diagonal = Buffer<Real>(device(), static_cast<std::size_t>(a.local.pattern.columns));
+  weight = Buffer<Scalar>(device(), diagonal.size());
+  const Buffer<Findings> findings = zeroed<Findings>(device());
+  for_teams(device(), rows(), lanes,
+            WeighRows{a.local.view(), is_finest, terms.data(), diagonal.data(), weight.data(), findings.data()});
+  const Findings found = findings.fetch(0);
+  const auto refuse = [&](Index own, const char* fault) {
+    const std::int64_t count = nodes().ranks().sum<std::int64_t>(own);
+    if (count == 0) return;
+    throw Breakdown(std::to_string(count) + (count == 1 ? " row of " : " rows of ") +
+                    (is_finest ? "the matrix " : "a coarse matrix ") + (count == 1 ? "has " : "have ") + fault);
+  };
+  refuse(found.not_finite, "a value that is NaN or infinite");
+  refuse(found.zero_diagonal, "a zero on the diagonal");
+  nodes().fill(diagonal.data(), block_size());
+  nodes().fill(weight.data(), block_size());
+}
+
+Grid::Kind Grid::kind() const {
+  constexpr Index kSamples = 1 << 14;
+  const Index step = (rows() / kSamples) | 1;
+  const Buffer<Character> character = zeroed<Character>(device());
+  for_teams(device(), rows() / step, lanes,
+            SampleRows{a.local.view(), {0, step}, weight.data(), diagonal.data(), character.data()});
+  const Character own = character.fetch(0);
+  const auto all = [&](Index count) { return nodes().ranks().sum(std::int64_t{count} * step); };
+  const std::int64_t coupled = all(own.coupled);
+  return {all(own.asymmetric) * 20 > coupled, all(own.mixed) * 2 <= coupled};
+}
+
+Selection::Selection(const Nodes& from, const Index* state, Index chosen)
+    : number(from.device(), static_cast<std::size_t>(from.size()) + 1),
+      nodes(number_chosen(from, state, chosen, number)) {}
+
+}  // namespace graft::amg

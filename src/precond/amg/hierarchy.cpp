@@ -1,0 +1,202 @@
+// The set-up of a Multigrid.
+#include "device/teams.hpp"
+#include "precond/amg/multigrid.hpp"
+#include "precond/amg/smoother.hpp"
+
+namespace graft::amg {
+namespace {
+
+// On this rank.
+std::int64_t most_nonzeros_below(const Grid& grid) {
+  constexpr std::int64_t kFew = 1 << 16;
+  const std::int64_t share = grid.all_nonzeros() / grid.nodes().active_ranks();
+  return 2 * greatest<std::int64_t>(grid.a.local.pattern.nonzeros, share) + kFew;
+}
+
+Index fewer_weights(Index max_weights) { return max_weights > 0 ? max_weights / 2 : Settings().max_weights; }
+
+// With each run of `group` ranks' nodes on the first of them.
+Nodes::Starts gathered(const Nodes::Starts& starts, std::int64_t group) {
+  Nodes::Starts result(starts.size(), starts.back());
+  std::int64_t active = 0;
+  for (std::size_t rank = 0, unset = 0; rank + 1 < starts.size(); ++rank) {
+    if (starts[rank + 1] == starts[rank] || active++ % group != 0) continue;
+    while (unset <= rank) result[unset++] = starts[rank];
+  }
+  return result;
+}
+
+// Records of the nodes that a redistribution brings to this rank, whose ghosts follow its own nodes in order.
+template <class T>
+void move_records(Shared<T>& records, const DistributedCsr& r, Index width) {
+  if (records) records = shared(with_ghosts(*r.columns, records->data(), width));
+}
+
+bool shrinks(const Grid& from, const DistributedCsr& p) {
+  const std::int64_t rows = p.columns->total() * p.local.pattern.column_block_size;
+  return rows > 0 && rows < from.all_rows() - from.all_rows() / 10;
+}
+
+}  // namespace
+
+// The way to a coarser grid, and that grid.
+struct Multigrid::Transfer {
+  // Nothing if its matrix would have more than `most` nonzeros on a rank.
+  static std::optional<Transfer> by(DistributedCsr p, const Grid& fine, std::int64_t most = INT64_MAX) {
+    DistributedCsr r = adjoint(p, fine.nodes().starts());
+    std::optional<DistributedCsr> a = multiply_within(most, r, fine.a, p);
+    if (!a) return std::nullopt;
+    Grid coarse(std::move(*a), fine, r);
+    return Transfer{std::move(p), std::move(r), std::move(coarse)};
+  }
+
+  DistributedCsr p, r;
+  Grid coarse;
+};
+
+Multigrid::Multigrid(const Settings& settings, DistributedCsr a, Hints hints)
+    : ranks_(a.columns->ranks()), settings_(settings) {
+  const ProfilerRange range(a.columns->device(), "GraftMultigridSetUp");
+  Grid grid(std::move(a));
+  const Grid::Kind kind = grid.kind();
+  if (settings_.coarsening == Coarsening::automatic) {
+    const bool scalar = grid.block_size() == 1 && hints.modes == 0;
+    settings_.coarsening = scalar && kind.like_m_matrix ? Coarsening::classical : Coarsening::aggregation;
+  }
+  // A polynomial that is made for real eigenvalues may magnify others.
+  if (settings_.smoother == Smoother::automatic) {
+    settings_.smoother = kind.asymmetric ? Smoother::l1_jacobi : Smoother::chebyshev;
+  }
+  // For the matrices that classical coarsening suits, the bound of 1 is as good.
+  estimates_ = !kind.asymmetric && settings_.coarsening == Coarsening::aggregation;
+  if (settings_.coarsening == Coarsening::classical) {
+    hints = {0, nullptr, grid.block_size(), nullptr};
+    grid.a = as_scalars(grid.a);
+  }
+  build(std::move(grid), std::move(hints));
+  make_vectors();
+}
+
+void Multigrid::build(Grid grid, Hints hints) {
+  for (Index smoothed = 0;;) {
+    Level& level = levels_.emplace_back();
+    const bool at_limit = smoothed + 1 >= settings_.max_levels;
+    const bool is_small = grid.all_rows() <= (at_limit ? kMostCoarseRows : settings_.coarse_rows);
+    const std::int64_t active = grid.nodes().active_ranks();
+    const bool gathers = active > 1 && (is_small || (smoothed > 0 && grid.all_rows() < active * settings_.gather_rows));
+    std::optional<Transfer> down;
+    if (gathers) {
+      const std::int64_t fewer = is_small ? 1 : greatest<std::int64_t>(1, grid.all_rows() / 2 / settings_.gather_rows);
+      const Nodes target(grid.device(), ranks_, gathered(grid.nodes().starts(), ceil_div(active, fewer)));
+      down = Transfer::by(redistribution(target, grid.nodes().starts(), grid.block_size()), grid);
+      move_records(hints.near_null, down->r, grid.block_size() * hints.modes);
+      move_records(hints.unknown_of_row, down->r, 1);
+    } else if (is_small) {
+      level.inverse.emplace(inverse(grid), false);
+    } else {
+      estimate(level, grid);
+      cut_short_ = at_limit;
+      if (!at_limit) down = coarsen(grid, hints);
+      ++smoothed;
+    }
+    store(level, grid, !gathers && !is_small);
+    if (!down) return;
+    level.p.emplace(std::exchange(down->p, {}), settings_.single_precision);
+    level.r.emplace(std::exchange(down->r, {}), settings_.single_precision);
+    grid = std::move(down->coarse);
+  }
+}
+
+// Nothing if no coarser grid would help: then no points are coupled strongly, or too few. On a graph whose neighbourhoods
+// grow fast the coarse matrix fills in, so interpolations are made ever sparser. With one weight a row it cannot.
+std::optional<Multigrid::Transfer> Multigrid::coarsen_once(const Grid& grid, Settings settings, Hints& hints) const {
+  const bool classical = settings.coarsening == Coarsening::classical;
+  const std::int64_t most = most_nonzeros_below(grid);
+  for (;;) {
+    Hints coarse = hints;
+    DistributedCsr p = classical ? classical_interpolation(grid, settings, coarse)
+                                 : aggregated_interpolation(grid, settings, levels_.back().largest, coarse);
+    if (!shrinks(grid, p)) return std::nullopt;
+    const bool sparsest = classical ? settings.max_weights == 1 : settings.smoothing_steps == 0;
+    if (std::optional<Transfer> down = Transfer::by(std::move(p), grid, sparsest ? INT64_MAX : most)) {
+      hints = coarse;
+      return down;
+    }
+    settings.max_weights = fewer_weights(settings.max_weights);
+    --settings.smoothing_steps;
+  }
+}
+
+// An aggressive level coarsens twice, and drops the grid in between.
+std::optional<Multigrid::Transfer> Multigrid::coarsen(const Grid& grid, Hints& hints) {
+  std::optional<Transfer> down = coarsen_once(grid, settings_, hints);
+  if (!down || settings_.coarsening != Coarsening::classical || down->coarse.all_rows() <= settings_.coarse_rows)
+    return down;
+  const auto above = std::count_if(levels_.begin(), levels_.end(), [](const Level& l) { return !l.omega.empty(); });
+  const double share = static_cast<double>(down->coarse.all_nonzeros()) / static_cast<double>(grid.all_nonzeros());
+  if (settings_.aggressive_levels >= 0 ? above >= settings_.aggressive_levels : share <= settings_.aggressive_above)
+    return down;
+
+  down->r = {};
+  Hints coarser = hints;
+  const DistributedCsr second = classical_interpolation(down->coarse, settings_, coarser);
+  levels_.back().is_aggressive = shrinks(down->coarse, second);
+  const DistributedCsr first = std::move(down->p);
+  down.reset();
+  if (!levels_.back().is_aggressive) return Transfer::by(first, grid);
+  hints = coarser;
+  const std::int64_t most = most_nonzeros_below(grid) / 2;
+  for (Index weights = settings_.max_weights; !down; weights = fewer_weights(weights)) {
+    down = Transfer::by(multiply(first, second, weights > 0 ? weights : kMaxIndex, settings_.truncation), grid, weights == 1 ? INT64_MAX : most);
+  }
+  return down;
+}
+
+void Multigrid::estimate(Level& level, const Grid& grid) const { level.largest = estimates_ ? largest_eigenvalue(grid) : 1; }
+
+// A W-cycle takes residuals of smooth vectors on its coarse levels, in which single precision would lose what counts.
+void Multigrid::store(Level& level, Grid& grid, bool smooths) const {
+  const bool is_finest = &level == &levels_.front();
+  level.a.emplace(std::exchange(grid.a, {}), settings_.single_precision && (is_finest || !settings_.w_cycle));
+  if (!smooths) return;
+  level.omega = smoothing_steps(settings_.smoother, settings_.sweeps, level.largest);
+  level.weight = std::move(grid.weight);
+  for_items(level.a->columns()->device(), level.a->pattern().rows,
+            SolveFixedRows{level.omega.front(), grid.diagonal.data(), level.weight.data()});
+}
+
+bool Multigrid::refresh(SharedValues values) {
+  const StoredMatrix& finest = *levels_.front().a;
+  const ProfilerRange range(finest.columns()->device(), "GraftMultigridRefresh");
+  const std::int64_t all_rows = finest.columns()->total() * finest.pattern().block_size;
+  if (ranks_.sum<std::int64_t>(finest.changed_rows(values)) > all_rows / 1000) return false;
+  DistributedCsr a{{finest.pattern(), std::move(values)}, finest.columns()};
+  has_adjoints_ = false;
+  // Room for the products is made first.
+  std::vector<CsrPattern> patterns;
+  for (Level& level : levels_) {
+    patterns.push_back(level.a->pattern());
+    level.a.reset();
+    level.adjoint.reset();
+    for (Buffer<Scalar>* vector : {&level.weight, &level.adjoint_weight, &level.b, &level.x, &level.other_x}) *vector = {};
+  }
+  std::optional<Grid> grid(std::in_place, std::move(a));
+  for (std::size_t l = 0; l < levels_.size(); ++l) {
+    Level& level = levels_[l];
+    const bool smooths = !level.omega.empty();
+    if (smooths) estimate(level, *grid);
+    if (level.inverse) level.inverse.emplace(inverse(*grid), false);
+    std::optional<Grid> coarse;
+    if (level.p) {
+      const DistributedCsr r = level.r->matrix();
+      DistributedCsr product = multiply_into(patterns[l + 1], r, grid->a, level.p->matrix());
+      coarse.emplace(std::move(product), *grid, r);
+    }
+    store(level, *grid, smooths);
+    grid = std::move(coarse);
+  }
+  make_vectors();
+  return true;
+}
+
+}  // namespace graft::amg

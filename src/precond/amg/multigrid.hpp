@@ -1,0 +1,69 @@
+// Algebraic multigrid. Its set-up is in full precision throughout, so that no level inherits another's rounding.
+#pragma once
+
+#include <deque>
+
+#include "precond/amg/coarsening.hpp"
+#include "precond/amg/stored_matrix.hpp"
+
+namespace graft::amg {
+
+// The last level has no interpolation. It has its matrix's inverse, or else is only smoothed.
+struct Level {
+  bool only_gathers() const { return p && omega.empty(); }
+
+  std::optional<StoredMatrix> a, p, r, inverse;
+  Buffer<Scalar> weight;
+  std::vector<Real> omega;
+  Real largest = 0;  // eigenvalue, as estimated
+  bool is_aggressive = false;
+
+  Buffer<Scalar> b, x, other_x;
+
+  // Made when first needed. The adjoint is that of the inverse if there is one, and else of the matrix.
+  std::optional<StoredMatrix> adjoint;
+  Buffer<Scalar> adjoint_weight;
+};
+
+// All its calls are collective, and belong within Ranks::together(). After a set-up that failed it is only fit to be
+// destroyed.
+class Multigrid {
+ public:
+  // Throws a Breakdown for a matrix with a zero on its diagonal, or a value that is not finite.
+  Multigrid(const Settings& settings, DistributedCsr a, Hints hints);
+
+  // Keeps the interpolations, and redoes the rest for new values in the finest pattern. If those are too unlike the old
+  // ones for that, does nothing and returns false.
+  bool refresh(SharedValues values);
+
+  // One cycle from a zero guess.
+  void apply(const Scalar* b, Scalar* x, bool transposed);
+
+  // Of a V-cycle, on this rank.
+  double flops() const;
+  // With `automatic` resolved.
+  const Settings& settings() const { return settings_; }
+  const std::deque<Level>& levels() const { return levels_; }
+  // Whether it ends in a level that is too large to invert, though it could have been coarsened.
+  bool is_cut_short() const { return cut_short_; }
+
+ private:
+  struct Transfer;
+
+  void build(Grid grid, Hints hints);
+  std::optional<Transfer> coarsen(const Grid& grid, Hints& hints);
+  std::optional<Transfer> coarsen_once(const Grid& grid, Settings settings, Hints& hints) const;
+  void estimate(Level& level, const Grid& grid) const;
+  void store(Level& level, Grid& grid, bool smooths) const;
+  void make_vectors();
+  void make_adjoints();
+
+  Ranks& ranks_;
+  Settings settings_;
+  bool estimates_ = true;
+  bool cut_short_ = false;
+  bool has_adjoints_ = false;
+  std::deque<Level> levels_;
+};
+
+}  // namespace graft::amg

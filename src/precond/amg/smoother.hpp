@@ -1,0 +1,17 @@
+// Smoothers, which are all steps x += omega * weight * (b - A x) with the weights of a Grid; and the coarsest solver.
+#pragma once
+
+#include "precond/amg/grid.hpp"
+
+namespace graft::amg {
+
+// Collective. An estimate from above of the largest eigenvalue of the matrix with its rows weighted, which is at most 1.
+Real largest_eigenvalue(const Grid& grid);
+
+// Each step's omega.
+std::vector<Real> smoothing_steps(Smoother smoother, Index sweeps, Real largest);
+
+// Of a small grid that lies on one rank. A singular matrix gets a generalised inverse.
+DistributedCsr inverse(const Grid& grid);
+
+}  // namespace graft::amg

@@ -1,0 +1,45 @@
+// A matrix as a cycle reads it: in single precision, where that is asked for and holds all its values.
+#pragma once
+
+#include "backend/kernels/amg_cycle.hpp"
+#include "sparse/distributed.hpp"
+
+namespace graft::amg {
+
+class StoredMatrix {
+ public:
+  StoredMatrix(const DistributedCsr& matrix, bool single_precision);
+
+  const CsrPattern& pattern() const { return pattern_; }
+  const SharedNodes& columns() const { return columns_; }
+  bool is_single() const { return full_ == nullptr; }
+
+  // The values as stored, in full precision.
+  DistributedCsr matrix() const;
+
+  // update.x has its ghosts' entries.
+  void update_rows(RowUpdate update) const;
+
+  // How many rows have other proportions with these values.
+  Index changed_rows(const SharedValues& values) const;
+
+ private:
+  Device& device() const { return columns_->device(); }
+  void narrow();
+  void cut_pieces();
+  template <class Value>
+  void update_rows(const Value* values, const RowUpdate& update) const;
+
+  CsrPattern pattern_;
+  SharedNodes columns_;
+  SharedValues full_;
+  Buffer<Single> single_;
+  Real scale_ = 1;  // of those; a power of two
+  int lanes_;
+  int piece_bits_ = 0;
+  Index whole_pieces_ = 0;
+  Buffer<Index> piece_list_;
+  Buffer<Scalar> piece_sums_;
+};
+
+}  // namespace graft::amg
