@@ -60,6 +60,7 @@ graft_add_suite(checked-no-redirects-3-ranks checked 3 ONLY "[adopt]" OPTIONS -g
 graft_add_suite(host-2-threads host 1 THREADS 2)
 graft_add_suite(checked-alone-jacobi checked 1 ONLY "[alone-jacobi]")
 graft_add_suite(checked-alone-gamg checked 1 ONLY "[alone-gamg]")
+graft_add_suite(checked-amg-8-ranks checked 8 ONLY "[amg-ranks]")
 graft_add_suite(cuda-large cuda 1 ONLY "[large]")
 
 # The whole suite covers 1 and 3 ranks over shared memory. Other MPIs ignore these settings.

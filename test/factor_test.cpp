@@ -219,15 +219,9 @@ TEST_CASE_METHOD(Small, "Every other use of a factor works as with PETSc's", "[f
 TEST_CASE_METHOD(Small, "A solver's view names the default solver type and describes the factor", "[factor][serial]") {
   const OwnedKSP ksp = make_ksp(A.graft, KSPGMRES, PCILU);
   OK(KSPSetUp(ksp));
-  const TemporaryFile file;
-  OwnedViewer viewer;
-  OK(PetscViewerASCIIOpen(PETSC_COMM_SELF, file.path().c_str(), viewer.out()));
-  OK(KSPView(ksp, viewer));
-  viewer.reset();
-  std::ostringstream text;
-  text << std::ifstream(file.path()).rdbuf();
-  CHECK(contains(text.str(), "factorization: " MATSOLVERGRAFT));
-  if (has_device_memory()) CHECK(contains(text.str(), "in 10 and 10 levels"));
+  const std::string text = viewed(PETSC_COMM_SELF, [&](PetscViewer viewer) { OK(KSPView(ksp, viewer)); });
+  CHECK(contains(text, "factorization: " MATSOLVERGRAFT));
+  if (has_device_memory()) CHECK(contains(text, "in 10 and 10 levels"));
 }
 
 TEST_CASE_METHOD(Small, "Small pivots are recorded, raised or shifted away as in PETSc", "[factor][serial]") {

@@ -122,19 +122,14 @@ TEST_CASE("By default a matrix that is only multiplied holds at most 1.1 times i
 TEST_CASE("MatView's info names the format", "[format]") {
   const OwnedMat A = make_mat(stencil(32, 4, 8 * ranks()), random_values(7), MATAIJGRAFT, Split::even, "diagonal");
   const std::string name = format_of(A).name;
-  const TemporaryFile file;
-  {
-    OwnedViewer viewer;
-    OK(PetscViewerASCIIOpen(PETSC_COMM_WORLD, file.path().c_str(), viewer.out()));
+  const std::string text = viewed(PETSC_COMM_WORLD, [&](PetscViewer viewer) {
     OK(PetscViewerPushFormat(viewer, PETSC_VIEWER_ASCII_INFO));
     OK(MatView(A, viewer));
-  }
+  });
   if (rank() != 0) return;
-  std::ostringstream text;
-  text << std::ifstream(file.path()).rdbuf();
-  CAPTURE(text.str());
-  CHECK(contains(text.str(), name));
-  CHECK(contains(text.str(), "bytes"));
+  CAPTURE(text);
+  CHECK(contains(text, name));
+  CHECK(contains(text, "bytes"));
 }
 
 TEST_CASE("A format that is unknown, or not on this back end, is refused by name", "[format]") {

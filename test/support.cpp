@@ -4,6 +4,8 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <sstream>
 
 namespace test {
 namespace {
@@ -160,6 +162,21 @@ OwnedViewer TemporaryFile::open_binary(PetscFileMode mode) const {
   OwnedViewer viewer;
   OK(PetscViewerBinaryOpen(PETSC_COMM_WORLD, path_.c_str(), mode, viewer.out()));
   return viewer;
+}
+
+std::string viewed(MPI_Comm comm, const std::function<void(PetscViewer)>& view) {
+  const TemporaryFile file;
+  const std::string path = file.path() + "." + std::to_string(rank() - rank(comm));
+  OwnedViewer viewer;
+  OK(PetscViewerASCIIOpen(comm, path.c_str(), viewer.out()));
+  view(viewer);
+  viewer.reset();
+  MPI_Barrier(comm);
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  MPI_Barrier(comm);
+  if (rank(comm) == 0) (void)std::remove(path.c_str());
+  return text.str();
 }
 
 }  // namespace test

@@ -184,4 +184,7 @@ class TemporaryFile {
   std::string path_;
 };
 
+// What `view` prints, on every rank of the communicator.
+std::string viewed(MPI_Comm comm, const std::function<void(PetscViewer)>& view);
+
 }  // namespace test

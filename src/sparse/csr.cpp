@@ -2,6 +2,12 @@
 
 namespace graft {
 
+Csr csr_of(Index columns, Buffer<Index> row_start, Buffer<Index> column, Buffer<Scalar> values) {
+  const CsrPattern pattern{static_cast<Index>(row_start.size()) - 1, columns, static_cast<Index>(column.size()),
+                           shared(std::move(row_start)), shared(std::move(column))};
+  return {pattern, shared(std::move(values))};
+}
+
 CsrPattern upload_pattern(Device& device, const HostCsr& host, Ownership ownership) {
   return {host.rows,
           host.columns,

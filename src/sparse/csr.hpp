@@ -75,6 +75,8 @@ struct Csr {
   CsrView view() const { return pattern.view(values->data()); }
 };
 
+Csr csr_of(Index columns, Buffer<Index> row_start, Buffer<Index> column, Buffer<Scalar> values);
+
 CsrPattern upload_pattern(Device& device, const HostCsr& host, Ownership ownership = Ownership::copy);
 SharedValues upload_values(Device& device, const HostCsr& host, Ownership ownership = Ownership::copy);
 Csr upload(Device& device, const HostCsr& host);

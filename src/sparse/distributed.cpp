@@ -82,8 +82,7 @@ Csr matrix_of(Device& device, const Entries& entries, Index rows, RowOf row_of, 
   std::vector<Index> column(placed.size());
   std::vector<Scalar> value(placed.size());
   for (k = 0; k < placed.size(); ++k) std::tie(column[k], value[k]) = placed[k];
-  return {{rows, 0, row_start.back(), shared(Buffer<Index>(device, row_start)), shared(Buffer<Index>(device, column))},
-          shared(Buffer<Scalar>(device, value))};
+  return csr_of(0, {device, row_start}, {device, column}, {device, value});
 }
 
 }  // namespace
@@ -167,7 +166,8 @@ DistributedCsr multiply(const DistributedCsr& a, const DistributedCsr& b, Index 
   return {multiply(a.columns->device(), a.local, right.local, most, drop), right.columns};
 }
 
-std::optional<DistributedCsr> multiply_within(std::int64_t most, const DistributedCsr& r, const DistributedCsr& a, const DistributedCsr& p) {
+std::optional<DistributedCsr> multiply_within(std::int64_t most, const DistributedCsr& r, const DistributedCsr& a,
+                                              const DistributedCsr& p) {
   const DistributedCsr middle = with_ghost_rows(a, *r.columns);
   const DistributedCsr right = with_ghost_rows(p, *middle.columns);
   const std::optional<Csr> product = multiply_within(a.columns->device(), most, r.local, middle.local, right.local);
@@ -175,7 +175,8 @@ std::optional<DistributedCsr> multiply_within(std::int64_t most, const Distribut
   return DistributedCsr{*product, right.columns};
 }
 
-DistributedCsr multiply_into(const CsrPattern& pattern, const DistributedCsr& r, const DistributedCsr& a, const DistributedCsr& p) {
+DistributedCsr multiply_into(const CsrPattern& pattern, const DistributedCsr& r, const DistributedCsr& a,
+                             const DistributedCsr& p) {
   const DistributedCsr middle = with_ghost_rows(a, *r.columns);
   const DistributedCsr right = with_ghost_rows(p, *middle.columns);
   return {multiply_into(a.columns->device(), pattern, r.local, middle.local, right.local), right.columns};
@@ -192,8 +193,7 @@ DistributedCsr redistribution(const Nodes& columns, const Nodes::Starts& rows, I
   const auto count = static_cast<Index>(column.size());
   Buffer<Index> row_start(device, column.size() + 1);
   device.for_each(count + 1, Enumerate{row_start.data()});
-  const Csr ones{{count, 0, count, shared(std::move(row_start)), shared(Buffer<Index>(device, column))},
-                 shared(Buffer<Scalar>::filled(device, count, 1))};
+  const Csr ones = csr_of(0, std::move(row_start), {device, column}, Buffer<Scalar>::filled(device, count, 1));
   const Csr local = with_shape(ones, block_size, nodes, block_size);
   return {local, connected(std::move(nodes))};
 }

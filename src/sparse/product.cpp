@@ -6,12 +6,28 @@ namespace graft {
 namespace {
 
 RowBuilder builder_for(Device& device, const ProductRow& recipe) {
-  return {device, recipe, recipe.left.rows, recipe.right.columns, lanes_for(greatest(4.0, mean_length(recipe.right)))};
+  return {device, recipe, recipe.left.rows, recipe.right.columns, mean_length(recipe.left) * mean_length(recipe.right)};
 }
 
 RowBuilder builder_for(Device& device, const TripleProductRow& recipe) {
-  const int lanes = lanes_for(greatest(8.0, greatest(mean_length(recipe.middle), mean_length(recipe.right))));
-  return {device, recipe, recipe.left.rows, recipe.right.columns, lanes, recipe.middle.columns};
+  const double terms = mean_length(recipe.left) * mean_length(recipe.middle) * mean_length(recipe.right);
+  return {device, recipe, recipe.left.rows, recipe.right.columns, terms, recipe.middle.columns};
+}
+
+// Rows of r * a that would crowd a GPU's shared memory leave it nearly idle. Such a matrix is mostly a coarse one,
+// whose a * p is small enough to store.
+bool takes_two_steps(const CsrPattern& r, const CsrPattern& a) {
+  constexpr double kMostTerms = 30000;
+  return mean_length(r.view()) * mean_length(a.view()) > kMostTerms;
+}
+
+// Calls use(recipe) with one for r * a * p.
+template <class Use>
+auto with_triple_recipe(Device& device, const Csr& r, const Csr& a, const Csr& p, Use use) {
+  const ProfilerRange range(device, "GraftTripleProduct");
+  if (!takes_two_steps(r.pattern, a.pattern)) return use(TripleProductRow{r.view(), a.view(), p.view()});
+  const Csr ap = multiply(device, a, p);
+  return use(ProductRow{r.view(), ap.view()});
 }
 
 void take_block_sizes(CsrPattern& product, const CsrPattern& first, const CsrPattern& last) {
@@ -23,6 +39,7 @@ void take_block_sizes(CsrPattern& product, const CsrPattern& first, const CsrPat
 
 template <class Use>
 auto SparseProduct::with_recipe(const Scalar* a, const Scalar* b, const Scalar* transposed, Use use) const {
+  if (ab_) return use(ProductRow{left_->pattern.view(transposed), ab_->pattern().view(b)});
   if (kind_ == Kind::btab) return use(TripleProductRow{left_->pattern.view(transposed), a_.view(a), b_.view(b)});
   return use(ProductRow{left_ ? left_->pattern.view(transposed) : a_.view(a), b_.view(b)});
 }
@@ -37,6 +54,8 @@ SparseProduct::SparseProduct(Device& device, Kind kind, CsrPattern a, CsrPattern
     if (factor == nullptr || factor->columns <= longest || longest_row(device, *factor) <= longest) continue;
     throw Error(Cause::unsupported, "a factor has a row of more than " + std::to_string(longest) + " entries");
   }
+  if (kind == Kind::btab && takes_two_steps(left_->pattern, a_))
+    ab_ = std::make_shared<SparseProduct>(device, Kind::ab, a_, b_);
   const ProfilerRange range(device, "GraftProductPattern");
   result_ = with_recipe(nullptr, nullptr, nullptr, [&](const auto& recipe) {
     builder_ = std::make_shared<RowBuilder>(builder_for(device, recipe));
@@ -63,7 +82,8 @@ void SparseProduct::widen_to(const HostCsr& result) {
 Csr SparseProduct::of(const SharedValues& a, const SharedValues& b) const {
   const ProfilerRange range(device_, "GraftProductValues");
   const SharedValues transposed = left_ ? left_->of(device_, kind_ == Kind::atb ? a : b).values : nullptr;
-  return with_recipe(a->data(), b->data(), left_ ? transposed->data() : nullptr,
+  const SharedValues right = ab_ ? ab_->of(a, b).values : b;
+  return with_recipe(a->data(), right->data(), data_of(transposed),
                      [&](const auto& recipe) { return builder_->refill(recipe, result_); });
 }
 
@@ -76,20 +96,19 @@ Csr multiply(Device& device, const Csr& a, const Csr& b, Index most, Real drop) 
 }
 
 std::optional<Csr> multiply_within(Device& device, std::int64_t most, const Csr& r, const Csr& a, const Csr& p) {
-  const ProfilerRange range(device, "GraftTripleProduct");
-  const TripleProductRow recipe{r.view(), a.view(), p.view()};
-  const RowBuilder builder = builder_for(device, recipe);
-  RowLengths lengths = builder.lengths(recipe);
-  if (lengths.total > most) return std::nullopt;
-  Csr product = builder.matrix(recipe, std::move(lengths));
-  take_block_sizes(product.pattern, r.pattern, p.pattern);
-  return product;
+  return with_triple_recipe(device, r, a, p, [&](const auto& recipe) -> std::optional<Csr> {
+    const RowBuilder builder = builder_for(device, recipe);
+    RowLengths lengths = builder.lengths(recipe);
+    if (lengths.total > most) return std::nullopt;
+    Csr product = builder.matrix(recipe, std::move(lengths));
+    take_block_sizes(product.pattern, r.pattern, p.pattern);
+    return product;
+  });
 }
 
 Csr multiply_into(Device& device, const CsrPattern& pattern, const Csr& r, const Csr& a, const Csr& p) {
-  const ProfilerRange range(device, "GraftTripleProduct");
-  const TripleProductRow recipe{r.view(), a.view(), p.view()};
-  return builder_for(device, recipe).refill(recipe, pattern);
+  return with_triple_recipe(device, r, a, p,
+                            [&](const auto& recipe) { return builder_for(device, recipe).refill(recipe, pattern); });
 }
 
 }  // namespace graft

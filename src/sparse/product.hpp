@@ -7,7 +7,7 @@ namespace graft {
 
 class RowBuilder;
 
-// No part of a product is stored but the result, and for the last two kinds a transpose.
+// The last two kinds keep a transpose.
 class SparseProduct {
  public:
   enum class Kind { ab, atb, btab };
@@ -23,7 +23,7 @@ class SparseProduct {
   Csr of(const SharedValues& a, const SharedValues& b) const;
 
  private:
-  // Calls use(recipe).
+  // Calls use(recipe). With ab_, `b` has the values of that.
   template <class Use>
   auto with_recipe(const Scalar* a, const Scalar* b, const Scalar* transposed, Use use) const;
 
@@ -31,11 +31,12 @@ class SparseProduct {
   Kind kind_;
   CsrPattern a_, b_, result_;
   std::optional<Transposition> left_;
+  std::shared_ptr<const SparseProduct> ab_;  // of a triple product that takes two steps
   std::shared_ptr<const RowBuilder> builder_;
 };
 
-// These find the pattern and the values together. The first keeps the `most` largest entries of a row, none below `drop`
-// times the largest, and scales them to the row's sum.
+// These find the pattern and the values together. The first keeps the `most` largest entries of a row, none below
+// `drop` times the largest, and scales them to the row's sum.
 Csr multiply(Device& device, const Csr& a, const Csr& b, Index most = kMaxIndex, Real drop = 0);
 // Nothing if it has more than `most` nonzeros, which is known before they take any memory.
 std::optional<Csr> multiply_within(Device& device, std::int64_t most, const Csr& r, const Csr& a, const Csr& p);

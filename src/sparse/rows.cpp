@@ -22,25 +22,33 @@ RowOutput output_to(const CsrPattern& pattern, const Scalar* values, RowOutput::
           const_cast<Scalar*>(values)};
 }
 
-RowBuilder::RowBuilder(Device& device, Index rows, Index columns, int lanes, Index intermediate_columns)
-    : device_(&device), rows_(rows), columns_(columns), intermediate_columns_(intermediate_columns), lanes_(lanes) {}
+RowBuilder::RowBuilder(Device& device, Index rows, Index columns, double terms, Index intermediate_columns)
+    : device_(&device), rows_(rows), columns_(columns), intermediate_columns_(intermediate_columns), terms_(terms) {}
 
-RowRoom RowBuilder::room_for(std::int64_t entries, std::int64_t intermediate_entries) const {
-  constexpr int kMostTableBits = 30;
-  RowRoom room{static_cast<Index>(least<std::int64_t>(entries, columns_)),
-               static_cast<Index>(least<std::int64_t>(intermediate_entries, intermediate_columns_)), 2};
-  const std::int64_t most = greatest(room.entries, room.intermediate_entries);
-  while (std::int64_t{1} << room.table_bits <= most + most / 4) ++room.table_bits;
-  if (room.table_bits > kMostTableBits) throw Error(Cause::unsupported, "a row of a product is too long");
-  return room;
+RowRoom RowBuilder::room_for(std::int64_t slots, std::int64_t intermediate_slots) const {
+  const auto bounded = [](std::int64_t wanted, std::int64_t columns) {
+    const std::int64_t enough = least(wanted, columns + columns / 2 + 2);
+    if (enough > kMaxIndex / 2) throw Error(Cause::unsupported, "a row of a product is too long");
+    return static_cast<Index>(enough);
+  };
+  return {bounded(slots, columns_), intermediate_columns_ > 0 ? bounded(intermediate_slots, intermediate_columns_) : 0};
+}
+
+// A lane by itself needs no others to meet, and pays where rows are many and short.
+int RowBuilder::lanes_of(const Pass& pass) const {
+  constexpr Index kManyRows = 1 << 14;
+  constexpr double kFewTerms = 64;
+  constexpr std::size_t kFewSlots = 64;
+  return pass.count >= kManyRows && terms_ <= kFewTerms && pass.room.all_slots() <= kFewSlots ? 1 : kMostLanes;
 }
 
 void RowBuilder::fit_room(const Launcher& launch) {
   constexpr Index kSamples = 256;
-  constexpr Index kSampleRoom = 2048;
-  constexpr Index kFewRows = 4 * kSamples;  // run side by side whatever room they take
+  constexpr Index kSampleSlots = 3000;
+  constexpr Index kFewRows = 8 * kSamples;  // run side by side even with much room
   if (rows_ <= kFewRows) {
-    room_ = room_for(kSampleRoom / 4, kSampleRoom);
+    const auto slots = static_cast<std::int64_t>(least<double>(2 * terms_ + 16, kSampleSlots));
+    room_ = room_for(least<std::int64_t>(slots, kSampleSlots / 4), slots);
     return;
   }
   // Two sums, then the list of unfit rows. An odd step does not fall in with the lines of a grid.
@@ -49,31 +57,33 @@ void RowBuilder::fit_room(const Launcher& launch) {
   launch({{step / 2, step},
           kSamples,
           kMostLanes,
-          room_for(kSampleRoom, kSampleRoom),
+          room_for(kSampleSlots, kSampleSlots),
           {RowOutput::Kind::sample, counts.data()},
           counts.data() + 2});
   const std::vector<Index> found = fetch_array(*device_, counts.data(), 3);
   const Index unfit = found[2] > kSamples / 4 ? found[2] : 0;
-  const auto enough = [&](Index sum) { return (sum + unfit * kSampleRoom) * 3 / (2 * kSamples) + 6; };
+  // An emptier table is searched faster, but large ones leave room for few rows at once.
+  const auto enough = [&](Index sum) {
+    const std::int64_t mean = (sum + unfit * kSampleSlots) / kSamples;
+    return mean * 8 / 5 + least<std::int64_t>(mean * 3 / 4, 96) + 8;
+  };
   room_ = room_for(enough(found[0]), enough(found[1]));
 }
 
 void RowBuilder::run_until_fit(const Launcher& launch, const RowOutput& output, bool with_values) const {
   constexpr std::int64_t kGrowth = 3;
-  constexpr Index kRowsToFillGpu = 1 << 13;
-  Pass pass{{}, rows_, lanes_, room_, output, nullptr};
+  Pass pass{{}, rows_, 0, room_, output, nullptr};
   for (Buffer<Index> waiting; pass.count > 0;) {
     Buffer<Index> unfit(*device_, static_cast<std::size_t>(pass.count) + 1);
     device_->for_each(1, Fill<Index>{unfit.data(), 0});
     pass.unfit = unfit.data();
     pass.room.has_values = with_values;
-    if (pass.count < kRowsToFillGpu) pass.lanes = kMostLanes;
+    pass.lanes = lanes_of(pass);
     launch(pass);
     pass.count = unfit.fetch(0);
     waiting = std::move(unfit);
     pass.rows = Places::listed(waiting.data() + 1);
-    pass.lanes = least(2 * pass.lanes, kMostLanes);
-    if (pass.count > 0) pass.room = room_for(kGrowth * pass.room.entries, kGrowth * pass.room.intermediate_entries);
+    if (pass.count > 0) pass.room = room_for(kGrowth * pass.room.slots, kGrowth * pass.room.intermediate_slots);
   }
 }
 

@@ -40,14 +40,15 @@ Csr count_and_write(Device& device, Index rows, Index columns, Run run) {
 
 inline double mean_length(const CsrView& matrix) { return matrix.nonzeros / greatest(1.0, 1.0 * matrix.rows); }
 
-// No row's length is known beforehand. So all rows get the room that most need, going by a sample, and those that do not
-// fit are tried again with more.
+// No row's length is known beforehand. So all rows get the room that most need, going by a sample, and those that do
+// not fit are tried again with more.
 class RowBuilder {
  public:
-  // `lanes` suits the rows that are added. A recipe without an intermediate row has no `intermediate_columns`.
+  // A row adds up about `terms` terms. A recipe without an intermediate row has no `intermediate_columns`.
   template <class Recipe>
-  RowBuilder(Device& device, const Recipe& recipe, Index rows, Index columns, int lanes, Index intermediate_columns = 0)
-      : RowBuilder(device, rows, columns, lanes, intermediate_columns) {
+  RowBuilder(Device& device, const Recipe& recipe, Index rows, Index columns, double terms,
+             Index intermediate_columns = 0)
+      : RowBuilder(device, rows, columns, terms, intermediate_columns) {
     fit_room(launcher(recipe));
   }
 
@@ -92,7 +93,7 @@ class RowBuilder {
   };
   using Launcher = std::function<void(const Pass&)>;
 
-  RowBuilder(Device& device, Index rows, Index columns, int lanes, Index intermediate_columns);
+  RowBuilder(Device& device, Index rows, Index columns, double terms, Index intermediate_columns);
 
   template <class Recipe>
   Launcher launcher(const Recipe& recipe) const {
@@ -107,13 +108,14 @@ class RowBuilder {
     run_until_fit(launcher(recipe), output, output.value != nullptr || recipe.needs_values());
   }
 
+  int lanes_of(const Pass& pass) const;
   void fit_room(const Launcher& launch);
-  RowRoom room_for(std::int64_t entries, std::int64_t intermediate_entries) const;
+  RowRoom room_for(std::int64_t slots, std::int64_t intermediate_slots) const;
   void run_until_fit(const Launcher& launch, const RowOutput& output, bool with_values) const;
 
   Device* device_;
   Index rows_, columns_, intermediate_columns_;
-  int lanes_;
+  double terms_;
   RowRoom room_;
 };
 

@@ -11,12 +11,12 @@ function(add_cli_test name)
                   GRAFT_TEST_COMPLEX=${GRAFT_PETSC_USE_COMPLEX} GRAFT_TEST_SINGLE=${GRAFT_PETSC_USE_REAL_SINGLE}
                   GRAFT_TEST_PETSC_DIR=${PETSC_DIR} GRAFT_TEST_PETSC_LIBRARIES=${petsc_libraries}
                   GRAFT_TEST_PETSC_INCLUDES=${petsc_includes} GRAFT_TEST_PETSC_CONFIGURATION=${petsc_conf}
-                  GRAFT_TEST_BINDS_ITSELF=${petsc_binds_itself})
+                  GRAFT_TEST_BINDS_ITSELF=${petsc_binds_itself} GRAFT_TEST_HYPRE=${GRAFT_PETSC_HAVE_HYPRE})
   set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS cli SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
 foreach(topic launcher options report examples ranks matrix_market petsc_binary metis setup configure install lifetime
-              nested released layers)
+              nested released layers multigrid)
   add_cli_test(${topic} test_${topic}.py)
 endforeach()
 foreach(client Petsc4py Dolfinx Fortran)
@@ -42,7 +42,7 @@ find_path(tutorials ex45.c NO_DEFAULT_PATH NO_CACHE PATH_SUFFIXES src/ksp/ksp/tu
           PATHS ${PETSC_PREFIX}/share/petsc/examples ${PETSC_DIR} ${debian_roots})
 if(tutorials)
   add_custom_target(tutorials)
-  foreach(name ex2 ex23 ex46 ex45)
+  foreach(name ex2 ex23 ex46 ex45 ex34 ex56)
     add_executable(tutorial_${name} ${tutorials}/${name}.c)
     set_target_properties(tutorial_${name} PROPERTIES OUTPUT_NAME ${name})
     target_compile_options(tutorial_${name} PRIVATE -w)

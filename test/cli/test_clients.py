@@ -7,7 +7,7 @@ import sys
 import unittest
 from pathlib import Path
 
-from harness import BACKENDS, BIN, COMPLEX, ROOT, SKIPPED, CliTest, run, summary, transcript
+from harness import BACKENDS, BIN, COMPLEX, REQUESTS, ROOT, SKIPPED, CliTest, run, summary, transcript
 
 CLIENTS = ROOT / "examples/clients"
 # Debian's packages are for its own Python, which need not be the first on PATH.
@@ -62,7 +62,7 @@ class Client(CliTest):
             stock = self.launch(command, "-ksp_rtol 1e-8", ranks)
             for backend in BACKENDS:
                 with self.subTest(ranks=ranks, backend=backend):
-                    result, report = self.launch_with_graft(command, f"-ksp_rtol 1e-8 -graft_backend {backend}", ranks)
+                    result, report = self.launch_with_graft(command, f"-ksp_rtol 1e-8 -graft_amg 0 -graft_backend {backend}", ranks)
                     self.assertEqual(result.get("matrix"), stock.get("matrix"))
                     self.assertAlmostEqual(int(result["iterations"]), int(stock["iterations"]), delta=self.slack)
                     for figure in stock.keys() & {"norm", "sum"}:
@@ -74,7 +74,7 @@ class Client(CliTest):
 
     def check_traffic(self, command, long_result, long_report):
         """On one rank, further iterations move a few numbers each. On two, -graft_strict has watched them."""
-        result, report = self.launch_with_graft(command, f"-ksp_rtol 1e-2 -graft_backend {BACKENDS[-1]}", 1)
+        result, report = self.launch_with_graft(command, f"-ksp_rtol 1e-2 -graft_amg 0 -graft_backend {BACKENDS[-1]}", 1)
         more = int(long_result["iterations"]) - int(result["iterations"])
         self.assertGreater(more, 0)
         for direction in ("bytes_to_device", "bytes_to_host"):
@@ -119,6 +119,18 @@ class Dolfinx(Client):
 
     def test_elasticity(self):
         self.compare(PYTHON, CLIENTS / "dolfinx_elasticity.py")
+
+    def test_multigrid_stands_in(self):
+        for client in ("dolfinx_poisson.py", "dolfinx_elasticity.py"):
+            for request, factor in REQUESTS.items():
+                with self.subTest(client=client, request=request):
+                    command, options = (PYTHON, CLIENTS / client), f"-ksp_rtol 1e-8 -pc_type {request}"
+                    stock = self.launch(command, options, 2)
+                    options += f" -graft_backend {BACKENDS[-1]} -graft_amg_rows 0"
+                    result, report = self.launch_with_graft(command, options, 2)
+                    self.assertEqual(report["solves"][0]["served_by"], "graftamg")
+                    self.assertLessEqual(int(result["iterations"]), factor * int(stock["iterations"]))
+                    self.assertAlmostEqual(float(result["norm"]) / float(stock["norm"]), 1, delta=1e-6)
 
 
 class Fortran(Client):

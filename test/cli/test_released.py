@@ -15,6 +15,8 @@ OPTIONS = {
     "-graft_memory_limit": "8e9",
     "-graft_adopt": 1,
     "-graft_adopt_rows": 0,
+    "-graft_amg": 1,
+    "-graft_amg_rows": 20000,
     "-graft_default_types": 1,
     "-graft_redirects": 1,
     "-graft_strict": 1,
@@ -32,6 +34,7 @@ NAMES = {
     "MATSEQAIJGRAFT": '"seqaijgraft"',
     "MATMPIAIJGRAFT": '"mpiaijgraft"',
     "MATSOLVERGRAFT": '"graft"',
+    "PCGRAFTAMG": '"graftamg"',
     "GRAFT_ALL_RANKS": "(-1)",
 }
 CALLS = {
@@ -53,7 +56,7 @@ COUNTERS = "bytes_to_device bytes_to_host kernel_launches host_waits host_fallba
 KEYS = {
     None: "backend device ranks bytes_to_device bytes_to_host kernel_launches host_waits peak_device_bytes evictions "
     "redirects solves operators fallbacks host_fallbacks",
-    "solves": "prefix ksp pc matrix rows where reason solves iterations",
+    "solves": "prefix ksp pc matrix rows where reason solves iterations served_by",
     "operators": "rows columns nonzeros format bytes builds refills",
     "fallbacks": "operation count bytes hint",
 }

@@ -38,6 +38,45 @@ TEST_CASE("Transposes and products have the entries that they should, in order")
   }
 }
 
+TEST_CASE("Products are right with rows that are many and short, or few and far longer than the rest") {
+  std::mt19937 random(5);
+  constexpr Index kRows = 20000;
+  Entries a = scattered(kRows, kRows, 3, random);
+  const Entries p = scattered(kRows, kRows, 2, random);
+  for (const Index length : {40, 700, 3 * kRows}) {
+    for (Index k = 0; k < length; ++k) a.values[{length % 1001, below(random, kRows)}] = 1;
+  }
+  CHECK(entries_of(multiply(device(), on_device(a), on_device(a))) == times(a, a));
+  CHECK(entries_of(galerkin(device(), on_device(a), on_device(p))) == times(transposed(p), times(a, p)));
+}
+
+TEST_CASE("A triple product keeps to its limit, and takes new values, in one step or in two") {
+  std::mt19937 random(6);
+  for (const Index longest : {6, 800}) {
+    Entries a = scattered(300, 300, longest, random);
+    const Entries p = scattered(300, longest > 6 ? 5 : 60, 9, random);
+    const Csr right = on_device(p);
+    const Csr left = transpose(device(), right);
+    const Entries expected = times(transposed(p), times(a, p));
+    const auto nonzeros = static_cast<std::int64_t>(expected.values.size());
+    CHECK(!multiply_within(device(), nonzeros - 1, left, on_device(a), right));
+    const Csr first = multiply_within(device(), nonzeros, left, on_device(a), right).value_or(right);
+    CHECK(entries_of(first) == expected);
+    CHECK(entries_of(galerkin(device(), on_device(a), right)) == expected);
+    for (auto& [at, value] : a.values) value += 1;
+    CHECK(entries_of(multiply_into(device(), first.pattern, left, on_device(a), right)) ==
+          times(transposed(p), times(a, p)));
+  }
+}
+
+TEST_CASE("Truncation keeps a row's largest entries and its sum") {
+  const Entries left{2, 2, {{{0, 0}, 1}, {{1, 1}, 2}}};
+  const Entries right{2, 9, {{{0, 1}, 1}, {{0, 3}, 8}, {{0, 4}, 2}, {{0, 6}, 4}, {{0, 8}, 3}, {{1, 2}, 5}}};
+  const Entries two{2, 9, {{{0, 3}, 12}, {{0, 6}, 6}, {{1, 2}, 10}}};
+  CHECK(entries_of(multiply(device(), on_device(left), on_device(right), 2)) == two);
+  CHECK(entries_of(multiply(device(), on_device(left), on_device(right), kMaxIndex, 0.4)) == two);
+}
+
 TEST_CASE("Block sizes go with the rows and columns that they describe") {
   std::mt19937 random(2);
   Csr a = on_device(scattered(12, 12, 4, random));

@@ -32,11 +32,12 @@ class CudaBackend final : public Backend {
     info_.device_index = index;
     info_.device_identity = device_identity(properties.uuid.bytes);
     info_.is_gpu = true;
-    info_.orders_allocations = properties.memoryPoolsSupported != 0 && !getenv("T_NOPOOL");
+    info_.orders_allocations = properties.memoryPoolsSupported != 0;
     if (info_.orders_allocations) ordered_.emplace(index, stream_.get());
     info_.vendor_format = "cusparse";
     info_.reductions_after_slices = Program::kMaxReductions;
-    context_ = {stream_.get(), properties.multiProcessorCount, properties.sharedMemPerBlockOptin, kernels_can_overlap(), mailbox_.space()};
+    context_ = {stream_.get(), properties.multiProcessorCount, properties.sharedMemPerBlockOptin, kernels_can_overlap(),
+                mailbox_.space()};
     for (Event& owner : events_) {
       cudaEvent_t event = nullptr;
       check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");

@@ -5,13 +5,16 @@
 namespace graft::cuda {
 namespace {
 
+// Lanes that are named by a mask known only at run time take many times as long to meet. So a body with scratch, whose
+// lanes meet at every step, gets a whole warp or a single lane.
+template <bool IsWhole>
 class WarpTeam {
  public:
   __device__ WarpTeam(int lanes, void* scratch)
-      : lanes_(lanes),
-        lane_(static_cast<int>(threadIdx.x) & (lanes - 1)),
-        first_(static_cast<int>(threadIdx.x) % kWarp - lane_),
-        mask_(kAllLanes >> (kWarp - lanes) << first_),
+      : lanes_(IsWhole ? kWarp : lanes),
+        lane_(static_cast<int>(threadIdx.x) & (lanes_ - 1)),
+        first_(IsWhole ? 0 : static_cast<int>(threadIdx.x) % kWarp - lane_),
+        mask_(kAllLanes >> (kWarp - lanes_) << first_),
         scratch_(scratch) {}
 
   __device__ int lane() const { return lane_; }
@@ -42,7 +45,7 @@ class WarpTeam {
     }
   }
 
-  __device__ bool claim(Index* word, Index value) const { return atomicCAS(word, -1, value) == -1; }
+  __device__ unsigned lower(unsigned* word, unsigned value) const { return atomicMin(word, value); }
 
  private:
   int lanes_, lane_, first_;
@@ -52,45 +55,68 @@ class WarpTeam {
 
 template <class Body>
 __global__ void __launch_bounds__(kThreads)
-    team_per_item(const __grid_constant__ Body body, unsigned count, int lane_bits, unsigned scratch_bytes) {
-  extern __shared__ __align__(16) char shared[];
-  const unsigned team = threadIdx.x >> lane_bits;
-  const unsigned item = blockIdx.x * (blockDim.x >> lane_bits) + team;
+    team_per_item(const __grid_constant__ Body body, unsigned count, int lane_bits) {
+  const unsigned item = blockIdx.x * (kThreads >> lane_bits) + (threadIdx.x >> lane_bits);
   await_earlier_kernels();
-  if (item < count) body(static_cast<Index>(item), WarpTeam(1 << lane_bits, shared + team * scratch_bytes));
+  if (item < count) body(static_cast<Index>(item), WarpTeam<false>(1 << lane_bits, nullptr));
+}
+
+constexpr int kScratchThreads = 128;
+
+template <class Body, int Lanes>
+__global__ void __launch_bounds__(kScratchThreads, 8)
+    shared_scratch_per_item(const __grid_constant__ Body body, unsigned count, unsigned scratch_bytes) {
+  extern __shared__ __align__(16) char shared[];
+  const unsigned item = blockIdx.x * (blockDim.x / Lanes) + threadIdx.x / Lanes;
+  char* scratch = shared + threadIdx.x / Lanes * scratch_bytes;
+  await_earlier_kernels();
+  if (item >= count) return;
+  if constexpr (Lanes == 1) {
+    body(static_cast<Index>(item), SoloTeam{scratch});
+  } else {
+    body(static_cast<Index>(item), WarpTeam<true>(kWarp, scratch));
+  }
 }
 
 template <class Body>
-__global__ void __launch_bounds__(kWarp)
-    warp_over_items(const __grid_constant__ Body body, unsigned count, char* scratch, std::size_t scratch_bytes) {
-  const WarpTeam team(kWarp, scratch + blockIdx.x * scratch_bytes);
+__global__ void __launch_bounds__(kWarp) global_scratch_per_warp(const __grid_constant__ Body body, unsigned count,
+                                                                 char* scratch, std::size_t scratch_bytes) {
+  const WarpTeam<true> team(kWarp, scratch + blockIdx.x * scratch_bytes);
   for (unsigned item = blockIdx.x; item < count; item += gridDim.x) body(static_cast<Index>(item), team);
+}
+
+template <class Body, int Lanes>
+void launch_with_shared(const Body& body, Index count, std::size_t bytes, const LaunchContext& context) {
+  // Small blocks pack a multiprocessor's shared memory best.
+  constexpr std::size_t kBlockBytes = 16 << 10;
+  int threads = kScratchThreads;
+  while (threads > kWarp && threads / Lanes * bytes > kBlockBytes) threads /= 2;
+  check(cudaFuncSetAttribute(shared_scratch_per_item<Body, Lanes>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             static_cast<int>(context.shared_bytes)),
+        "configure a kernel");
+  launch_overlapped<shared_scratch_per_item<Body, Lanes>>({ceil_div(count, threads / Lanes), threads},
+                                                          threads / Lanes * bytes, context, body,
+                                                          static_cast<unsigned>(count), static_cast<unsigned>(bytes));
 }
 
 template <class Body>
 void launch(const Body& body, const TeamLaunch& teams, const Workspace& workspace, const LaunchContext& context) {
-  const auto count = static_cast<unsigned>(teams.launch.count);
-  const std::size_t bytes = teams.scratch_bytes;
-  int lanes = teams.lanes;
-  int threads = kThreads;
+  const Index count = teams.launch.count;
   if constexpr (kHasScratch<Body>) {
-    if (bytes > context.shared_bytes) {
-      const Index warps = teams.workers(16 * context.multiprocessors);
-      warp_over_items<<<warps, kWarp, 0, context.stream>>>(body, count, static_cast<char*>(workspace(warps * bytes)),
-                                                           bytes);
-      return check(cudaGetLastError(), "launch a kernel");
-    }
-    // Small blocks pack a multiprocessor's shared memory best.
-    constexpr std::size_t kBlockBytes = 16 << 10;
-    while (threads > kWarp && threads / lanes * bytes > kBlockBytes) threads /= 2;
-    while (threads / lanes * bytes > context.shared_bytes) lanes *= 2;
-    check(cudaFuncSetAttribute(team_per_item<Body>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               static_cast<int>(context.shared_bytes)),
-          "configure a kernel");
+    const std::size_t bytes = teams.scratch_bytes;
+    // An odd number of scalars keeps neighbouring lanes in different banks.
+    const std::size_t askew = (bytes / sizeof(Scalar) | 1U) * sizeof(Scalar);
+    if (teams.lanes == 1 && kWarp * askew <= context.shared_bytes)
+      return launch_with_shared<Body, 1>(body, count, askew, context);
+    if (bytes <= context.shared_bytes) return launch_with_shared<Body, kWarp>(body, count, bytes, context);
+    const Index warps = teams.workers(16 * context.multiprocessors);
+    global_scratch_per_warp<<<warps, kWarp, 0, context.stream>>>(body, static_cast<unsigned>(count),
+                                                                 static_cast<char*>(workspace(warps * bytes)), bytes);
+    check(cudaGetLastError(), "launch a kernel");
+  } else {
+    launch_overlapped<team_per_item<Body>>(ceil_div(count, kThreads / teams.lanes), 0, context, body,
+                                           static_cast<unsigned>(count), __builtin_ctz(teams.lanes));
   }
-  const auto in_block = static_cast<unsigned>(threads / lanes);
-  launch_overlapped<team_per_item<Body>>({static_cast<Index>(ceil_div(count, in_block)), threads}, in_block * bytes,
-                                         context, body, count, __builtin_ctz(lanes), static_cast<unsigned>(bytes));
 }
 
 }  // namespace

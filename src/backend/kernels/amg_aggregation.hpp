@@ -22,8 +22,9 @@ struct NodeRow {
       for (Index first = a.row_start[row]; first < end && !sum.overflowed(); first += team.lanes()) {
         const Index e = first + team.lane();
         const Index column = e < end ? a.column[e] : 0;
-        const Real square = e < end && sum.has_values() ? scaled_square(a.value[e], diagonal[row], diagonal[column]) : 0;
-        for (Index c = 0; c < block; ++c) sum.add(e < end && column % block == c, column / block, square);
+        const Real square =
+            e < end && sum.has_values() ? scaled_square(a.value[e], diagonal[row], diagonal[column]) : 0;
+        for (Index c = 0; c < block; ++c) sum.add(e < end && column % block == c, column / block, square, kWholeTeam);
       }
     }
   }
@@ -62,7 +63,8 @@ struct FindStrongest {
   }
 };
 
-// For each node: its links, and its priority. A link is strong if it is so for either end, next to that one's strongest.
+// For each node: its links, and its priority. A link is strong if it is so for either end, next to that one's
+// strongest.
 struct FindStrongNodes {
   NodeGraph graph;
   const Real* strongest;
@@ -133,7 +135,8 @@ struct JoinAggregates {
       });
     }
     best = team.max(best);
-    if (team.lane() == 0) after[node] = before[best == Offer::kNone ? node : graph.matrix.column[first + Offer::place(best)]];
+    if (team.lane() == 0)
+      after[node] = before[best == Offer::kNone ? node : graph.matrix.column[first + Offer::place(best)]];
   }
 };
 

@@ -41,8 +41,8 @@ struct Findings {
 // with the phase that makes the diagonal positive. It is zero for an unknown that stands for nothing.
 struct WeighRows {
   CsrView a;
-  bool is_finest;
-  Real* terms;  // the size of the finest level's diagonal entries that each row's was made from
+  const Real*
+      terms;  // the size of the finest level's diagonal entries that each row's was made from; null on that level
   Real* diagonal;
   Scalar* weight;
   Findings* findings;
@@ -59,12 +59,11 @@ struct WeighRows {
     own = team.sum(own);
     if (team.lane() != 0) return;
     const Real size = magnitude(own);
-    if (is_finest) terms[row] = size;
-    const bool counts = size > kNoise * terms[row] && is_finite(1 / all);
+    const bool counts = size > (terms != nullptr ? kNoise * terms[row] : 0) && is_finite(1 / all);
     diagonal[row] = counts ? size : 0;
     weight[row] = counts ? conjugate(own) / Scalar(size) / Scalar(all) : Scalar(0);
     if (!is_finite(all)) atomic_add(&findings->not_finite, 1);
-    if (is_finest && !counts) atomic_add(&findings->zero_diagonal, 1);
+    if (terms == nullptr && !counts) atomic_add(&findings->zero_diagonal, 1);
   }
 };
 
@@ -234,8 +233,8 @@ struct SpreadDense {
   }
 };
 
-// For each entry: a step of Gauss-Jordan elimination. A pivot that is only rounding belongs to a null vector. Raising it
-// to the row's diagonal entry then gives a generalised inverse, and one that is definite.
+// For each entry: a step of Gauss-Jordan elimination. A pivot that is only rounding belongs to a null vector. Raising
+// it to the row's diagonal entry then gives a generalised inverse, and one that is definite.
 struct EliminatePivot {
   Index size, pivot;
   const Real* terms;

@@ -1,22 +1,19 @@
-// A sparse row that a team adds up in its scratch memory.
+// A sparse row that a team adds up in its scratch memory. The team is one lane, or all kMostLanes.
 #pragma once
 
 #include "backend/kernels/team.hpp"
 
 namespace graft {
 
-// How a team's scratch is divided. A row may have an intermediate one, which is complete before the row itself begins,
-// so that one hash table serves both.
+// How a team's scratch is divided between the hash tables of a row and of an intermediate one.
 struct RowRoom {
-  Index entries = 0;
-  Index intermediate_entries = 0;
-  int table_bits = 0;
+  Index slots = 0;
+  Index intermediate_slots = 0;
   bool has_values = false;
 
-  GRAFT_BODY std::size_t all_entries() const { return static_cast<std::size_t>(entries) + intermediate_entries; }
-  GRAFT_BODY std::size_t bytes() const {
-    return all_entries() * ((has_values ? sizeof(Scalar) : 0) + sizeof(Index)) + (sizeof(Index) << table_bits);
-  }
+  GRAFT_BODY static Index capacity(Index slots) { return slots - slots / 8 - 1; }
+  GRAFT_BODY std::size_t all_slots() const { return static_cast<std::size_t>(slots) + intermediate_slots; }
+  GRAFT_BODY std::size_t bytes() const { return all_slots() * ((has_values ? sizeof(Scalar) : 0) + sizeof(Index)); }
 };
 
 // `factor` times a row of some matrix. A negative row stands for none.
@@ -25,76 +22,99 @@ struct RowTerm {
   Scalar factor = 0;
 };
 
-// Entries stand in the order in which their columns first came, and each takes its terms in the order given. So neither
-// depends on the lanes' timing, though the hash table does.
+// For RowSum::add().
+constexpr int kWholeTeam = 5;
+static_assert(1 << kWholeTeam == kMostLanes);
+
+// Nothing depends on the lanes' timing: the least column wins a slot that several want, and lanes with the same column
+// add their terms in turn.
 template <class Team>
 class RowSum {
  public:
   GRAFT_BODY RowSum(const Team& team, const RowRoom& room, bool is_intermediate)
-      : team_(team),
-        capacity_(is_intermediate ? room.intermediate_entries : room.entries),
-        bits_(room.table_bits),
-        has_values_(room.has_values) {
+      : team_(team), slots_(is_intermediate ? room.intermediate_slots : room.slots), has_values_(room.has_values) {
     auto* values = static_cast<Scalar*>(team.scratch());
-    auto* columns = reinterpret_cast<Index*>(values + (room.has_values ? room.all_entries() : 0));
-    value_ = values + (is_intermediate ? room.entries : 0);
-    column_ = columns + (is_intermediate ? room.entries : 0);
-    table_ = columns + room.all_entries();
+    auto* columns = reinterpret_cast<unsigned*>(values + (room.has_values ? room.all_slots() : 0));
+    value_ = values + (is_intermediate ? room.slots : 0);
+    column_ = columns + (is_intermediate ? room.slots : 0);
   }
 
   GRAFT_BODY Index size() const { return size_; }
-  GRAFT_BODY Index most_size() const { return greatest(size_, untruncated_); }
+  GRAFT_BODY Index untruncated_size() const { return greatest(size_, untruncated_); }
   // Then it is of no use.
   GRAFT_BODY bool overflowed() const { return overflowed_; }
   GRAFT_BODY bool has_values() const { return has_values_; }
-  GRAFT_BODY Index column(Index place) const { return column_[place]; }
-  GRAFT_BODY Scalar value(Index place) const { return has_values_ ? value_[place] : Scalar(0); }
 
   GRAFT_BODY void begin() {
     team_.sync();
-    for (Index slot = team_.lane(); slot < Index{1} << bits_; slot += team_.lanes()) table_[slot] = -1;
+    for (Index slot = team_.lane(); slot < slots_; slot += team_.lanes()) {
+      column_[slot] = kEmpty;
+      if (has_values_) value_[slot] = 0;
+    }
     team_.sync();
   }
 
-  // The lanes that are `present` have different columns.
-  GRAFT_BODY void add(bool present, Index column, Scalar term) {
-    Index slot = first_slot(column);
-    const Index known = present ? search(column, slot) : 0;
-    const unsigned fresh = team_.vote(known < 0);
-    overflowed_ = overflowed_ || size_ + count_bits(fresh) > capacity_;
-    if (overflowed_) return;
-    if (known < 0) {
-      const Index place = size_ + count_bits(fresh & ((1U << team_.lane()) - 1));
-      column_[place] = column;
-      if (has_values_) value_[place] = term;
-      while (!team_.claim(table_ + slot, place)) slot = next_slot(slot);
-    } else if (present && has_values_) {
-      value_[known] += term;
+  // In each aligned group of 2^group_bits lanes, those that are `present` have different columns.
+  GRAFT_BODY void add(bool present, Index column, Scalar term, int group_bits) {
+    unsigned adding = team_.vote(present);
+    if (adding == 0 || overflowed_) return;
+    const Index slot = enter(present, column);
+    if (!has_values_ || overflowed_) return;
+    const unsigned first_group = ~0U >> (kMostLanes - (1 << group_bits));
+    while (adding != 0) {
+      const int group = lowest_bit(adding) >> group_bits;
+      if (present && team_.lane() >> group_bits == group) value_[slot] += term;
+      adding &= ~(first_group << (group << group_bits));
+      team_.sync();
     }
-    size_ += count_bits(fresh);
-    team_.sync();
   }
 
   // Adds term_at(k) of `matrix` for 0 <= k < count. One lane calls it for each k.
   template <class TermAt>
   GRAFT_BODY void add_rows(const CsrView& matrix, Index count, TermAt term_at) {
+    int group_bits = 2;
+    while (group_bits < kWholeTeam && std::int64_t{matrix.rows} << group_bits < matrix.nonzeros) ++group_bits;
     for (Index done = 0; done < count && !overflowed_; done += least(team_.lanes(), count - done)) {
       const RowTerm term = team_.lane() < count - done ? term_at(done + team_.lane()) : RowTerm{};
       const Index begin = term.row >= 0 ? matrix.row_start[term.row] : 0;
       const Index end = term.row >= 0 ? matrix.row_start[term.row + 1] : 0;
-      add_lanes_rows(matrix, begin, end, term.factor);
+      if constexpr (std::is_same_v<Team, SoloTeam>) {
+        for (Index e = begin; e < end; ++e) {
+          add(true, matrix.column[e], has_values_ ? term.factor * matrix.value[e] : Scalar(0), 0);
+        }
+      } else {
+        add_lanes_rows(matrix, least(team_.lanes(), count - done), {begin, end - begin, term.factor}, group_bits);
+      }
     }
   }
 
-  // Zero for a column that it lacks. Not after a change of order.
-  GRAFT_BODY Scalar value_in(Index column) const {
-    Index slot = first_slot(column);
-    const Index place = search(column, slot);
-    return place >= 0 ? value_[place] : Scalar(0);
-  }
+  // Zero for a column that it lacks. Not once it is packed.
+  GRAFT_BODY Scalar value_in(Index column) const { return value_[search(column, first_slot(column))]; }
 
+  // Moves the entries to the first size() places. Nothing can be added then.
+  GRAFT_BODY void pack() {
+    for (Index first = 0, kept = 0; kept < size_ && !packed_; first += team_.lanes()) {
+      const Index slot = first + team_.lane();
+      const unsigned column = slot < slots_ ? column_[slot] : kEmpty;
+      const Scalar value = column != kEmpty && has_values_ ? value_[slot] : Scalar(0);
+      const unsigned filled = team_.vote(column != kEmpty);
+      const Index place = kept + count_bits(filled & ((1U << team_.lane()) - 1));
+      team_.sync();
+      if (column != kEmpty) column_[place] = column;
+      if (column != kEmpty && has_values_) value_[place] = value;
+      kept += count_bits(filled);
+    }
+    packed_ = true;
+    team_.sync();
+  }
+  GRAFT_BODY Index column(Index place) const { return static_cast<Index>(column_[place]); }
+  GRAFT_BODY Scalar value(Index place) const { return has_values_ ? value_[place] : Scalar(0); }
+
+  // The rest pack it.
   GRAFT_BODY void scale(Scalar factor) {
-    for (Index k = team_.lane(); k < size_ && has_values_; k += team_.lanes()) value_[k] *= factor;
+    if (!has_values_) return;
+    pack();
+    for (Index k = team_.lane(); k < size_; k += team_.lanes()) value_[k] *= factor;
     team_.sync();
   }
 
@@ -103,7 +123,8 @@ class RowSum {
   GRAFT_BODY void truncate(Index most, Real drop) {
     untruncated_ = size_;
     if (!has_values_) size_ = least(size_, most);
-    if (!has_values_ || (size_ <= most && drop == 0)) return;
+    if (!has_values_ || overflowed_ || (size_ <= most && drop == 0)) return;
+    pack();
     const Scalar before = total();
     Index kept = 0;
     for (; kept < least(most, size_); ++kept) {
@@ -125,7 +146,92 @@ class RowSum {
     if (magnitude(before) < kMostGrowth * magnitude(after)) scale(before / after);
   }
 
-  // By ascending columns. This bitonic network only ever moves the lesser column down, so it needs no padding.
+  // Writes the entries by ascending columns; the values only if there is an array for them.
+  GRAFT_BODY void write_sorted(Index* columns, Scalar* values) {
+    constexpr Index kFewEnoughToRank = 4;  // for each lane
+    pack();
+    const bool ranks = size_ <= kFewEnoughToRank * greatest(team_.lanes(), 2);
+    if (!ranks) sort();
+    for (Index k = team_.lane(); k < size_; k += team_.lanes()) {
+      const unsigned column = column_[k];
+      Index place = ranks ? 0 : k;
+      for (Index other = 0; other < size_ && ranks; ++other) place += column_[other] < column ? 1 : 0;
+      columns[place] = static_cast<Index>(column);
+      if (values != nullptr) values[place] = value_[k];
+    }
+  }
+
+ private:
+  static constexpr unsigned kEmpty = ~0U;
+
+  struct Stretch {
+    Index first, length;
+    Scalar factor;
+  };
+
+  // The first `count` lanes each name a row. Each group of lanes takes several of those at a time, so that their loads
+  // are under way together.
+  GRAFT_BODY void add_lanes_rows(const CsrView& matrix, int count, const Stretch& own, int group_bits) {
+    constexpr int kInFlight = 4;
+    const int groups = kMostLanes >> group_bits;
+    const int in_group = team_.lane() & ((1 << group_bits) - 1);
+    for (int done = 0; done < count; done += kInFlight * groups) {
+      const auto owner = [&](int k) { return done + k * groups + (team_.lane() >> group_bits); };
+      Index first[kInFlight];
+      Index length[kInFlight];
+      Index longest = 0;
+      GRAFT_UNROLL
+      for (int k = 0; k < kInFlight; ++k) {
+        first[k] = team_.from(own.first, owner(k));
+        length[k] = team_.from(own.length, owner(k));
+        longest = greatest(longest, length[k]);
+      }
+      for (Index at = in_group; team_.vote(at < longest) != 0 && !overflowed_; at += 1 << group_bits) {
+        Index column[kInFlight];
+        Scalar value[kInFlight];
+        GRAFT_UNROLL
+        for (int k = 0; k < kInFlight; ++k) {
+          column[k] = at < length[k] ? matrix.column[first[k] + at] : -1;
+          value[k] = at < length[k] && has_values_ ? matrix.value[first[k] + at] : Scalar(0);
+        }
+        GRAFT_UNROLL
+        for (int k = 0; k < kInFlight; ++k) {
+          add(column[k] >= 0, column[k], has_values_ ? team_.from(own.factor, owner(k)) * value[k] : Scalar(0),
+              group_bits);
+        }
+      }
+    }
+  }
+
+  GRAFT_BODY Index first_slot(Index column) const {
+    const unsigned hash = static_cast<unsigned>(column) * 0x9E3779B1U;
+    return static_cast<Index>(std::uint64_t{hash} * static_cast<unsigned>(slots_) >> 32U);
+  }
+
+  // The column's slot, or else an empty one.
+  GRAFT_BODY Index search(Index column, Index slot) const {
+    for (unsigned held = column_[slot]; held != kEmpty && held != static_cast<unsigned>(column); held = column_[slot]) {
+      slot = slot + 1 == slots_ ? 0 : slot + 1;
+    }
+    return slot;
+  }
+
+  GRAFT_BODY Index enter(bool present, Index column) {
+    Index slot = first_slot(column);
+    for (bool pending = present; !overflowed_;) {
+      if (pending) slot = search(column, slot);
+      pending = pending && column_[slot] == kEmpty;
+      if (team_.vote(pending) == 0) break;
+      team_.sync();
+      size_ += count_bits(team_.vote(pending && team_.lower(column_ + slot, static_cast<unsigned>(column)) == kEmpty));
+      overflowed_ = size_ > RowRoom::capacity(slots_);
+      if constexpr (std::is_same_v<Team, SoloTeam>) break;
+      team_.sync();
+    }
+    return slot;
+  }
+
+  // This bitonic network only ever moves the lesser column down, so it needs no padding.
   GRAFT_BODY void sort() {
     for (Index half = 1; half < size_; half *= 2) {
       for (Index gap = half; gap > 0; gap /= 2) {
@@ -140,54 +246,6 @@ class RowSum {
     }
   }
 
- private:
-  struct Piece {
-    bool present = false;
-    Index column = 0;
-    Scalar value = 0, factor = 0;
-  };
-
-  // Each lane names a row. The whole team takes them in turn, and loads each piece while it adds the one before.
-  GRAFT_BODY void add_lanes_rows(const CsrView& matrix, Index own_begin, Index own_end, Scalar own_factor) {
-    unsigned waiting = team_.vote(own_begin < own_end);
-    Index at = 0;
-    Index end = 0;
-    Piece next;
-    const auto advance = [&] {
-      if (at == end) {
-        if (waiting == 0) return false;
-        const int owner = count_bits(~waiting & (waiting - 1));
-        waiting &= waiting - 1;
-        at = team_.from(own_begin, owner);
-        end = team_.from(own_end, owner);
-        if (has_values_) next.factor = team_.from(own_factor, owner);
-      }
-      next.present = team_.lane() < end - at;
-      if (next.present) next.column = matrix.column[at + team_.lane()];
-      if (next.present && has_values_) next.value = matrix.value[at + team_.lane()];
-      at += least(team_.lanes(), end - at);
-      return true;
-    };
-    for (bool more = advance(); more && !overflowed_;) {
-      const Piece piece = next;
-      more = advance();
-      add(piece.present, piece.column, piece.factor * piece.value);
-    }
-  }
-
-  GRAFT_BODY Index first_slot(Index column) const {
-    return static_cast<Index>(static_cast<std::uint32_t>(column) * 0x9E3779B1U >> (32 - bits_));
-  }
-  GRAFT_BODY Index next_slot(Index slot) const { return (slot + 1) & ((Index{1} << bits_) - 1); }
-
-  // The column's place, or else -1, with `slot` at an empty one.
-  GRAFT_BODY Index search(Index column, Index& slot) const {
-    for (;; slot = next_slot(slot)) {
-      const Index place = table_[slot];
-      if (place < 0 || column_[place] == column) return place;
-    }
-  }
-
   GRAFT_BODY Scalar total() const {
     Scalar part = 0;
     for (Index k = team_.lane(); k < size_; k += team_.lanes()) part += value_[k];
@@ -195,7 +253,7 @@ class RowSum {
   }
 
   GRAFT_BODY void swap(Index a, Index b) {
-    const Index column = column_[a];
+    const unsigned column = column_[a];
     column_[a] = column_[b];
     column_[b] = column;
     if (!has_values_) return;
@@ -205,15 +263,14 @@ class RowSum {
   }
 
   const Team& team_;
-  Index capacity_;
-  int bits_;
+  Index slots_;
   bool has_values_;
   bool overflowed_ = false;
+  bool packed_ = false;
   Index size_ = 0;
   Index untruncated_ = 0;
   Scalar* value_;
-  Index* column_;
-  Index* table_;  // places, or -1
+  unsigned* column_;
 };
 
 }  // namespace graft

@@ -49,9 +49,11 @@ struct TripleProductRow {
   GRAFT_BODY void operator()(Index row, const Team& /*team*/, RowSum<Team>& sum, RowSum<Team>& intermediate) const {
     add_product_row(intermediate, left, row, middle);
     if (intermediate.overflowed()) return;
+    intermediate.pack();
     sum.begin();
-    sum.add_rows(right, intermediate.size(),
-                 [&](Index k) { return RowTerm{intermediate.column(k), intermediate.value(k)}; });
+    sum.add_rows(right, intermediate.size(), [&](Index k) {
+      return RowTerm{intermediate.column(k), intermediate.value(k)};
+    });
   }
 };
 
@@ -92,19 +94,15 @@ struct BuildRows {
     if (sum.overflowed() || intermediate.overflowed()) {
       if (leads) unfit[1 + atomic_add(unfit, 1)] = row;
     } else if (output.kind == RowOutput::Kind::sample) {
-      if (leads) atomic_add(output.count, sum.most_size());
-      if (leads) atomic_add(output.count + 1, intermediate.most_size());
+      if (leads) atomic_add(output.count, sum.untruncated_size());
+      if (leads) atomic_add(output.count + 1, intermediate.untruncated_size());
     } else if (output.kind == RowOutput::Kind::count) {
       if (leads) output.count[row] = sum.size();
     } else if (output.kind == RowOutput::Kind::refill) {
       for_entries(team, output.row_start, row, [&](Index e) { output.value[e] = sum.value_in(output.column[e]); });
     } else {
-      sum.sort();
       const Index first = output.row_start[row];
-      for (Index k = team.lane(); k < sum.size(); k += team.lanes()) {
-        output.column[first + k] = sum.column(k);
-        if (output.value != nullptr) output.value[first + k] = sum.value(k);
-      }
+      sum.write_sorted(output.column + first, output.value != nullptr ? output.value + first : nullptr);
     }
   }
 };

@@ -37,11 +37,11 @@ struct SoloTeam {
     return value;
   }
 
-  // Writes to a word of the scratch if that holds -1, which another lane may be trying too.
-  GRAFT_BODY bool claim(Index* word, Index value) const {
-    if (*word != -1) return false;
-    *word = value;
-    return true;
+  // Lowers a word of the scratch, as other lanes may be doing too, and returns what it held.
+  GRAFT_BODY unsigned lower(unsigned* word, unsigned value) const {
+    const unsigned held = *word;
+    *word = least(held, value);
+    return held;
   }
 };
 
@@ -52,6 +52,8 @@ GRAFT_BODY int count_bits(unsigned bits) {
   return __builtin_popcount(bits);
 #endif
 }
+
+GRAFT_BODY int lowest_bit(unsigned bits) { return count_bits(~bits & (bits - 1)); }
 
 // Calls visit(e) for this lane's share of a row's entries.
 template <class Team, class Visit>

@@ -62,16 +62,22 @@ PetscErrorCode PCSetFromOptions_GraftAMG(PC pc, compat::OptionItems items) {
     read.choice("-pc_graftamg_precision", "Of the levels' values", {"full", "single"}, s.single_precision);
     read.choice("-pc_graftamg_cycle", "The cycle", {"v", "w"}, s.w_cycle);
     read.choice("-pc_graftamg_smoother", "The smoother", {"auto", "chebyshev", "l1jacobi"}, s.smoother);
-    read.number("-pc_graftamg_sweeps", "Smoothing steps on the way down, and on the way up", 1, amg::kMostSweeps, s.sweeps);
+    read.number("-pc_graftamg_sweeps", "Smoothing steps on the way down, and on the way up", 1, amg::kMostSweeps,
+                s.sweeps);
     read.fraction("-pc_graftamg_threshold", "A strong link's share of the strongest", s.threshold);
     read.number("-pc_graftamg_levels", "The most levels", 1, 100, s.max_levels);
     read.number("-pc_graftamg_coarse_rows", "The most rows to invert", 1, amg::kMostCoarseRows, s.coarse_rows);
-    read.number("-pc_graftamg_gather_rows", "A level with fewer rows a rank moves to fewer ranks", 0, kMaxIndex, s.gather_rows);
-    read.number("-pc_graftamg_smoothing_steps", "Aggregation: steps that smooth the interpolation", 0, 3, s.smoothing_steps);
-    read.number("-pc_graftamg_aggressive_levels", "Classical: levels that coarsen twice; -1 to choose", -1, 100, s.aggressive_levels);
-    read.number("-pc_graftamg_max_weights", "Classical: the most weights in a row of the interpolation; 0 for all", 0, kMaxIndex, s.max_weights);
+    read.number("-pc_graftamg_gather_rows", "A level with fewer rows a rank moves to fewer ranks", 0, kMaxIndex,
+                s.gather_rows);
+    read.number("-pc_graftamg_smoothing_steps", "Aggregation: steps that smooth the interpolation", 0, 3,
+                s.smoothing_steps);
+    read.number("-pc_graftamg_aggressive_levels", "Classical: levels that coarsen twice; -1 to choose", -1, 100,
+                s.aggressive_levels);
+    read.number("-pc_graftamg_max_weights", "Classical: the most weights in a row of the interpolation; 0 for all", 0,
+                kMaxIndex, s.max_weights);
     read.fraction("-pc_graftamg_truncation", "Classical: drop weights below this share of the largest", s.truncation);
-    read.flag("-pc_graftamg_reuse_interpolation", "Keep the interpolations when only the values change", multigrid.refreshes);
+    read.flag("-pc_graftamg_reuse_interpolation", "Keep the interpolations when only the values change",
+              multigrid.refreshes);
     if (s.fields() != before.fields()) multigrid.outdate(pc);
   });
 }
@@ -128,6 +134,8 @@ PetscErrorCode PCCreate_GraftAMG(PC pc) {
     PcMultigrid::renew(pc);
     pc->ops->setfromoptions = PCSetFromOptions_GraftAMG;
     pc->ops->setup = PCSetUp_GraftAMG;
+    // KSPSolve calls this before it reads the failed reason, which a change of the matrix may have outdated.
+    pc->ops->setuponblocks = PCSetUp;
     pc->ops->apply = PCApply_GraftAMG<false>;
     pc->ops->applytranspose = PCApply_GraftAMG<true>;
     pc->ops->view = [](PC of, PetscViewer viewer) { return guarded([&] { PcMultigrid::of(of)->view(viewer); }); };

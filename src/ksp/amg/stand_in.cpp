@@ -16,7 +16,7 @@ namespace {
 struct Request {
   static constexpr const char* kName = "GraftRequest";
 
-  _PCOps stock{};                   // the entries that are wrapped throughout
+  _PCOps stock{};                  // the entries that are wrapped throughout
   std::optional<_PCOps> replaced;  // all of them, while Graft's multigrid serves
   std::map<std::string, void (*)()> composed;
   RequestOptions options;
@@ -30,7 +30,8 @@ Request* request_of(PC pc) {
 
 template <class... Arguments>
 PetscErrorCode call_stock(PC pc, const char* name, Arguments... arguments) {
-  return reinterpret_cast<PetscErrorCode (*)(PC, Arguments...)>(attached<Request>(pc).composed.at(name))(pc, arguments...);
+  return reinterpret_cast<PetscErrorCode (*)(PC, Arguments...)>(attached<Request>(pc).composed.at(name))(pc,
+                                                                                                         arguments...);
 }
 
 // Empty until it is chosen.
@@ -53,7 +54,8 @@ bool is_large(Mat A) { return options().amg && A->rmap->N >= options().amg_rows;
 
 // For a large matrix. Not collective.
 std::string obstacle(PC pc) {
-  if (!has_aij_arrays(pc->pmat)) return std::string("graftamg stands in only for AIJ matrices, not ") + type_name(pc->pmat);
+  if (!has_aij_arrays(pc->pmat))
+    return std::string("graftamg stands in only for AIJ matrices, not ") + type_name(pc->pmat);
   if (has_type(pc, PCHYPRE) && !hypre_type(pc).empty() && hypre_type(pc) != "boomeramg") {
     return std::string("graftamg has nothing for -") + prefix_of(pc) + "pc_hypre_type " + hypre_type(pc);
   }
@@ -63,7 +65,7 @@ std::string obstacle(PC pc) {
     return "the program may fetch GAMG's levels, and redirects would not reach those calls";
   }
   RequestOptions& given = attached<Request>(pc).options;
-  collect_options(pc, given);
+  collect_options(pc, true, given);
   return translate_request(pc, given, *PcMultigrid::of(pc));
 }
 
@@ -89,7 +91,8 @@ void replace_operations(PC pc, _PCOps operations) {
 }
 
 void stop_serving(PC pc) {
-  if (const auto replaced = std::exchange(attached<Request>(pc).replaced, std::nullopt)) replace_operations(pc, *replaced);
+  if (const auto replaced = std::exchange(attached<Request>(pc).replaced, std::nullopt))
+    replace_operations(pc, *replaced);
   PcMultigrid::of(pc)->drop_levels();
 }
 
@@ -206,7 +209,7 @@ PetscErrorCode PCSetFromOptions_StandIn(PC pc, compat::OptionItems items) {
     const PetscErrorCode code = request.stock.setfromoptions(pc, items);
     wrap_operations(pc);
     check(code);
-    if (request_of(pc) != nullptr) collect_options(pc, request.options);
+    if (request_of(pc) != nullptr) collect_options(pc, false, request.options);
   });
 }
 

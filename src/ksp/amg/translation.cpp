@@ -39,7 +39,8 @@ const std::initializer_list<Rule> kGamgRules{
     {"pc_gamg_agg_nsmooths", "[0-3]", [](Settings& s, const std::string& v) { s.smoothing_steps = count_in(v); }},
     {"pc_gamg_@(aggressive_*|square_graph|mis_k_*|sym_graph|graph_symmetrize|low_memory_*|classical_*)"},
     {"?(pc_gamg_)mat_coarsen_!(view*)"},
-    {"pc_gamg_@(process_eq_limit|repartition|rank_reduction_factors|*parallel_coarse_grid_solver|cpu_pin_*|*layout_type)"},
+    {"pc_gamg_@(process_eq_limit|repartition|rank_reduction_factors|*parallel_coarse_grid_solver|cpu_pin_*|*layout_"
+     "type)"},
     {"pc_gamg_@(use_sa_esteig|recompute_esteig|eigenvalues)"},
     {"@(pc_gamg|mg_levels)_esteig_@(ksp_type|ksp_max_it|ksp_rtol)"},
     {"pc_mg_levels", kPositive, [](Settings& s, const std::string& v) { s.max_levels = count_in(v); }},
@@ -47,7 +48,8 @@ const std::initializer_list<Rule> kGamgRules{
     {"pc_mg_type", "multiplicative"},
     {"pc_mg_multiplicative_cycles", "1"},
     {"mg_levels_ksp_type", "chebyshev"},
-    {"mg_levels_ksp_type", "richardson", [](Settings& s, const std::string&) { s.smoother = amg::Smoother::l1_jacobi; }},
+    {"mg_levels_ksp_type", "richardson",
+     [](Settings& s, const std::string&) { s.smoother = amg::Smoother::l1_jacobi; }},
     {"mg_levels_ksp_max_it", "[1-8]", [](Settings& s, const std::string& v) { s.sweeps = greatest(2, count_in(v)); }},
     {"mg_levels_ksp_@(chebyshev_esteig*|chebyshev_kind|richardson_scale)"},
     {"mg_levels_pc_type", "jacobi"},
@@ -59,11 +61,14 @@ const std::initializer_list<Rule> kGamgRules{
 };
 
 // Three of Graft's steps do about as much as hypre's forward and backward sweep.
-void take_hypre_sweeps(Settings& s, const std::string& value) { s.sweeps = greatest(s.sweeps, 2 * count_in(value) + 1); }
+void take_hypre_sweeps(Settings& s, const std::string& value) {
+  s.sweeps = greatest(s.sweeps, 2 * count_in(value) + 1);
+}
 
 const std::initializer_list<Rule> kHypreRules{
     {"pc_hypre_type"},
-    {"*_boomeramg_strong_threshold", "*", [](Settings& s, const std::string& v) { s.threshold = least<Real>(real_in(v), 0.9); }},
+    {"*_boomeramg_strong_threshold", "*",
+     [](Settings& s, const std::string& v) { s.threshold = least<Real>(real_in(v), 0.9); }},
     {"*_boomeramg_agg_nl", kCount, [](Settings& s, const std::string& v) { s.aggressive_levels = count_in(v); }},
     {"*_boomeramg_p_max", kCount, [](Settings& s, const std::string& v) { s.max_weights = count_in(v); }},
     {"*_boomeramg_truncfactor", "*", [](Settings& s, const std::string& v) { s.truncation = real_in(v); }},
@@ -97,13 +102,15 @@ std::string take_gamg_data(PC pc, PcMultigrid& multigrid) {
   if (classical) s.coarsening = amg::Coarsening::classical;
   // Aggregation's is a share of the diagonal, of which a strongest link is about a sixth.
   if (gamg.threshold[0] > 0) s.threshold = std::clamp<Real>(gamg.threshold[0] * (classical ? 1 : 6), 0.25, 0.6);
-  s.coarse_rows = static_cast<Index>(std::clamp<PetscInt>(gamg.coarse_eq_limit, s.coarse_rows, kMostRequestedCoarseRows));
+  s.coarse_rows =
+      static_cast<Index>(std::clamp<PetscInt>(gamg.coarse_eq_limit, s.coarse_rows, kMostRequestedCoarseRows));
   if (gamg.Nlevels > 0 && gamg.Nlevels < PETSC_MG_MAXLEVELS) s.max_levels = static_cast<Index>(gamg.Nlevels);
   s.w_cycle = mg.levels != nullptr && mg.levels[0]->cycles == PC_MG_CYCLE_W;
   multigrid.refreshes = gamg.reuse_prol == PETSC_TRUE;
   // From PCSetCoordinates.
   if (!classical && gamg.data != nullptr && gamg.data_cell_cols > 1) {
-    multigrid.modes = {static_cast<Index>(gamg.data_cell_cols), static_cast<Index>(gamg.data_cell_rows),
+    multigrid.modes = {static_cast<Index>(gamg.data_cell_cols),
+                       static_cast<Index>(gamg.data_cell_rows),
                        {gamg.data, gamg.data + gamg.data_sz}};
   }
   return {};
@@ -120,14 +127,14 @@ Settings hypre_defaults() {
 
 }  // namespace
 
-void collect_options(PC pc, RequestOptions& options) {
-  const char* families = has_type(pc, PCGAMG) ? "@(pc_gamg|pc_mg|mg_levels|mg_coarse|mg_fine|mat_coarsen)_*" : "pc_hypre_*";
+void collect_options(PC pc, bool unread, RequestOptions& options) {
+  const char* families =
+      has_type(pc, PCGAMG) ? "@(pc_gamg|pc_mg|mg_levels|mg_coarse|mg_fine|mat_coarsen)_*" : "pc_hypre_*";
   const std::string prefix = prefix_of(pc);
   for (const auto& [name, value] : options_for(header(pc))) {
     if (!matches(families, name)) continue;
-    // What PCSetFromOptions has not read has no effect.
     PetscBool counts = PETSC_TRUE;
-    if (matches("pc_@(hypre_*|gamg_!(esteig_*|mat_coarsen_*))", name)) {
+    if (!unread || matches("pc_@(hypre_*|gamg_!(esteig_*|mat_coarsen_*))", name)) {
       check(PetscOptionsUsed(header(pc)->options, (prefix + name).c_str(), &counts));
     }
     if (counts == PETSC_TRUE) options[name] = value;

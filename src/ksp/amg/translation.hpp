@@ -11,8 +11,9 @@ namespace graft {
 // Options without their dash and prefix, in lower case, with their values.
 using RequestOptions = std::map<std::string, std::string>;
 
-// Adds those that bear on the PC. A program may remove them once the PC has read them.
-void collect_options(PC pc, RequestOptions& options);
+// Adds those that the PC has read, which a program may then remove; and with `unread`, those that its set-up would
+// read.
+void collect_options(PC pc, bool unread, RequestOptions& options);
 
 // Fills in the multigrid's settings. Returns what would change the method and has no meaning here, or nothing.
 std::string translate_request(PC pc, const RequestOptions& options, PcMultigrid& multigrid);

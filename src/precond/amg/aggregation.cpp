@@ -12,12 +12,13 @@ struct StrongGraph {
       : nodes(grid.nodes()), matrix(grid.a.local), lanes(grid.lanes), state(grid.device(), nodes.size()) {
     Device& device = grid.device();
     if (grid.block_size() > 1) {
-      const NodeRow recipe{matrix.view(), grid.block_size(), grid.diagonal.data()};
-      matrix = RowBuilder(device, recipe, nodes.owned(), nodes.size(), lanes).matrix(recipe);
+      const NodeRow recipe{matrix.view(), grid.block_size(), grid.diagonal->data()};
+      matrix =
+          RowBuilder(device, recipe, nodes.owned(), nodes.size(), mean_length(recipe.a) * recipe.block).matrix(recipe);
       lanes = row_lanes(device, matrix.pattern);
     }
     link = Buffer<Link>(device, static_cast<std::size_t>(matrix.pattern.nonzeros));
-    view = {matrix.view(), grid.block_size() > 1 ? nullptr : grid.diagonal.data(), link.data()};
+    view = {matrix.view(), grid.block_size() > 1 ? nullptr : grid.diagonal->data(), link.data()};
     const Buffer<Real> strongest(device, state.size());
     for_nodes(FindStrongest{view, strongest.data()}, strongest);
     for_nodes(FindStrongNodes{view, strongest.data(), threshold, nodes.first(), state.data()}, state);
@@ -72,7 +73,7 @@ DistributedCsr tentative(const Grid& grid, Selection aggregates, Hints& hints) {
   const auto in_aggregates = [&](const Scalar* factors) {
     Csr matrix = count_and_write(device, grid.rows(), coarse->size() * modes, [&](const RowOutput& output) {
       for_items(device, grid.rows(),
-                ListModes{aggregates.number.data(), grid.block_size(), modes, grid.weight.data(), grid.diagonal.data(),
+                ListModes{aggregates.number.data(), grid.block_size(), modes, grid.weight.data(), grid.diagonal->data(),
                           data_of(hints.near_null), factors, output});
     });
     matrix.pattern.block_size = grid.block_size();
@@ -94,16 +95,14 @@ DistributedCsr tentative(const Grid& grid, Selection aggregates, Hints& hints) {
 
 }  // namespace
 
-DistributedCsr aggregated_interpolation(const Grid& grid, const Settings& settings, Real largest,
-                                        Hints& hints) {
+DistributedCsr aggregated_interpolation(const Grid& grid, const Settings& settings, Real largest, Hints& hints) {
   Device& device = grid.device();
   const ProfilerRange range(device, "GraftAggregatedInterpolation");
   // Leaving weak links out of the smoothing keeps a single near-null vector, but not several.
   const bool filters = grid.block_size() == 1 && hints.modes <= 1;
   const Real usual = filters ? 0.25 : 0.2;
   const StrongGraph graph(grid, settings.threshold >= 0 ? settings.threshold : usual);
-  const Buffer<Scalar> near_null =
-      filters && hints.modes == 1 ? with_ghosts(grid.nodes(), data_of(hints.near_null)) : Buffer<Scalar>();
+  const SharedValues near_null = filters && hints.modes == 1 ? with_ghosts(grid.nodes(), hints.near_null) : nullptr;
   const auto longest = static_cast<Index>(128 + 8 * grid.all_nonzeros() / grid.all_rows());
   DistributedCsr p = tentative(grid, aggregate(graph), hints);
   for (Index step = 0; step < settings.smoothing_steps; ++step) {
@@ -113,9 +112,10 @@ DistributedCsr aggregated_interpolation(const Grid& grid, const Settings& settin
                                           grid.weight.data(),
                                           kDamping / largest,
                                           filters ? graph.link.data() : nullptr,
-                                          near_null.data(), longest};
-    const int lanes = lanes_for(greatest<double>(grid.lanes, mean_length(rough.local.view())));
-    p = {RowBuilder(device, recipe, grid.rows(), rough.local.pattern.columns, lanes).matrix(recipe), rough.columns};
+                                          data_of(near_null),
+                                          longest};
+    const double terms = mean_length(recipe.a) * mean_length(recipe.tentative);
+    p = {RowBuilder(device, recipe, grid.rows(), rough.local.pattern.columns, terms).matrix(recipe), rough.columns};
     p.local.pattern.block_size = grid.block_size();
     p.local.pattern.column_block_size = hints.modes;
   }

@@ -18,7 +18,8 @@ struct Neighbourhood {
         state(device, static_cast<std::size_t>(points.size())) {
     if (hints.unknowns > 1) {
       unknown = Buffer<Index>(device, state.size());
-      for_items(device, grid.rows(), InheritUnknowns{nullptr, data_of(hints.unknown_of_row), hints.unknowns, unknown.data()});
+      for_items(device, grid.rows(),
+                InheritUnknowns{nullptr, data_of(hints.unknown_of_row), hints.unknowns, unknown.data()});
       points.fill(unknown.data());
     }
     const auto dependents = Buffer<Index>::filled(device, points.size(), 0);
@@ -70,7 +71,7 @@ Csr interpolate(const Neighbourhood& near, const Selection& coarse, const Settin
   const Truncation truncation{settings.max_weights > 0 ? settings.max_weights : kMaxIndex, settings.truncation};
   const ExtendedInterpolationRow recipe{near.a,       direct.view(), weight, near.link.data(), near.state.data(),
                                         total.data(), truncation};
-  return RowBuilder(device, recipe, near.grid.rows(), coarse.nodes.size(), near.grid.lanes).matrix(recipe);
+  return RowBuilder(device, recipe, near.grid.rows(), coarse.nodes.size(), mean_length(near.a) * 2).matrix(recipe);
 }
 
 }  // namespace

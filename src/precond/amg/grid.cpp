@@ -27,28 +27,24 @@ int row_lanes(Device& device, const CsrPattern& pattern) {
   return lanes_for(greatest(mean_length(pattern.view()) / kEntriesALane, longest_row(device, pattern) / patience));
 }
 
-Grid::Grid(DistributedCsr matrix)
-    : a(std::move(matrix)),
-      lanes(row_lanes(device(), a.local.pattern)),
-      terms(device(), static_cast<std::size_t>(rows())) {
-  weigh(true);
-}
+Grid::Grid(DistributedCsr matrix) : a(std::move(matrix)), lanes(row_lanes(device(), a.local.pattern)) { weigh(); }
 
 Grid::Grid(DistributedCsr matrix, const Grid& finer, const DistributedCsr& r)
-    : a(std::move(matrix)),
-      lanes(row_lanes(device(), a.local.pattern)),
-      terms(device(), static_cast<std::size_t>(rows())) {
-  const Buffer<Real> fine = with_ghosts(*r.columns, finer.terms.data(), finer.block_size());
-  for_teams(device(), rows(), lanes, RestrictTerms{r.local.view(), fine.data(), terms.data()});
-  weigh(false);
+    : a(std::move(matrix)), lanes(row_lanes(device(), a.local.pattern)) {
+  const Shared<Real> fine = with_ghosts(*r.columns, finer.terms, finer.block_size());
+  Buffer<Real> sums(device(), static_cast<std::size_t>(rows()));
+  for_teams(device(), rows(), lanes, RestrictTerms{r.local.view(), fine->data(), sums.data()});
+  terms = shared(std::move(sums));
+  weigh();
 }
 
-void Grid::weigh(bool is_finest) {
-  diagonal = Buffer<Real>(device(), static_cast<std::size_t>(a.local.pattern.columns));
-  weight = Buffer<Scalar>(device(), diagonal.size());
+void Grid::weigh() {
+  const bool is_finest = !terms;
+  Buffer<Real> sizes(device(), static_cast<std::size_t>(a.local.pattern.columns));
+  weight = Buffer<Scalar>(device(), sizes.size());
   const Buffer<Findings> findings = zeroed<Findings>(device());
   for_teams(device(), rows(), lanes,
-            WeighRows{a.local.view(), is_finest, terms.data(), diagonal.data(), weight.data(), findings.data()});
+            WeighRows{a.local.view(), data_of(terms), sizes.data(), weight.data(), findings.data()});
   const Findings found = findings.fetch(0);
   const auto refuse = [&](Index own, const char* fault) {
     const std::int64_t count = nodes().ranks().sum<std::int64_t>(own);
@@ -58,8 +54,10 @@ void Grid::weigh(bool is_finest) {
   };
   refuse(found.not_finite, "a value that is NaN or infinite");
   refuse(found.zero_diagonal, "a zero on the diagonal");
-  nodes().fill(diagonal.data(), block_size());
+  nodes().fill(sizes.data(), block_size());
   nodes().fill(weight.data(), block_size());
+  diagonal = shared(std::move(sizes));
+  if (is_finest) terms = diagonal;
 }
 
 Grid::Kind Grid::kind() const {
@@ -67,7 +65,7 @@ Grid::Kind Grid::kind() const {
   const Index step = (rows() / kSamples) | 1;
   const Buffer<Character> character = zeroed<Character>(device());
   for_teams(device(), rows() / step, lanes,
-            SampleRows{a.local.view(), {0, step}, weight.data(), diagonal.data(), character.data()});
+            SampleRows{a.local.view(), {0, step}, weight.data(), diagonal->data(), character.data()});
   const Character own = character.fetch(0);
   const auto all = [&](Index count) { return nodes().ranks().sum(std::int64_t{count} * step); };
   const std::int64_t coupled = all(own.coupled);

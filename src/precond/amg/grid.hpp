@@ -12,13 +12,14 @@ class Breakdown : public Error {
   explicit Breakdown(const std::string& message) : Error(Cause::unsupported, message) {}
 };
 
-// A copy of the nodes' own records, followed by their ghosts'. Collective.
+// The nodes' own records, followed by their ghosts'. Collective.
 template <class T>
-Buffer<T> with_ghosts(const Nodes& nodes, const T* own, Index width = 1) {
+Shared<T> with_ghosts(const Nodes& nodes, const Shared<T>& own, Index width = 1) {
+  if (nodes.ranks().size() == 1) return own;
   Buffer<T> all(nodes.device(), static_cast<std::size_t>(nodes.size()) * width);
-  nodes.device().copy(all.data(), own, sizeof(T) * nodes.owned() * width, Direction::within_device);
+  nodes.device().copy(all.data(), own->data(), sizeof(T) * nodes.owned() * width, Direction::within_device);
   nodes.fill(all.data(), width);
-  return all;
+  return shared(std::move(all));
 }
 
 // Lanes for a kernel that passes over each row.
@@ -48,11 +49,11 @@ struct Grid {
   DistributedCsr a;
   int lanes;
   // See WeighRows. The last two have their ghosts too.
-  Buffer<Real> terms, diagonal;
+  Shared<Real> terms, diagonal;
   Buffer<Scalar> weight;
 
  private:
-  void weigh(bool is_finest);
+  void weigh();
 };
 
 // The numbers of the nodes whose state is `chosen`, among themselves; -1 for the others.

@@ -6,14 +6,12 @@
 namespace graft::amg {
 namespace {
 
-// On this rank.
-std::int64_t most_nonzeros_below(const Grid& grid) {
-  constexpr std::int64_t kFew = 1 << 16;
+// What a coarse matrix is measured against on this rank.
+std::int64_t fair_nonzeros(const Grid& grid) {
+  constexpr std::int64_t kFew = 1 << 15;
   const std::int64_t share = grid.all_nonzeros() / grid.nodes().active_ranks();
-  return 2 * greatest<std::int64_t>(grid.a.local.pattern.nonzeros, share) + kFew;
+  return greatest<std::int64_t>(grid.a.local.pattern.nonzeros, share) + kFew;
 }
-
-Index fewer_weights(Index max_weights) { return max_weights > 0 ? max_weights / 2 : Settings().max_weights; }
 
 // With each run of `group` ranks' nodes on the first of them.
 Nodes::Starts gathered(const Nodes::Starts& starts, std::int64_t group) {
@@ -29,7 +27,7 @@ Nodes::Starts gathered(const Nodes::Starts& starts, std::int64_t group) {
 // Records of the nodes that a redistribution brings to this rank, whose ghosts follow its own nodes in order.
 template <class T>
 void move_records(Shared<T>& records, const DistributedCsr& r, Index width) {
-  if (records) records = shared(with_ghosts(*r.columns, records->data(), width));
+  if (records) records = with_ghosts(*r.columns, records, width);
 }
 
 bool shrinks(const Grid& from, const DistributedCsr& p) {
@@ -48,6 +46,16 @@ struct Multigrid::Transfer {
     if (!a) return std::nullopt;
     Grid coarse(std::move(*a), fine, r);
     return Transfer{std::move(p), std::move(r), std::move(coarse)};
+  }
+
+  // On a graph whose neighbourhoods grow fast the coarse matrix fills in, so this drops weights until it does not. With
+  // one a row it cannot.
+  static Transfer sparse_enough(DistributedCsr p, const Grid& fine, Index weights, std::int64_t most) {
+    for (;;) {
+      if (std::optional<Transfer> down = by(p, fine, weights == 1 ? INT64_MAX : most)) return std::move(*down);
+      weights = weights > 0 ? weights / 2 : Settings().max_weights;
+      p = multiply(p, redistribution(*p.columns, p.columns->starts(), 1), weights);
+    }
   }
 
   DistributedCsr p, r;
@@ -96,7 +104,7 @@ void Multigrid::build(Grid grid, Hints hints) {
     } else {
       estimate(level, grid);
       cut_short_ = at_limit;
-      if (!at_limit) down = coarsen(grid, hints);
+      if (!at_limit) down = settings_.coarsening == Coarsening::classical ? split(grid, hints) : aggregate(grid, hints);
       ++smoothed;
     }
     store(level, grid, !gathers && !is_small);
@@ -107,52 +115,49 @@ void Multigrid::build(Grid grid, Hints hints) {
   }
 }
 
-// Nothing if no coarser grid would help: then no points are coupled strongly, or too few. On a graph whose neighbourhoods
-// grow fast the coarse matrix fills in, so interpolations are made ever sparser. With one weight a row it cannot.
-std::optional<Multigrid::Transfer> Multigrid::coarsen_once(const Grid& grid, Settings settings, Hints& hints) const {
-  const bool classical = settings.coarsening == Coarsening::classical;
-  const std::int64_t most = most_nonzeros_below(grid);
-  for (;;) {
-    Hints coarse = hints;
-    DistributedCsr p = classical ? classical_interpolation(grid, settings, coarse)
-                                 : aggregated_interpolation(grid, settings, levels_.back().largest, coarse);
-    if (!shrinks(grid, p)) return std::nullopt;
-    const bool sparsest = classical ? settings.max_weights == 1 : settings.smoothing_steps == 0;
-    if (std::optional<Transfer> down = Transfer::by(std::move(p), grid, sparsest ? INT64_MAX : most)) {
-      hints = coarse;
-      return down;
-    }
-    settings.max_weights = fewer_weights(settings.max_weights);
-    --settings.smoothing_steps;
-  }
-}
-
-// An aggressive level coarsens twice, and drops the grid in between.
-std::optional<Multigrid::Transfer> Multigrid::coarsen(const Grid& grid, Hints& hints) {
-  std::optional<Transfer> down = coarsen_once(grid, settings_, hints);
-  if (!down || settings_.coarsening != Coarsening::classical || down->coarse.all_rows() <= settings_.coarse_rows)
-    return down;
-  const auto above = std::count_if(levels_.begin(), levels_.end(), [](const Level& l) { return !l.omega.empty(); });
-  const double share = static_cast<double>(down->coarse.all_nonzeros()) / static_cast<double>(grid.all_nonzeros());
-  if (settings_.aggressive_levels >= 0 ? above >= settings_.aggressive_levels : share <= settings_.aggressive_above)
-    return down;
-
-  down->r = {};
-  Hints coarser = hints;
-  const DistributedCsr second = classical_interpolation(down->coarse, settings_, coarser);
-  levels_.back().is_aggressive = shrinks(down->coarse, second);
-  const DistributedCsr first = std::move(down->p);
-  down.reset();
-  if (!levels_.back().is_aggressive) return Transfer::by(first, grid);
-  hints = coarser;
-  const std::int64_t most = most_nonzeros_below(grid) / 2;
-  for (Index weights = settings_.max_weights; !down; weights = fewer_weights(weights)) {
-    down = Transfer::by(multiply(first, second, weights > 0 ? weights : kMaxIndex, settings_.truncation), grid, weights == 1 ? INT64_MAX : most);
+std::optional<Multigrid::Transfer> Multigrid::aggregate(const Grid& grid, Hints& hints) const {
+  // Coarse nodes with more unknowns than fine ones have larger blocks.
+  const std::int64_t most = (hints.modes > grid.block_size() ? 3 : 1) * fair_nonzeros(grid);
+  const Hints fine = hints;
+  std::optional<Transfer> down;
+  // Without smoothing the coarse matrix cannot fill in.
+  for (Settings settings = settings_; !down; --settings.smoothing_steps) {
+    hints = fine;
+    DistributedCsr p = aggregated_interpolation(grid, settings, levels_.back().largest, hints);
+    if (!shrinks(grid, p)) break;
+    down = Transfer::by(std::move(p), grid, settings.smoothing_steps == 0 ? INT64_MAX : most);
   }
   return down;
 }
 
-void Multigrid::estimate(Level& level, const Grid& grid) const { level.largest = estimates_ ? largest_eigenvalue(grid) : 1; }
+std::optional<Multigrid::Transfer> Multigrid::split(const Grid& grid, Hints& hints) {
+  const Index weights = settings_.max_weights;
+  const std::int64_t fair = fair_nonzeros(grid);
+  DistributedCsr p = classical_interpolation(grid, settings_, hints);
+  if (!shrinks(grid, p)) return std::nullopt;
+  std::optional<Transfer> down = Transfer::sparse_enough(std::move(p), grid, weights, 2 * fair);
+  const auto above = std::count_if(levels_.begin(), levels_.end(), [](const Level& l) { return !l.omega.empty(); });
+  const double share = static_cast<double>(down->coarse.all_nonzeros()) / static_cast<double>(grid.all_nonzeros());
+  const bool wanted =
+      settings_.aggressive_levels >= 0 ? above < settings_.aggressive_levels : share > settings_.aggressive_above;
+  if (!wanted || down->coarse.all_rows() <= settings_.coarse_rows) return down;
+
+  // An aggressive level coarsens twice, and drops the grid in between.
+  down->r = {};
+  Hints coarser = hints;
+  DistributedCsr second = classical_interpolation(down->coarse, settings_, coarser);
+  levels_.back().is_aggressive = shrinks(down->coarse, second);
+  p = std::move(down->p);
+  down.reset();
+  if (!levels_.back().is_aggressive) return Transfer::by(std::move(p), grid);
+  hints = coarser;
+  p = multiply(p, std::exchange(second, {}), weights > 0 ? weights : kMaxIndex, settings_.truncation);
+  return Transfer::sparse_enough(std::move(p), grid, weights, fair);
+}
+
+void Multigrid::estimate(Level& level, const Grid& grid) const {
+  level.largest = estimates_ ? largest_eigenvalue(grid) : 1;
+}
 
 // A W-cycle takes residuals of smooth vectors on its coarse levels, in which single precision would lose what counts.
 void Multigrid::store(Level& level, Grid& grid, bool smooths) const {
@@ -162,7 +167,7 @@ void Multigrid::store(Level& level, Grid& grid, bool smooths) const {
   level.omega = smoothing_steps(settings_.smoother, settings_.sweeps, level.largest);
   level.weight = std::move(grid.weight);
   for_items(level.a->columns()->device(), level.a->pattern().rows,
-            SolveFixedRows{level.omega.front(), grid.diagonal.data(), level.weight.data()});
+            SolveFixedRows{level.omega.front(), grid.diagonal->data(), level.weight.data()});
 }
 
 bool Multigrid::refresh(SharedValues values) {
@@ -178,7 +183,8 @@ bool Multigrid::refresh(SharedValues values) {
     patterns.push_back(level.a->pattern());
     level.a.reset();
     level.adjoint.reset();
-    for (Buffer<Scalar>* vector : {&level.weight, &level.adjoint_weight, &level.b, &level.x, &level.other_x}) *vector = {};
+    for (Buffer<Scalar>* vector : {&level.weight, &level.adjoint_weight, &level.b, &level.x, &level.other_x})
+      *vector = {};
   }
   std::optional<Grid> grid(std::in_place, std::move(a));
   for (std::size_t l = 0; l < levels_.size(); ++l) {
@@ -188,8 +194,11 @@ bool Multigrid::refresh(SharedValues values) {
     if (level.inverse) level.inverse.emplace(inverse(*grid), false);
     std::optional<Grid> coarse;
     if (level.p) {
-      const DistributedCsr r = level.r->matrix();
-      DistributedCsr product = multiply_into(patterns[l + 1], r, grid->a, level.p->matrix());
+      const DistributedCsr r = std::exchange(level.r, std::nullopt)->matrix();
+      DistributedCsr p = std::exchange(level.p, std::nullopt)->matrix();
+      DistributedCsr product = multiply_into(patterns[l + 1], r, grid->a, p);
+      level.p.emplace(std::exchange(p, {}), settings_.single_precision);
+      level.r.emplace(r, settings_.single_precision);
       coarse.emplace(std::move(product), *grid, r);
     }
     store(level, *grid, smooths);

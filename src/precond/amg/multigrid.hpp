@@ -51,8 +51,9 @@ class Multigrid {
   struct Transfer;
 
   void build(Grid grid, Hints hints);
-  std::optional<Transfer> coarsen(const Grid& grid, Hints& hints);
-  std::optional<Transfer> coarsen_once(const Grid& grid, Settings settings, Hints& hints) const;
+  // Nothing if no coarser grid would help: then no points are coupled strongly, or too few.
+  std::optional<Transfer> aggregate(const Grid& grid, Hints& hints) const;
+  std::optional<Transfer> split(const Grid& grid, Hints& hints);
   void estimate(Level& level, const Grid& grid) const;
   void store(Level& level, Grid& grid, bool smooths) const;
   void make_vectors();

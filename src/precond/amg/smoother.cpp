@@ -43,8 +43,9 @@ Real largest_eigenvalue(const Grid& grid) {
   const auto combine = [&](const Buffer<Scalar>& y, const Scalar* base, Real omega, const Scalar* weight, Scalar* b) {
     a.update_rows({nullptr, 1, b, nullptr, y.data(), base, omega, weight});
   };
-  for_items(device, rows,
-            RandomResidual{grid.nodes().first() * grid.block_size(), grid.weight.data(), grid.diagonal.data(), r.data()});
+  for_items(
+      device, rows,
+      RandomResidual{grid.nodes().first() * grid.block_size(), grid.weight.data(), grid.diagonal->data(), r.data()});
   std::vector<Real> diagonal;
   std::vector<Real> squares_beside;
   Real first_rz = 0;
@@ -91,17 +92,16 @@ DistributedCsr inverse(const Grid& grid) {
   Buffer<Scalar> values(device, column.size());
   Buffer<Scalar> next(device, column.size());
   for_items(device, entries,
-            SpreadDense{grid.a.local.view(), grid.diagonal.data(), row_start.data(), column.data(), values.data()});
+            SpreadDense{grid.a.local.view(), grid.diagonal->data(), row_start.data(), column.data(), values.data()});
   for (Index pivot = 0; pivot < size; ++pivot) {
     for_items(device, entries,
-              EliminatePivot{size, pivot, grid.terms.data(), grid.diagonal.data(), grid.weight.data(), values.data(),
+              EliminatePivot{size, pivot, grid.terms->data(), grid.diagonal->data(), grid.weight.data(), values.data(),
                              next.data()});
     std::swap(values, next);
   }
-  const Index block = grid.block_size();
-  return {{{size, size, entries, shared(std::move(row_start)), shared(std::move(column)), block, block},
-           shared(std::move(values))},
-          grid.a.columns};
+  Csr dense = csr_of(size, std::move(row_start), std::move(column), std::move(values));
+  dense.pattern.block_size = dense.pattern.column_block_size = grid.block_size();
+  return {dense, grid.a.columns};
 }
 
 }  // namespace graft::amg

@@ -5,12 +5,21 @@
 #include "sparse/rows.hpp"
 
 namespace graft::amg {
+namespace {
+
+// A large matrix is read fastest with many entries for each lane, and a small one with many lanes.
+int product_lanes(const CsrPattern& pattern) {
+  constexpr double kLanesAtOnce = 1 << 18;
+  return lanes_for(mean_length(pattern.view()) / std::clamp(pattern.nonzeros / kLanesAtOnce, 2.0, 12.0));
+}
+
+}  // namespace
 
 StoredMatrix::StoredMatrix(const DistributedCsr& matrix, bool single_precision)
     : pattern_(matrix.local.pattern),
       columns_(matrix.columns),
       full_(matrix.local.values),
-      lanes_(lanes_for(mean_length(pattern_.view()) / (getenv("T_EL") ? atof(getenv("T_EL")) : 4))) {
+      lanes_(product_lanes(pattern_)) {
   if (single_precision && GRAFT_SINGLE == 0) narrow();
   cut_pieces();
 }
@@ -18,7 +27,8 @@ StoredMatrix::StoredMatrix(const DistributedCsr& matrix, bool single_precision)
 void StoredMatrix::narrow() {
   const Index count = pattern_.nonzeros;
   const auto ends = Buffer<Index>::filled(device(), 2, kMaxIndex);
-  for_teams(device(), ceil_div(count, FindExponents::kRun), kMostLanes, FindExponents{full_->data(), count, ends.data()});
+  for_teams(device(), ceil_div(count, FindExponents::kRun), kMostLanes,
+            FindExponents{full_->data(), count, ends.data()});
   const std::vector<Index> found = ends.fetch();
   const Index lowest = found[0] == kMaxIndex ? 0 : found[0];
   const Index highest = found[1] == kMaxIndex ? 0 : -found[1];
@@ -74,7 +84,8 @@ Index StoredMatrix::changed_rows(const SharedValues& values) const {
   const Buffer<Index> changed = zeroed<Index>(device());
   const auto compare = [&](const auto* old) {
     using Old = std::decay_t<decltype(*old)>;
-    for_teams(device(), pattern_.rows, lanes_, CountChangedRows<Old>{pattern_.view(values->data()), old, changed.data()});
+    for_teams(device(), pattern_.rows, lanes_,
+              CountChangedRows<Old>{pattern_.view(values->data()), old, changed.data()});
   };
   full_ ? compare(full_->data()) : compare(single_.data());
   return changed.fetch(0);
