@@ -19,7 +19,8 @@ Job solve_job(const Csr& csr);
 Job reassembly_job(const Csr& csr, const std::string& workload, PetscInt n);
 
 // With graftamg or hypre: a first solve, and one with new values. Throws if either misses the tolerance.
-void time_solution(const Csr& csr, const std::string& workload, PetscInt n, const std::string& preconditioner, Record& record);
+void time_solution(const Csr& csr, const std::string& workload, PetscInt n, const std::string& preconditioner,
+                   Record& record);
 
 // Graft's format for the matrix and its bytes a nonzero.
 void record_format(const Contender& contender, Mat matrix, Record& record);

@@ -48,7 +48,9 @@ Point Mesh::position(const Site& site) const {
 // Each has an edge along one axis between sites of one kind, and across it an edge between two of the other.
 template <class Visit>
 void Mesh::for_tetrahedra(const Site& site, Visit visit) const {
-  const auto outside = [&](const Site& s) { return std::min({s[0], s[1], s[2]}) < 0 || std::max({s[0], s[1], s[2]}) > 2 * n_; };
+  const auto outside = [&](const Site& s) {
+    return std::min({s[0], s[1], s[2]}) < 0 || std::max({s[0], s[1], s[2]}) > 2 * n_;
+  };
   for (int k = 0; k < 24; ++k) {
     const int along = k % 3;
     const int across = (along + 1 + k / 3 % 2) % 3;
@@ -74,7 +76,8 @@ Mesh::Mesh(PetscInt n, PetscInt unknowns, std::uint64_t seed)
   };
   reach({1, 1, 1});
   for (PetscInt next = 0; next < nodes(); ++next) {
-    for_tetrahedra(Site(sites_[next]), [&](const auto& vertices) { std::for_each(vertices.begin(), vertices.end(), reach); });
+    for_tetrahedra(Site(sites_[next]),
+                   [&](const auto& vertices) { std::for_each(vertices.begin(), vertices.end(), reach); });
   }
 }
 
@@ -85,7 +88,8 @@ std::vector<std::pair<PetscInt, double>> Mesh::entries(PetscInt row) const {
   sums.reserve(15 * unknowns_);
   for_tetrahedra(sites_[row / unknowns_], [&](const std::array<Site, 4>& at) {
     const std::array<Point, 4> slope = slopes_of({position(at[0]), position(at[1]), position(at[2]), position(at[3])});
-    const double material = seed_ == 0 ? 1 : 0.5 + uniform(place(at[0]) + place(at[1]) + place(at[2]) + place(at[3]), 0, seed_);
+    const double material =
+        seed_ == 0 ? 1 : 0.5 + uniform(place(at[0]) + place(at[1]) + place(at[2]) + place(at[3]), 0, seed_);
     for (int v = 0; v < 4; ++v) {
       const PetscInt node = node_at_[place(at[v])];
       for (PetscInt b = 0; b < unknowns_ && node >= 0; ++b) {

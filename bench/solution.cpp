@@ -77,7 +77,8 @@ class Solution {
   void require_tolerance() const {
     const Owned<Vec> r = stock_.vector(std::vector<PetscScalar>(entries_of(b_.get()).size()));
     check(MatResidual(host_.get(), b_.get(), x_.get(), r.get()));
-    if (!(two_norm(r.get()) <= 2 * kTolerance * two_norm(b_.get()))) throw std::runtime_error("it missed the tolerance");
+    if (!(two_norm(r.get()) <= 2 * kTolerance * two_norm(b_.get())))
+      throw std::runtime_error("it missed the tolerance");
   }
 
  private:

@@ -98,8 +98,9 @@ struct Conduction {
       const bool inside = step == 0 || row / std::abs(step) % n != (step < 0 ? 0 : n - 1);
       const PetscInt column = inside ? row + step : row;
       const double conductance = step == 0 ? 0
-                                 : layered ? (0.5 + symmetric_uniform(row, column, seed)) * (std::abs(step) > n ? 1 : 1e-3)
-                                           : 2 / (1 / block_value(row) + 1 / block_value(column));
+                                 : layered
+                                     ? (0.5 + symmetric_uniform(row, column, seed)) * (std::abs(step) > n ? 1 : 1e-3)
+                                     : 2 / (1 / block_value(row) + 1 / block_value(column));
       if (inside) entry(column, -conductance);
       diagonal += conductance;
     }
@@ -285,7 +286,8 @@ Csr make_workload(const std::string& name, PetscInt n, std::uint64_t seed) {
     const PowerLaw family{checked_index(nodes, "rows")};
     return generate(family, family.size, 1);
   }
-  if (name == "layers" || name == "jumps") return generate(Conduction{n, seed, name == "layers"}, checked_index(nodes, "rows"), 1);
+  if (name == "layers" || name == "jumps")
+    return generate(Conduction{n, seed, name == "layers"}, checked_index(nodes, "rows"), 1);
   if (name == "tets" || name == "elasticity") return generate_on_mesh(n, name == "tets" ? 1 : 3, seed);
   Grid grid = grid_family(name);
   grid.n = n;

@@ -63,17 +63,17 @@ TEST_CASE_METHOD(StandingIn, "A small matrix gets the method that was asked for"
 
 TEST_CASE_METHOD(StandingIn, "Requests are served within other preconditioners", "[amg][device][redirects]") {
   problem = truss(24, 5);
+  const ScopedSetting smaller("-graft_amg_rows", "20", "200");
   for (const std::string& request : requests()) {
     const std::vector<std::pair<PCType, Options>> places{
         {PCBJACOBI, {{"-sub_pc_type", request}}},
         {PCFIELDSPLIT, {{"-fieldsplit_pc_type", request}}},
         {PCASM, {{"-sub_pc_type", request}}},
         {PCKSP, {{"-ksp_pc_type", request}, {"-ksp_ksp_max_it", "3"}}},
-        {PCGAMG, {{"-pc_mg_levels", "2"}, {"-mg_coarse_pc_type", request}, {"-graft_amg_rows", "20"}}}};
+        {PCGAMG, {{"-pc_mg_levels", "2"}, {"-mg_coarse_pc_type", request}}}};
     for (const auto& [outer, options] : thinned(places, 2)) {
       CAPTURE(request, std::string(outer));
       const auto given = scoped(options);
-      OK(GraftRegister());
       const AmgSystem system = asking_for(outer, KSPFGMRES);
       iterations_of(system);
       CHECK(system.is_served());

@@ -7,7 +7,8 @@ from dolfinx.fem.petsc import LinearProblem
 from mpi4py import MPI
 from petsc4py import PETSc
 
-n = PETSc.Options().getInt("n", 96)
+options = PETSc.Options()
+n = options.getInt("n", 96)
 square = mesh.create_unit_square(MPI.COMM_WORLD, n, n)
 V = fem.FunctionSpace(square, ("Lagrange", 1))
 walls = fem.locate_dofs_geometrical(V, lambda x: np.isclose(x[0], 0) | np.isclose(x[0], 1))
@@ -18,7 +19,11 @@ problem = LinearProblem(
     ufl.inner(ufl.grad(u), ufl.grad(v)) * ufl.dx,
     ufl.inner(source, v) * ufl.dx,
     bcs=[fem.dirichletbc(PETSc.ScalarType(0), walls, V)],
-    petsc_options={"ksp_type": "cg", "pc_type": "jacobi", "ksp_rtol": PETSc.Options().getReal("ksp_rtol", 1e-8)},
+    petsc_options={
+        "ksp_type": "cg",
+        "pc_type": options.getString("pc_type", "jacobi"),
+        "ksp_rtol": options.getReal("ksp_rtol", 1e-8),
+    },
 )
 solution = problem.solve()
 

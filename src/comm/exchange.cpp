@@ -62,7 +62,8 @@ Scalar* Transfer::buffer(Memory memory, const Mail& mail) {
   const std::size_t size = static_cast<std::size_t>(route_.out.size()) + static_cast<std::size_t>(route_.in.size());
   if (lane_.size < size) lane_ = {size, {}, {}, false, {}};
   if (memory == Memory::host && !lane_.pinned) lane_.pinned = allocate_pinned<Scalar>(device(), lane_.size);
-  if (memory == Memory::device && lane_.on_device.size() == 0) lane_.on_device = Buffer<Scalar>(device(), lane_.size, Reuse::likely);
+  if (memory == Memory::device && lane_.on_device.size() == 0)
+    lane_.on_device = Buffer<Scalar>(device(), lane_.size, Reuse::likely);
   Scalar* start = memory == Memory::host ? lane_.pinned.get() : lane_.on_device.data();
   return &mail == &route_.in ? start + route_.out.size() : start;
 }

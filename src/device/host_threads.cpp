@@ -10,7 +10,7 @@
 namespace graft {
 namespace {
 
-constexpr int kMostThreads = 6;  // enough to fill the bus
+constexpr int kMostThreads = 10;  // enough to fill the bus
 constexpr std::size_t kPieceBytes = std::size_t{256} << 10U;
 constexpr std::size_t kFewPieces = 8;
 

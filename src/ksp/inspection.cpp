@@ -80,7 +80,8 @@ std::string against_inner_options(PC pc) {
   for (const auto& [name, value] : options_for(header(pc))) {
     const bool fits = name.rfind(inner_prefix, 0) == 0 && name.size() >= end.size() &&
                       name.compare(name.size() - end.size(), end.size(), end) == 0;
-    if (!fits || name.find("mg_coarse_") != std::string::npos || (value == PCHYPRE && may_stand_in_within(pc))) continue;
+    if (!fits || name.find("mg_coarse_") != std::string::npos || (value == PCHYPRE && may_stand_in_within(pc)))
+      continue;
     std::string obstacle = against_type(value);
     if (!obstacle.empty()) return std::string("-").append(prefix_of(pc)).append(name).append(": ").append(obstacle);
   }

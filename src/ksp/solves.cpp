@@ -113,10 +113,14 @@ class MethodRun {
   }
 
   void note_solve(const Supervision& supervision) const {
-    if (!method_ || !keeps_journal() || (nested_ && verdict_.way != Way::adopt && !supervision.was_served()) || rank_in(comm_of(ksp_)) != 0) return;
+    if (!method_ || !keeps_journal() || (nested_ && verdict_.way != Way::adopt && !supervision.was_served()) ||
+        rank_in(comm_of(ksp_)) != 0)
+      return;
     Mat A = ksp_->pc->mat;
     const char* between = verdict_.reason.empty() || supervision.trouble().empty() ? "" : "; ";
-    journal().add(SolveKind{prefix_of(ksp_), type_name(ksp_), type_name(ksp_->pc), type_name(A), A->rmap->N, where(supervision.was_served()), verdict_.reason + between + supervision.trouble(), supervision.was_served() ? PCGRAFTAMG : ""},
+    journal().add(SolveKind{prefix_of(ksp_), type_name(ksp_), type_name(ksp_->pc), type_name(A), A->rmap->N,
+                            where(supervision.was_served()), verdict_.reason + between + supervision.trouble(),
+                            supervision.was_served() ? PCGRAFTAMG : ""},
                   {1, ksp_->its});
   }
 

@@ -62,9 +62,10 @@ std::string against_size(Mat A, bool cycles_on_device) {
   // A named matrix multiplies on the device in any case.
   if (is_named(A)) return {};
   const auto too_small = [&](long fewest) {
-    return cycles_on_device || A->rmap->N / size_of(comm_of(A)) >= fewest ? ""
-                                                      : "it is too small to gain, with fewer than " +
-                                                            std::to_string(fewest) + " rows a rank (-graft_adopt_rows)";
+    return cycles_on_device || A->rmap->N / size_of(comm_of(A)) >= fewest
+               ? ""
+               : "it is too small to gain, with fewer than " + std::to_string(fewest) +
+                     " rows a rank (-graft_adopt_rows)";
   };
   if (std::string obstacle = too_small(options().adopt_rows); !obstacle.empty()) return obstacle;
   const bool has_gpu = start_devices(comm_of(A));

@@ -30,7 +30,8 @@ Halo& current_halo(Mat A, const Blocks& blocks) {
 }
 
 Scalar* values_of(Halo& halo) {
-  if (halo.values.size() != halo.columns.size()) halo.values = Buffer<Scalar>(device(), halo.columns.size(), Reuse::likely);
+  if (halo.values.size() != halo.columns.size())
+    halo.values = Buffer<Scalar>(device(), halo.columns.size(), Reuse::likely);
   return halo.values.data();
 }
 

@@ -37,7 +37,8 @@ inline constexpr std::array<Redirects, 12> kRedirects{{
     {" PetscObjectBaseTypeCompare PetscObjectBaseTypeCompareAny MatSetType VecSetFromOptions ", Callers::application,
      "stock types and Graft's do not pass for each other in the program's tests and changes of type"},
     {" PCMGGetSmoother PCMGGetSmootherUp PCMGGetSmootherDown PCMGGetCoarseSolve PCMGGetInterpolation PCMGGetRestriction"
-     " PCMGGetInjection PCMGGetRScale PCMGGetGridComplexity PCMGSetCycleType PCMGSetCycleTypeOnLevel PCMGSetNumberSmooth"
+     " PCMGGetInjection PCMGGetRScale PCMGGetGridComplexity PCMGSetCycleType PCMGSetCycleTypeOnLevel "
+     "PCMGSetNumberSmooth"
      " PCMGSetDistinctSmoothUp PCMGSetOperators PCMGSetInterpolation PCMGSetRestriction PCMGSetResidual ",
      Callers::all, "graftamg does not stand in for GAMG where the program's calls of PCMG would be missed"},
     {" VecScatterBegin VecScatterEnd ", Callers::all,

@@ -49,8 +49,10 @@ PetscErrorCode query(Raw& raw) {
                              raw.adopt, &raw.adopt, nullptr));
   PetscCall(PetscOptionsInt("-graft_adopt_rows", "The fewest rows a rank to adopt; -1 for 2000 on a GPU, else 0",
                             nullptr, raw.adopt_rows, &raw.adopt_rows, nullptr));
-  PetscCall(PetscOptionsBool("-graft_amg", "Serve requests for gamg and boomeramg with graftamg", nullptr, raw.amg, &raw.amg, nullptr));
-  PetscCall(PetscOptionsInt("-graft_amg_rows", "The fewest global rows for which it does", nullptr, raw.amg_rows, &raw.amg_rows, nullptr));
+  PetscCall(PetscOptionsBool("-graft_amg", "Serve requests for gamg and boomeramg with graftamg", nullptr, raw.amg,
+                             &raw.amg, nullptr));
+  PetscCall(PetscOptionsInt("-graft_amg_rows", "The fewest global rows for which it does", nullptr, raw.amg_rows,
+                            &raw.amg_rows, nullptr));
   PetscCall(PetscOptionsBool("-graft_default_types", "Let objects of PETSc's default types count as Graft's", nullptr,
                              raw.default_types, &raw.default_types, nullptr));
   PetscCall(PetscOptionsBool("-graft_require_device", "Make an iterative solve that is left alone an error", nullptr,

@@ -155,9 +155,10 @@ void json_array(std::ostream& text, const char* key, const Entries& entries, Des
 void json_details(std::ostream& text, const Summary& summary) {
   json_array(text, "solves", summary.journal.solves, [](const SolveKind& kind, const SolveTally& tally) {
     return std::vector{
-        field("prefix", kind.prefix), field("ksp", kind.method),     field("pc", kind.preconditioner),
-        field("matrix", kind.matrix), field("rows", kind.rows),      field("where", kind.where),
-        field("reason", kind.reason), field("solves", tally.solves), field("iterations", tally.iterations), field("served_by", kind.served_by)};
+        field("prefix", kind.prefix),      field("ksp", kind.method),     field("pc", kind.preconditioner),
+        field("matrix", kind.matrix),      field("rows", kind.rows),      field("where", kind.where),
+        field("reason", kind.reason),      field("solves", tally.solves), field("iterations", tally.iterations),
+        field("served_by", kind.served_by)};
   });
   json_array(text, "operators", summary.journal.operators, [](const OperatorKind& kind, const OperatorTally& tally) {
     return std::vector{field("rows", kind.rows),       field("columns", kind.columns), field("nonzeros", kind.nonzeros),

@@ -1,5 +1,5 @@
-// Sparse matrices whose rows are spread over ranks. All calls are collective, and only rows that another rank needs pass
-// through the host. On one rank they are the plain operations.
+// Sparse matrices whose rows are spread over ranks. All calls are collective, and only rows that another rank needs
+// pass through the host. On one rank they are the plain operations.
 #pragma once
 
 #include "sparse/csr.hpp"
@@ -32,8 +32,10 @@ DistributedCsr adjoint(const DistributedCsr& a, const Nodes::Starts& rows);
 
 // As those of product.hpp.
 DistributedCsr multiply(const DistributedCsr& a, const DistributedCsr& b, Index most = kMaxIndex, Real drop = 0);
-std::optional<DistributedCsr> multiply_within(std::int64_t most, const DistributedCsr& r, const DistributedCsr& a, const DistributedCsr& p);
-DistributedCsr multiply_into(const CsrPattern& pattern, const DistributedCsr& r, const DistributedCsr& a, const DistributedCsr& p);
+std::optional<DistributedCsr> multiply_within(std::int64_t most, const DistributedCsr& r, const DistributedCsr& a,
+                                              const DistributedCsr& p);
+DistributedCsr multiply_into(const CsrPattern& pattern, const DistributedCsr& r, const DistributedCsr& a,
+                             const DistributedCsr& p);
 
 // The identity, from the ranks that own the nodes in `columns` to those that own them in `rows`.
 DistributedCsr redistribution(const Nodes& columns, const Nodes::Starts& rows, Index block_size);

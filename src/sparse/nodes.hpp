@@ -44,7 +44,8 @@ class Nodes {
     ranks_->look_for_failures();
     unpack(pass(std::move(sent), bytes), records, bytes);
   }
-  // Its steps, for a caller that goes on after a failure. The second is between neighbours, and takes nothing for zeros.
+  // Its steps, for a caller that goes on after a failure. The second is between neighbours, and takes nothing for
+  // zeros.
   std::vector<char> pack(const void* records, std::size_t bytes) const;
   std::vector<char> pass(std::vector<char> sent, std::size_t bytes) const;
   void unpack(const std::vector<char>& received, void* records, std::size_t bytes) const;
@@ -66,7 +67,7 @@ class Nodes {
   Starts starts_;
   std::vector<std::int64_t> ghosts_;
   std::unordered_map<std::int64_t, Index> ghost_of_;
-  Lists readers_, owners_;                    // the second counts from the first ghost
+  Lists readers_, owners_;                     // the second counts from the first ghost
   std::shared_ptr<const Buffer<Index>> read_;  // all of readers_
 };
 

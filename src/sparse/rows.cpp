@@ -70,21 +70,38 @@ void RowBuilder::fit_room(const Launcher& launch) {
   room_ = room_for(enough(found[0]), enough(found[1]));
 }
 
-void RowBuilder::run_until_fit(const Launcher& launch, const RowOutput& output, bool with_values) const {
-  constexpr std::int64_t kGrowth = 3;
-  Pass pass{{}, rows_, 0, room_, output, nullptr};
-  for (Buffer<Index> waiting; pass.count > 0;) {
-    Buffer<Index> unfit(*device_, static_cast<std::size_t>(pass.count) + 1);
-    device_->for_each(1, Fill<Index>{unfit.data(), 0});
-    pass.unfit = unfit.data();
+void RowBuilder::run_passes(const Launcher& launch, const RowOutput& output, bool with_values) const {
+  const auto run_on = [&](const Retry* retry, Index* unfit) {
+    Pass pass{{}, rows_, 0, room_, output, unfit};
+    if (retry != nullptr) {
+      pass = {
+          Places::listed(retry->rows.data()), static_cast<Index>(retry->rows.size()), 0, retry->room, output, unfit};
+    }
     pass.room.has_values = with_values;
     pass.lanes = lanes_of(pass);
-    launch(pass);
-    pass.count = unfit.fetch(0);
-    waiting = std::move(unfit);
-    pass.rows = Places::listed(waiting.data() + 1);
-    if (pass.count > 0) pass.room = room_for(kGrowth * pass.room.slots, kGrowth * pass.room.intermediate_slots);
+    if (pass.count > 0) launch(pass);
+  };
+  if (retries_) {
+    run_on(nullptr, nullptr);
+    for (const Retry& retry : *retries_) run_on(&retry, nullptr);
+    return;
   }
+  constexpr std::int64_t kGrowth = 3;
+  std::vector<Retry> retries;
+  for (auto count = static_cast<std::size_t>(rows_); count > 0;) {
+    const Retry* last = retries.empty() ? nullptr : &retries.back();
+    const Buffer<Index> unfit(*device_, count + 1);
+    device_->for_each(1, Fill<Index>{unfit.data(), 0});
+    run_on(last, unfit.data());
+    count = static_cast<std::size_t>(unfit.fetch(0));
+    if (count == 0) break;
+    const RowRoom& tried = last != nullptr ? last->room : room_;
+    const RowRoom larger = room_for(kGrowth * tried.slots, kGrowth * tried.intermediate_slots);
+    Buffer<Index> rows(*device_, count);
+    device_->copy(rows.data(), unfit.data() + 1, rows.bytes(), Direction::within_device);
+    retries.push_back({std::move(rows), larger});
+  }
+  retries_ = std::move(retries);
 }
 
 Csr join_rows(Device& device, Index rows, Index columns, const RowChoice& first, const RowChoice& second) {

@@ -41,7 +41,7 @@ Csr count_and_write(Device& device, Index rows, Index columns, Run run) {
 inline double mean_length(const CsrView& matrix) { return matrix.nonzeros / greatest(1.0, 1.0 * matrix.rows); }
 
 // No row's length is known beforehand. So all rows get the room that most need, going by a sample, and those that do
-// not fit are tried again with more.
+// not fit are tried again with more. The first run finds which those are, so later ones need not wait for the device.
 class RowBuilder {
  public:
   // A row adds up about `terms` terms. A recipe without an intermediate row has no `intermediate_columns`.
@@ -93,6 +93,12 @@ class RowBuilder {
   };
   using Launcher = std::function<void(const Pass&)>;
 
+  // Rows that did not fit the room before, and the room that they got next.
+  struct Retry {
+    Buffer<Index> rows;
+    RowRoom room;
+  };
+
   RowBuilder(Device& device, Index rows, Index columns, double terms, Index intermediate_columns);
 
   template <class Recipe>
@@ -105,18 +111,19 @@ class RowBuilder {
 
   template <class Recipe>
   void run(const Recipe& recipe, const RowOutput& output) const {
-    run_until_fit(launcher(recipe), output, output.value != nullptr || recipe.needs_values());
+    run_passes(launcher(recipe), output, output.value != nullptr || recipe.needs_values());
   }
 
   int lanes_of(const Pass& pass) const;
   void fit_room(const Launcher& launch);
   RowRoom room_for(std::int64_t slots, std::int64_t intermediate_slots) const;
-  void run_until_fit(const Launcher& launch, const RowOutput& output, bool with_values) const;
+  void run_passes(const Launcher& launch, const RowOutput& output, bool with_values) const;
 
   Device* device_;
   Index rows_, columns_, intermediate_columns_;
   double terms_;
   RowRoom room_;
+  mutable std::optional<std::vector<Retry>> retries_;
 };
 
 // Row i has the entries of the first choice's row i, and then those of the second's.

@@ -43,6 +43,13 @@ class Workloads(InFolder):
                 if family in stencils:
                     self.assertEqual(plain["nonzeros"], stencils[family])
 
+    def test_multigrid_problems_are_the_same_on_any_number_of_ranks(self):
+        for family in ("layers", "jumps", "tets", "elasticity"):
+            with self.subTest(family):
+                [one], [three] = describe(family, 6).records, describe(family, 6, ranks=3).records
+                self.assertEqual((one["rows"], one["nonzeros"]), (three["rows"], three["nonzeros"]))
+                self.assertEqual(one["longest_row"], {"tets": 15, "elasticity": 45}.get(family, 7))
+
     def test_powerlaw_has_a_heavy_tail_on_any_number_of_ranks(self):
         [one], [three] = describe("powerlaw", 20).records, describe("powerlaw", 20, ranks=3).records
         self.assertGreater(one["longest_row"], 10 * one["nonzeros"] / one["rows"])
@@ -69,6 +76,20 @@ class Runs(InFolder):
         self.assertEqual(status, 0, table)
         self.assertEqual(sum(ratio(results, case) is not None for case in results["cases"]), 5)
         self.assertEqual(self.bench("--report", str(self.folder / "results.json"))[1], table)
+
+    def test_time_to_solution_leads_the_tables(self):
+        status, table, results = self.bench("--jobs", "2", "--only", "^amg-|4elt")
+        self.assertEqual(status, 0, table)
+        self.assertLess(table.index("Time to solution"), table.index("One product"))
+        solutions = [case["types"] for case in results["cases"] if case["job"] == "solution"]
+        self.assertEqual(len(solutions), 6)
+        for types in solutions:
+            self.assertLess(types["graftamg"]["iterations"], 40)
+            self.assertTrue({"first_seconds", "skipped"} & types["hypre"].keys())
+
+    def test_a_solution_that_misses_the_tolerance_fails(self):
+        outcome = LAUNCHER.run(1, ["-bench_job", "solution", "-bench_n", "12", "-ksp_max_it", "1"])
+        self.assertIn("missed the tolerance", outcome.records[-1]["failed"])
 
     @unittest.skipUnless((BUILD / "lib/libbench_kokkos.so").exists(), "this build has no Kokkos Kernels")
     def test_kokkos_kernels_is_timed_beside_the_kokkos_back_end(self):

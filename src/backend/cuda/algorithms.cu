@@ -31,9 +31,7 @@ class Alternating {
 
   void bring_back(cudaStream_t stream) {
     if (arrays_.selector == 0) return;
-    check(cudaMemcpyAsync(arrays_.Alternate(), arrays_.Current(), bytes_, cudaMemcpyDeviceToDevice,
-                          stream),
-          "copy");
+    check(cudaMemcpyAsync(arrays_.Alternate(), arrays_.Current(), bytes_, cudaMemcpyDeviceToDevice, stream), "copy");
   }
 
  private:

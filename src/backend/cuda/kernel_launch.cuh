@@ -31,8 +31,8 @@ void launch_overlapped(const Grid& grid, std::size_t shared_bytes, const LaunchC
   cudaLaunchAttribute overlap{};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{grid.blocks, grid.threads, shared_bytes,
-                                  context.stream, &overlap,       context.overlaps_launches ? 1U : 0U};
+  const cudaLaunchConfig_t config{grid.blocks,    grid.threads, shared_bytes,
+                                  context.stream, &overlap,     context.overlaps_launches ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, Kernel, arguments...), "launch a kernel");
 }
 

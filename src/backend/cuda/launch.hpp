@@ -21,7 +21,7 @@ struct LaunchContext {
   cudaStream_t stream;
   int multiprocessors;
   std::size_t shared_bytes;  // the most that a block can have
-  bool overlaps_launches;  // whether a kernel can start while the one before it ends
+  bool overlaps_launches;    // whether a kernel can start while the one before it ends
   ReductionSpace space;
 };
 

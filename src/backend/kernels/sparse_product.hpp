@@ -82,7 +82,7 @@ struct BuildRows {
   Places rows;
   RowRoom room;
   RowOutput output;
-  Index* unfit;  // how many rows needed more room, and then those rows, in no set order
+  Index* unfit;  // how many rows needed more room, and then those rows, in no set order; null if they are known
 
   template <class Team>
   GRAFT_BODY void operator()(Index i, const Team& team) const {
@@ -92,7 +92,7 @@ struct BuildRows {
     recipe(row, team, sum, intermediate);
     const bool leads = team.lane() == 0;
     if (sum.overflowed() || intermediate.overflowed()) {
-      if (leads) unfit[1 + atomic_add(unfit, 1)] = row;
+      if (leads && unfit != nullptr) unfit[1 + atomic_add(unfit, 1)] = row;
     } else if (output.kind == RowOutput::Kind::sample) {
       if (leads) atomic_add(output.count, sum.untruncated_size());
       if (leads) atomic_add(output.count + 1, intermediate.untruncated_size());

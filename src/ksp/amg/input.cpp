@@ -20,7 +20,8 @@ MatNullSpace near_null_space_of(PC pc) {
   PetscObject field = nullptr;
   if (fields > 0) check(DMGetField(dm, 0, nullptr, &field));
   for (const char* name : {"nearnullspace", "nullspace"}) {
-    if (space == nullptr && field != nullptr) check(PetscObjectQuery(field, name, reinterpret_cast<PetscObject*>(&space)));
+    if (space == nullptr && field != nullptr)
+      check(PetscObjectQuery(field, name, reinterpret_cast<PetscObject*>(&space)));
   }
   return space;
 }
@@ -58,8 +59,8 @@ MultigridInput::MultigridInput(PC pc) : pc_(pc) {
   }
   if (!has_aij_arrays(A)) {
     if (A->ops->getrow == nullptr && !has_type(A, MATNEST) && !has_type(A, MATIS)) {
-      throw Error(Cause::unsupported,
-                  std::string("multigrid needs the matrix's entries, which the type ") + type_name(A) + " does not have");
+      throw Error(Cause::unsupported, std::string("multigrid needs the matrix's entries, which the type ") +
+                                          type_name(A) + " does not have");
     }
     check(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, converted_.out()));
     A = converted_;
@@ -115,21 +116,24 @@ amg::Hints MultigridInput::hints(const HostModes* given) const {
     if (given != nullptr) {
       device().upload(one.data(), given->values.data() + one.size() * m, one.bytes());
     } else {
-      if (vectors[m]->map->n != rows) throw Error(Cause::bad_size, "a near-null vector has not the matrix's local size");
+      if (vectors[m]->map->n != rows)
+        throw Error(Cause::bad_size, "a near-null vector has not the matrix's local size");
       const PetscScalar* values = nullptr;
       check(VecGetArrayRead(vectors[m], &values));
       const auto restore = [&](const PetscScalar** array) { (void)VecRestoreArrayRead(vectors[m], array); };
       const std::unique_ptr<const PetscScalar*, decltype(restore)> restorer(&values, restore);
       device().upload(one.data(), values, one.bytes());
     }
-    device().for_each(rows, MoveEntries{one.data(), {}, by_rows.data(), {modes - static_cast<Index>(count) + m, modes}});
+    device().for_each(rows,
+                      MoveEntries{one.data(), {}, by_rows.data(), {modes - static_cast<Index>(count) + m, modes}});
   }
   return {modes, shared(std::move(by_rows)), 1, nullptr};
 }
 
 std::pair<DistributedCsr, amg::Hints> MultigridInput::read(Ranks& ranks, const HostModes& given,
                                                            bool wants_modes) const {
-  const bool fits = !ranks.any(given.count == 0 || given.values.size() != static_cast<std::size_t>(inner_->rmap->n) * given.count);
+  const bool fits =
+      !ranks.any(given.count == 0 || given.values.size() != static_cast<std::size_t>(inner_->rmap->n) * given.count);
   const amg::Hints known = wants_modes ? hints(fits ? &given : nullptr) : amg::Hints();
   const std::vector<Index> modes = ranks.gather(known.modes);
   if (std::count(modes.begin(), modes.end(), modes[0]) != ranks.size()) {

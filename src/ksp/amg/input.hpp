@@ -30,7 +30,8 @@ class MultigridInput {
   std::uint64_t pattern_key() const;
   SharedValues values(Ranks& ranks) const;
 
-  // Unless the `given` modes fit the matrix, it takes the matrix's near-null space or that of a DM's first field, as GAMG does.
+  // Unless the `given` modes fit the matrix, it takes the matrix's near-null space or that of a DM's first field, as
+  // GAMG does.
   std::pair<DistributedCsr, amg::Hints> read(Ranks& ranks, const HostModes& given, bool wants_modes) const;
 
  private:

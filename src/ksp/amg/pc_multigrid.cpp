@@ -124,8 +124,8 @@ void PcMultigrid::view(PetscViewer viewer) const {
     rows += static_cast<double>(sizes_[l].rows) / greatest<double>(1, sizes_[0].rows);
     nonzeros += static_cast<double>(sizes_[l].nonzeros) / greatest<double>(1, sizes_[0].nonzeros);
   }
-  print(chosen.coarsening == amg::Coarsening::classical ? "classical" : "aggregation", " coarsening, levels=",
-        shown.size(), ", ", chosen.w_cycle ? "W" : "V", " cycle");
+  print(chosen.coarsening == amg::Coarsening::classical ? "classical" : "aggregation",
+        " coarsening, levels=", shown.size(), ", ", chosen.w_cycle ? "W" : "V", " cycle");
   print(chosen.smoother == amg::Smoother::chebyshev ? "chebyshev" : "l1jacobi", " smoother, sweeps=", chosen.sweeps);
   print("Complexity: grid = ", rows, ", operator = ", nonzeros);
   print("builds=", builds_, ", refreshes since the last=", refreshes_);
@@ -133,7 +133,9 @@ void PcMultigrid::view(PetscViewer viewer) const {
     const LevelSize& size = sizes_[shown[n]];
     const amg::Level& level = levels[shown[n]];
     print("level ", n, ": rows=", size.rows, ", nonzeros=", size.nonzeros, ", ranks=", size.ranks, ", ",
-          level.inverse ? "inverted" : size.is_single ? "single precision" : "full precision",
+          level.inverse    ? "inverted"
+          : size.is_single ? "single precision"
+                           : "full precision",
           level.is_aggressive ? ", aggressive" : "");
   }
 }

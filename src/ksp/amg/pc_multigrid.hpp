@@ -63,7 +63,7 @@ class PcMultigrid {
   std::uint64_t pattern_key_ = 0;
   bool outdated_ = false;
   int builds_ = 0;
-  int refreshes_ = 0;               // since the last build
+  int refreshes_ = 0;              // since the last build
   double iterations_a_digit_ = 0;  // in the first solve after it
 };
 

@@ -1,5 +1,5 @@
-// Graft's multigrid in the place of GAMG and of hypre's BoomerAMG. The PC keeps its type and its data, so that the method
-// that was asked for can take over at any time.
+// Graft's multigrid in the place of GAMG and of hypre's BoomerAMG. The PC keeps its type and its data, so that the
+// method that was asked for can take over at any time.
 #pragma once
 
 #include <petscpc.h>

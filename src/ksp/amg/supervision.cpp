@@ -99,7 +99,8 @@ bool Supervision::can_do_better() const {
 bool Supervision::end_attempt() {
   unwrap();
   if (const PcMultigrid* own = ksp_->pc != nullptr ? PcMultigrid::of(ksp_->pc) : nullptr) {
-    for (Supervision* run = this; run != nullptr && !own->trouble.empty(); run = run->outer_) run->trouble_ = own->trouble;
+    for (Supervision* run = this; run != nullptr && !own->trouble.empty(); run = run->outer_)
+      run->trouble_ = own->trouble;
   }
   if (!watches_) return false;
   const bool repeats = has_failed() && can_do_better();
@@ -108,7 +109,8 @@ bool Supervision::end_attempt() {
     PcMultigrid* multigrid = PcMultigrid::of(pc);
     if (multigrid == nullptr) continue;
     if (!repeats) {
-      if (std::count(nearest_.begin(), nearest_.end(), pc) > 0 && first_norm_ > 0) multigrid->note_solve(pc, ksp_->its, first_norm_ / least_norm_);
+      if (std::count(nearest_.begin(), nearest_.end(), pc) > 0 && first_norm_ > 0)
+        multigrid->note_solve(pc, ksp_->its, first_norm_ / least_norm_);
     } else if (multigrid->is_refreshed() && !pc->reusepreconditioner) {
       multigrid->outdate(pc);
     } else if (is_standing_in(pc)) {

@@ -35,7 +35,8 @@ class Supervision {
  private:
   using Test = PetscErrorCode (*)(KSP, PetscInt, PetscReal, KSPConvergedReason*, void*);
 
-  static PetscErrorCode test_progress(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason* reason, void* data);
+  static PetscErrorCode test_progress(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason* reason,
+                                      void* data);
   bool has_stalled(PetscInt iteration, PetscReal norm);
   bool has_failed() const;
   bool can_do_better() const;

@@ -8,7 +8,8 @@ namespace {
 // same cycle with each level's adjoint, and that of a Hermitian matrix is Hermitian.
 class Cycle {
  public:
-  Cycle(std::deque<Level>& levels, bool w_cycle, bool adjoint) : levels_(levels), w_cycle_(w_cycle), adjoint_(adjoint) {}
+  Cycle(std::deque<Level>& levels, bool w_cycle, bool adjoint)
+      : levels_(levels), w_cycle_(w_cycle), adjoint_(adjoint) {}
 
   void run(const Scalar* b, Scalar* x) {
     Level& finest = levels_.front();
@@ -132,7 +133,8 @@ double Multigrid::flops() const {
   double products = 0;
   for (const Level& level : levels_) {
     products += 2.0 * static_cast<double>(level.omega.size()) * level.a->pattern().nonzeros;
-    for (const auto* matrix : {&level.p, &level.r, &level.inverse}) products += *matrix ? (*matrix)->pattern().nonzeros : 0;
+    for (const auto* matrix : {&level.p, &level.r, &level.inverse})
+      products += *matrix ? (*matrix)->pattern().nonzeros : 0;
   }
   return 2 * products;
 }

@@ -37,7 +37,9 @@ struct Settings {
   Real max_row_sum = 0.9;
 
   auto fields() const {
-    return std::tie(coarsening, smoother, sweeps, w_cycle, single_precision, threshold, max_levels, coarse_rows, gather_rows, smoothing_steps, aggressive_levels, aggressive_above, max_weights, truncation, max_row_sum);
+    return std::tie(coarsening, smoother, sweeps, w_cycle, single_precision, threshold, max_levels, coarse_rows,
+                    gather_rows, smoothing_steps, aggressive_levels, aggressive_above, max_weights, truncation,
+                    max_row_sum);
   }
 };
 

@@ -5,7 +5,8 @@
 
 namespace graft::amg {
 
-// Collective. An estimate from above of the largest eigenvalue of the matrix with its rows weighted, which is at most 1.
+// Collective. An estimate from above of the largest eigenvalue of the matrix with its rows weighted, which is at
+// most 1.
 Real largest_eigenvalue(const Grid& grid);
 
 // Each step's omega.
