@@ -63,6 +63,16 @@ void* orthogonalization_of([[maybe_unused]] Ksp ksp) {
 #endif
 }
 
+// Makes the next PCSetUp find that the matrix's values have changed.
+template <class Pc>
+void outdate_set_up(Pc pc) {
+#if PETSC_VERSION_GE(3, 26, 0)
+  pc->matstate.state = -1;
+#else
+  pc->matstate = -1;
+#endif
+}
+
 // Makes the container own the object.
 template <class T>
 PetscErrorCode give_to_container(PetscContainer container, T* object) {

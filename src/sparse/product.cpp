@@ -1,5 +1,6 @@
 #include "sparse/product.hpp"
 
+#include "sparse/heavy_rows.hpp"
 #include "sparse/rows.hpp"
 
 namespace graft {
@@ -28,6 +29,23 @@ auto with_triple_recipe(Device& device, const Csr& r, const Csr& a, const Csr& p
   if (!takes_two_steps(r.pattern, a.pattern)) return use(TripleProductRow{r.view(), a.view(), p.view()});
   const Csr ap = multiply(device, a, p);
   return use(ProductRow{r.view(), ap.view()});
+}
+
+std::optional<Csr> multiply_by_rows(Device& device, std::int64_t most, const Csr& r, const Csr& a, const Csr& p) {
+  return with_triple_recipe(device, r, a, p, [&](const auto& recipe) -> std::optional<Csr> {
+    const RowBuilder builder = builder_for(device, recipe);
+    RowLengths lengths = builder.lengths(recipe);
+    if (lengths.total > most) return std::nullopt;
+    return builder.matrix(recipe, std::move(lengths));
+  });
+}
+
+std::optional<Csr> multiply_split(Device& device, std::int64_t most, const SplitRows& r, const Csr& a, const Csr& p) {
+  if (static_cast<double>(r.heavy_terms) * mean_length(p.view()) > static_cast<double>(most)) return std::nullopt;
+  const Csr heavy = multiply_by_sorting(device, multiply_by_sorting(device, r.heavy, a), p);
+  const std::optional<Csr> light = multiply_by_rows(device, most - heavy.pattern.nonzeros, r.light, a, p);
+  if (!light) return std::nullopt;
+  return join_rows(device, heavy.pattern.rows, p.pattern.columns, {light->view()}, {heavy.view()}, kMostLanes);
 }
 
 void take_block_sizes(CsrPattern& product, const CsrPattern& first, const CsrPattern& last) {
@@ -96,17 +114,17 @@ Csr multiply(Device& device, const Csr& a, const Csr& b, Index most, Real drop) 
 }
 
 std::optional<Csr> multiply_within(Device& device, std::int64_t most, const Csr& r, const Csr& a, const Csr& p) {
-  return with_triple_recipe(device, r, a, p, [&](const auto& recipe) -> std::optional<Csr> {
-    const RowBuilder builder = builder_for(device, recipe);
-    RowLengths lengths = builder.lengths(recipe);
-    if (lengths.total > most) return std::nullopt;
-    Csr product = builder.matrix(recipe, std::move(lengths));
-    take_block_sizes(product.pattern, r.pattern, p.pattern);
-    return product;
-  });
+  const std::optional<SplitRows> split = split_heavy_rows(device, r, a.pattern);
+  std::optional<Csr> product =
+      split ? multiply_split(device, most, *split, a, p) : multiply_by_rows(device, most, r, a, p);
+  if (product) take_block_sizes(product->pattern, r.pattern, p.pattern);
+  return product;
 }
 
 Csr multiply_into(Device& device, const CsrPattern& pattern, const Csr& r, const Csr& a, const Csr& p) {
+  if (const std::optional<SplitRows> split = split_heavy_rows(device, r, a.pattern)) {
+    return {pattern, multiply_split(device, INT64_MAX, *split, a, p).value().values};
+  }
   return with_triple_recipe(device, r, a, p,
                             [&](const auto& recipe) { return builder_for(device, recipe).refill(recipe, pattern); });
 }

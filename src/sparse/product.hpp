@@ -38,7 +38,8 @@ class SparseProduct {
 // These find the pattern and the values together. The first keeps the `most` largest entries of a row, none below
 // `drop` times the largest, and scales them to the row's sum.
 Csr multiply(Device& device, const Csr& a, const Csr& b, Index most = kMaxIndex, Real drop = 0);
-// Nothing if it has more than `most` nonzeros, which is known before they take any memory.
+// Nothing if it has more than `most` nonzeros, which is known before they take any memory; or if its heavy rows have
+// about that many terms.
 std::optional<Csr> multiply_within(Device& device, std::int64_t most, const Csr& r, const Csr& a, const Csr& p);
 
 // The values alone, for the pattern of an earlier product.

@@ -22,6 +22,14 @@ RowOutput output_to(const CsrPattern& pattern, const Scalar* values, RowOutput::
           const_cast<Scalar*>(values)};
 }
 
+// One long row must not take much longer than all the others.
+int row_lanes(Device& device, const CsrPattern& pattern) {
+  constexpr double kEntriesALane = 4;
+  constexpr double kLanesAtOnce = 1 << 17;
+  const double patience = greatest(64.0, pattern.nonzeros / kLanesAtOnce);
+  return lanes_for(greatest(mean_length(pattern.view()) / kEntriesALane, longest_row(device, pattern) / patience));
+}
+
 RowBuilder::RowBuilder(Device& device, Index rows, Index columns, double terms, Index intermediate_columns)
     : device_(&device), rows_(rows), columns_(columns), intermediate_columns_(intermediate_columns), terms_(terms) {}
 
@@ -104,8 +112,8 @@ void RowBuilder::run_passes(const Launcher& launch, const RowOutput& output, boo
   retries_ = std::move(retries);
 }
 
-Csr join_rows(Device& device, Index rows, Index columns, const RowChoice& first, const RowChoice& second) {
-  const int lanes = lanes_for(greatest(mean_length(first.matrix), mean_length(second.matrix)) / 2);
+Csr join_rows(Device& device, Index rows, Index columns, const RowChoice& first, const RowChoice& second, int lanes) {
+  if (lanes == 0) lanes = lanes_for(greatest(mean_length(first.matrix), mean_length(second.matrix)) / 2);
   return count_and_write(device, rows, columns, [&](const RowOutput& output) {
     for_teams(device, rows, output.count != nullptr ? 1 : lanes, JoinRows{{first, second}, output});
   });

@@ -40,6 +40,9 @@ Csr count_and_write(Device& device, Index rows, Index columns, Run run) {
 
 inline double mean_length(const CsrView& matrix) { return matrix.nonzeros / greatest(1.0, 1.0 * matrix.rows); }
 
+// For a kernel that visits each row's entries. It waits for the device.
+int row_lanes(Device& device, const CsrPattern& pattern);
+
 // No row's length is known beforehand. So all rows get the room that most need, going by a sample, and those that do
 // not fit are tried again with more. The first run finds which those are, so later ones need not wait for the device.
 class RowBuilder {
@@ -126,7 +129,9 @@ class RowBuilder {
   mutable std::optional<std::vector<Retry>> retries_;
 };
 
-// Row i has the entries of the first choice's row i, and then those of the second's.
-Csr join_rows(Device& device, Index rows, Index columns, const RowChoice& first, const RowChoice& second = {});
+// Row i has the entries of the first choice's row i, and then those of the second's. Without `lanes`, the mean
+// row decides them.
+Csr join_rows(Device& device, Index rows, Index columns, const RowChoice& first, const RowChoice& second = {},
+              int lanes = 0);
 
 }  // namespace graft

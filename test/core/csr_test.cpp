@@ -1,6 +1,7 @@
 // Transposes, products and factors of a Csr.
 #include "matrices.hpp"
 #include "precond/incomplete_factor.hpp"
+#include "sparse/heavy_rows.hpp"
 #include "sparse/product.hpp"
 
 namespace test {
@@ -67,6 +68,27 @@ TEST_CASE("A triple product keeps to its limit, and takes new values, in one ste
     CHECK(entries_of(multiply_into(device(), first.pattern, left, on_device(a), right)) ==
           times(transposed(p), times(a, p)));
   }
+}
+
+TEST_CASE("A triple product sorts the terms of rows that have far more than the rest") {
+  std::mt19937 random(7);
+  constexpr Index kRows = 12000;
+  Entries a = scattered(kRows, kRows, 6, random);
+  Entries p = scattered(kRows, 2000, 2, random);
+  for (Index row = 0; row < kRows; ++row) {
+    p.values[{row, 1234}] = a.values[{77, row}] = 1;
+    if (row % 3 != 0) p.values[{row, 0}] = -1;
+  }
+  const Csr right = on_device(p);
+  const Csr left = transpose(device(), right);
+  const std::optional<SplitRows> split = split_heavy_rows(device(), left, on_device(a).pattern);
+  REQUIRE((split && split->heavy.pattern.nonzeros >= kRows && split->light.pattern.nonzeros > 0));
+  CHECK(!multiply_within(device(), kRows, left, on_device(a), right));
+  const Csr first = multiply_within(device(), INT64_MAX, left, on_device(a), right).value_or(right);
+  CHECK(entries_of(first) == times(transposed(p), times(a, p)));
+  for (auto& [at, value] : a.values) value += 1;
+  CHECK(entries_of(multiply_into(device(), first.pattern, left, on_device(a), right)) ==
+        times(transposed(p), times(a, p)));
 }
 
 TEST_CASE("Truncation keeps a row's largest entries and its sum") {

@@ -5,12 +5,14 @@
 #include "backend/kernels/amg_cycle.hpp"
 #include "backend/kernels/halo.hpp"
 #include "backend/kernels/list.hpp"
+#include "backend/kernels/sorted_product.hpp"
 
 namespace graft {
 
 // clang-format off
 using TeamKernels = KernelList<
     BuildRows<ProductRow>, BuildRows<TripleProductRow>, JoinRows, PackWords, AddCounts,
+    FindHeavyRows, ScaleRows, MarkRuns, ListRuns, SumRuns,
 
     WeighRows, RestrictTerms, SampleRows, CountChangedRows<Single>, RandomResidual, FindExponents, ConvertValues,
     SolveFixedRows, SpreadDense, EliminatePivot,

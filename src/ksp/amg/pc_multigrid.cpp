@@ -90,7 +90,7 @@ void PcMultigrid::apply(PC pc, Vec b, Vec x, bool transposed) {
 
 void PcMultigrid::outdate(PC pc) {
   outdated_ = true;
-  pc->matstate = -1;
+  compat::outdate_set_up(pc);
 }
 
 void PcMultigrid::note_solve(PC pc, PetscInt iterations, PetscReal reduction) {

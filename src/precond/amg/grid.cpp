@@ -19,14 +19,6 @@ Nodes number_chosen(const Nodes& from, const Index* state, Index chosen, const B
 
 }  // namespace
 
-// One long row must not take much longer than all the others.
-int row_lanes(Device& device, const CsrPattern& pattern) {
-  constexpr double kEntriesALane = 4;
-  constexpr double kLanesAtOnce = 1 << 17;
-  const double patience = greatest(64.0, pattern.nonzeros / kLanesAtOnce);
-  return lanes_for(greatest(mean_length(pattern.view()) / kEntriesALane, longest_row(device, pattern) / patience));
-}
-
 Grid::Grid(DistributedCsr matrix) : a(std::move(matrix)), lanes(row_lanes(device(), a.local.pattern)) { weigh(); }
 
 Grid::Grid(DistributedCsr matrix, const Grid& finer, const DistributedCsr& r)

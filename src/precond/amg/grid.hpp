@@ -22,9 +22,6 @@ Shared<T> with_ghosts(const Nodes& nodes, const Shared<T>& own, Index width = 1)
   return shared(std::move(all));
 }
 
-// Lanes for a kernel that passes over each row.
-int row_lanes(Device& device, const CsrPattern& pattern);
-
 // All its calls are collective.
 struct Grid {
   // The finest.
