@@ -70,7 +70,7 @@ TEST_CASE_METHOD(StandingIn, "Requests are served within other preconditioners",
         {PCFIELDSPLIT, {{"-fieldsplit_pc_type", request}}},
         {PCASM, {{"-sub_pc_type", request}}},
         {PCKSP, {{"-ksp_pc_type", request}, {"-ksp_ksp_max_it", "3"}}},
-        {PCGAMG, {{"-pc_mg_levels", "2"}, {"-mg_coarse_pc_type", request}}}};
+        {PCGAMG, {{"-pc_gamg_coarse_eq_limit", "200"}, {"-mg_coarse_pc_type", request}}}};
     for (const auto& [outer, options] : thinned(places, 2)) {
       CAPTURE(request, std::string(outer));
       const auto given = scoped(options);
@@ -102,6 +102,8 @@ TEST_CASE_METHOD(StandingIn, "Options with a meaning are translated, and the oth
       {PCHYPRE, {{"-pc_hypre_type", "parasails"}}, nullptr}};
   for (const Case& one : thinned(cases, 2)) {
     if (one.request != requests().front() && one.request != requests().back()) continue;
+    // A hypre with 64-bit indices may have no other type, and fails in every later call once it is asked for one.
+    if (sizeof(PetscInt) > 4 && one.options[0].first == "-pc_hypre_type") continue;
     CAPTURE(one.options[0].first);
     const auto given = scoped(one.options);
     const AmgSystem system = asking_for(one.request, KSPGMRES);
