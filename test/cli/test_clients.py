@@ -62,7 +62,9 @@ class Client(CliTest):
             stock = self.launch(command, "-ksp_rtol 1e-8", ranks)
             for backend in BACKENDS:
                 with self.subTest(ranks=ranks, backend=backend):
-                    result, report = self.launch_with_graft(command, f"-ksp_rtol 1e-8 -graft_amg 0 -graft_backend {backend}", ranks)
+                    result, report = self.launch_with_graft(
+                        command, f"-ksp_rtol 1e-8 -graft_amg 0 -graft_backend {backend}", ranks
+                    )
                     self.assertEqual(result.get("matrix"), stock.get("matrix"))
                     self.assertAlmostEqual(int(result["iterations"]), int(stock["iterations"]), delta=self.slack)
                     for figure in stock.keys() & {"norm", "sum"}:
@@ -74,7 +76,9 @@ class Client(CliTest):
 
     def check_traffic(self, command, long_result, long_report):
         """On one rank, further iterations move a few numbers each. On two, -graft_strict has watched them."""
-        result, report = self.launch_with_graft(command, f"-ksp_rtol 1e-2 -graft_amg 0 -graft_backend {BACKENDS[-1]}", 1)
+        result, report = self.launch_with_graft(
+            command, f"-ksp_rtol 1e-2 -graft_amg 0 -graft_backend {BACKENDS[-1]}", 1
+        )
         more = int(long_result["iterations"]) - int(result["iterations"])
         self.assertGreater(more, 0)
         for direction in ("bytes_to_device", "bytes_to_host"):

@@ -71,12 +71,16 @@ class Multigrid(CliTest):
     def test_it_is_off_on_request_and_without_the_launcher(self):
         self.assertEqual(self.launch(CUBE, "-pc_type", "gamg", "-graft_amg", 0)[2]["served_by"], "")
         loaded = ("-dll_append", BIN.parent / "lib/libgraft.so", "-graft_backend", "checked", "-graft_amg_rows", 0)
-        result = self.succeed(BIN / "diffusion", "-n", 8, *loaded, "-mat_type", "aijgraft", "-pc_type", "gamg", "-ksp_view")
+        result = self.succeed(
+            BIN / "diffusion", "-n", 8, *loaded, "-mat_type", "aijgraft", "-pc_type", "gamg", "-ksp_view"
+        )
         self.assertEqual(summary(result)["vectors"], "seqgraft")
         self.assertNotIn("graftamg", result.stdout)
 
     def test_an_inner_request_is_reported_with_the_outer_solve(self):
-        solve = self.launch(CUBE, "-pc_type", "bjacobi", "-sub_pc_type", list(REQUESTS)[-1], "-graft_strict", ranks=2)[2]
+        solve = self.launch(CUBE, "-pc_type", "bjacobi", "-sub_pc_type", list(REQUESTS)[-1], "-graft_strict", ranks=2)[
+            2
+        ]
         self.assertEqual((solve["pc"], solve["served_by"]), ("bjacobi", "graftamg"))
         self.assertIn(solve["where"], ("adopted", "device"))
 

@@ -57,7 +57,8 @@ class Runner:
         return run
 
     def grafted(self, case: Case) -> Run:
-        # These problems are too small for a GPU to adopt them of its own accord. Another multigrid would print other norms.
+        # These problems are too small for a GPU to adopt them of its own accord.
+        # Another multigrid would print other norms.
         options = f"-graft_backend {self.backend} -graft_adopt_rows 0 -graft_amg 0 -graft_report graft.json"
         return self.run(case, [str(self.launcher)], options, GRAFT_SLOWDOWN * self.seconds)
 

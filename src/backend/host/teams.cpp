@@ -10,11 +10,11 @@ void for_teams(const TeamLaunch& teams, int threads) {
   const int workers = teams.workers(threads_for(threads, count));
   // A NaN in any precision, and -1 as an index.
   std::vector<unsigned char> scratch(workers * teams.scratch_bytes, 0xFF);
+  const auto bound = [=](int w) { return static_cast<Index>(std::int64_t{count} * w / workers); };
   TeamKernels::dispatch(teams.launch.kernel, teams.launch.body, [&](const auto& body) {
 #pragma omp parallel for num_threads(workers) schedule(static) if (workers > 1)
     for (int worker = 0; worker < workers; ++worker) {
       const SoloTeam team{scratch.data() + worker * teams.scratch_bytes};
-      const auto bound = [&](int w) { return static_cast<Index>(std::int64_t{count} * w / workers); };
       // Backwards, so that a body which relies on the order fails here as it would on a GPU.
       for (Index i = bound(worker + 1) - 1, first = bound(worker); i >= first; --i) body(i, team);
     }

@@ -31,8 +31,8 @@ using TeamKernels = KernelList<
 
 // A body that uses its team's scratch says so with a member kHasScratch.
 template <class Body, class = void>
-constexpr bool kHasScratch = false;
+inline constexpr bool kHasScratch = false;
 template <class Body>
-constexpr bool kHasScratch<Body, std::void_t<decltype(Body::kHasScratch)>> = true;
+inline constexpr bool kHasScratch<Body, std::void_t<decltype(Body::kHasScratch)>> = true;
 
 }  // namespace graft

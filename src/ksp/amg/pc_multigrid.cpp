@@ -1,6 +1,5 @@
 #include "ksp/amg/pc_multigrid.hpp"
 
-#include <iomanip>
 #include <sstream>
 
 #include "comm/agreement.hpp"
@@ -109,7 +108,8 @@ void PcMultigrid::view(PetscViewer viewer) const {
   if (!has_type(viewer, PETSCVIEWERASCII)) return;
   const auto print = [&](const auto&... parts) {
     std::ostringstream line;
-    (line << std::setprecision(3) << ... << parts);
+    line.precision(3);
+    (line << ... << parts);
     check(PetscViewerASCIIPrintf(viewer, "  %s\n", line.str().c_str()));
   };
   if (!multigrid_) return trouble.empty() ? print("no levels yet") : print("no levels: ", trouble);
