@@ -13,6 +13,17 @@ if(GRAFT_HAS_CUDA AND NOT GRAFT_PETSC_USE_COMPLEX AND NOT GRAFT_PETSC_USE_REAL_S
   target_link_libraries(graft-bench-products PRIVATE graft_core bench_workloads CUDA::cusparse ${CMAKE_DL_LIBS})
 endif()
 
+# Some of them are for real numbers in double precision only.
+include(${PROJECT_SOURCE_DIR}/cmake/tutorials.cmake)
+set(reaction ts/tutorials/advection-diffusion-reaction)
+if(tutorials AND NOT GRAFT_PETSC_USE_COMPLEX AND NOT GRAFT_PETSC_USE_REAL_SINGLE)
+  graft_add_tutorial(ksp-ex45 ksp-ex45 ksp/ksp/tutorials/ex45.c)
+  graft_add_tutorial(ksp-ex56 ksp-ex56 ksp/ksp/tutorials/ex56.c)
+  graft_add_tutorial(snes-ex5 snes-ex5 snes/tutorials/ex5.c)
+  graft_add_tutorial(snes-ex19 snes-ex19 snes/tutorials/ex19.c)
+  graft_add_tutorial(ts-ex5 ts-ex5 ${reaction}/ex5.c ${reaction}/reaction_diffusion.c)
+endif()
+
 if(GRAFT_TESTS)
   enable_testing()
   add_test(NAME bench COMMAND python3 ${PROJECT_SOURCE_DIR}/test/bench/test_bench.py ${PROJECT_BINARY_DIR})

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,15 +61,16 @@ class Launcher:
                 process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
             except OSError as error:
                 return "", f"cannot start {command[0]}: {error.strerror}"
-            try:
-                status = process.wait(self.backstop)
-            except subprocess.TimeoutExpired:
+            # A wait with a time limit polls, and would add up to 50 ms to a program's time.
+            waiter = threading.Thread(target=process.wait, daemon=True)
+            waiter.start()
+            waiter.join(self.backstop)
+            status = process.returncode
+            if status is None:
                 # mpiexec passes SIGTERM on to its ranks, and could not pass on SIGKILL.
                 process.terminate()
-                try:
-                    process.wait(5)
-                except subprocess.TimeoutExpired:
-                    process.kill()
+                waiter.join(5)
+                process.kill()
                 status = -signal.SIGALRM
             log.seek(0)
             if status in (-signal.SIGALRM, 128 + signal.SIGALRM):

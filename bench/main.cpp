@@ -53,6 +53,7 @@ void describe_machine() {
   record.set("device", on_cpu ? "cpu" : "gpu");
   record.set("petsc", version.data());
   record.set("peers", peers);
+  record.set("hypre", PetscDefined(HAVE_HYPRE));
   record.set("scalar_bytes", sizeof(PetscScalar));
   record.set("index_bytes", sizeof(PetscInt));
   record.set("copy_bytes_per_second", copy_bandwidth(on_cpu ? 1 << 24 : 1 << 26));

@@ -15,6 +15,9 @@ STOCK = "aij"
 # What a time to solution compares, in the place of types.
 MULTIGRID = "graftamg"
 HYPRE = "hypre"
+# And what a whole program does.
+PLAIN = "plain"
+LAUNCHED = "graft-run"
 
 
 def is_graft(label: str) -> bool:

@@ -17,6 +17,7 @@ from pathlib import Path
 from cases import Case, all_cases
 from launch import Launcher
 from plot import svg
+from programs import program_cases, run_program
 from results import GRAFT, HYPRE, MULTIGRID, STOCK, Json, figure, remarks
 from table import markdown
 
@@ -60,6 +61,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     add("--formats", type=names, default=[], metavar="A,B", help="values of -mat_graft_format to time as well")
     add("--size-scale", type=positive, help=f"factor on a grid's side (default: 1, or {CPU_SIZE_SCALE} with no GPU)")
     add("--jobs", type=count, default=1, help="cases to run at a time; they take turns on the GPU")
+    add("--repeats", type=count, default=3, help="runs of a whole program, each way (default: %(default)s)")
     add("--time-limit", type=count, default=180, metavar="SECONDS", help="for each case (default: %(default)s)")
     add("--graphs", type=Path, default=os.environ.get("GRAFT_GRAPHS", DEBIAN_GRAPHS), help="the real graphs' folder")
     add("--mpiexec", type=shlex.split, default="mpiexec", metavar="COMMAND", help="what starts several ranks")
@@ -101,7 +103,7 @@ def choose_settings(args: argparse.Namespace, machine: Json) -> Json:
         say("This PETSc has no CUDA types to compare with; scripts/build-peer-petsc.sh builds one that has.")
     chosen = dict.fromkeys([*types, *(f"{GRAFT}:{name}" for name in args.formats)])
     chosen.pop(STOCK, None)
-    return {"types": list(chosen), "size_scale": scale, "jobs": args.jobs, "options": args.options}
+    return {"types": list(chosen), "size_scale": scale, "jobs": args.jobs, "repeats": args.repeats, "options": args.options}
 
 
 def run_case(launcher: Launcher, case: Case, settings: Json, lock: str) -> tuple[Json, str]:
@@ -150,19 +152,27 @@ def run_all(args: argparse.Namespace, cases: list[Case], out: Path) -> Json:
     queue = sorted(cases, key=Case.cost, reverse=True) if args.jobs > 1 else cases
 
     with tempfile.NamedTemporaryFile() as lock, (out / "results.log").open("w", encoding="utf-8") as log:
+
+        def record(result: Json, output: str) -> None:
+            run["cases"] = sorted([*run["cases"], result], key=lambda case: order.index(case["name"]))
+            # Saved after every case, so that an interrupted run keeps what it has measured.
+            (out / "results.json").write_text(json.dumps(run, indent=1) + "\n", encoding="utf-8")
+            say(f"[{len(run['cases'])}/{len(cases)}] {summary(result)}")
+            if output:
+                print(f"==== {result['name']}\n{output}", file=log, flush=True)
+            if output and "failed" in result:
+                say("\n".join(output.splitlines()[:8]))
+
+        scaled = [case.scaled(settings["size_scale"]) for case in queue]
+        # These take all cores, and so run by themselves.
+        for case in scaled:
+            if case.job == "program":
+                record(*run_program(launcher, case, machine, args.repeats))
         pool = ThreadPoolExecutor(args.jobs)
         try:
-            scaled = [case.scaled(settings["size_scale"]) for case in queue]
-            for future in as_completed([pool.submit(run_case, launcher, case, settings, lock.name) for case in scaled]):
-                result, output = future.result()
-                run["cases"] = sorted([*run["cases"], result], key=lambda case: order.index(case["name"]))
-                # Saved after every case, so that an interrupted run keeps what it has measured.
-                (out / "results.json").write_text(json.dumps(run, indent=1) + "\n", encoding="utf-8")
-                say(f"[{len(run['cases'])}/{len(cases)}] {summary(result)}")
-                if output:
-                    print(f"==== {result['name']}\n{output}", file=log, flush=True)
-                if output and "failed" in result:
-                    say("\n".join(output.splitlines()[:8]))
+            others = [case for case in scaled if case.job != "program"]
+            for future in as_completed([pool.submit(run_case, launcher, case, settings, lock.name) for case in others]):
+                record(*future.result())
         finally:
             pool.shutdown(cancel_futures=True)
     return run
@@ -180,7 +190,7 @@ def report(run: Json, out: Path) -> int:
 
 def main(words: list[str]) -> int:
     args = parse(words)
-    everything = all_cases(args.graphs)
+    everything = [*program_cases(), *all_cases(args.graphs)]
     cases = [case for case in everything if args.only.search(case.name)]
     if not cases:
         sys.exit(f"No case matches {args.only.pattern!r}. The cases: {', '.join(case.name for case in everything)}")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+import statistics
 from collections.abc import Callable
 
-from results import GRAFT, HYPRE, MULTIGRID, STOCK, Json, figure, labels, ratio, remarks, rival_name
+from results import GRAFT, HYPRE, LAUNCHED, MULTIGRID, PLAIN, STOCK, Json, figure, labels, ratio, remarks, rival_name
 
 NOISY_SPREAD = 0.05
 UNITS = {"µs": 1e6, "ms": 1e3}
@@ -65,6 +66,28 @@ def timed_table(run: Json, title: str, unit: str, rows: list[tuple[str, Json, st
         extras = [*(cell(case) for cell in extra.values()), verdict(case)]
         lines.append([name, str(case["n"] or ""), *times, number(ratio(run, case, key), ".2f", "×"), *extras])
     return titled(f"{title} ({unit})", header, lines)
+
+
+def program_table(run: Json) -> list[str]:
+    keys = ("seconds", "solver_seconds")
+    gains: dict[str, list[float]] = {key: [] for key in keys}
+    lines = []
+    for case in run["cases"]:
+        if case["job"] != "program":
+            continue
+        cells = []
+        for key in keys:
+            before, after = (figure(case, label, key) for label in (PLAIN, LAUNCHED))
+            gain = before / after if before and after and verdict(case) == "ok" else None
+            gains[key] += [gain] if gain else []
+            cells += [number(before, ".2f"), number(after, ".2f"), number(gain, ".2f", "×")]
+        places = sorted({solve["where"] for solve in case["types"].get(LAUNCHED, {}).get("solves", [])})
+        lines.append([case["name"], str(case["ranks"]), *cells, ", ".join(places), verdict(case)])
+    if len(gains["seconds"]) > 1:
+        wall, solver = (number(statistics.geometric_mean(gains[key]), ".2f", "×") for key in keys)
+        lines.append(["Geometric mean", "", "", "", wall, "", "", solver, "", ""])
+    header = ["Case", "Ranks", PLAIN, LAUNCHED, "Ratio", f"Solver, {PLAIN}", LAUNCHED, "Ratio", "Solves", "Check"]
+    return titled("Whole programs (s)", header, lines) if lines else []
 
 
 def solution_table(run: Json) -> list[str]:
@@ -151,9 +174,10 @@ def markdown(run: Json) -> str:
         "Waits": graft_column("waits", ".1f"),
         "Host fallbacks": graft_column("fallbacks", ".1f"),
     }
-    firsts = [(case["name"], case, "first_seconds") for case in run["cases"] if case["job"] != "solution"]
+    firsts = [(case["name"], case, "first_seconds") for case in run["cases"] if case["job"] not in ("solution", "program")]
     lines = [
         *preamble(run),
+        *program_table(run),
         *solution_table(run),
         *timed_table(run, "One product", "µs", rows("product", "seconds"), product_columns(run["machine"])),
         *timed_table(run, "One iteration", "µs", rows("solve", "seconds"), counts),

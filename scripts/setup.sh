@@ -108,8 +108,10 @@ fi
 if [[ $goal == test || $goal == bench ]]; then
   need libmetis-doc have_graphs
 fi
-if [[ $goal == test || $goal == conformance ]]; then
+if [[ $goal == test || $goal == conformance || $goal == bench ]]; then
   need "$examples" have_tutorials
+fi
+if [[ $goal == test || $goal == conformance ]]; then
   # Debian's clients run on Debian's PETSc alone. DOLFINx is large, so its test skips unless you install it.
   if [[ -z ${PETSC_DIR:-} ]]; then
     need python3-petsc4py-real /usr/bin/python3 -c 'import petsc4py'

@@ -111,6 +111,9 @@ class Backend {
   virtual void release(void* block) noexcept = 0;
   virtual void* allocate_pinned(std::size_t bytes) = 0;
   virtual void release_pinned(void* block) noexcept = 0;
+  // Lets copies use memory of the caller's as if it were pinned. To undo that waits for them.
+  virtual void pin(void* /*host*/, std::size_t /*bytes*/) {}
+  virtual void unpin(void* /*host*/) noexcept {}
   // Says that nothing may rely on what this device or host memory holds.
   virtual void invalidate(void* /*device*/, std::size_t /*bytes*/) noexcept {}
   virtual void invalidate_host(void* /*host*/, std::size_t /*bytes*/) noexcept {}
@@ -171,15 +174,17 @@ class Backend {
 };
 
 struct DeviceChoice {
-  int index = -1;  // what the user asked for, or negative
-  int rank_on_node = 0;
+  int index = -1;         // what the user asked for, or negative
+  int turn = 0;           // among the node's users of GPUs
   bool only_gpu = false;  // a module that would run on the CPU is to refuse
   // Runs deferred work. For a back end whose runtime the application is about to end.
   void (*finish_work)() noexcept = nullptr;
+  int* visible = nullptr;  // is told how many GPUs there are
 
   // Which of the visible GPUs to use.
   int among(int count) const {
-    if (index < count) return index >= 0 ? index : rank_on_node % count;
+    if (visible != nullptr) *visible = count;
+    if (index < count) return index >= 0 ? index : turn % count;
     throw Error(Cause::bad_option, "-graft_device " + std::to_string(index) + " was asked for, but only " +
                                        std::to_string(count) + " GPU(s) are visible, numbered from 0");
   }

@@ -4,9 +4,7 @@
 
 namespace graft {
 
-MpiRanks::MpiRanks(PetscObject object) : comm_(comm_of(object)), rank_(rank_in(comm_)), size_(size_of(comm_)) {
-  check(PetscObjectGetNewTag(object, &tag_));
-}
+MpiRanks::MpiRanks(PetscObject object) : MpiRanks(comm_of(object), 0) { check(PetscObjectGetNewTag(object, &tag_)); }
 
 // MPI's calls are in parentheses, past PETSc's logging macros, which differ in what they evaluate.
 void MpiRanks::exchange(const std::vector<Transfer>& out, const std::vector<Transfer>& in) {

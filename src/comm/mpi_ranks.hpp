@@ -10,19 +10,21 @@ class MpiRanks final : public Ranks {
  public:
   // Collective. The object outlives this.
   explicit MpiRanks(PetscObject object);
+  // Its messages bear that tag.
+  MpiRanks(MPI_Comm comm, int tag) : comm_(comm), rank_(rank_in(comm)), size_(size_of(comm)), tag_(tag) {}
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
   void exchange(const std::vector<Transfer>& out, const std::vector<Transfer>& in) override;
+  std::unique_ptr<Error> first_failure(const Error* own) override;
 
  private:
-  std::unique_ptr<Error> first_failure(const Error* own) override;
   void gather_bytes(const void* own, void* all, std::size_t bytes) override;
   void swap_counts(std::vector<std::int64_t>& counts) override;
 
   MPI_Comm comm_;
   int rank_, size_;
-  int tag_ = 0;
+  int tag_;
 };
 
 }  // namespace graft

@@ -1,7 +1,5 @@
 #include "device/host_threads.hpp"
 
-#include <sched.h>
-
 #include <cstdlib>
 #include <thread>
 
@@ -25,6 +23,16 @@ void set_host_threads(int ranks_on_node) {
   const char* asked = std::getenv("OMP_NUM_THREADS");
   const long most = asked != nullptr ? least<long>(std::strtol(asked, nullptr, 10), kMostThreads) : kMostThreads;
   threads = greatest(1, least(static_cast<int>(most), least(bound_to, share)));
+}
+
+BorrowedCores::BorrowedCores(const cpu_set_t& cores) : threads_(threads) {
+  (void)sched_getaffinity(0, sizeof own_, &own_);
+  if (sched_setaffinity(0, sizeof cores, &cores) == 0) set_host_threads(1);
+}
+
+BorrowedCores::~BorrowedCores() {
+  (void)sched_setaffinity(0, sizeof own_, &own_);
+  threads = threads_;
 }
 
 void share_out(std::size_t total, const std::function<void(std::size_t, std::size_t)>& work) {

@@ -1,6 +1,8 @@
 // Threads for passes over large host arrays, which one core reads at a fraction of the bus's speed.
 #pragma once
 
+#include <sched.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -10,6 +12,19 @@ namespace graft {
 
 // This rank's share of the cores that it may run on, up to a few; OMP_NUM_THREADS lowers it.
 void set_host_threads(int ranks_on_node);
+
+// For its lifetime this rank may run on all those cores, with threads to match.
+class BorrowedCores {
+ public:
+  explicit BorrowedCores(const cpu_set_t& cores);
+  ~BorrowedCores();
+  BorrowedCores(const BorrowedCores&) = delete;
+  BorrowedCores& operator=(const BorrowedCores&) = delete;
+
+ private:
+  cpu_set_t own_{};
+  int threads_;
+};
 
 // Calls work(offset, bytes) for pieces that cover [0, total). The pieces depend on `total` alone, and start at
 // multiples of 4096. `work` does not throw.

@@ -13,8 +13,6 @@
 namespace graft {
 namespace {
 
-bool is_direct(std::string_view type) { return is_among(type, {PCLU, PCCHOLESKY, PCQR, PCSVD}); }
-
 bool has_device_form(std::string_view type) {
   return is_among(type, {"", PCNONE, PCJACOBI, PCPBJACOBI, PCVPBJACOBI, PCSOR, PCILU, PCICC, PCBJACOBI, PCASM, PCGAMG,
                          PCMG, PCFIELDSPLIT, PCKSP, PCCOMPOSITE, PCLSC, PCGRAFTAMG});
@@ -33,73 +31,16 @@ std::vector<PC_MG_Levels*> levels_of(PC pc) {
   return mg->levels != nullptr ? std::vector(mg->levels, mg->levels + mg->nlevels) : std::vector<PC_MG_Levels*>();
 }
 
-// Those that exist by now, but for that of a coarsest grid, which is small.
 std::vector<PC> inner_preconditioners(PC pc) {
-  std::vector<PC> inner;
-  PetscInt count = 0;
-  KSP* solvers = nullptr;
-  const auto take = [&](const KSP* list, PetscInt length) {
-    for (PetscInt k = 0; k < length; ++k) {
-      if (list[k] != nullptr && list[k]->pc != nullptr) inner.push_back(list[k]->pc);
-    }
-  };
-  if (pc->setupcalled && has_type_among(pc, {PCBJACOBI, PCASM})) {
-    check((has_type(pc, PCASM) ? PCASMGetSubKSP : PCBJacobiGetSubKSP)(pc, &count, nullptr, &solvers));
-    take(solvers, count);
-  } else if (pc->setupcalled && has_type(pc, PCKSP)) {
-    KSP solver = nullptr;
-    check(PCKSPGetKSP(pc, &solver));
-    take(&solver, 1);
-  } else if (has_type(pc, PCFIELDSPLIT)) {
-    PCCompositeType type = PC_COMPOSITE_ADDITIVE;
-    check(PCFieldSplitGetType(pc, &type));
-    if (pc->setupcalled || type != PC_COMPOSITE_SCHUR) check(PCFieldSplitGetSubKSP(pc, &count, &solvers));
-    take(solvers, count);
-    check(PetscFree(solvers));
-  } else if (has_type(pc, PCCOMPOSITE)) {
-    check(PCCompositeGetNumberPC(pc, &count));
-    for (PetscInt k = 0; k < count; ++k) check(PCCompositeGetPC(pc, k, &inner.emplace_back()));
-  }
-  for (const PC_MG_Levels* level : levels_of(pc)) {
-    if (level->level == 0) continue;
-    take(&level->smoothd, 1);
-    if (level->smoothu != level->smoothd) take(&level->smoothu, 1);
+  std::vector<PC> inner = composite_parts(pc);
+  for (KSP solver : inner_solvers(pc, false)) {
+    if (solver->pc != nullptr) inner.push_back(solver->pc);
   }
   return inner;
 }
 
-// Inner solvers come into being during set-up, so until then only the options tell what they will be.
-std::string against_inner_options(PC pc) {
-  const char* inner_prefix = has_type_among(pc, {"", PCBJACOBI, PCASM})  ? "sub"
-                             : has_type_among(pc, {PCGAMG, PCMG})        ? "mg_levels"
-                             : has_type_among(pc, {PCKSP, PCFIELDSPLIT}) ? type_name(pc)
-                                                                         : nullptr;
-  // One rank's default has no blocks.
-  if (inner_prefix == nullptr || (has_type(pc, "") && size_of(comm_of(pc)) == 1)) return {};
-  const std::string end = "_pc_type";
-  for (const auto& [name, value] : options_for(header(pc))) {
-    const bool fits = name.rfind(inner_prefix, 0) == 0 && name.size() >= end.size() &&
-                      name.compare(name.size() - end.size(), end.size(), end) == 0;
-    if (!fits || name.find("mg_coarse_") != std::string::npos || (value == PCHYPRE && may_stand_in_within(pc)))
-      continue;
-    std::string obstacle = against_type(value);
-    if (!obstacle.empty()) return std::string("-").append(prefix_of(pc)).append(name).append(": ").append(obstacle);
-  }
-  return {};
-}
-
 std::string against_factor(PC pc) {
-  MatSolverType solver = nullptr;
-  PetscBool in_place = PETSC_FALSE;
-  PetscBool asked = PETSC_FALSE;
-  check(PCFactorGetMatSolverType(pc, &solver));
-  check(PCFactorGetUseInPlace(pc, &in_place));
-  if (in_place == PETSC_TRUE) return "the matrix is factored in place";
-  // A set-up fills in the default by itself.
-  check(PetscOptionsHasName(header(pc)->options, header(pc)->prefix, "-pc_factor_mat_solver_type", &asked));
-  if (solver != nullptr && !is_among(solver, {MATSOLVERGRAFT, asked == PETSC_TRUE ? "" : MATSOLVERPETSC})) {
-    return std::string("the solver type ") + solver + " works on the host";
-  }
+  if (std::string obstacle = against_factor_type(pc); !obstacle.empty()) return obstacle;
   Mat factor = nullptr;
   if (pc->setupcalled) check(PCFactorGetMatrix(pc, &factor));
   if (factor == nullptr || device_factor_of(factor) != nullptr) return {};
@@ -156,8 +97,7 @@ bool calls_application(PC pc) {
     }
   }
   // The others apply theirs through solvers.
-  if (type != PCCOMPOSITE) return false;
-  const std::vector<PC> parts = inner_preconditioners(pc);
+  const std::vector<PC> parts = composite_parts(pc);
   return std::any_of(parts.begin(), parts.end(), [](PC part) { return calls_application(part); });
 }
 
@@ -181,6 +121,86 @@ PetscErrorCode KSPSetCallback_Watched(KSP ksp, void (*callback)(), Rest... rest)
 
 }  // namespace
 
+std::vector<KSP> block_solvers_of(PC pc) {
+  PetscInt count = 0;
+  KSP* solvers = nullptr;
+  if (pc->setupcalled && has_type_among(pc, {PCBJACOBI, PCASM})) {
+    check((has_type(pc, PCASM) ? PCASMGetSubKSP : PCBJacobiGetSubKSP)(pc, &count, nullptr, &solvers));
+  }
+  return {solvers, solvers + count};
+}
+
+std::vector<KSP> inner_solvers(PC pc, bool with_coarsest) {
+  std::vector<KSP> inner = block_solvers_of(pc);
+  if (pc->setupcalled && has_type(pc, PCKSP)) check(PCKSPGetKSP(pc, &inner.emplace_back()));
+  if (has_type(pc, PCFIELDSPLIT)) {
+    PCCompositeType type = PC_COMPOSITE_ADDITIVE;
+    PetscInt count = 0;
+    KSP* solvers = nullptr;
+    check(PCFieldSplitGetType(pc, &type));
+    if (pc->setupcalled || type != PC_COMPOSITE_SCHUR) check(PCFieldSplitGetSubKSP(pc, &count, &solvers));
+    inner.assign(solvers, solvers + count);
+    check(PetscFree(solvers));
+  }
+  for (const PC_MG_Levels* level : levels_of(pc)) {
+    if (level->level == 0 && !with_coarsest) continue;
+    inner.push_back(level->smoothd);
+    if (level->smoothu != level->smoothd) inner.push_back(level->smoothu);
+  }
+  inner.erase(std::remove(inner.begin(), inner.end(), nullptr), inner.end());
+  return inner;
+}
+
+std::vector<PC> composite_parts(PC pc) {
+  PetscInt count = 0;
+  if (has_type(pc, PCCOMPOSITE)) check(PCCompositeGetNumberPC(pc, &count));
+  std::vector<PC> parts;
+  for (PetscInt k = 0; k < count; ++k) check(PCCompositeGetPC(pc, k, &parts.emplace_back()));
+  return parts;
+}
+
+std::vector<Mat> transfers_of(PC pc) {
+  std::vector<Mat> transfers;
+  for (const PC_MG_Levels* level : levels_of(pc))
+    transfers.insert(transfers.end(), {level->interpolate, level->restrct});
+  return transfers;
+}
+
+// Inner solvers come into being during set-up, so until then only the options tell what they will be.
+std::string against_inner_options(PC pc) {
+  const char* inner_prefix = has_type_among(pc, {"", PCBJACOBI, PCASM})  ? "sub"
+                             : has_type_among(pc, {PCGAMG, PCMG})        ? "mg_levels"
+                             : has_type_among(pc, {PCKSP, PCFIELDSPLIT}) ? type_name(pc)
+                                                                         : nullptr;
+  // One rank's default has no blocks.
+  if (inner_prefix == nullptr || (has_type(pc, "") && size_of(comm_of(pc)) == 1)) return {};
+  const std::string end = "_pc_type";
+  for (const auto& [name, value] : options_for(header(pc))) {
+    const bool fits = name.rfind(inner_prefix, 0) == 0 && name.size() >= end.size() &&
+                      name.compare(name.size() - end.size(), end.size(), end) == 0;
+    if (!fits || name.find("mg_coarse_") != std::string::npos || (value == PCHYPRE && may_stand_in_within(pc)))
+      continue;
+    std::string obstacle = against_type(value);
+    if (!obstacle.empty()) return std::string("-").append(prefix_of(pc)).append(name).append(": ").append(obstacle);
+  }
+  return {};
+}
+
+std::string against_factor_type(PC pc) {
+  MatSolverType solver = nullptr;
+  PetscBool in_place = PETSC_FALSE;
+  PetscBool asked = PETSC_FALSE;
+  check(PCFactorGetMatSolverType(pc, &solver));
+  check(PCFactorGetUseInPlace(pc, &in_place));
+  if (in_place == PETSC_TRUE) return "the matrix is factored in place";
+  // A set-up fills in the default by itself.
+  check(PetscOptionsHasName(header(pc)->options, header(pc)->prefix, "-pc_factor_mat_solver_type", &asked));
+  if (solver != nullptr && !is_among(solver, {MATSOLVERGRAFT, asked == PETSC_TRUE ? "" : MATSOLVERPETSC})) {
+    return std::string("the solver type ") + solver + " works on the host";
+  }
+  return {};
+}
+
 std::string against_type_of(PC pc) {
   if (uses_graft_multigrid(pc)) return {};
   std::string obstacle = against_type(type_name(pc));
@@ -195,10 +215,14 @@ std::string against_preconditioner(PC pc) {
   return obstacle.empty() ? against_inner(pc) : obstacle;
 }
 
-bool may_run_application(KSP ksp) {
-  const auto* setters = attachment<Setters>(header(ksp), Setters::kName);
+bool calls_application_back(KSP ksp) {
   return std::any_of(ksp->monitor, ksp->monitor + ksp->numbermonitors, [](auto* f) { return calls_application(f); }) ||
-         calls_application(ksp->converged) || calls_application(compat::orthogonalization_of(ksp)) ||
+         calls_application(ksp->converged);
+}
+
+bool has_application_part(KSP ksp) {
+  const auto* setters = attachment<Setters>(header(ksp), Setters::kName);
+  return calls_application(compat::orthogonalization_of(ksp)) ||
          (setters != nullptr && (setters->took_callback[0] || setters->took_callback[1])) ||
          has_application_operation(*ksp->ops) || (ksp->pc != nullptr && calls_application(ksp->pc));
 }

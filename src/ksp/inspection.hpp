@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "petsc/type_name.hpp"
 
@@ -22,13 +23,32 @@ bool has_type_among(Object object, std::initializer_list<std::string_view> names
   return is_among(type_name(object), names);
 }
 
+inline bool is_direct(std::string_view type) { return is_among(type, {PCLU, PCCHOLESKY, PCQR, PCSVD}); }
+inline bool reads_arrays(KSP ksp) { return has_type_among(ksp, {KSPPYTHON, KSPHPDDM, KSPFETIDP, KSPIBCGS, KSPFBCGSR}); }
+inline bool keeps_basis(KSP ksp) {
+  return std::strstr(type_name(ksp), "gmres") != nullptr || has_type_among(ksp, {KSPGCR, KSPFCG});
+}
+
+// A preconditioner's parts, as far as they exist by now: the solvers of its blocks on this rank; those and all other
+// inner ones; what a composite applies; and a multigrid's interpolations and restrictions, some of which are null.
+std::vector<KSP> block_solvers_of(PC pc);
+std::vector<KSP> inner_solvers(PC pc, bool with_coarsest);
+std::vector<PC> composite_parts(PC pc);
+std::vector<Mat> transfers_of(PC pc);
+
 // These give what keeps a preconditioner from the device, or nothing. The first looks at its type alone, and so gives
 // the same on all ranks; the second looks at its inner solvers and at what it has set up too.
 std::string against_type_of(PC pc);
 std::string against_preconditioner(PC pc);
+// Two of the second's questions: about inner solvers that are still to be made, and about who is to make a factor.
+std::string against_inner_options(PC pc);
+std::string against_factor_type(PC pc);
 
-// While it iterates, apart from in its inner solvers; and during its preconditioner's set-up.
-bool may_run_application(KSP ksp);
+// Whether the application's code may run while it iterates, apart from in its inner solvers: as a monitor or a test, as
+// anything else, and as either. The last is about its preconditioner's set-up.
+bool calls_application_back(KSP ksp);
+bool has_application_part(KSP ksp);
+inline bool may_run_application(KSP ksp) { return calls_application_back(ksp) || has_application_part(ksp); }
 bool may_run_application_in_set_up(PC pc);
 
 // For a new method: notices callbacks that it would keep where they cannot be seen.

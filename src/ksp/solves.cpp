@@ -4,6 +4,8 @@
 
 #include "graft.h"
 #include "ksp/amg/supervision.hpp"
+#include "ksp/shared/blocks.hpp"
+#include "ksp/shared/run.hpp"
 #include "ksp/verdict.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
@@ -59,10 +61,12 @@ class NamesAlike {
 // Runs one of PETSc's steps between two of Graft's. It is not guarded, so that an exception of the application's passes
 // as it would without Graft.
 template <class Before, class Step, class After>
-PetscErrorCode run_step(Phase phase, Before before, Step step, After after, const Place& place = Place::of_caller()) {
+PetscErrorCode run_step(MPI_Comm comm, Phase phase, Before before, Step step, After after,
+                        const Place& place = Place::of_caller()) {
   PetscErrorCode code = guarded(before, place);
   if (code == PETSC_SUCCESS) {
     const InPhase in_phase(phase);
+    const ParallelSolver within(comm);
     code = step();
   }
   return code != PETSC_SUCCESS ? code : guarded(after, place);
@@ -77,25 +81,35 @@ class MethodRun {
     DeviceScope* scope = DeviceScope::around(comm_of(ksp_));
     PC pc = ksp_->pc;
     if (pc == nullptr || pc->mat == nullptr || pc->pmat == nullptr) return;
+    // Work vectors are duplicates of these.
+    const std::array<Vec, 2> solve_vectors{ksp_->vec_sol, ksp_->vec_rhs};
     if (scope == nullptr) {
       Adoption& adoption = Adoption::of(pc);
       method_ = adoption.method.emplace(ksp_, nested_);
       verdict_ = judge(pc);
+      if (may_share()) std::for_each(solve_vectors.begin(), solve_vectors.end(), make_shareable);
       if (verdict_.way != Way::adopt) return;
       scope = &scope_.emplace(comm_of(ksp_), adoption.store);
     }
     const std::uint64_t epoch = DeviceScope::epoch();
     if (std::exchange(MethodSteps::of(ksp_).inspected, epoch) != epoch && may_run_application(ksp_)) scope->observe();
-    // Work vectors are duplicates of these.
-    for (Vec v : {ksp_->vec_sol, ksp_->vec_rhs}) {
+    for (Vec v : solve_vectors) {
       if (v != nullptr) scope->wake(v);
     }
     if (scope_) names_.emplace(ksp_);
   }
 
   void begin_iterating() {
+    if (SharedSolve* enclosing = SharedSolve::around(ksp_)) {
+      shared_run_.emplace(ksp_, *enclosing, true);
+      return;
+    }
     begin();
     if (!method_) return;
+    if (verdict_.way == Way::share) {
+      shared_run_.emplace(ksp_, shared_solve_.emplace(ksp_, Group::of(comm_of(ksp_))), false);
+      take_shared_verdict(*shared_solve_);
+    }
     if (verdict_.way == Way::named && (options().require_device || keeps_journal())) {
       verdict_.reason = method_->on_host.empty() ? against_preconditioner(ksp_->pc) : method_->on_host;
     }
@@ -105,6 +119,27 @@ class MethodRun {
     const bool cleared = ksp_->guess_zero == PETSC_TRUE && ksp_->reason == KSP_CONVERGED_ITERATING;
     if (scope_ && cleared && state_of(ksp_->vec_sol)->tenure == Tenure::borrowed)
       state_of(ksp_->vec_sol)->span.note_zeros();
+  }
+
+  // After anything else has taken the place of the solver's callbacks.
+  void watch_callbacks() {
+    if (shared_run_) shared_run_->begin();
+  }
+
+  // Returns whether a leader has failed, and the solve is to be done again.
+  bool end_iterating() {
+    if (shared_run_) shared_run_->end();
+    shared_run_.reset();
+    end();
+    if (shared_solve_) {
+      if (shared_solve_->end()) return true;
+      take_shared_verdict(*shared_solve_);
+    }
+    if (!method_) return false;
+    Adoption& adoption = Adoption::of(ksp_->pc);
+    adoption.last_iterations = static_cast<double>(ksp_->its);
+    if (adoption.declined) adoption.declined->forgo_iterations(adoption.last_iterations);
+    return false;
   }
 
   void end() {
@@ -125,6 +160,10 @@ class MethodRun {
   }
 
  private:
+  void take_shared_verdict(const SharedSolve& solve) {
+    verdict_ = {solve.reason().empty() ? Way::adopt : Way::leave, solve.reason()};
+  }
+
   // Of those that GMRES made for a solve that was left alone, one meets the others in host operations only. It keeps
   // nothing from one solve to the next, so it can make new ones.
   void renew_work_vectors() const {
@@ -157,15 +196,21 @@ class MethodRun {
   Verdict verdict_;
   std::optional<DeviceScope> scope_;
   std::optional<NamesAlike> names_;
+  std::optional<SharedSolve> shared_solve_;
+  std::optional<SharedRun> shared_run_;
 };
 
 void take_over_method(KSP ksp);
 
 PetscErrorCode KSPSetUp_Graft(KSP ksp) {
+  std::optional<SharedScope::Pause> on_host;
   MethodRun run(ksp);
   return run_step(
-      Phase::setting_up,
+      comm_of(ksp), Phase::setting_up,
       [&] {
+        // Chebyshev's estimates may start from it.
+        if (SharedScope* scope = SharedScope::around(comm_of(ksp))) scope->bring_to_host(ksp->vec_rhs, Intent::read);
+        on_host.emplace();
         run.begin();
         MethodSteps::of(ksp).set_up_in_scope = DeviceScope::around(comm_of(ksp)) != nullptr;
       },
@@ -185,14 +230,16 @@ PetscErrorCode KSPSolve_Graft(KSP ksp) {
   for (bool again = true; again && code == PETSC_SUCCESS;) {
     MethodRun run(ksp);
     code = run_step(
-        coarse ? Phase::coarse_grid : Phase::iterating,
+        comm_of(ksp), coarse ? Phase::coarse_grid : Phase::iterating,
         [&] {
           run.begin_iterating();
           supervision.begin_attempt();
+          run.watch_callbacks();
         },
         [&] { return MethodSteps::of(ksp).iterate(ksp); },
         [&] {
-          run.end();
+          again = run.end_iterating();
+          if (again) return supervision.unwrap();
           again = supervision.end_attempt();
           if (!again) run.note_solve(supervision);
         });
@@ -216,6 +263,7 @@ void take_over_preconditioner(PC pc);
 // A rank may set up again by itself, after a change of its own block, so only a first set-up can ask the others.
 template <PetscErrorCode (*PreconditionerSteps::*Step)(PC)>
 PetscErrorCode PCSetUp_Graft(PC pc) {
+  const SharedScope::Pause on_host;
   std::optional<DeviceScope> own_scope;
   const auto begin = [&] {
     DeviceScope* scope = DeviceScope::around(comm_of(pc));
@@ -229,9 +277,10 @@ PetscErrorCode PCSetUp_Graft(PC pc) {
     if (Step == &PreconditionerSteps::set_up && may_run_application_in_set_up(pc)) scope->observe();
   };
   return run_step(
-      Phase::setting_up, begin, [&] { return (PreconditionerSteps::of(pc).*Step)(pc); },
+      comm_of(pc), Phase::setting_up, begin, [&] { return (PreconditionerSteps::of(pc).*Step)(pc); },
       [&] {
         if (own_scope) own_scope->end();
+        if (Step == &PreconditionerSteps::set_up) note_set_up(pc);
         take_over_preconditioner(pc);
       });
 }
@@ -247,6 +296,7 @@ void take_over_preconditioner(PC pc) {
 void hook_solvers() {
   check(KSPInitializePackage());
   check(PCInitializePackage());
+  watch_new_matrices(expect_matrix);
   WrappedConstructors<KSP, hook_method, 96>::install(KSPList);
   WrappedConstructors<PC, take_over_preconditioner, 128>::install(PCList);
 }

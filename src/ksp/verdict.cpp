@@ -1,6 +1,7 @@
 #include "ksp/verdict.hpp"
 
 #include "comm/agreement.hpp"
+#include "comm/group.hpp"
 #include "ksp/amg/stand_in.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
@@ -39,58 +40,59 @@ std::string against_operator_type(Mat A) {
   return start + ", and only AIJ matrices are adopted";
 }
 
-std::string against_matrix(Mat A) {
-  if (is_named(A)) return {};
-  if (A->assembled == PETSC_FALSE || A->structure_only == PETSC_TRUE) return "the operator is not assembled";
-  make_adoptable(A);
-  if (!is_in_graft(reinterpret_cast<void*>(A->ops->mult))) return "the operator's product is the program's own code";
-  std::array<Mat, 2> blocks{};
-  if (has_type(A, MATMPIAIJ)) check(MatMPIAIJGetSeqAIJ(A, blocks.data(), &blocks[1], nullptr));
-  for (Mat block : {A, blocks[0], blocks[1]}) {
-    if (block == nullptr) continue;
-    make_adoptable(block);
-    if (block->factortype != MAT_FACTOR_NONE) return "the matrix is factored in place";
-    if (block != A && (!is_stock_aij(block) || has_application_operation(*block->ops))) {
-      return "a block of the operator has a type or an operation of its own";
-    }
-  }
-  return {};
+std::string against_rows(Mat A, long fewest) {
+  if (A->rmap->N / size_of(comm_of(A)) >= fewest) return {};
+  return "it is too small to gain, with fewer than " + std::to_string(fewest) + " rows a rank (-graft_adopt_rows)";
+}
+
+// As far as that can be told with no device.
+std::string against_size(Mat A) {
+  const bool expects_gpu = neighbours().have_gpus || weighs_solves();
+  return against_rows(A, options().adopt_rows < 0 && expects_gpu ? kFewRows : options().adopt_rows);
+}
+
+// Collective.
+std::string against_prospect(PC pc, Adoption& adoption, const Method& method) {
+  if (!weighs_adoption() || adoption.store) return {};
+  const Prospect prospect(pc, method.has_basis, 1, false);
+  if (prospect.iterations_pay(adoption.last_iterations > 0 ? adoption.last_iterations : method.iterations)) return {};
+  adoption.declined = prospect;
+  return kNoGain;
 }
 
 // Collective the first time.
-std::string against_size(Mat A, bool cycles_on_device) {
-  // A named matrix multiplies on the device in any case.
-  if (is_named(A)) return {};
-  const auto too_small = [&](long fewest) {
-    return cycles_on_device || A->rmap->N / size_of(comm_of(A)) >= fewest
-               ? ""
-               : "it is too small to gain, with fewer than " + std::to_string(fewest) +
-                     " rows a rank (-graft_adopt_rows)";
-  };
-  if (std::string obstacle = too_small(options().adopt_rows); !obstacle.empty()) return obstacle;
+std::string against_back_end(Mat A, bool any_size) {
   const bool has_gpu = start_devices(comm_of(A));
   if (keeps_petsc_kernels()) return "on one CPU thread, the host back end has no faster kernels than PETSc's";
-  return options().adopt_rows < 0 && has_gpu ? too_small(kFewRows) : "";
-}
-
-std::string first_of(std::initializer_list<std::string> obstacles) {
-  const auto* found = std::find_if(obstacles.begin(), obstacles.end(), [](auto& one) { return !one.empty(); });
-  return found != obstacles.end() ? *found : "";
+  return options().adopt_rows < 0 && has_gpu && !any_size ? against_rows(A, kFewRows) : "";
 }
 
 // What the ranks find alike needs no message, so a solve that is plainly stock's costs next to nothing.
-Verdict decide(PC pc, const Adoption& adoption) {
+Verdict decide(PC pc, Adoption& adoption) {
+  adoption.declined.reset();
   const Method& method = *adoption.method;
   if (is_named(pc->mat) && is_named(pc->pmat) && method.named_vectors) return {Way::named, {}};
   if (!options().adopt && !has_default_type(pc->mat) && !(options().default_types && is_named(pc->mat))) {
     return {Way::leave, "-graft_adopt is off"};
   }
+  weigh_request(pc);
   // Its vectors would cross in each cycle otherwise.
   const bool cycles_on_device = uses_graft_multigrid(pc);
   std::string no_gain = cycles_on_device ? "" : first_of({against_type_of(pc), method.brief});
   const std::string firm = first_of({method.on_host, against_operator_type(pc->mat), against_operator_type(pc->pmat)});
   if (!firm.empty()) return {Way::leave, first_of({against_type_of(pc), firm})};
-  if (no_gain.empty()) no_gain = against_size(pc->mat, cycles_on_device);
+  // A named matrix multiplies on the device in any case.
+  const bool named = is_named(pc->mat);
+  const bool weighs = !named && !cycles_on_device;
+  if (no_gain.empty() && weighs) no_gain = against_size(pc->mat);
+  if (!named && !is_named(pc->pmat) && !method.any_named_vector && !adoption.store) {
+    no_gain = first_of({no_gain, against_lone_rank(comm_of(pc)), adoption.refusal});
+    // Where ranks may have a GPU each, to find that out is to start them.
+    if (no_gain.empty() && weighs && ranks_a_device() == 1) no_gain = against_prospect(pc, adoption, method);
+    if (!no_gain.empty()) return {Way::leave, no_gain};
+    if (Group::of(comm_of(pc))) return {Way::share, {}};
+  }
+  if (no_gain.empty() && !named) no_gain = against_back_end(pc->mat, cycles_on_device);
   if (!no_gain.empty() && !adoption.store) return {Way::leave, no_gain};
 
   start_devices(comm_of(pc));
@@ -111,13 +113,45 @@ bool is_default(Vec v) {
 
 }  // namespace
 
+std::string against_matrix(Mat A) {
+  if (is_named(A)) return {};
+  if (A->assembled == PETSC_FALSE || A->structure_only == PETSC_TRUE) return "the operator is not assembled";
+  make_adoptable(A);
+  if (!is_in_graft(reinterpret_cast<void*>(A->ops->mult))) return "the operator's product is the program's own code";
+  std::array<Mat, 2> blocks{};
+  if (has_type(A, MATMPIAIJ)) check(MatMPIAIJGetSeqAIJ(A, blocks.data(), &blocks[1], nullptr));
+  for (Mat block : {A, blocks[0], blocks[1]}) {
+    if (block == nullptr) continue;
+    make_adoptable(block);
+    if (block->factortype != MAT_FACTOR_NONE) return "the matrix is factored in place";
+    if (block != A && (!is_stock_aij(block) || has_application_operation(*block->ops))) {
+      return "a block of the operator has a type or an operation of its own";
+    }
+  }
+  return {};
+}
+
+std::string first_of(std::initializer_list<std::string> obstacles) {
+  const auto* found = std::find_if(obstacles.begin(), obstacles.end(), [](auto& one) { return !one.empty(); });
+  return found != obstacles.end() ? *found : "";
+}
+
+std::string against_lone_rank(MPI_Comm comm) {
+  if (size_of(comm) > 1 || ranks_a_device() == 1 || (may_lead() && !ParallelSolver::is_at_work())) return {};
+  return "it is one rank's own solve, and the ranks would take turns on their GPU (-graft_share)";
+}
+
 Method::Method(KSP ksp, bool nested)
     : named_vectors((ksp->vec_sol == nullptr || is_named(ksp->vec_sol)) &&
                     (ksp->vec_rhs == nullptr || is_named(ksp->vec_rhs))),
       default_vectors(is_default(ksp->vec_sol) && is_default(ksp->vec_rhs)),
-      odd_vector(first_of({against_vector(ksp->vec_sol), against_vector(ksp->vec_rhs)})) {
+      odd_vector(first_of({against_vector(ksp->vec_sol), against_vector(ksp->vec_rhs)})),
+      any_named_vector((ksp->vec_sol != nullptr && is_named(ksp->vec_sol)) ||
+                       (ksp->vec_rhs != nullptr && is_named(ksp->vec_rhs))),
+      has_basis(keeps_basis(ksp)),
+      iterations(likely_iterations(ksp)) {
   const std::string type = type_name(ksp);
-  if (has_type_among(ksp, {KSPPYTHON, KSPHPDDM, KSPFETIDP, KSPIBCGS, KSPFBCGSR})) {
+  if (reads_arrays(ksp)) {
     on_host = "the method " + type + " works on the host";
   }
   const bool smooths = header(ksp)->tablevel > 0 && ksp->normtype == KSP_NORM_NONE;

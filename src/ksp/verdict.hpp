@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ksp/inspection.hpp"
+#include "ksp/prospect.hpp"
 #include "vec/device_scope.hpp"
 
 namespace graft {
@@ -12,6 +13,7 @@ struct Verdict {
   enum class Way {
     named,  // all its objects are on the device in any case
     adopt,
+    share,  // its ranks share devices, and a SharedSolve decides the rest
     leave,
   };
 
@@ -29,6 +31,9 @@ struct Method {
   std::string on_host;   // each is an obstacle, or empty; the last alone may differ between ranks
   std::string brief;
   std::string odd_vector;
+  bool any_named_vector;
+  bool has_basis;
+  double iterations;  // that it is likely to take
 };
 
 // What is kept with a preconditioner from one solve to the next.
@@ -38,7 +43,38 @@ struct Adoption {
   std::optional<Method> method;        // none until a solver has used it
   Verdict verdict;                     // the last
   std::shared_ptr<SolverStore> store;  // null until the first that adopts
+  std::optional<Prospect> declined;    // in the last verdict
+  double last_iterations = 0;
+  bool was_shared = false;
+  std::string refusal;  // what the leaders of its groups could not do
 };
+
+inline constexpr const char* kNoGain =
+    "it has too little work to gain, counting start-up and transfers (-graft_if_faster)";
+
+// Marks the steps of a solver on several ranks, for its own lifetime.
+class ParallelSolver {
+ public:
+  explicit ParallelSolver(MPI_Comm comm) : counts_(size_of(comm) > 1 ? 1 : 0) { depth_ += counts_; }
+  ~ParallelSolver() { depth_ -= counts_; }
+  ParallelSolver(const ParallelSolver&) = delete;
+  ParallelSolver& operator=(const ParallelSolver&) = delete;
+
+  static bool is_at_work() { return depth_ > 0; }
+
+ private:
+  static inline int depth_ = 0;
+  int counts_;
+};
+
+// These give an obstacle, or nothing, and are not collective. The second keeps a solver on one rank from starting a GPU
+// that other ranks have too.
+std::string against_matrix(Mat A);
+std::string against_lone_rank(MPI_Comm comm);
+std::string first_of(std::initializer_list<std::string> obstacles);
+
+// Whether a Prospect has a say in it.
+inline bool weighs_adoption() { return weighs_solves() && options().adopt_rows < 0; }
 
 // Collective, for a preconditioner that has its operators and has been told its method.
 const Verdict& judge(PC pc);

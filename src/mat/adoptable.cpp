@@ -2,7 +2,7 @@
 #include <petscdm.h>
 
 #include "comm/coo_plan.hpp"
-#include "mat/state.hpp"
+#include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/type_name.hpp"
@@ -14,6 +14,7 @@ namespace {
 // A subclass that the matrix has become since keeps those that it did not replace, and gets AIJ's.
 template <bool Parallel>
 const _MatOps& present_ops(Mat A) {
+  if (Parallel && SharedScope::around(comm_of(A)) != nullptr && is_stock_aij(A)) return shared_ops();
   return (Parallel ? is_parallel_graft(A) : is_sequential_graft(A)) ? device_ops(Parallel) : parent_ops(Parallel);
 }
 

@@ -1,4 +1,5 @@
 // PETSc's own incomplete factor of a stock matrix, which goes to the device if it is made in a DeviceScope.
+#include "comm/group.hpp"
 #include "mat/factor_mat.hpp"
 #include "mat/types.hpp"
 #include "petsc/hooks.hpp"
@@ -28,6 +29,7 @@ PetscErrorCode MatFactorSymbolic_Stock(Mat F, Arguments... arguments) {
 
 // The factor has no arrays on the host, so none of PETSc's operations that read them may stay.
 bool adopt_factor(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) {
+  if (may_share()) keep_stock_plan(F, rows, columns, info);
   if (!is_stock_aij(A) || !is_sequential_graft(A) || F->assembled == PETSC_TRUE) return false;
   DeviceFactor* data = analyse_factor(F, A, rows, columns, info);
   if (data == nullptr) return false;

@@ -37,6 +37,12 @@ inline IncompleteFactor& factor_of(Mat F) {
 // The symbolic factorisation. Null if the factor is PETSc's to make, which then also reports what is wrong with A.
 DeviceFactor* analyse_factor(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info);
 void install_numeric(Mat F);
+PivotRule rule_from(const MatFactorInfo& info);
+
+// For PETSc's own factor on the host, which a group's leader may have to make again.
+void keep_stock_plan(Mat F, IS rows, IS columns, const MatFactorInfo& info);
+bool has_stock_plan(Mat F);
+FactorPlan plan_of_stock_factor(Mat F, Mat A);
 
 // All that can be done with it once it has values.
 void install_factor_uses(_MatOps& ops, bool symmetric);

@@ -5,17 +5,6 @@
 namespace graft {
 namespace {
 
-PivotRule rule_from(const MatFactorInfo& info) {
-  PivotRule rule;
-  rule.tolerance = info.zeropivot;
-  rule.nudge = info.shiftamount;
-  const auto shift = static_cast<MatFactorShiftType>(static_cast<int>(info.shifttype));
-  if (shift == MAT_SHIFT_INBLOCKS) rule.test = PivotRule::Test::nudged;
-  if (shift == MAT_SHIFT_NONZERO) rule.test = PivotRule::Test::relative;
-  if (shift == MAT_SHIFT_POSITIVE_DEFINITE) rule.test = PivotRule::Test::positive;
-  return rule;
-}
-
 // A little more than makes every row diagonally dominant.
 Real ample_shift(const HostCsr& matrix, Real least_shift) {
   Real shift = least_shift;
@@ -70,6 +59,17 @@ void report_zero_pivot(Mat F, Mat A, const MatFactorInfo& info, RefusedPivots re
 }
 
 }  // namespace
+
+PivotRule rule_from(const MatFactorInfo& info) {
+  PivotRule rule;
+  rule.tolerance = info.zeropivot;
+  rule.nudge = info.shiftamount;
+  const auto shift = static_cast<MatFactorShiftType>(static_cast<int>(info.shifttype));
+  if (shift == MAT_SHIFT_INBLOCKS) rule.test = PivotRule::Test::nudged;
+  if (shift == MAT_SHIFT_NONZERO) rule.test = PivotRule::Test::relative;
+  if (shift == MAT_SHIFT_POSITIVE_DEFINITE) rule.test = PivotRule::Test::positive;
+  return rule;
+}
 
 PetscErrorCode MatFactorNumeric_Graft(Mat F, Mat A, const MatFactorInfo* info) {
   return guarded([&] {

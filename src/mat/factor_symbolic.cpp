@@ -38,7 +38,31 @@ FactorPlan plan_from(Mat A, IS rows, IS columns, const MatFactorInfo& info, bool
   return plan;
 }
 
+struct StockPlan {
+  static constexpr const char* kName = "GraftStockPlan";
+
+  Handle<IS, ISDestroy> rows, columns;
+  MatFactorInfo info{};
+};
+
 }  // namespace
+
+void keep_stock_plan(Mat F, IS rows, IS columns, const MatFactorInfo& info) {
+  StockPlan& plan = attach(header(F), StockPlan::kName, std::make_unique<StockPlan>());
+  for (IS order : {rows, columns}) check(PetscObjectReference(header(order)));
+  *plan.rows.out() = rows;
+  *plan.columns.out() = columns;
+  plan.info = info;
+}
+
+bool has_stock_plan(Mat F) {
+  return device_factor_of(F) == nullptr && attachment<StockPlan>(header(F), StockPlan::kName) != nullptr;
+}
+
+FactorPlan plan_of_stock_factor(Mat F, Mat A) {
+  const auto& plan = attached<StockPlan>(header(F), StockPlan::kName);
+  return plan_from(A, plan.rows, plan.columns, plan.info, F->factortype == MAT_FACTOR_ICC);
+}
 
 DeviceFactor* analyse_factor(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) {
   const bool symmetric = F->factortype == MAT_FACTOR_ICC;

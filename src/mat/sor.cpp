@@ -1,9 +1,9 @@
 // MatSOR for Graft's matrices.
 #include <tuple>
 
+#include "mat/inodes.hpp"
 #include "mat/products.hpp"
 #include "mat/types.hpp"
-#include "precond/relaxation.hpp"
 
 namespace graft {
 
@@ -28,18 +28,6 @@ SorState& sor_state(Mat A) {
 }
 
 SorState::Version version_of(Mat A) { return state_of(A).copies.version(A); }
-
-// The sizes of PETSc's groups of rows with equal patterns; none if it does not use them.
-std::vector<HostIndex> inode_sizes(Mat A) {
-  PetscInt count = 0;
-  PetscInt* list = nullptr;
-  check(MatInodeGetInodeSizes(A, &count, &list, nullptr));
-  if (list == nullptr || count == 0 || A->rmap->n != A->cmap->n) return {};
-  std::vector<HostIndex> sizes(list, list + count);
-  // Newer versions list where each starts.
-  if (list[0] == 0) std::transform(list + 1, list + count + 1, list, sizes.begin(), std::minus<>());
-  return sizes;
-}
 
 std::vector<Scalar> diagonal_blocks(const HostCsr& matrix, const std::vector<HostIndex>& sizes) {
   std::vector<Scalar> values(BlockDiagonal::values_for(sizes), Scalar(0));
@@ -66,7 +54,7 @@ PetscErrorCode MatMultDiagonalBlock_SeqAIJGraft(Mat A, Vec x, Vec y) {
   return device_call("MatMultDiagonalBlock", [&](Call& call) {
     SorState& state = sor_state(A);
     if (!state.inode_blocks || state.inode_blocks_version != version_of(A)) {
-      std::vector<HostIndex> sizes = inode_sizes(A);
+      std::vector<HostIndex> sizes = relaxed_inodes(A, 1, 0);
       if (sizes.empty()) sizes.assign(static_cast<std::size_t>(A->rmap->n), 1);
       state.inode_blocks.emplace(device(), sizes, diagonal_blocks(host_csr(A), sizes).data());
       state.inode_blocks_version = version_of(A);
@@ -77,15 +65,8 @@ PetscErrorCode MatMultDiagonalBlock_SeqAIJGraft(Mat A, Vec x, Vec y) {
 }
 
 bool load_inodes(Mat A, Relaxation& relaxation, const std::vector<HostIndex>& sizes) {
-  std::vector<Scalar> inverses(BlockDiagonal::values_for(sizes));
-  const std::vector<PetscInt> given(sizes.begin(), sizes.end());
-  const MatFactorError before = std::exchange(A->factorerrortype, MAT_FACTOR_NOERROR);
-  check(MatInvertVariableBlockDiagonal(A, static_cast<PetscInt>(given.size()), given.data(),
-                                       petsc_scalars(inverses.data())));
-  const bool regular =
-      std::exchange(A->factorerrortype, before) == MAT_FACTOR_NOERROR &&
-      std::all_of(inverses.begin(), inverses.end(), [](Scalar v) { return magnitude(v) < infinity(); });
-  return regular && relaxation.load(host_csr(A), sizes, inverses.data());
+  const std::optional<std::vector<Scalar>> inverses = invert_diagonal_blocks(A, sizes);
+  return inverses && relaxation.load(host_csr(A), sizes, inverses->data());
 }
 
 const SorState& prepared(Mat A, Real omega, Real shift) {
@@ -97,7 +78,7 @@ const SorState& prepared(Mat A, Real omega, Real shift) {
   if (multiply_blocks != nullptr && multiply_blocks != MatMultDiagonalBlock_SeqAIJGraft) {
     stock_multiply_blocks = std::exchange(multiply_blocks, MatMultDiagonalBlock_SeqAIJGraft);
   }
-  const std::vector<HostIndex> sizes = omega == 1 && shift == 0 ? inode_sizes(A) : std::vector<HostIndex>();
+  const std::vector<HostIndex> sizes = relaxed_inodes(A, omega, shift);
   state.by_inodes = !sizes.empty();
   state.on_device =
       state.by_inodes ? load_inodes(A, state.relaxation, sizes) : state.relaxation.load(host_csr(A), omega, shift);
@@ -111,8 +92,7 @@ bool has(MatSORType type, int any_of) { return (type & any_of) != 0; }
 PetscErrorCode MatSOR_SeqAIJGraft(Mat A, Vec b, PetscReal omega, MatSORType type, PetscReal shift, PetscInt its,
                                   PetscInt local_its, Vec x) {
   return device_call("MatSOR", [&](Call& call) {
-    Passes passes{has(type, SOR_FORWARD_SWEEP | SOR_LOCAL_FORWARD_SWEEP),
-                  has(type, SOR_BACKWARD_SWEEP | SOR_LOCAL_BACKWARD_SWEEP), has(type, SOR_ZERO_INITIAL_GUESS), its};
+    Passes passes = passes_of(type, its);
     const bool eisenstat = has(type, SOR_EISENSTAT);
     // Before the ranks of parallel vectors part ways.
     for (Vec v : {b, x}) on_device(v);

@@ -117,7 +117,10 @@ DeviceMatrix& DeviceCopies::renew(Copy& copy, Mat A, Form form, FormatRequest re
   }
   copy.matrix = std::move(matrix);
   copy.stale = false;
-  if (keeps_journal()) note_operator(host_csr(A), copy.matrix->format(), refills);
+  if (keeps_journal()) {
+    const HostCsr host = host_csr(A);
+    note_operator(host.rows, host.columns, host.nonzeros(), copy.matrix->format(), refills);
+  }
   return *copy.matrix;
 }
 
@@ -149,9 +152,14 @@ const DeviceCopies* warm_copies(Mat A) {
   return is_sequential_graft(A) && state_of(A).copies.is_warm(A) ? &state_of(A).copies : nullptr;
 }
 
-Blocks blocks_of(Mat A) {
+Blocks stock_blocks_of(Mat A) {
   Blocks blocks;
   check(MatMPIAIJGetSeqAIJ(A, &blocks.diagonal, &blocks.off_diagonal, &blocks.columns));
+  return blocks;
+}
+
+Blocks blocks_of(Mat A) {
+  const Blocks blocks = stock_blocks_of(A);
   std::array<PetscObjectState, 3>& seen = state_of(A).seen_states;
   const bool changed = std::exchange(seen[0], header(A)->state) != header(A)->state;
   PetscObjectState* seen_of_block = &seen[1];

@@ -130,5 +130,7 @@ struct Blocks {
 // Those of an assembled parallel matrix. PETSc recreates a named one's as plain AIJ at times; here they get the type
 // back.
 Blocks blocks_of(Mat A);
+// As they are.
+Blocks stock_blocks_of(Mat A);
 
 }  // namespace graft

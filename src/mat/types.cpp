@@ -204,12 +204,15 @@ PetscErrorCode MatCreate_AIJGraft(Mat A) {
   });
 }
 
+void (*new_matrix_watcher)(Mat) = nullptr;
+
 // Takes the place of PETSc's own in its registry.
 template <Kind& Of>
 PetscErrorCode MatCreate_StockAIJ(Mat A) {
   return guarded([&] {
     check(Of.parent_create(A));
     make_adoptable(A);
+    if (new_matrix_watcher != nullptr) new_matrix_watcher(A);
   });
 }
 
@@ -218,6 +221,8 @@ bool is_graft(Mat A, const Kind& kind) {
 }
 
 }  // namespace
+
+void watch_new_matrices(void (*watcher)(Mat)) { new_matrix_watcher = watcher; }
 
 // PCILU is shown a named matrix under its parent's name.
 bool is_named(Mat A) {

@@ -9,6 +9,8 @@
 namespace graft {
 
 void register_matrices();
+// From now on, it is told of each new stock AIJ matrix, which may have its sizes by then.
+void watch_new_matrices(void (*watcher)(Mat));
 
 bool is_named(Mat A);
 // Of exactly the type seqaij or mpiaij.

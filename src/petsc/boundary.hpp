@@ -91,6 +91,27 @@ class Handle {
   Object object_ = nullptr;
 };
 
+// Frees a communicator, unless MPI has ended by then.
+class OwnedComm {
+ public:
+  OwnedComm() = default;
+  ~OwnedComm() {
+    int ended = 0;
+    if (comm_ != MPI_COMM_NULL && MPI_Finalized(&ended) == MPI_SUCCESS && ended == 0) MPI_Comm_free(&comm_);
+  }
+  OwnedComm(OwnedComm&& other) noexcept : comm_(std::exchange(other.comm_, MPI_COMM_NULL)) {}
+  OwnedComm& operator=(OwnedComm&& other) noexcept {
+    std::swap(comm_, other.comm_);
+    return *this;
+  }
+
+  operator MPI_Comm() const { return comm_; }
+  MPI_Comm* out() { return &comm_; }
+
+ private:
+  MPI_Comm comm_ = MPI_COMM_NULL;
+};
+
 // Refuses a count that a device's 32-bit indices cannot hold.
 Index to_index(PetscInt count, const char* what);
 

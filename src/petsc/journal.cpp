@@ -73,11 +73,10 @@ void Journal::merge(const std::string& serialized) {
 
 Journal& journal() { return lasting<Journal>(); }
 
-void note_operator(const HostCsr& matrix, const Format& format, bool refilled) {
-  if (matrix.nonzeros() == 0) return;
-  journal().add(
-      {matrix.rows, matrix.columns, matrix.nonzeros(), format.name(), static_cast<std::int64_t>(format.bytes())},
-      OperatorTally{refilled ? 0 : 1, refilled ? 1 : 0});
+void note_operator(Index rows, Index columns, Index nonzeros, const Format& format, bool refilled) {
+  if (nonzeros == 0) return;
+  journal().add({rows, columns, nonzeros, format.name(), static_cast<std::int64_t>(format.bytes())},
+                OperatorTally{refilled ? 0 : 1, refilled ? 1 : 0});
 }
 
 bool keeps_journal() { return options().view || !options().report.empty(); }

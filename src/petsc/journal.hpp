@@ -57,6 +57,6 @@ struct Journal {
 Journal& journal();
 bool keeps_journal();
 
-void note_operator(const HostCsr& matrix, const Format& format, bool refilled);
+void note_operator(Index rows, Index columns, Index nonzeros, const Format& format, bool refilled);
 
 }  // namespace graft

@@ -21,7 +21,12 @@ struct Raw {
   PetscBool adopt = PETSC_FALSE;
   PetscInt adopt_rows = -1;
   PetscBool amg = PETSC_FALSE;
-  PetscInt amg_rows = static_cast<PetscInt>(Options().amg_rows);
+  PetscInt amg_rows = -1;
+  PetscBool share = PETSC_FALSE;
+  PetscInt ranks_per_device = 0;
+  PetscBool if_faster = PETSC_TRUE;
+  PetscBool if_faster_set = PETSC_FALSE;
+  PetscBool amg_rows_set = PETSC_FALSE;
   PetscBool default_types = PETSC_FALSE;
   PetscBool require_device = PETSC_FALSE;
   PetscBool redirects = PETSC_TRUE;
@@ -51,8 +56,15 @@ PetscErrorCode query(Raw& raw) {
                             nullptr, raw.adopt_rows, &raw.adopt_rows, nullptr));
   PetscCall(PetscOptionsBool("-graft_amg", "Serve requests for gamg and boomeramg with graftamg", nullptr, raw.amg,
                              &raw.amg, nullptr));
-  PetscCall(PetscOptionsInt("-graft_amg_rows", "The fewest global rows for which it does", nullptr, raw.amg_rows,
-                            &raw.amg_rows, nullptr));
+  PetscCall(PetscOptionsInt("-graft_amg_rows", "The fewest global rows for which it does; by default 20000", nullptr,
+                            raw.amg_rows, &raw.amg_rows, &raw.amg_rows_set));
+  PetscCall(PetscOptionsBool("-graft_share", "Let ranks with one GPU solve through one of them", nullptr, raw.share,
+                             &raw.share, nullptr));
+  PetscCall(PetscOptionsInt("-graft_ranks_per_device", "Form groups of this many ranks; 0 to go by their GPUs", nullptr,
+                            raw.ranks_per_device, &raw.ranks_per_device, nullptr));
+  PetscCall(PetscOptionsBool("-graft_if_faster",
+                             "Adopt only solves that should gain, counting start-up; by default on a GPU", nullptr,
+                             raw.if_faster, &raw.if_faster, &raw.if_faster_set));
   PetscCall(PetscOptionsBool("-graft_default_types", "Let objects of PETSc's default types count as Graft's", nullptr,
                              raw.default_types, &raw.default_types, nullptr));
   PetscCall(PetscOptionsBool("-graft_require_device", "Make an iterative solve that is left alone an error", nullptr,
@@ -97,7 +109,11 @@ Options read_options() {
   if (raw.fault < 0 || raw.fault_length < 0) {
     throw Error(Cause::bad_option, "-graft_fault and -graft_fault_length take counts, which cannot be negative");
   }
-  if (raw.amg_rows < 0) throw Error(Cause::bad_option, "-graft_amg_rows takes a count, which cannot be negative");
+  if (raw.ranks_per_device < 0 || raw.ranks_per_device >= kMaxIndex) {
+    throw Error(Cause::bad_option, "-graft_ranks_per_device takes a number of ranks, or 0");
+  }
+  if (raw.amg_rows_set == PETSC_TRUE && raw.amg_rows < 0)
+    throw Error(Cause::bad_option, "-graft_amg_rows takes a count, which cannot be negative");
   Options options;
   options.fault = raw.fault;
   options.fault_length = raw.fault_length;
@@ -114,6 +130,9 @@ Options read_options() {
   options.adopt_rows = raw.adopt_rows;
   options.amg = raw.amg == PETSC_TRUE;
   options.amg_rows = raw.amg_rows;
+  options.share = raw.share == PETSC_TRUE;
+  options.ranks_per_device = static_cast<int>(raw.ranks_per_device);
+  if (raw.if_faster_set == PETSC_TRUE) options.if_faster = raw.if_faster == PETSC_TRUE;
   options.default_types = raw.default_types == PETSC_TRUE;
   options.require_device = raw.require_device == PETSC_TRUE;
   options.redirects = raw.redirects == PETSC_TRUE;

@@ -19,7 +19,10 @@ struct Options {
   bool adopt = false;
   long adopt_rows = -1;  // negative for what suits the back end
   bool amg = false;
-  long amg_rows = 20000;
+  long amg_rows = -1;  // likewise
+  bool share = false;
+  int ranks_per_device = 0;       // 0 to group ranks by their GPUs
+  std::optional<bool> if_faster;  // empty for whether there are GPUs
   bool default_types = false;
   bool require_device = false;
   bool redirects = true;

@@ -4,6 +4,8 @@
 #include <petsc/private/matimpl.h>
 #include <petsc/private/vecimpl.h>
 
+#include <type_traits>
+
 #if PETSC_VERSION_LT(3, 19, 0)
 #define PETSC_SUCCESS 0
 #endif
@@ -36,10 +38,11 @@ constexpr bool kSetTypeKeepsValues = PETSC_VERSION_GE(3, 20, 0);
 // Whether the first vector from VecDuplicateVecs owns the array of all.
 constexpr bool kVectorsShareArrays = PETSC_VERSION_GE(3, 21, 0);
 
-template <class Maxpby>
-void set_maxpby([[maybe_unused]] _VecOps& ops, [[maybe_unused]] Maxpby maxpby) {
+// Calls use(entry) with the place of maxpby in a vector's table, as a constant, if there is one.
+template <class Use>
+void with_maxpby([[maybe_unused]] Use use) {
 #if PETSC_VERSION_GE(3, 20, 0)
-  ops.maxpby = maxpby;
+  use(std::integral_constant<decltype(&_VecOps::maxpby), &_VecOps::maxpby>());
 #endif
 }
 
@@ -60,6 +63,19 @@ void* orthogonalization_of([[maybe_unused]] Ksp ksp) {
   return reinterpret_cast<void*>(ksp->orthog);
 #else
   return nullptr;
+#endif
+}
+
+// Whether the options have asked a solver to print its reason.
+template <class Ksp>
+bool views_reason(Ksp ksp) {
+#if PETSC_VERSION_GE(3, 22, 0)
+  return ksp->convergedreasonviewer != nullptr;
+#else
+  PetscBool asked = PETSC_FALSE;
+  const auto object = reinterpret_cast<PetscObject>(ksp);
+  return PetscOptionsHasName(object->options, object->prefix, "-ksp_converged_reason", &asked) != 0 ||
+         asked == PETSC_TRUE;
 #endif
 }
 

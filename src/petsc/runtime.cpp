@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <future>
 #include <list>
 
 #include "device/host_threads.hpp"
@@ -17,23 +18,11 @@ constexpr std::array<const char*, 4> kBackends = {"cuda", "kokkos", "host", "che
 constexpr std::array<const char*, 4> kEventNames = {"GraftUpload", "GraftDownload", "GraftBuildFormat",
                                                     "GraftFillFormat"};
 
-// Where Open MPI, MPICH, MVAPICH, PALS and Slurm tell a rank its number on its node, and how many ranks are there.
-constexpr std::array<const char*, 5> kRankVariables = {
-    "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "SLURM_LOCALID"};
-constexpr std::array<const char*, 5> kSizeVariables = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
-                                                       "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE",
-                                                       "SLURM_NTASKS_PER_NODE"};
-
-std::optional<int> from_launcher(const std::array<const char*, 5>& variables) {
-  for (const char* name : variables) {
-    if (const char* value = std::getenv(name)) return std::abs(std::atoi(value));
-  }
-  return std::nullopt;
-}
-
 struct Runtime {
   Options options;
-  int rank_on_node = 0;
+  Neighbours neighbours;
+  int visible_gpus = 1;
+  std::future<std::unique_ptr<Backend>> early;  // a back end that nothing has used yet
   // Those that have been closed stay, for the objects that a program destroys after PetscFinalize.
   std::list<Device> devices;
   Device* running = nullptr;
@@ -54,7 +43,7 @@ void finish_work() noexcept {
 }
 
 // Modules lie beside this library, and stay loaded: a vendor's runtime does not survive being unloaded.
-std::unique_ptr<Backend> load_module(const std::string& name, bool only_gpu = false) {
+std::unique_ptr<Backend> load_module(const std::string& name, const DeviceChoice& choice) {
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&load_module), &self);
   const std::filesystem::path path =
@@ -65,35 +54,48 @@ std::unique_ptr<Backend> load_module(const std::string& name, bool only_gpu = fa
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* factory = module != nullptr ? dlsym(module, "graft_make_backend") : nullptr;
   if (factory == nullptr) throw Error(Cause::unsupported, dlerror());
-  return std::unique_ptr<Backend>(
-      reinterpret_cast<BackendFactory>(factory)({options().device, runtime().rank_on_node, only_gpu, finish_work}));
+  return std::unique_ptr<Backend>(reinterpret_cast<BackendFactory>(factory)(choice));
 }
 
-std::unique_ptr<Backend> make_named(const std::string& name) {
+std::unique_ptr<Backend> make_named(const std::string& name, const DeviceChoice& choice) {
   if (name == "host") return make_host_backend();
   if (name == "checked") return make_checked_backend();
   try {
-    return load_module(name);
+    return load_module(name, choice);
   } catch (const Error& error) {
     throw Error(error.cause(), "the " + name + " back end cannot run: " + error.what());
   }
 }
 
-std::unique_ptr<Backend> make_default() {
+std::unique_ptr<Backend> make_default(DeviceChoice choice) {
+  choice.only_gpu = true;
   std::string reasons;
   for (const std::string name : {"cuda", "kokkos"}) {
     try {
-      return load_module(name, true);
+      return load_module(name, choice);
     } catch (const Error& error) {
       if (error.cause() == Cause::bad_option) throw;
       reasons += (reasons.empty() ? "" : "; ") + name + ": " + error.what();
     }
   }
   // To name a device is to ask for a GPU.
-  if (options().device >= 0) throw Error(Cause::unsupported, "-graft_device needs a GPU: " + reasons);
+  if (choice.index >= 0) throw Error(Cause::unsupported, "-graft_device needs a GPU: " + reasons);
   // Not PetscFPrintf, which is collective in some versions.
-  if (runtime().rank_on_node == 0) (void)std::fprintf(stderr, "Graft: using the host back end: %s\n", reasons.c_str());
+  if (neighbours().rank_on_node == 0)
+    (void)std::fprintf(stderr, "Graft: using the host back end: %s\n", reasons.c_str());
   return make_host_backend();
+}
+
+// What makes the back end that the options ask for at present. Any thread may call it.
+auto backend_maker(int turn) {
+  return [name = options().backend,
+          choice = DeviceChoice{options().device, turn, false, finish_work, &runtime().visible_gpus}] {
+    return name.empty() ? make_default(choice) : make_named(name, choice);
+  };
+}
+
+void await_early_start() {
+  if (runtime().early.valid()) runtime().early.wait();
 }
 
 void configure(Device& started) {
@@ -116,17 +118,8 @@ void require_known_backend(const std::string& name) {
 }
 
 void open_runtime() {
-  MPI_Comm node = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_split_type(PETSC_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node), "find the node");
-  runtime().rank_on_node = rank_in(node);
-  int ranks_on_node = size_of(node);
-  // The other parts of a split world cannot be asked, since they need not call PETSc.
-  if (size_of(PETSC_COMM_WORLD) < size_of(MPI_COMM_WORLD)) {
-    runtime().rank_on_node = from_launcher(kRankVariables).value_or(rank_in(MPI_COMM_WORLD));
-    ranks_on_node = from_launcher(kSizeVariables).value_or(ranks_on_node);
-  }
-  set_host_threads(greatest(ranks_on_node, 1));
-  check_mpi(MPI_Comm_free(&node), "free a communicator");
+  runtime().neighbours = find_neighbours(options());
+  set_host_threads(neighbours().ranks_on_node);
 
   PetscClassId graft_class = 0;
   check(PetscClassIdRegister("Graft", &graft_class));
@@ -137,6 +130,7 @@ void open_runtime() {
 }
 
 void close_runtime() {
+  runtime().early = {};
   if (Device* running = std::exchange(runtime().running, nullptr)) running->close();
 }
 
@@ -149,15 +143,39 @@ const Options& options() { return runtime().options; }
 
 Device* running_device() { return runtime().running; }
 
-Device& start_device() {
+Device& start_device() { return start_device(neighbours().rank_on_node); }
+
+Device& start_device(int turn) {
   Device*& running = runtime().running;
   if (running == nullptr) {
-    running = &runtime().devices.emplace_back(
-        options().backend.empty() ? make_default() : make_named(options().backend), log_activity);
+    auto& early = runtime().early;
+    running = &runtime().devices.emplace_back(early.valid() ? early.get() : backend_maker(turn)(), log_activity);
     configure(*running);
   }
   return *running;
 }
+
+// An application that uses the GPU itself may be about to choose its settings.
+void start_device_early() {
+  if (runtime().early.valid() || may_have_device_memory()) return;
+  // A process must not end while a thread is starting the driver.
+  (void)std::atexit(await_early_start);
+  runtime().early = std::async(std::launch::async, [make = backend_maker(neighbours().rank_on_node)] {
+    (void)sched_setaffinity(0, sizeof(cpu_set_t), &neighbours().cores);
+    return make();
+  });
+}
+
+void finish_early_start() {
+  try {
+    if (runtime().early.valid()) start_device();
+  } catch (const Error&) {
+    // No solve has needed it.
+  }
+}
+
+const Neighbours& neighbours() { return runtime().neighbours; }
+int visible_gpus() { return runtime().visible_gpus; }
 
 bool may_have_device_memory() {
   return running_device() != nullptr ||

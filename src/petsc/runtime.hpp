@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/device.hpp"
-#include "petsc/options.hpp"
+#include "petsc/neighbours.hpp"
 
 namespace graft {
 
@@ -20,7 +20,16 @@ const Options& options();
 // Null before the back end has started and after PetscFinalize.
 Device* running_device();
 Device& start_device();
+// On that one of the node's GPUs, counted round, unless the options name one.
+Device& start_device(int turn);
+// Begins that in a thread of its own; and waits for it, if it was begun.
+void start_device_early();
+void finish_early_start();
 inline Device& device() { return *running_device(); }
+
+const Neighbours& neighbours();
+// Of a back end that has started.
+int visible_gpus();
 
 // False only if the application cannot have any, so that there is no need to start the device and ask.
 bool may_have_device_memory();

@@ -40,7 +40,10 @@ std::string describe_placement(const std::vector<RankSummary>& ranks) {
     if (sharers.size() < 2) continue;
     text << "  warning: ranks";
     for (const std::size_t r : sharers) text << (r == sharers.front() ? " " : ", ") << r;
-    text << " share " << gpu << " and take turns on it; one rank for each GPU is usually faster\n";
+    text << " share " << gpu << " and take turns on it\n"
+         << "      so an iteration can take ten times as long as on one rank. Run one rank for each GPU; or keep "
+            "PETSc's own\n"
+         << "      types of Mat and Vec behind graft-run, where one rank solves for all\n";
   }
   return text.str();
 }

@@ -1,5 +1,6 @@
 // The library's entry points.
 #include "comm/agreement.hpp"
+#include "comm/group.hpp"
 #include "graft.h"
 #include "ksp/preconditioners.hpp"
 #include "ksp/solves.hpp"
@@ -29,6 +30,7 @@ PetscErrorCode GraftFinalize() {
   });
   undo_redirections();
   forget_agreements();
+  Group::close_all();
   close_runtime();
   fallbacks().clear();
   journal() = {};

@@ -29,6 +29,8 @@ struct Figure {
 std::vector<Figure> figures(const Summary& summary) {
   const Counters& counters = summary.counters;
   return {{"ranks", "ranks", static_cast<std::int64_t>(summary.ranks.size())},
+          {"devices_started", "devices started",
+           std::count_if(summary.ranks.begin(), summary.ranks.end(), [](auto& rank) { return !rank.backend.empty(); })},
           {"bytes_to_device", "bytes to device", counters.bytes_to_device},
           {"bytes_to_host", "bytes to host", counters.bytes_to_host},
           {"kernel_launches", "kernel launches", counters.kernel_launches},
@@ -92,7 +94,7 @@ std::string as_table(const Summary& summary) {
   };
   text << "Graft summary, over all ranks\n";
   row("back end") << summary.backend() << '\n';
-  if (!summary.ranks[0].device.empty()) row("device") << summary.ranks[0].device << '\n';
+  if (!summary.device().empty()) row("device") << summary.device() << '\n';
   for (const Figure& figure : figures(summary)) row(figure.label) << figure.value << '\n';
   row("redirects") << describe_redirects().second << '\n';
   for (const std::string& loss : losses_of_redirects()) text << "      so " << loss << '\n';
@@ -174,7 +176,7 @@ void json_details(std::ostream& text, const Summary& summary) {
 std::string as_json(const Summary& summary) {
   std::ostringstream text;
   text << "{\n  \"backend\": " << json_string(summary.backend()) << ",\n";
-  text << "  \"device\": " << json_string(summary.ranks[0].device) << ",\n";
+  text << "  \"device\": " << json_string(summary.device()) << ",\n";
   for (const Figure& figure : figures(summary)) text << "  \"" << figure.key << "\": " << figure.value << ",\n";
   text << "  " << field("redirects", describe_redirects().first) << ",\n";
   json_details(text, summary);

@@ -1,5 +1,6 @@
 #include "plugin/summary.hpp"
 
+#include <algorithm>
 #include <array>
 #include <iomanip>
 #include <numeric>
@@ -15,6 +16,7 @@ std::string describe_this_rank() {
   std::array<char, MPI_MAX_PROCESSOR_NAME> node{};
   int length = 0;
   check_mpi(MPI_Get_processor_name(node.data(), &length), "name the node");
+  finish_early_start();
   const bool started = running_device() != nullptr;
   const BackendInfo info = started ? device().info() : BackendInfo{};
   const Counters counters = started ? device().counters() : Counters{};
@@ -63,6 +65,11 @@ std::string Summary::backend() const {
     if (!rank.backend.empty()) return rank.backend;
   }
   return "none";
+}
+
+std::string Summary::device() const {
+  const auto first = std::find_if(ranks.begin(), ranks.end(), [](auto& rank) { return !rank.backend.empty(); });
+  return first != ranks.end() ? first->device : "";
 }
 
 std::int64_t Summary::peak_device_bytes() const {

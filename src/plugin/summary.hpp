@@ -26,6 +26,8 @@ struct Summary {
 
   // "none" if no rank started one.
   std::string backend() const;
+  // Of the first that did.
+  std::string device() const;
   std::int64_t peak_device_bytes() const;
 };
 

@@ -36,48 +36,54 @@ Relaxation::Sweeper::Sweeper(Device& device, const Analysis& analysis, const Csr
       diagonal(device, diagonal_place.size()),
       rest(device, diagonal_place.size()) {}
 
+void Relaxation::analyse(const HostCsr& matrix, const std::function<CsrPattern()>& on_device) {
+  hash_.reset();
+  sweeper_.reset();
+  std::optional<std::vector<Index>> diagonal = find_diagonal(matrix);
+  if (!diagonal) return;
+  const Analysis analysis(matrix, std::move(*diagonal));
+  if (!analysis.is_chain()) sweeper_ = std::make_unique<Sweeper>(device_, analysis, on_device());
+}
+
 bool Relaxation::load(const HostCsr& matrix, Real omega, Real shift) {
   const ProfilerRange range(device_, "GraftLoadSOR");
-  inverses_.reset();
-  omega_ = omega;
   if (const std::uint64_t hash = matrix.pattern_hash(); hash != hash_) {
-    hash_.reset();
-    sweeper_.reset();
-    if (std::optional<std::vector<Index>> diagonal = find_diagonal(matrix)) {
-      const Analysis analysis(matrix, std::move(*diagonal));
-      if (!analysis.is_chain())
-        sweeper_ = std::make_unique<Sweeper>(device_, analysis, upload_pattern(device_, matrix, Ownership::borrow));
-    }
+    analyse(matrix, [&] { return upload_pattern(device_, matrix, Ownership::borrow); });
     hash_ = hash;
   }
-  if (!sweeper_) return false;
+  return sweeper_ && fill(upload_values(device_, matrix, Ownership::borrow), omega, shift);
+}
 
-  const SharedValues values = upload_values(device_, matrix, Ownership::borrow);
+bool Relaxation::fill(const SharedValues& values, Real omega, Real shift) {
+  if (!sweeper_) return false;
+  inverses_.reset();
+  omega_ = omega;
+  const Index rows = sweeper_->triangles.lower.size();
   const auto first_zero = Buffer<Index>::filled(device_, 1, kMaxIndex);
   Scalar* diagonal = sweeper_->diagonal.data();
   Scalar* inverse = sweeper_->rest.data();
-  device_.for_each(matrix.rows,
-                   MoveEntries{values->data(), Places::listed(sweeper_->diagonal_place.data()), diagonal, {}});
-  device_.for_each(matrix.rows, InvertDiagonal{diagonal, omega, shift, inverse, first_zero.data()});
+  device_.for_each(rows, MoveEntries{values->data(), Places::listed(sweeper_->diagonal_place.data()), diagonal, {}});
+  device_.for_each(rows, InvertDiagonal{diagonal, omega, shift, inverse, first_zero.data()});
   sweeper_->triangles.lower.fill(values->data(), inverse);
   sweeper_->triangles.upper.fill(values->data(), inverse);
   return first_zero.fetch(0) == kMaxIndex;
 }
 
-// Relaxing blocks of A is relaxing single rows of A scaled by the blocks' inverses, which has no more entries.
-bool Relaxation::load(const HostCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* inverses) {
-  HostPattern pattern;
-  std::vector<Scalar> values;
-  pattern.column.reserve(static_cast<std::size_t>(matrix.nonzeros()));
-  values.reserve(static_cast<std::size_t>(matrix.nonzeros()));
+OwnedCsr scaled_by_blocks(const HostCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* inverses) {
+  OwnedCsr scaled;
+  scaled.column.reserve(static_cast<std::size_t>(matrix.nonzeros()));
+  scaled.value.reserve(static_cast<std::size_t>(matrix.nonzeros()));
   Index first = 0;
-  const Scalar* inverse = inverses;
   for (const HostIndex size : sizes) {
-    scale_block(matrix, first, static_cast<Index>(size), inverse, pattern, values);
+    scale_block(matrix, first, static_cast<Index>(size), inverses, scaled, scaled.value);
     first += static_cast<Index>(size);
-    inverse += static_cast<std::ptrdiff_t>(size) * size;
+    inverses += static_cast<std::ptrdiff_t>(size) * size;
   }
-  if (!load(pattern.view(values.data()), 1, 0)) return false;
+  return scaled;
+}
+
+bool Relaxation::load(const HostCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* inverses) {
+  if (!load(scaled_by_blocks(matrix, sizes, inverses).view(), 1, 0)) return false;
   if (scaled_.size() != sweeper_->rest.size()) scaled_ = Buffer<Scalar>(device_, sweeper_->rest.size());
   inverses_.emplace(device_, sizes, inverses);
   return true;

@@ -13,6 +13,9 @@ struct Passes {
   std::int64_t count;
 };
 
+// Relaxing blocks of rows with equal patterns is relaxing single rows of this matrix, which has no more entries.
+OwnedCsr scaled_by_blocks(const HostCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* inverses);
+
 class Relaxation {
  public:
   explicit Relaxation(Device& device) : device_(device) {}
@@ -22,6 +25,9 @@ class Relaxation {
   bool load(const HostCsr& matrix, Real omega, Real shift);
   // The same for relaxing whole blocks of rows with equal patterns, given the inverses of their diagonal blocks.
   bool load(const HostCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* inverses);
+  // The two steps of the first, for a matrix that is on the device already.
+  void analyse(const HostCsr& matrix, const std::function<CsrPattern()>& on_device);
+  bool fill(const SharedValues& values, Real omega, Real shift);
 
   void relax(const Scalar* b, Scalar* x, const Passes& passes) const;
   // x = (L + E)^-1 A (U + E)^-1 b, where E = D/omega.

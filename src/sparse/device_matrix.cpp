@@ -50,6 +50,18 @@ DeviceMatrix::DeviceMatrix(Device& device, const HostCsr& host, Form form, Forma
   format_ = build_format(device, request_, pattern, block_size_, values);
 }
 
+DeviceMatrix::DeviceMatrix(Device& device, const Csr& matrix, Index block_size, FormatRequest request)
+    : device_(device),
+      form_(Form::plain),
+      request_(request),
+      rows_(matrix.pattern.rows),
+      columns_(matrix.pattern.columns),
+      block_size_(block_size) {
+  const Logged logged(device, Activity::build_format);
+  const ProfilerRange range(device, "GraftBuildFormat");
+  format_ = build_format(device, request_, matrix.pattern, block_size_, [&] { return matrix.values; });
+}
+
 DeviceMatrix::~DeviceMatrix() { device_.queue().retire_products(); }
 
 SharedValues DeviceMatrix::values_in_form(const HostCsr& host) const {

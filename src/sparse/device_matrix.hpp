@@ -15,6 +15,8 @@ enum class Form {
 class DeviceMatrix {
  public:
   DeviceMatrix(Device& device, const HostCsr& host, Form form, FormatRequest request);
+  // The same for a matrix that is on the device already, whose rows come in groups of `block_size` with equal columns.
+  DeviceMatrix(Device& device, const Csr& matrix, Index block_size, FormatRequest request);
   ~DeviceMatrix();
   DeviceMatrix(const DeviceMatrix&) = delete;
   DeviceMatrix& operator=(const DeviceMatrix&) = delete;

@@ -40,6 +40,20 @@ std::uint64_t HostCsr::pattern_hash() const {
 
 std::uint64_t HostCsr::value_hash() const { return hash_array(value, nonzeros()); }
 
+void append_dense_blocks(OwnedCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* values) {
+  for (const HostIndex size : sizes) {
+    const auto first = static_cast<HostIndex>(matrix.row_start.size()) - 1;
+    for (HostIndex i = 0; i < size; ++i) {
+      for (HostIndex j = 0; j < size; ++j) {
+        matrix.column.push_back(first + j);
+        matrix.value.push_back(values[j * size + i]);
+      }
+      matrix.end_row();
+    }
+    values += static_cast<std::ptrdiff_t>(size) * size;
+  }
+}
+
 HostTranspose::HostTranspose(const HostCsr& source)
     : row_start(static_cast<std::size_t>(source.columns) + 1),
       column(static_cast<std::size_t>(source.nonzeros())),

@@ -39,6 +39,16 @@ struct HostPattern {
   }
 };
 
+// The same with values.
+struct OwnedCsr : HostPattern {
+  std::vector<Scalar> value;
+
+  HostCsr view() const { return HostPattern::view(value.data()); }
+};
+
+// Adds square blocks along the diagonal. Their values come block after block, each by columns.
+void append_dense_blocks(OwnedCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* values);
+
 // A transpose, made on the host. `origin` says where each value came from.
 struct HostTranspose {
   explicit HostTranspose(const HostCsr& source);

@@ -22,6 +22,11 @@ class Ranks {
     std::size_t bytes;
   };
 
+  // Another rank's failure.
+  struct Elsewhere : Error {
+    using Error::Error;
+  };
+
   virtual ~Ranks() = default;
 
   virtual int rank() const { return 0; }
@@ -96,11 +101,6 @@ class Ranks {
   virtual void gather_bytes(const void* own, void* all, std::size_t bytes) { std::memcpy(all, own, bytes); }
   // From one for each rank to one from each.
   virtual void swap_counts(std::vector<std::int64_t>& /*counts*/) {}
-
- private:
-  struct Elsewhere : Error {
-    using Error::Error;
-  };
 };
 
 }  // namespace graft

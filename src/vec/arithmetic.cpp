@@ -136,7 +136,7 @@ void install_arithmetic(_VecOps& ops) {
   ops.waxpy = VecWAXPY_Graft;
   ops.axpbypcz = VecAXPBYPCZ_Graft;
   ops.maxpy = VecMAXPY_Graft;
-  compat::set_maxpby(ops, VecMAXPBY_Graft);
+  compat::with_maxpby([&](auto entry) { ops.*entry() = VecMAXPBY_Graft; });
 
   using Kind = StepKind;
   ops.pointwisemult = [](Vec w, Vec x, Vec y) { return step("VecPointwiseMult", Kind::multiply, w, {{x}, {y}}, 1); };

@@ -11,6 +11,7 @@
 #include "petsc/hooks.hpp"
 #include "petsc/runtime.hpp"
 #include "vec/call.hpp"
+#include "vec/shared/scope.hpp"
 
 namespace graft {
 namespace {
@@ -241,17 +242,22 @@ void log_as([[maybe_unused]] PetscLogEvent event, [[maybe_unused]] PetscSF fores
   check(code);
 }
 
-PetscErrorCode VecScatterBegin_Graft(VecScatter forest, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
-  const auto by_petsc = [&] { return original<VecScatterBegin_Graft>(forest, x, y, insert_mode, mode); };
+std::optional<Scatter> scatter_of(VecScatter forest, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
   const std::optional<Combine> how = combine_of(insert_mode);
-  if (forest == nullptr || x == nullptr || y == nullptr || !how) return by_petsc();
+  if (forest == nullptr || x == nullptr || y == nullptr || !how) return std::nullopt;
+  const Flow flow = (mode & SCATTER_REVERSE) != 0 ? Flow::leaves_to_roots : Flow::roots_to_leaves;
+  return Scatter{forest, x, y, flow, *how, (mode & SCATTER_FORWARD_LOCAL) != 0 || stays_local(forest, flow, *how)};
+}
+
+PetscErrorCode VecScatterBegin_Graft(VecScatter forest, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
   return guarded([&] {
-    const Flow flow = (mode & SCATTER_REVERSE) != 0 ? Flow::leaves_to_roots : Flow::roots_to_leaves;
-    const Scatter scatter{forest, x,    y,
-                          flow,   *how, (mode & SCATTER_FORWARD_LOCAL) != 0 || stays_local(forest, flow, *how)};
-    if (!graft_takes(scatter)) return check(by_petsc());
+    const std::optional<Scatter> scatter = scatter_of(forest, x, y, insert_mode, mode);
+    if (scatter && scatters_in_group(*scatter))
+      return log_as(VEC_ScatterBegin, forest, [&] { scatter_in_group(*scatter); });
+    if (!scatter || !graft_takes(*scatter))
+      return check(original<VecScatterBegin_Graft>(forest, x, y, insert_mode, mode));
     log_as(VEC_ScatterBegin, forest, [&] {
-      begin_scatter(scatter);
+      begin_scatter(*scatter);
       if (forest->vscat.beginandendtogether == PETSC_TRUE) end_scatter(forest, x, y);
     });
   });
@@ -259,6 +265,8 @@ PetscErrorCode VecScatterBegin_Graft(VecScatter forest, Vec x, Vec y, InsertMode
 
 PetscErrorCode VecScatterEnd_Graft(VecScatter forest, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
   return guarded([&] {
+    const std::optional<Scatter> scatter = scatter_of(forest, x, y, insert_mode, mode);
+    if (scatter && scatters_in_group(*scatter)) return;
     if (forest == nullptr || !is_under_way(forest, x, y)) {
       return check(original<VecScatterEnd_Graft>(forest, x, y, insert_mode, mode));
     }

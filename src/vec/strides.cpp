@@ -2,6 +2,7 @@
 #include "petsc/hooks.hpp"
 #include "petsc/runtime.hpp"
 #include "vec/call.hpp"
+#include "vec/shared/scope.hpp"
 
 namespace graft {
 namespace {
@@ -101,7 +102,34 @@ void for_parts(Vec v, const Vec* parts, Step step) {
   }
 }
 
+// None unless v and the parts that make up its blocks are all in a SharedScope.
+std::vector<Vec> shared_parts(Vec v, const Vec* parts) {
+  if (v == nullptr || parts == nullptr || SharedScope::of(v) == nullptr) return {};
+  std::vector<Vec> all;
+  for (Index components = 0; components < block_of(v); components += block_of(all.back())) {
+    if (*parts == nullptr || SharedScope::of(*parts) == nullptr) return {};
+    all.push_back(*parts++);
+  }
+  return all;
+}
+
+// Calls move(v, parts) with the leader's vectors.
+template <class Move>
+PetscErrorCode move_in_group(Vec v, std::vector<Vec> parts, bool gathers, InsertMode mode, Move move) {
+  return guarded([&] {
+    SharedScope& scope = *SharedScope::of(v);
+    const Intent written = mode == INSERT_VALUES ? Intent::write : Intent::update;
+    for (Vec& part : parts) part = scope.use(part, gathers ? written : Intent::read);
+    Vec whole = scope.use(v, gathers ? Intent::read : written);
+    scope.group().lead([&] { check(move(whole, parts.data())); });
+  });
+}
+
 PetscErrorCode VecStrideGatherAll_Graft(Vec v, Vec* parts, InsertMode mode) {
+  if (const std::vector<Vec> all = shared_parts(v, parts); !all.empty()) {
+    return move_in_group(v, all, true, mode,
+                         [&](Vec whole, Vec* of) { return VecStrideGatherAll_Graft(whole, of, mode); });
+  }
   if (!parts_are_ours(v, parts)) return original<VecStrideGatherAll_Graft>(v, parts, mode);
   return guarded([&] {
     for_parts(v, parts, [&](const Components& part, const Components& whole) {
@@ -113,6 +141,10 @@ PetscErrorCode VecStrideGatherAll_Graft(Vec v, Vec* parts, InsertMode mode) {
 }
 
 PetscErrorCode VecStrideScatterAll_Graft(Vec* parts, Vec v, InsertMode mode) {
+  if (const std::vector<Vec> all = shared_parts(v, parts); !all.empty()) {
+    return move_in_group(v, all, false, mode,
+                         [&](Vec whole, Vec* of) { return VecStrideScatterAll_Graft(of, whole, mode); });
+  }
   if (!parts_are_ours(v, parts)) return original<VecStrideScatterAll_Graft>(parts, v, mode);
   return device_call("VecStrideScatterAll", [&](Call& call) {
     // All are fetched first, so that a failure leaves v as it was.

@@ -5,6 +5,7 @@
 #include "petsc/hooks.hpp"
 #include "vec/device_scope.hpp"
 #include "vec/in_place.hpp"
+#include "vec/shared/scope.hpp"
 
 namespace graft {
 namespace {
@@ -172,6 +173,7 @@ PetscErrorCode VecCreate_StandardKind(Vec v) {
     }
     check(Of.parent_create(v));
     if (options().default_types) accept_device_coo(*v->ops, Of.parallel);
+    if (Of.parallel && may_share()) make_shareable(v);
   });
 }
 

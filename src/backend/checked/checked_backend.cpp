@@ -39,14 +39,20 @@ class CheckedBackend final : public Backend {
     void* block = faults() ? nullptr : std::malloc(bytes);
     if (block == nullptr) return nullptr;
     poison(block, least(bytes, kPoisonedPinnedBytes));
-    pinned_[static_cast<char*>(block)] = bytes;
+    pin(block, bytes);
     return block;
   }
 
   void release_pinned(void* block) noexcept override {
-    wait(record());
-    pinned_.erase(static_cast<char*>(block));
+    unpin(block);
     std::free(block);
+  }
+
+  void pin(void* host, std::size_t bytes) override { pinned_[static_cast<char*>(host)] = bytes; }
+
+  void unpin(void* host) noexcept override {
+    wait(record());
+    pinned_.erase(static_cast<char*>(host));
   }
 
   void invalidate(void* device, std::size_t bytes) noexcept override {

@@ -75,6 +75,18 @@ class CudaBackend final : public Backend {
 
   void release_pinned(void* block) noexcept override { release_after_work<cudaFreeHost>(block); }
 
+  // Copies work without it too, at a fraction of the speed.
+  void pin(void* host, std::size_t bytes) override {
+    const InContext in_context;
+    cudaHostRegister(host, bytes, cudaHostRegisterDefault);
+    cudaGetLastError();
+  }
+
+  void unpin(void* host) noexcept override {
+    release_after_work<cudaHostUnregister>(host);
+    while_context_lasts(cudaGetLastError);
+  }
+
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
     const InContext in_context;
     const cudaMemcpyKind kind = direction == Direction::to_device ? cudaMemcpyHostToDevice

@@ -105,7 +105,7 @@ template <bool Transposed>
 PetscErrorCode PCApply_GraftAMG(PC pc, Vec b, Vec x) {
   return guarded([&] {
     PcMultigrid& multigrid = *PcMultigrid::of(pc);
-    if (multigrid.levels() != nullptr) return multigrid.apply(pc, b, x, Transposed);
+    if (multigrid.outline().levels > 0) return multigrid.apply(pc, b, x, Transposed);
     pc->failedreason = PC_SETUP_ERROR;
     check(VecSet(x, infinity()));
   });

@@ -3,14 +3,19 @@
 #include <petsc/private/pcimpl.h>
 #include <petscdm.h>
 
-#include "mat/state.hpp"
+#include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "petsc/type_name.hpp"
 
 namespace graft {
 namespace {
 
-MatNullSpace near_null_space_of(PC pc) {
+struct NearNullVectors {
+  bool has_constant = false;
+  std::vector<Vec> vectors;
+};
+
+NearNullVectors near_null_vectors(PC pc) {
   MatNullSpace space = nullptr;
   check(MatGetNearNullSpace(pc->pmat, &space));
   DM dm = pc->dm;
@@ -23,7 +28,11 @@ MatNullSpace near_null_space_of(PC pc) {
     if (space == nullptr && field != nullptr)
       check(PetscObjectQuery(field, name, reinterpret_cast<PetscObject*>(&space)));
   }
-  return space;
+  PetscBool has_constant = PETSC_FALSE;
+  PetscInt count = 0;
+  const Vec* vectors = nullptr;
+  if (space != nullptr) check(MatNullSpaceGetVecs(space, &has_constant, &count, &vectors));
+  return {has_constant == PETSC_TRUE, {vectors, vectors + count}};
 }
 
 }  // namespace
@@ -100,53 +109,84 @@ SharedValues MultigridInput::values(Ranks& ranks) const {
   return is_multiplied_ ? on_device(inner_, Form::plain).format().values() : upload_values(device(), host_csr(inner_));
 }
 
-amg::Hints MultigridInput::hints(const HostModes* given) const {
-  const auto rows = static_cast<Index>(inner_->rmap->n);
-  PetscBool has_constant = PETSC_FALSE;
-  PetscInt count = given != nullptr ? given->count : 0;
-  const Vec* vectors = nullptr;
-  MatNullSpace space = given != nullptr ? nullptr : near_null_space_of(pc_);
-  if (space != nullptr) check(MatNullSpaceGetVecs(space, &has_constant, &count, &vectors));
-  if (count == 0) return {};
-
-  const Index modes = static_cast<Index>(count) + (has_constant == PETSC_TRUE ? 1 : 0);
-  auto by_rows = Buffer<Scalar>::filled(device(), to_index(inner_->rmap->n * modes, "entries of near-null vectors"), 1);
-  const Buffer<Scalar> one(device(), static_cast<std::size_t>(rows));
-  for (Index m = 0; m < count; ++m) {
-    if (given != nullptr) {
-      device().upload(one.data(), given->values.data() + one.size() * m, one.bytes());
-    } else {
-      if (vectors[m]->map->n != rows)
-        throw Error(Cause::bad_size, "a near-null vector has not the matrix's local size");
-      const PetscScalar* values = nullptr;
-      check(VecGetArrayRead(vectors[m], &values));
-      const auto restore = [&](const PetscScalar** array) { (void)VecRestoreArrayRead(vectors[m], array); };
-      const std::unique_ptr<const PetscScalar*, decltype(restore)> restorer(&values, restore);
-      device().upload(one.data(), values, one.bytes());
-    }
-    device().for_each(rows,
-                      MoveEntries{one.data(), {}, by_rows.data(), {modes - static_cast<Index>(count) + m, modes}});
+DistributedCsr MultigridInput::gather(SharedScope& scope, Index block_size, bool only_values) const {
+  Group& group = scope.group();
+  DistributedCsr whole;
+  if (converted_ == nullptr && pc_->pmat == pc_->mat && group.is_only_one()) {
+    const GatheredMatrix& multiplied = gathered(scope, pc_->mat);
+    group.lead([&] {
+      const Format& format = multiplied.format();
+      whole = only_values ? DistributedCsr{{{}, format.values()}, {}}
+                          : join_blocks(device(), group.leaders(), format.csr(), std::nullopt, {}, block_size);
+    });
+    return whole;
   }
-  return {modes, shared(std::move(by_rows)), 1, nullptr};
+  const Gathering gathering(group, LocalRows::of(converted_ != nullptr ? converted_ : pc_->pmat), block_size);
+  if (!only_values) whole = {{gathering.pattern(), {}}, gathering.columns()};
+  whole.local.values = gathering.values();
+  return whole;
 }
 
-std::pair<DistributedCsr, amg::Hints> MultigridInput::read(Ranks& ranks, const HostModes& given,
-                                                           bool wants_modes) const {
+amg::Hints MultigridInput::hints(const Shape& shape, Group* group) const {
+  if (shape.modes == 0) return {};
+  const auto own_rows = static_cast<std::size_t>(inner_->rmap->n);
+  const Spread spread = group != nullptr ? group->spread_of(inner_->rmap->n) : Spread{0, inner_->rmap->n};
+  const auto on_device = [&](auto work) { group != nullptr ? group->lead(work) : work(); };
+  Buffer<Scalar> by_rows;
+  Buffer<Scalar> one;
+  on_device([&] {
+    by_rows = Buffer<Scalar>::filled(device(), Group::size_for_device(spread.back() * shape.modes), 1);
+    one = Buffer<Scalar>(device(), static_cast<std::size_t>(spread.back()));
+  });
+  const auto take = [&](const Scalar* values, Index mode) {
+    if (group == nullptr) {
+      device().upload(one.data(), values, one.bytes());
+    } else {
+      group->upload(spread, one.data(), values);
+    }
+    on_device([&] {
+      device().for_each(static_cast<Index>(one.size()),
+                        MoveEntries{one.data(), {}, by_rows.data(), {mode, shape.modes}});
+    });
+  };
+  // A null space's constant, if it has one, is the first.
+  const std::vector<Vec> vectors = shape.given != nullptr ? std::vector<Vec>() : near_null_vectors(pc_).vectors;
+  Index mode = shape.modes - static_cast<Index>(vectors.size());
+  for (Index m = 0; m < mode && shape.given != nullptr; ++m) take(shape.given->values.data() + own_rows * m, m);
+  for (Vec v : vectors) {
+    const PetscScalar* values = nullptr;
+    check(VecGetArrayRead(v, &values));
+    const auto restore = [&](const PetscScalar** array) { (void)VecRestoreArrayRead(v, array); };
+    const std::unique_ptr<const PetscScalar*, decltype(restore)> restorer(&values, restore);
+    take(scalars(values), mode++);
+  }
+  return {shape.modes, shared(std::move(by_rows)), 1, nullptr};
+}
+
+MultigridInput::Shape MultigridInput::shape(Ranks& ranks, const HostModes& given, bool wants_modes) const {
   const bool fits =
       !ranks.any(given.count == 0 || given.values.size() != static_cast<std::size_t>(inner_->rmap->n) * given.count);
-  const amg::Hints known = wants_modes ? hints(fits ? &given : nullptr) : amg::Hints();
-  const std::vector<Index> modes = ranks.gather(known.modes);
+  Shape found{static_cast<Index>(PetscAbs(pc_->pmat->rmap->bs)), 0, fits ? &given : nullptr};
+  if (wants_modes && fits) found.modes = given.count;
+  if (wants_modes && !fits) {
+    const NearNullVectors space = near_null_vectors(pc_);
+    for (Vec v : space.vectors) {
+      if (v->map->n != inner_->rmap->n)
+        throw Error(Cause::bad_size, "a near-null vector has not the matrix's local size");
+    }
+    if (!space.vectors.empty()) found.modes = static_cast<Index>(space.vectors.size()) + (space.has_constant ? 1 : 0);
+  }
+  const std::vector<Index> modes = ranks.gather(found.modes);
   if (std::count(modes.begin(), modes.end(), modes[0]) != ranks.size()) {
     throw Error(Cause::bad_size, "the ranks have different numbers of near-null vectors");
   }
-  auto block_size = static_cast<Index>(PetscAbs(pc_->pmat->rmap->bs));
   // Several modes mean a system of equations, whether or not the program has said so.
-  if (block_size == 1 && known.modes > 1) {
+  if (found.block_size == 1 && found.modes > 1) {
     const Index own = fits ? given.block_size : detect_block_size(host_csr(inner_));
     const std::vector<Index> sizes = ranks.gather(inner_->rmap->n > 0 ? own : 0);
-    block_size = std::accumulate(sizes.begin(), sizes.end(), 0, std::gcd<Index, Index>);
+    found.block_size = greatest(1, std::accumulate(sizes.begin(), sizes.end(), 0, std::gcd<Index, Index>));
   }
-  return {matrix(ranks, greatest(block_size, 1)), known};
+  return found;
 }
 
 }  // namespace graft

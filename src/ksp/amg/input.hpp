@@ -5,6 +5,7 @@
 
 #include "petsc/boundary.hpp"
 #include "precond/amg/coarsening.hpp"
+#include "vec/shared/scope.hpp"
 
 namespace graft {
 
@@ -30,14 +31,22 @@ class MultigridInput {
   std::uint64_t pattern_key() const;
   SharedValues values(Ranks& ranks) const;
 
+  struct Shape {
+    Index block_size = 1;
+    Index modes = 0;
+    const HostModes* given = nullptr;  // or else they are a null space's
+  };
   // Unless the `given` modes fit the matrix, it takes the matrix's near-null space or that of a DM's first field, as
   // GAMG does.
-  std::pair<DistributedCsr, amg::Hints> read(Ranks& ranks, const HostModes& given, bool wants_modes) const;
+  Shape shape(Ranks& ranks, const HostModes& given, bool wants_modes) const;
+
+  // On this rank's device, or on that of its group if it has one.
+  amg::Hints hints(const Shape& shape, Group* group) const;
+  DistributedCsr matrix(Ranks& ranks, Index block_size) const;
+  DistributedCsr gather(SharedScope& scope, Index block_size, bool only_values) const;
 
  private:
   Csr inner_block() const;
-  DistributedCsr matrix(Ranks& ranks, Index block_size) const;
-  amg::Hints hints(const HostModes* given) const;
 
   PC pc_;
   Handle<Mat, MatDestroy> converted_;

@@ -4,9 +4,11 @@
 
 #include "comm/agreement.hpp"
 #include "ksp/amg/supervision.hpp"
+#include "mat/types.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/type_name.hpp"
 #include "vec/call.hpp"
+#include "vec/in_place.hpp"
 
 namespace graft {
 namespace {
@@ -26,47 +28,129 @@ PcMultigrid* PcMultigrid::of(PC pc) {
   return found != nullptr && found->type_ == type_name(pc) ? found : nullptr;
 }
 
+std::shared_ptr<Group> PcMultigrid::group_for(PC pc) {
+  return is_named(pc->pmat) || DeviceScope::around(comm_of(pc)) != nullptr ? nullptr : Group::of(comm_of(pc));
+}
+
 void PcMultigrid::set_up(PC pc) {
-  std::unique_ptr<amg::Multigrid> old = std::move(multigrid_);
-  start_devices(comm_of(pc));
-  if (!ranks_) ranks_.emplace(header(pc));
-  const MultigridInput input(pc);
   try {
+    std::shared_ptr<Group> group = group_for(pc);
+    if (group && !group->start().empty()) group.reset();
+    if (group != group_) drop_levels();
+    group_ = group;
+    if (!group_) start_devices(comm_of(pc));
+    if (!ranks_) ranks_.emplace(header(pc));
+    const MultigridInput input(pc);
+    bool may_refresh = false;
     ranks_->together([&] {
       const std::uint64_t key = input.pattern_key();
-      const bool same_pattern = !ranks_->any(std::exchange(pattern_key_, key) != key);
-      if (old && same_pattern && refreshes && !outdated_ && old->refresh(input.values(*ranks_))) {
-        multigrid_ = std::move(old);
-        ++refreshes_;
-        return;
-      }
-      old.reset();
-      build(input);
+      may_refresh = !ranks_->any(std::exchange(pattern_key_, key) != key) && refreshes && !outdated_;
     });
+    if (!may_refresh) drop_levels();
+    group_ ? set_up_on_leaders(input) : set_up_on_ranks(input);
   } catch (...) {
     drop_levels();
     throw;
   }
-}
-
-void PcMultigrid::build(const MultigridInput& input) {
-  auto [matrix, hints] = input.read(*ranks_, modes, settings.coarsening != amg::Coarsening::classical);
-  multigrid_ = std::make_unique<amg::Multigrid>(settings, std::move(matrix), std::move(hints));
-  sizes_.clear();
-  for (const amg::Level& level : multigrid_->levels()) {
-    const CsrPattern& pattern = level.a->pattern();
-    const Nodes& nodes = *level.a->columns();
-    sizes_.push_back({nodes.total() * pattern.block_size, ranks_->sum<std::int64_t>(pattern.nonzeros),
-                      nodes.active_ranks(), !ranks_->any(!level.a->is_single())});
+  if (outline_.levels > 0) return (void)++refreshes_;
+  if (multigrid_) {
+    const std::deque<amg::Level>& all = multigrid_->levels();
+    outline_ = {static_cast<int>(std::count_if(all.begin(), all.end(), [](auto& l) { return !l.only_gathers(); })),
+                multigrid_->is_cut_short()};
   }
+  if (group_) check_mpi(MPI_Bcast(&outline_, sizeof outline_, MPI_BYTE, 0, comm_of(pc)), "describe the levels");
   outdated_ = false;
   ++builds_;
   refreshes_ = 0;
   iterations_a_digit_ = 0;
 }
 
+void PcMultigrid::set_up_on_ranks(const MultigridInput& input) {
+  ranks_->together([&] {
+    if (multigrid_ && multigrid_->refresh(input.values(*ranks_))) return;
+    drop_levels();
+    const MultigridInput::Shape shape = input.shape(*ranks_, modes, wants_modes());
+    amg::Hints hints = input.hints(shape, nullptr);
+    build(*ranks_, input.matrix(*ranks_, shape.block_size), std::move(hints));
+  });
+}
+
+void PcMultigrid::set_up_on_leaders(const MultigridInput& input) {
+  SharedScope scope(group_);
+  Group& group = *group_;
+  bool broke_down = false;
+  const auto attempt = [&](auto work) {
+    group.lead_together([&] {
+      try {
+        work();
+      } catch (const amg::Breakdown&) {
+        broke_down = true;
+        throw;
+      }
+    });
+    try {
+      group.raise_failure();
+    } catch (const Error& failure) {
+      if (everywhere(group.comm(), !broke_down)) throw;
+      throw amg::Breakdown(failure.what());
+    }
+  };
+  MultigridInput::Shape shape;
+  ranks_->together([&] { shape = input.shape(*ranks_, modes, wants_modes()); });
+  // The order of a row's entries may depend on the block size, by way of the ghosts.
+  if (outline_.levels > 0 && shape.block_size == block_size_) {
+    SharedValues values = input.gather(scope, shape.block_size, true).local.values;
+    bool refreshed = true;
+    attempt([&] { refreshed = multigrid_->refresh(std::move(values)); });
+    if (everywhere(group.comm(), refreshed)) return;
+  }
+  drop_levels();
+  block_size_ = shape.block_size;
+  amg::Hints hints = input.hints(shape, &group);
+  DistributedCsr matrix = input.gather(scope, shape.block_size, false);
+  attempt([&] { build(group.leaders(), std::move(matrix), std::move(hints)); });
+}
+
+void PcMultigrid::build(Ranks& ranks, DistributedCsr matrix, amg::Hints hints) {
+  multigrid_ = std::make_unique<amg::Multigrid>(settings, std::move(matrix), std::move(hints));
+  sizes_.clear();
+  for (const amg::Level& level : multigrid_->levels()) {
+    const CsrPattern& pattern = level.a->pattern();
+    const Nodes& nodes = *level.a->columns();
+    sizes_.push_back({nodes.total() * pattern.block_size, ranks.sum<std::int64_t>(pattern.nonzeros),
+                      nodes.active_ranks(), !ranks.any(!level.a->is_single())});
+  }
+}
+
+void PcMultigrid::apply_on_leaders(PC pc, Vec b, Vec x, bool transposed) {
+  if (!is_standard(b) || !is_standard(x)) {
+    const DeviceScope::Suspension on_host;
+    std::array<Handle<Vec, VecDestroy>, 2> standard;
+    for (auto& v : standard) check(VecCreateMPI(comm_of(pc), b->map->n, b->map->N, v.out()));
+    check(VecCopy(b, standard[0]));
+    apply_on_leaders(pc, standard[0], standard[1], transposed);
+    return check(VecCopy(standard[1], x));
+  }
+  std::optional<SharedScope> own_scope;
+  SharedScope* scope = SharedScope::around(comm_of(pc));
+  if (scope == nullptr) scope = &own_scope.emplace(group_);
+  Vec from = scope->use(b, Intent::read);
+  Vec to = scope->use(x, Intent::write);
+  group_->lead_together([&] {
+    const Scalar* source = array_of(from, Intent::read);
+    Scalar* target = array_of(to, Intent::write);
+    group_->leaders().look_for_failures();
+    multigrid_->apply(source, target, transposed);
+    check(PetscLogFlops(multigrid_->flops()));
+  });
+  if (!own_scope) return;
+  scope->bring_to_host(x, Intent::read);
+  group_->raise_failure();
+}
+
 void PcMultigrid::apply(PC pc, Vec b, Vec x, bool transposed) {
   Supervision::note_use(pc);
+  if (group_) return apply_on_leaders(pc, b, x, transposed);
   // Where the solve is on the host, a cycle is still worth its two transfers.
   std::optional<DeviceScope> scope;
   if (DeviceScope::around(comm_of(pc)) == nullptr && !device().info().shares_host_memory) {
@@ -112,6 +196,7 @@ void PcMultigrid::view(PetscViewer viewer) const {
     (line << ... << parts);
     check(PetscViewerASCIIPrintf(viewer, "  %s\n", line.str().c_str()));
   };
+  // Only the first rank prints, and that is a leader.
   if (!multigrid_) return trouble.empty() ? print("no levels yet") : print("no levels: ", trouble);
   const amg::Settings& chosen = multigrid_->settings();
   const std::deque<amg::Level>& levels = multigrid_->levels();

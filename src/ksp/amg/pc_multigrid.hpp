@@ -30,11 +30,23 @@ class PcMultigrid {
   void apply(PC pc, Vec b, Vec x, bool transposed);
   void view(PetscViewer viewer) const;
 
-  const amg::Multigrid* levels() const { return multigrid_.get(); }
-  void drop_levels() { multigrid_.reset(); }
+  // What all ranks know of the levels.
+  struct Outline {
+    int levels = 0;
+    bool is_cut_short = false;
+  };
+  const Outline& outline() const { return outline_; }
+  void drop_levels() {
+    multigrid_.reset();
+    outline_ = {};
+  }
+
+  // Collective. The groups whose leaders would have the levels; null if each rank would have its own.
+  static std::shared_ptr<Group> group_for(PC pc);
+  bool is_shared() const { return group_ != nullptr; }
 
   // Whether its interpolations were made for other values than the present ones.
-  bool is_refreshed() const { return multigrid_ && refreshes_ > 0; }
+  bool is_refreshed() const { return outline_.levels > 0 && refreshes_ > 0; }
   // Makes the next use build the levels anew.
   void outdate(PC pc);
   // A solve that it preconditioned has divided its residual by `reduction`.
@@ -52,15 +64,22 @@ class PcMultigrid {
     bool is_single;
   };
 
-  void build(const MultigridInput& input);
+  void set_up_on_ranks(const MultigridInput& input);
+  void set_up_on_leaders(const MultigridInput& input);
+  void build(Ranks& ranks, DistributedCsr matrix, amg::Hints hints);
+  void apply_on_leaders(PC pc, Vec b, Vec x, bool transposed);
+  bool wants_modes() const { return settings.coarsening != amg::Coarsening::classical; }
 
   static inline int existing_ = 0;
   std::string type_;
   std::optional<MpiRanks> ranks_;
+  std::shared_ptr<Group> group_;
   std::unique_ptr<amg::Multigrid> multigrid_;
+  Outline outline_;
   std::vector<LevelSize> sizes_;
   std::shared_ptr<SolverStore> store_ = std::make_shared<SolverStore>();
   std::uint64_t pattern_key_ = 0;
+  Index block_size_ = 1;  // of levels on leaders
   bool outdated_ = false;
   int builds_ = 0;
   int refreshes_ = 0;              // since the last build

@@ -6,6 +6,7 @@
 #include "graft.h"
 #include "ksp/amg/translation.hpp"
 #include "ksp/preconditioners.hpp"
+#include "ksp/verdict.hpp"
 #include "ksp/wrapping.hpp"
 #include "mat/types.hpp"
 #include "petsc/type_name.hpp"
@@ -20,7 +21,9 @@ struct Request {
   std::optional<_PCOps> replaced;  // all of them, while Graft's multigrid serves
   std::map<std::string, void (*)()> composed;
   RequestOptions options;
-  bool is_stock = false;  // for good
+  bool is_stock = false;             // for good
+  std::optional<Prospect> declined;  // when it was last weighed
+  bool is_put_off = false;           // the stock method has levels for that reason alone
 };
 
 // Null unless the PC has one of the two types.
@@ -50,7 +53,10 @@ bool program_may_fetch_levels() {
   });
 }
 
-bool is_large(Mat A) { return options().amg && A->rmap->N >= options().amg_rows; }
+bool is_large(Mat A) {
+  constexpr long kManyRows = 20000;
+  return options().amg && A->rmap->N >= (options().amg_rows < 0 ? kManyRows : options().amg_rows);
+}
 
 // For a large matrix. Not collective.
 std::string obstacle(PC pc) {
@@ -58,6 +64,9 @@ std::string obstacle(PC pc) {
     return std::string("graftamg stands in only for AIJ matrices, not ") + type_name(pc->pmat);
   if (has_type(pc, PCHYPRE) && !hypre_type(pc).empty() && hypre_type(pc) != "boomeramg") {
     return std::string("graftamg has nothing for -") + prefix_of(pc) + "pc_hypre_type " + hypre_type(pc);
+  }
+  if (DeviceScope::around(comm_of(pc)) == nullptr && !is_named(pc->pmat)) {
+    if (std::string alone = against_lone_rank(comm_of(pc)); !alone.empty()) return alone;
   }
   const bool redirected =
       redirects_reach() == Reached::all || (redirects_reach() == Reached::application && !application_uses_fortran());
@@ -71,7 +80,15 @@ std::string obstacle(PC pc) {
 
 template <bool Transposed>
 PetscErrorCode PCApply_StandIn(PC pc, Vec b, Vec x) {
-  return guarded([&] { PcMultigrid::of(pc)->apply(pc, b, x, Transposed); });
+  return guarded([&] {
+    try {
+      PcMultigrid::of(pc)->apply(pc, b, x, Transposed);
+    } catch (const Error& error) {
+      if (error.cause() != Cause::out_of_memory || !PcMultigrid::of(pc)->is_shared()) throw;
+      hand_over(pc, error.what());
+      check((Transposed ? PCApplyTranspose : PCApply)(pc, b, x));
+    }
+  });
 }
 
 PetscErrorCode PCView_StandIn(PC pc, PetscViewer viewer) {
@@ -103,15 +120,19 @@ std::string serve(PC pc) {
   const auto before = multigrid.settings;
   std::string reason = obstacle(pc);
   if (!everywhere(comm_of(pc), reason.empty())) return reason.empty() ? "another rank has other options" : reason;
-  start_devices(comm_of(pc));
-  if (keeps_petsc_kernels()) return "on one CPU thread, the host back end has no faster multigrid than PETSc's";
+  if (const std::shared_ptr<Group> group = PcMultigrid::group_for(pc)) {
+    if (!group->start().empty()) return group->start();
+  } else {
+    start_devices(comm_of(pc));
+    if (keeps_petsc_kernels()) return "on one CPU thread, the host back end has no faster multigrid than PETSc's";
+  }
   try {
     if (multigrid.settings.fields() != before.fields()) multigrid.drop_levels();
     multigrid.set_up(pc);
   } catch (const Error& error) {
     return std::string("graftamg could not be set up: ") + error.what();
   }
-  if (multigrid.levels()->is_cut_short()) return "with so few levels, the coarsest is too large for graftamg to invert";
+  if (multigrid.outline().is_cut_short) return "with so few levels, the coarsest is too large for graftamg to invert";
   if (request.replaced) return {};
   if (has_type(pc, PCHYPRE) && hypre_type(pc).empty()) {
     PetscErrorCode (*set)(PC, const char*) = nullptr;
@@ -138,10 +159,15 @@ PetscErrorCode PCSetUp_StandIn(PC pc) {
   Request& request = attached<Request>(pc);
   const PetscErrorCode code = guarded([&] {
     // Once the stock method has levels, it keeps them.
-    if (request_of(pc) == nullptr || request.is_stock || (pc->setupcalled && !request.replaced)) return;
+    if (request_of(pc) == nullptr || request.is_stock || (pc->setupcalled && !request.replaced && !request.is_put_off))
+      return;
     const bool eligible = is_eligible(pc);
-    PcMultigrid::of(pc)->trouble = eligible ? serve(pc) : "";
+    weigh_request(pc);
+    const bool was_put_off = std::exchange(request.is_put_off, eligible && request.declined);
+    if (eligible && request.declined) request.declined->forgo_multigrid();
+    PcMultigrid::of(pc)->trouble = request.is_put_off ? kNoGain : eligible ? serve(pc) : "";
     if (eligible && PcMultigrid::of(pc)->trouble.empty()) return;
+    if (was_put_off && pc->setupcalled) return PcMultigrid::of(pc)->drop_levels();
     stop_serving(pc);
     pc->setupcalled = {};
     pc->flag = DIFFERENT_NONZERO_PATTERN;
@@ -151,7 +177,9 @@ PetscErrorCode PCSetUp_StandIn(PC pc) {
 
 // The program is about to look at the levels of the method that it asked for.
 void need_stock_levels(PC pc) {
-  if (pc == nullptr || !is_standing_in(pc)) return;
+  if (pc == nullptr || request_of(pc) == nullptr) return;
+  if (application_is_calling()) request_of(pc)->is_put_off = false;
+  if (!is_standing_in(pc)) return;
   hand_over(pc, "the program asked for the levels of " + std::string(type_name(pc)));
   check(PCSetUp(pc));
 }
@@ -166,8 +194,7 @@ PetscErrorCode PCMGAccess_Graft(PC pc, Arguments... arguments) {
 PetscErrorCode PCMGGetLevels_StandIn(PC pc, PetscInt* levels) {
   return guarded([&] {
     if (is_standing_in(pc) && application_is_calling() && !program_may_fetch_levels()) {
-      const std::deque<amg::Level>& all = PcMultigrid::of(pc)->levels()->levels();
-      *levels = static_cast<PetscInt>(std::count_if(all.begin(), all.end(), [](auto& l) { return !l.only_gathers(); }));
+      *levels = PcMultigrid::of(pc)->outline().levels;
       return;
     }
     need_stock_levels(pc);
@@ -274,7 +301,18 @@ bool uses_graft_multigrid(PC pc) {
   if (has_type(pc, PCGRAFTAMG) || is_standing_in(pc)) return true;
   const Request* request = request_of(pc);
   if (request == nullptr || request->is_stock || pc->setupcalled) return false;
-  return pc->pmat == nullptr ? options().amg : is_large(pc->pmat) && obstacle(pc).empty();
+  return pc->pmat == nullptr ? options().amg : is_large(pc->pmat) && !request->declined && obstacle(pc).empty();
+}
+
+void weigh_request(PC pc) {
+  Request* request = request_of(pc);
+  if (request == nullptr) return;
+  request->declined.reset();
+  if (!weighs_solves() || options().amg_rows >= 0 || request->replaced || !is_large(pc->pmat) ||
+      !is_stock_aij(pc->pmat))
+    return;
+  const Prospect prospect(pc, false, ranks_a_device(), true);
+  if (!prospect.multigrid_pays()) request->declined = prospect;
 }
 
 bool may_stand_in_within(PC pc) { return pc->pmat != nullptr && is_large(pc->pmat); }

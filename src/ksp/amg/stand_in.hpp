@@ -10,6 +10,8 @@ namespace graft {
 
 // Whether Graft's multigrid is this PC's method, or will be as far as can be told. The same on all its ranks.
 bool uses_graft_multigrid(PC pc);
+// Collective. Finds whether standing in would gain, for that answer.
+void weigh_request(PC pc);
 // Whether an inner solver of this PC that asks for hypre may get it.
 bool may_stand_in_within(PC pc);
 

@@ -118,12 +118,15 @@ bool Supervision::end_attempt() {
       trouble_ = multigrid->trouble;
     }
   }
-  if (!repeats) return false;
-  check(guess_is_zero_ ? VecSet(ksp_->vec_sol, 0) : VecCopy(guess_, ksp_->vec_sol));
-  ksp_->reason = KSP_CONVERGED_ITERATING;
-  ksp_->its = 0;
-  if (ksp_->res_hist_reset == PETSC_TRUE) ksp_->res_hist_len = 0;
-  return true;
+  if (repeats) restart(ksp_, guess_);
+  return repeats;
+}
+
+void restart(KSP ksp, Vec guess) {
+  check(guess == nullptr ? VecSet(ksp->vec_sol, 0) : VecCopy(guess, ksp->vec_sol));
+  ksp->reason = KSP_CONVERGED_ITERATING;
+  ksp->its = 0;
+  if (ksp->res_hist_reset == PETSC_TRUE) ksp->res_hist_len = 0;
 }
 
 void Supervision::note_use(PC pc) {

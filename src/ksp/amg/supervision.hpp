@@ -11,6 +11,9 @@
 
 namespace graft {
 
+// Makes a solver ready for another attempt, from that guess or else from zero.
+void restart(KSP ksp, Vec guess);
+
 // One for each run of a method, inner ones too.
 class Supervision {
  public:
@@ -24,6 +27,8 @@ class Supervision {
   void begin();
   void begin_attempt();
   bool end_attempt();
+  // In the place of the last, for an attempt that says nothing of the multigrid.
+  void unwrap();
 
   // For a PC that is applying Graft's multigrid.
   static void note_use(PC pc);
@@ -40,7 +45,6 @@ class Supervision {
   bool has_stalled(PetscInt iteration, PetscReal norm);
   bool has_failed() const;
   bool can_do_better() const;
-  void unwrap();
 
   static inline Supervision* innermost_ = nullptr;
 

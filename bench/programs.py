@@ -1,0 +1,132 @@
+"""Whole programs: PETSc's tutorials on all cores, plain and behind the launcher."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import re
+import statistics
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from pathlib import Path
+
+from cases import Case
+from launch import MPI_DEFAULTS, Launcher
+from results import LAUNCHED, PLAIN, Json
+
+NUMBER = re.compile(r"(?<![\w.])[-+]?\d+\.?\d*(?:e[-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Program:
+    file: str
+    ranks: int
+    n: int
+    options: str  # with {n}, or {halvings} of a side of 3 cells
+
+
+CUBE = "-da_grid_x {n} -da_grid_y {n} -da_grid_z {n} -ksp_converged_reason"
+NEWTON = "-snes_monitor -snes_converged_reason"
+PROGRAMS = {
+    "laplace-gamg": Program("ksp-ex45", 16, 193, f"{CUBE} -ksp_type cg -pc_type gamg -ksp_rtol 1e-8"),
+    "laplace-hypre": Program("ksp-ex45", 16, 129, f"{CUBE} -ksp_type cg -pc_type hypre -ksp_rtol 1e-8"),
+    "laplace-default": Program("ksp-ex45", 16, 161, CUBE),
+    "elasticity": Program(
+        "ksp-ex56",
+        8,
+        64,
+        "-ne {cells} -alpha 1e-3 -ksp_type cg -pc_type gamg -use_mat_nearnullspace -ksp_rtol 1e-8 "
+        "-ksp_converged_reason -ksp_view_final_residual",
+    ),
+    "bratu": Program("snes-ex5", 16, 1536, f"-da_refine {{halvings}} -par 6 -mms 0 -ksp_type cg -pc_type gamg {NEWTON}"),
+    "cavity": Program("snes-ex19", 16, 384, f"-da_refine {{halvings}} -lidvelocity 10 -grashof 100 -pc_type mg {NEWTON}"),
+    "reaction": Program(
+        "ts-ex5", 16, 768, f"-da_grid_x {{n}} -da_grid_y {{n}} -ts_type beuler -ts_dt 1 -ts_max_steps 4 {NEWTON}"
+    ),
+}
+
+
+def program_cases() -> list[Case]:
+    return [Case(f"program-{name}", "program", name, one.n, one.ranks) for name, one in PROGRAMS.items()]
+
+
+def first_difference(plain: str, launched: str, same_method: bool) -> str:
+    """Empty if the two runs printed the same results. Another multigrid may take other linear iterations."""
+    previous = 0.0
+    for own, other in zip_longest(plain.splitlines(), launched.splitlines(), fillvalue=""):
+        same = NUMBER.sub("#", own).split() == NUMBER.sub("#", other).split()
+        pairs = [(float(a), float(b)) for a, b in zip(NUMBER.findall(own), NUMBER.findall(other))]
+        if same and pairs:
+            a, b = pairs.pop()
+            if "SNES Function norm" in own:
+                # What a Newton step leaves is known only to the tolerance of its linear solve.
+                same = abs(a - b) <= 1e-3 * (a + (previous if pairs[0][0] > 0 else 0))
+                previous = a
+            elif "Linear solve" in own:
+                same = not same_method or abs(a - b) <= 2 + a / 50
+            else:
+                same = b <= 10 * a if "residual" in own.lower() else a == b
+        if not same or any(a != b for a, b in pairs):
+            return f"it printed {other.strip()!r} for {own.strip()!r}"
+    return "" if plain.strip() else "it printed nothing"
+
+
+def solver_seconds(log: str) -> float:
+    """The slowest rank's, over all stages of -log_view."""
+    return sum(float(found) for found in re.findall(r"^(?:KSPSolve|PCSetUp) +\d+ +\S+ +(\S+)", log, re.MULTILINE))
+
+
+def run_once(launcher: Launcher, command: list[str], launched: bool) -> tuple[Json, str]:
+    # Ranks are bound as mpiexec would bind a user's.
+    defaults = {name: value for name, value in MPI_DEFAULTS.items() if "binding" not in name}
+    with tempfile.TemporaryDirectory(prefix="graft-") as scratch:
+        log, report = Path(scratch, "log"), Path(scratch, "report")
+        extra = ["-graft_report", str(report), *launcher.options] if launched else []
+        start = time.monotonic()
+        output, failure = launcher.execute(
+            [*command, "-log_view", f":{log}", "-options_left", "0", *extra], {**defaults, **os.environ}
+        )
+        figures: Json = {"seconds": time.monotonic() - start}
+        if failure:
+            return {"failed": failure}, output
+        figures["solver_seconds"] = solver_seconds(log.read_text(encoding="utf-8", errors="replace"))
+        if launched:
+            summary = json.loads(report.read_text(encoding="utf-8"))
+            figures.update(devices_started=summary["devices_started"], solves=summary["solves"])
+    return figures, re.sub(r"^Graft: .*\n", "", output, flags=re.MULTILINE)
+
+
+def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int) -> tuple[Json, str]:
+    program = PROGRAMS[case.workload]
+    ranks = min(case.ranks, len(os.sched_getaffinity(0)))
+    if "{cells}" in program.options and ranks < 8:
+        ranks = 1  # it wants a cube
+    result: Json = {"name": case.name, "job": case.job, "n": case.n, "ranks": ranks, "types": {}}
+    path = launcher.program.with_name(program.file)
+    if not path.is_file():
+        return {**result, "skipped": "PETSc's tutorials were not found: install its examples"}, ""
+    if "hypre" in program.options and not machine["hypre"]:
+        return {**result, "skipped": "this PETSc has no hypre"}, ""
+    sizes = {"n": case.n, "cells": case.n // 2 * 2 - 1, "halvings": round(math.log2(case.n / 3))}
+    words = [str(path), *program.options.format(**sizes).split()]
+    starts = {PLAIN: [], LAUNCHED: [str(path.with_name("graft-run"))]}
+    launcher = replace(launcher, backstop=launcher.time_limit)
+    runs: dict[str, list[Json]] = {label: [] for label in starts}
+    printed = {}
+    for _ in range(repeats):
+        for label, start in starts.items():
+            figures, printed[label] = run_once(launcher, [*launcher.mpiexec, "-n", str(ranks), *start, *words], bool(start))
+            if "failed" in figures:
+                return {**result, "failed": f"{label}: {figures['failed']}"}, printed[label]
+            runs[label].append(figures)
+        same_method = not any(solve["served_by"] for solve in runs[LAUNCHED][-1]["solves"])
+        if difference := first_difference(printed[PLAIN], printed[LAUNCHED], same_method):
+            result["failed"] = difference
+    for label, all_figures in runs.items():
+        medians = {key: statistics.median(one[key] for one in all_figures) for key in ("seconds", "solver_seconds")}
+        result["types"][label] = {**all_figures[-1], **medians}
+    result["wall_seconds"] = round(sum(one["seconds"] for all_figures in runs.values() for one in all_figures), 1)
+    return result, "".join(f"{label}:\n{text}" for label, text in printed.items())

@@ -1,0 +1,12 @@
+# PETSc's own tutorials, built unmodified and against PETSc alone. `tutorials` is false if there are none.
+file(GLOB debian_roots /usr/share/petsc/*/share/petsc/examples)
+find_path(tutorials ksp/ksp/tutorials/ex45.c NO_DEFAULT_PATH NO_CACHE PATH_SUFFIXES src
+          PATHS ${PETSC_PREFIX}/share/petsc/examples ${PETSC_DIR} ${debian_roots})
+
+function(graft_add_tutorial target program)
+  list(TRANSFORM ARGN PREPEND ${tutorials}/)
+  add_executable(${target} ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${program})
+  target_compile_options(${target} PRIVATE -w)
+  target_link_libraries(${target} PRIVATE Graft::petsc m)
+endfunction()

@@ -1,0 +1,59 @@
+// Copies between the ranks of a node and the device of the first, through memory that they share. Each rank has two
+// slots there, and fills or empties one while the device works on the other.
+//
+// It is a System V segment: that takes no room in /dev/shm, and is marked for removal at once, so it goes with the last
+// of its users however they end.
+#pragma once
+
+#include <mpi.h>
+
+#include <array>
+#include <functional>
+#include <vector>
+
+#include "backend/backend.hpp"
+
+namespace graft {
+
+class Device;
+
+// All its calls are collective.
+class Ring {
+ public:
+  // Runs a step on the device, on the first rank alone, and does not throw.
+  using Attempt = std::function<void(const std::function<void()>&)>;
+  using Fill = std::function<void(void* room, std::int64_t first, std::int64_t count)>;
+
+  explicit Ring(MPI_Comm comm);
+  ~Ring();
+  Ring(const Ring&) = delete;
+  Ring& operator=(const Ring&) = delete;
+
+  // Whether this rank has the memory.
+  bool is_shared() const { return memory_ != nullptr; }
+
+  // Rank r has the array's items from starts[r] up to starts[r + 1].
+  void upload(const std::vector<std::int64_t>& starts, std::size_t item_bytes, void* array, const Attempt& attempt,
+              const Fill& fill);
+  void download(const std::vector<std::int64_t>& starts, std::size_t item_bytes, const void* array,
+                const Attempt& attempt, void* own);
+
+ private:
+  struct Rounds;
+
+  char* slot(int half, int rank) const {
+    return memory_ + static_cast<std::size_t>(half * ranks_ + rank) * slot_bytes_;
+  }
+  void start_copies(const Rounds& rounds, std::int64_t round, int half, char* array, Direction direction);
+  void meet() const;
+
+  MPI_Comm comm_;
+  int rank_, ranks_;
+  std::size_t slot_bytes_;
+  char* memory_ = nullptr;
+  Device* pinned_for_ = nullptr;
+  int half_ = 0;  // the next to be used, which the device has done with
+  std::array<Fence, 2> in_use_until_{};
+};
+
+}  // namespace graft

@@ -1,0 +1,121 @@
+// The figures are those of an H100 beside cores of a recent server, rounded against the device.
+#include "ksp/prospect.hpp"
+
+#include <array>
+
+#include "comm/group.hpp"
+#include "ksp/inspection.hpp"
+#include "mat/state.hpp"
+#include "mat/types.hpp"
+
+namespace graft {
+namespace {
+
+// In seconds, for a core and for the device.
+struct Speeds {
+  double nonzero;    // in a product
+  double row;        // in a short recurrence
+  double basis_row;  // in a method that keeps a basis
+  double launches;   // of a product and its vector operations
+};
+constexpr Speeds kCore{1e-9, 4e-9, 15e-9, 0};
+constexpr Speeds kDevice{5e-12, 4e-11, 1.2e-10, 30e-6};
+constexpr double kLevel = 1.5e-6;           // of a sweep
+constexpr double kByte = 1 / 15e9;          // between host and device
+constexpr double kAnalysis = 6e-9;          // of a nonzero, for sweeps
+constexpr double kStockMultigrid = 0.8e-6;  // of a nonzero, set up and solved with
+constexpr double kFormat = 4e-3;
+constexpr double kStart = 0.35;
+
+// Of what earlier solves would have gained. The program may end at any time, so all of it would be too bold.
+constexpr double kTrust = 0.25;
+
+double forgone = 0;
+
+double local_nonzeros(Mat A) {
+  MatInfo info{};
+  if (is_named(A) || is_stock_aij(A)) check(MatGetInfo(A, MAT_LOCAL, &info));
+  return info.nz_used;
+}
+
+bool has_sweeps(PC pc) { return !has_type_among(pc, {PCNONE, PCJACOBI, PCPBJACOBI, PCVPBJACOBI, PCGAMG}); }
+
+// An iteration's work, in products.
+double passes_of(PC pc) {
+  if (has_type_among(pc, {PCGAMG, PCMG, PCFIELDSPLIT, PCKSP, PCCOMPOSITE})) return 6;
+  return has_sweeps(pc) ? 2.2 : 1;
+}
+
+bool asks_for_direct_solver(Mat A) {
+  std::array<char, 16> type{};
+  check(PetscOptionsGetString(header(A)->options, nullptr, "-pc_type", type.data(), type.size(), nullptr));
+  return is_direct(type.data());
+}
+
+}  // namespace
+
+bool weighs_solves() { return options().if_faster.value_or(neighbours().have_gpus) && !options().require_device; }
+
+void expect_matrix(Mat A) {
+  // Stock multigrid takes about as long for these as the device does to start.
+  constexpr PetscInt kManyRows = 80000;
+  const PetscInt rows = greatest(A->rmap->n, A->rmap->N / size_of(comm_of(A)));
+  if (rows < kManyRows || !options().adopt || !options().if_faster.value_or(neighbours().have_gpus)) return;
+  // Without a group, it is not known yet whether this rank has a GPU of its own.
+  const bool is_first = neighbours().first_alike == rank_in(PETSC_COMM_WORLD);
+  if ((ranks_a_device() > 1 ? may_lead() : is_first || !may_share()) && !asks_for_direct_solver(A))
+    start_device_early();
+}
+
+Prospect::Prospect(PC pc, bool keeps_basis, int sharers, bool prepared) {
+  std::array<double, 4> most{static_cast<double>(pc->pmat->rmap->n), local_nonzeros(pc->pmat),
+                             running_device() != nullptr ? 1.0 : 0.0, forgone};
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, most.data(), 4, MPI_DOUBLE, MPI_MAX, comm_of(pc)), "weigh a solve");
+  const double rows = most[0];
+  const double nonzeros = most[1];
+  const double passes = passes_of(pc);
+  const auto iteration = [&](const Speeds& speeds, double ranks) {
+    return passes * speeds.launches +
+           ranks * (passes * nonzeros * speeds.nonzero + rows * (keeps_basis ? speeds.basis_row : speeds.row));
+  };
+  // A square grid has this many levels in its two sweeps, and a solid one fewer.
+  const double sweeps = has_sweeps(pc) ? 4 * std::sqrt(rows) * kLevel * passes / 2.2 : 0;
+  gain_an_iteration_ = iteration(kCore, 1) - iteration(kDevice, sharers) - sweeps;
+  multigrid_gain_ = nonzeros * kStockMultigrid;
+  const double copies = has_sweeps(pc) ? 2 : 1;
+  const double matrix_bytes = sharers * nonzeros * copies * sizeof(Scalar);
+  cost_a_solve_ = kByte * (sharers * rows * 3 * sizeof(Scalar) + matrix_bytes) + 10 * kDevice.launches;
+  const double preparation = kFormat + kByte * matrix_bytes / 2 + (has_sweeps(pc) ? sharers * nonzeros * kAnalysis : 0);
+  investment_ = (most[2] > 0 ? 0 : kStart) + (prepared ? 0 : preparation);
+  credit_ = kTrust * most[3];
+}
+
+void Prospect::forgo(double gain) { forgone += greatest(gain, 0.0); }
+
+double likely_iterations(KSP ksp) {
+  const auto most = static_cast<double>(ksp->max_it);
+  if (ksp->normtype == KSP_NORM_NONE) return most;
+  // A Laplacian on a solid grid takes about twice these.
+  const double digits = -std::log10(std::clamp<double>(ksp->rtol, 1e-12, 0.1));
+  const double side = std::cbrt(static_cast<double>(ksp->pc->pmat->rmap->N));
+  const double passes = passes_of(ksp->pc);
+  return least(most, digits * (passes > 3 ? 2 : side / 2 / passes));
+}
+
+// By the rate since the last power of two but one, as the first iterations are often the best.
+double Progress::remaining(KSP ksp, PetscInt iteration, PetscReal norm) {
+  const auto most = static_cast<double>(ksp->max_it - iteration);
+  if (ksp->normtype == KSP_NORM_NONE) return most;
+  if (newer_.iteration < 0) first_norm_ = norm;
+  if (iteration >= 2 * newer_.iteration && iteration != newer_.iteration)
+    older_ = std::exchange(newer_, {iteration, norm});
+  if (older_.iteration < 0 || iteration <= older_.iteration) return 0;
+  const double rate = std::log(norm / older_.norm) / static_cast<double>(iteration - older_.iteration);
+  const double needed = std::log(greatest<double>(ksp->rtol * first_norm_, ksp->abstol) / norm) / rate;
+  // A residual may stand still for a while, and then fall fast.
+  constexpr double kFarthest = 10;
+  return least(most,
+               least(rate < 0 && !std::isnan(needed) ? needed : most, kFarthest * static_cast<double>(iteration)));
+}
+
+}  // namespace graft

@@ -1,0 +1,56 @@
+// Whether a solve will gain from the device, start-up and transfers included. It goes by sizes and the method, and
+// never by the clock, so that two runs decide alike.
+#pragma once
+
+#include <petscksp.h>
+
+namespace graft {
+
+// Whether solves are weighed at all. Otherwise all that can run on the device do.
+bool weighs_solves();
+
+// Begins to start the device in the background, if this rank is to have it and a matrix of these rows a rank may gain.
+void expect_matrix(Mat A);
+
+class Prospect {
+ public:
+  // Collective. `sharers` ranks would use each device; it has `prepared` this preconditioner if it has had it before.
+  Prospect(PC pc, bool keeps_basis, int sharers, bool prepared);
+
+  // These give the same on all ranks.
+  bool iterations_pay(double iterations) const { return pays(gain_of(iterations)); }
+  bool multigrid_pays() const { return pays(multigrid_gain_); }
+
+  // Tell what was left to the host. A program with many solves gains where none of them would alone.
+  void forgo_iterations(double iterations) const { forgo(gain_of(iterations)); }
+  void forgo_multigrid() const { forgo(multigrid_gain_); }
+
+ private:
+  double gain_of(double iterations) const { return iterations * gain_an_iteration_ - cost_a_solve_; }
+  bool pays(double gain) const { return gain > 0 && gain + credit_ > investment_; }
+  static void forgo(double gain);
+
+  // In seconds.
+  double gain_an_iteration_, multigrid_gain_, cost_a_solve_, investment_, credit_;
+};
+
+// Of a solve that has not begun, on the low side.
+double likely_iterations(KSP ksp);
+
+// Of one that is under way.
+class Progress {
+ public:
+  // Is told each residual norm, and gives the iterations still to come, on the low side.
+  double remaining(KSP ksp, PetscInt iteration, PetscReal norm);
+
+ private:
+  struct Mark {
+    PetscInt iteration = -1;
+    double norm = 0;
+  };
+
+  double first_norm_ = 0;
+  Mark older_, newer_;
+};
+
+}  // namespace graft

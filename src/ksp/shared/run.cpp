@@ -1,0 +1,148 @@
+#include "ksp/shared/run.hpp"
+
+#include "petsc/fallbacks.hpp"
+#include "petsc/hooks.hpp"
+
+namespace graft {
+
+SharedRun::SharedRun(KSP ksp, SharedSolve& solve, bool is_inner)
+    : ksp_(ksp),
+      solve_(solve),
+      outer_(innermost_),
+      is_inner_(is_inner),
+      observed_(!everywhere(comm_of(ksp), !calls_application_back(ksp))) {
+  if (!is_inner) {
+    solve.begin();
+  } else if (!solve.include(ksp)) {
+    observed_ = !everywhere(comm_of(ksp), !may_run_application(ksp)) && solve.show_to_application();
+    solve.scope()->bring_to_host(ksp->vec_rhs, Intent::read);
+    solve.scope()->bring_to_host(ksp->vec_sol, Intent::update);
+    const bool coarse = std::strstr(prefix_of(ksp), "mg_coarse_") != nullptr;
+    count_fallback("PCApply", 2 * ksp->vec_sol->map->n * static_cast<std::int64_t>(sizeof(Scalar)), !coarse);
+    on_host_.emplace();
+  }
+  innermost_ = this;
+}
+
+SharedRun::~SharedRun() {
+  withdraw();
+  if (build_solution_ != nullptr && is_in_graft(reinterpret_cast<void*>(ksp_->ops->buildsolution)))
+    ksp_->ops->buildsolution = build_solution_;
+  if (build_residual_ != nullptr && is_in_graft(reinterpret_cast<void*>(ksp_->ops->buildresidual)))
+    ksp_->ops->buildresidual = build_residual_;
+  innermost_ = outer_;
+}
+
+SharedRun& SharedRun::of(KSP ksp) {
+  SharedRun* run = innermost_;
+  while (run->ksp_ != ksp) run = run->outer_;
+  return *run;
+}
+
+void SharedRun::begin() {
+  if (on_host_ || (solve_.scope() == nullptr && !solve_.may_move())) return;
+  intercept();
+  if (!observed_) return;
+  // PETSc's defaults need only the solution, which the host has then.
+  _KSPOps& ops = *ksp_->ops;
+  if (ops.buildsolution != KSPBuildSolutionDefault)
+    take_over(ops.buildsolution, build<&SharedRun::build_solution_>, build_solution_);
+  if (ops.buildresidual != KSPBuildResidualDefault)
+    take_over(ops.buildresidual, build<&SharedRun::build_residual_>, build_residual_);
+}
+
+void SharedRun::end() {
+  withdraw();
+  if (on_host_) {
+    on_host_.reset();
+    if (observed_) solve_.take_from_application();
+  }
+  // The outermost solve deals with a leader's failure.
+  if (is_inner_ && ksp_->reason < 0 && solve_.scope() != nullptr && solve_.scope()->group().has_failed())
+    ksp_->reason = KSP_CONVERGED_ITS;
+}
+
+void SharedRun::intercept() {
+  intercepts_ = true;
+  // KSPSolve raises the error in the end, if there is one then.
+  raises_errors_ = std::exchange(ksp_->errorifnotconverged, PETSC_FALSE);
+  if (observed_) {
+    first_monitor_ = std::exchange(ksp_->monitor[0], monitor);
+    monitors_ = std::exchange(ksp_->numbermonitors, 1);
+  }
+  // Richardson's method takes a short cut only with its usual test.
+  const bool cuts_short = has_type(ksp_, KSPRICHARDSON) && ksp_->pc->ops->applyrichardson != nullptr;
+  if (observed_ || (!is_inner_ && solve_.may_move() && !cuts_short)) test_ = std::exchange(ksp_->converged, test);
+}
+
+void SharedRun::withdraw() {
+  if (!std::exchange(intercepts_, false)) return;
+  ksp_->errorifnotconverged = raises_errors_;
+  if (observed_) {
+    ksp_->monitor[0] = first_monitor_;
+    ksp_->numbermonitors = monitors_;
+  }
+  if (ksp_->converged == test) ksp_->converged = test_;
+}
+
+// It is not guarded, so that an exception of the application's passes as it would without Graft.
+template <class Callback>
+PetscErrorCode SharedRun::call_back(Callback callback) {
+  const bool pauses = observed_ && solve_.scope() != nullptr;
+  bool shown = true;
+  PetscErrorCode code = pauses ? guarded([&] { shown = solve_.show_to_application(); }) : PETSC_SUCCESS;
+  if (code != PETSC_SUCCESS || !shown) return code;
+  withdraw();
+  {
+    std::optional<SharedScope::Pause> pause;
+    if (pauses) pause.emplace();
+    in_callback_ = pauses;
+    code = callback();
+    in_callback_ = false;
+  }
+  if (code != PETSC_SUCCESS) return code;
+  intercept();
+  return pauses ? guarded([&] { solve_.take_from_application(); }) : PETSC_SUCCESS;
+}
+
+PetscErrorCode SharedRun::monitor(KSP ksp, PetscInt iteration, PetscReal norm, void* /*data*/) {
+  return of(ksp).call_back([&] { return KSPMonitor(ksp, iteration, norm); });
+}
+
+PetscErrorCode SharedRun::test(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason* reason, void* data) {
+  SharedRun& run = of(ksp);
+  *reason = KSP_DIVERGED_BREAKDOWN;
+  const PetscErrorCode code = run.call_back([&] {
+    *reason = KSP_CONVERGED_ITERATING;
+    return ksp->converged(ksp, iteration, norm, reason, data);
+  });
+  if (code != PETSC_SUCCESS || *reason != KSP_CONVERGED_ITERATING || run.is_inner_ || !run.solve_.may_move())
+    return code;
+  return guarded([&] { run.solve_.note_progress(iteration, norm); });
+}
+
+// A callback asks for what only the devices have the makings of. The last argument says where the result is.
+template <auto Own, class... Vectors>
+PetscErrorCode SharedRun::build(KSP ksp, Vectors... vectors) {
+  SharedRun& run = of(ksp);
+  SharedScope* scope = run.solve_.scope();
+  if (scope == nullptr || !innermost_->in_callback_) return (run.*Own)(ksp, vectors...);
+  return guarded([&] {
+    const SharedScope::Resumption on_devices(*scope);
+    innermost_->in_callback_ = false;
+    scope->distrust_copies();
+    if (!run.solve_.include(ksp))
+      throw Error(Cause::wrong_state, "a callback has changed the solver: use -graft_share 0");
+    check((run.*Own)(ksp, vectors...));
+    Vec* result = std::get<sizeof...(Vectors) - 1>(std::tuple(vectors...));
+    const auto bring = [&](auto v) {
+      if constexpr (std::is_same_v<decltype(v), Vec>) scope->bring_to_host(v, Intent::read);
+    };
+    (bring(vectors), ...);
+    if (result != nullptr) bring(*result);
+    run.solve_.show_to_application();
+    innermost_->in_callback_ = true;
+  });
+}
+
+}  // namespace graft

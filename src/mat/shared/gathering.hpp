@@ -1,0 +1,101 @@
+// Brings the rows of a group's ranks to its leader's device as one matrix. No host has a copy of that.
+#pragma once
+
+#include "comm/group.hpp"
+#include "sparse/device_matrix.hpp"
+#include "sparse/distributed.hpp"
+
+namespace graft {
+
+// A rank's rows, in two blocks as PETSc keeps them.
+struct LocalRows {
+  // A block on the diagonal of a matrix that has no others.
+  static LocalRows block(const HostCsr& inner) { return {inner, std::nullopt}; }
+  // Of an MPIAIJ matrix.
+  static LocalRows of(Mat A);
+
+  std::uint64_t pattern_hash() const;
+
+  HostCsr inner;                            // in the rank's own columns
+  std::optional<HostCsr> outer;             // on all ranks or on none
+  const PetscInt* outer_columns = nullptr;  // globally; they ascend unless each row has just one entry
+  const PetscInt* column_ranges = nullptr;  // of all ranks
+};
+
+// Blocks one after another along a diagonal. One alone is not copied.
+class StackedBlocks {
+ public:
+  explicit StackedBlocks(const std::vector<HostCsr>& blocks);
+  LocalRows rows() const { return LocalRows::block(only_ ? *only_ : stack_.view()); }
+
+ private:
+  std::optional<HostCsr> only_;
+  OwnedCsr stack_;
+};
+
+// Its calls are collective, and their results are of use on a leader that still works. The columns are the group's own,
+// and then ghosts of other groups' in nodes of `block_size`.
+class Gathering {
+ public:
+  Gathering(Group& group, const LocalRows& rows, Index block_size = 1);
+
+  CsrPattern pattern() const;
+  SharedValues values() const;
+  SharedNodes columns() const;
+
+ private:
+  void number_outer_columns();
+  // Gives what each entry becomes: of_inner(e) or of_outer(e).
+  template <class T, class OfInner, class OfOuter>
+  Buffer<T> gather_entries(OfInner of_inner, OfOuter of_outer) const;
+  std::int64_t row_start(Index row) const;
+
+  Group& group_;
+  LocalRows rows_;
+  Index block_size_;
+  Spread row_spread_, column_spread_, entry_spread_;
+  std::vector<Index> outer_place_;    // of each outer column
+  std::vector<std::int64_t> ghosts_;  // their nodes, with the groups following each other
+};
+
+// Whether what a leader has made of the ranks' patterns is still good.
+class PatternKey {
+ public:
+  // Collective, with the hash of this rank's present pattern.
+  bool still_fits(const Group& group, std::uint64_t hash) {
+    const std::pair now(hash, group.generation());
+    return everywhere(group.comm(), std::exchange(last_, now) == now);
+  }
+
+ private:
+  std::optional<std::pair<std::uint64_t, int>> last_;
+};
+
+// Such a matrix, kept for products. Its calls are collective.
+class GatheredMatrix {
+ public:
+  // The pattern travels only if it has changed on some rank.
+  void update(Group& group, const LocalRows& rows, FormatRequest request = FormatRequest::automatic);
+  // With the leader's operands.
+  void multiply(Group& group, bool transposed, const std::function<Product()>& product);
+
+  // These are for a leader that still works.
+  const Format& format() const { return plain_.matrix->format(); }
+  Index rows() const { return rows_; }
+
+ private:
+  struct Side {
+    std::unique_ptr<DeviceMatrix> matrix;
+    SharedNodes columns;
+    Buffer<Scalar> with_ghosts;
+  };
+
+  void make_transpose(Group& group);
+
+  PatternKey key_;
+  Index rows_ = 0;
+  Index nonzeros_ = 0;
+  Side plain_, transposed_;
+};
+
+}  // namespace graft
