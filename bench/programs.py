@@ -54,7 +54,9 @@ def program_cases() -> list[Case]:
 
 
 def first_difference(plain: str, launched: str, same_method: bool) -> str:
-    """Empty if the two runs printed the same results. Another multigrid may take other linear iterations."""
+    """Empty if the two runs printed the same results. Another multigrid may take another way to them."""
+    if not same_method:
+        plain, launched = (re.sub(r".*SNES Function norm.*\n| iterations \d+", "", text) for text in (plain, launched))
     previous = 0.0
     for own, other in zip_longest(plain.splitlines(), launched.splitlines(), fillvalue=""):
         same = NUMBER.sub("#", own).split() == NUMBER.sub("#", other).split()
@@ -66,9 +68,12 @@ def first_difference(plain: str, launched: str, same_method: bool) -> str:
                 same = abs(a - b) <= 1e-3 * (a + (previous if pairs[0][0] > 0 else 0))
                 previous = a
             elif "Linear solve" in own:
-                same = not same_method or abs(a - b) <= 2 + a / 50
+                same = abs(a - b) <= 2 + a / 50
+            elif "residual" in own.lower():
+                # hypre's last iteration can take it three digits past the tolerance.
+                same = b <= (2 if same_method else 1000) * a
             else:
-                same = b <= 10 * a if "residual" in own.lower() else a == b
+                same = math.isclose(a, b, rel_tol=1e-4)
         if not same or any(a != b for a, b in pairs):
             return f"it printed {other.strip()!r} for {own.strip()!r}"
     return "" if plain.strip() else "it printed nothing"

@@ -24,6 +24,7 @@ bool reaches_probe(Call call) {
 void probe_redirects(bool wanted) {
   reached = wanted ? Reached::all : Reached::none;
   redirect<PetscSplitOwnership_Probe, Callers::all>("PetscSplitOwnership");
+  apply_redirections();
   PetscInt local = 1;
   PetscInt global = 1;
   Handle<PetscLayout, PetscLayoutDestroy> layout;

@@ -7,6 +7,7 @@
 
 #include <cstring>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "petsc/boundary.hpp"
@@ -32,7 +33,7 @@ bool fills_offset_table(const ElfW(Rela) & relocation) {
 
 struct Redirection {
   const char* name;
-  Address original;
+  Address original, replacement;
   Callers callers;
   std::size_t code_bytes;
   Address* symbol_value;  // in the table of the object that defines it
@@ -44,12 +45,18 @@ class LoadedObject {
  public:
   explicit LoadedObject(const dl_phdr_info& info) : info_(info) {}
 
-  void retarget(const Redirection& function, Address target) const {
-    write(function.symbol_value, target - info_.dlpi_addr);
-    // Written all the same, or a slot that is bound lazily would take the replacement from the symbol table.
-    if (function.callers == Callers::application && !is_applications()) target = function.original;
+  void retarget(const std::unordered_map<std::string_view, const Redirection*>& functions, bool undoes) const {
+    for (const auto& [name, function] : functions) {
+      write(function->symbol_value, (undoes ? function->original : function->replacement) - info_.dlpi_addr);
+    }
     for_each_slot([&](const char* name, Address* slot) {
-      if (std::strcmp(name, function.name) == 0) write(slot, target);
+      // PETSc's names begin with a capital, and few others do.
+      const auto found = *name >= 'A' && *name <= 'Z' ? functions.find(name) : functions.end();
+      if (found == functions.end()) return;
+      const Redirection& function = *found->second;
+      // Written all the same, or a slot that is bound lazily would take the replacement from the symbol table.
+      const bool stays = undoes || (function.callers == Callers::application && !is_applications());
+      write(slot, stays ? function.original : function.replacement);
     });
   }
 
@@ -134,8 +141,11 @@ void for_each_object(Visit visit) {
       &visit);
 }
 
-void retarget_everywhere(const Redirection& function, Address target) {
-  for_each_object([&](const LoadedObject& object) { object.retarget(function, target); });
+// In one pass, since PETSc and its libraries have hundreds of thousands of slots.
+void retarget_everywhere(bool undoes) {
+  std::unordered_map<std::string_view, const Redirection*> functions;
+  for (const Redirection& function : redirections()) functions[function.name] = &function;
+  if (!functions.empty()) for_each_object([&](const LoadedObject& object) { object.retarget(functions, undoes); });
 }
 
 }  // namespace
@@ -146,7 +156,8 @@ void redirect_function(const char* name, void* replacement, Callers callers, voi
   for (const Redirection& known : redirections()) {
     if (std::strcmp(known.name, name) == 0) throw Error(Cause::wrong_state, std::string(name) + " is redirected twice");
   }
-  Redirection function{name, reinterpret_cast<Address>(address), callers, 0, nullptr};
+  Redirection function{name,   reinterpret_cast<Address>(address), reinterpret_cast<Address>(replacement), callers, 0,
+                       nullptr};
   Dl_info info{};
   void* found = nullptr;
   if (dladdr1(address, &info, &found, RTLD_DL_SYMENT) != 0 && found != nullptr &&
@@ -157,11 +168,12 @@ void redirect_function(const char* name, void* replacement, Callers callers, voi
   }
   store_original(address);
   redirections().push_back(function);
-  retarget_everywhere(function, reinterpret_cast<Address>(replacement));
 }
 
+void apply_redirections() { retarget_everywhere(false); }
+
 void undo_redirections() {
-  for (const Redirection& function : redirections()) retarget_everywhere(function, function.original);
+  retarget_everywhere(true);
   redirections().clear();
 }
 

@@ -14,6 +14,8 @@ enum class Callers { all, application };
 // Stores the function's address before any call is redirected. Does nothing if this PETSc has no such function.
 void redirect_function(const char* name, void* replacement, Callers callers, void (*store_original)(void*));
 
+// Those that have been asked for take effect.
+void apply_redirections();
 void undo_redirections();
 
 // Whether a loaded object other than PETSc and Graft refers to a function with such a name; true if that is not known.

@@ -63,6 +63,7 @@ PetscErrorCode GraftRegister() {
     register_matrices();
     register_preconditioners();
     hook_solvers();
+    apply_redirections();
     check(PetscRegisterFinalize(GraftFinalize));
     registered = true;
   });
