@@ -61,6 +61,7 @@ graft_add_suite(host-2-threads host 1 THREADS 2)
 graft_add_suite(checked-alone-jacobi checked 1 ONLY "[alone-jacobi]")
 graft_add_suite(checked-alone-gamg checked 1 ONLY "[alone-gamg]")
 graft_add_suite(checked-amg-8-ranks checked 8 ONLY "[amg-ranks]")
+graft_add_suite(checked-sharing-4-ranks checked 4 ONLY "[sharing]")
 graft_add_suite(cuda-large cuda 1 ONLY "[large]")
 
 # The whole suite covers 1 and 3 ranks over shared memory. Other MPIs ignore these settings.

@@ -152,6 +152,12 @@ Index Group::size_for_device(std::int64_t count) {
                                       std::to_string(kLimit));
 }
 
+bool Group::require(bool condition, const char* otherwise) {
+  if (everywhere(comm_, condition)) return true;
+  lead([&] { throw Error(Cause::unsupported, otherwise); });
+  return false;
+}
+
 void Group::note_failure() {
   if (failure_) return;
   try {

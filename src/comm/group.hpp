@@ -84,6 +84,9 @@ class Group {
     }
   }
 
+  // Unless the condition holds on all ranks, the leaders fail for that reason, as unsupported.
+  bool require(bool condition, const char* otherwise);
+
   // Not collective: whether this rank is a leader that does no more work.
   bool has_stopped() const { return failure_ || stopped_; }
   // Ranks that wait long in these three leave their cores to the leader's threads.

@@ -7,6 +7,7 @@
 #include "ksp/inspection.hpp"
 #include "mat/state.hpp"
 #include "mat/types.hpp"
+#include "precond/levels.hpp"
 
 namespace graft {
 namespace {
@@ -18,24 +19,26 @@ struct Speeds {
   double basis_row;  // in a method that keeps a basis
   double launches;   // of a product and its vector operations
 };
-constexpr Speeds kCore{1e-9, 4e-9, 15e-9, 0};
+constexpr Speeds kCore{1.5e-9, 6e-9, 30e-9, 0};
 constexpr Speeds kDevice{5e-12, 4e-11, 1.2e-10, 30e-6};
 constexpr double kLevel = 1.5e-6;           // of a sweep
 constexpr double kByte = 1 / 15e9;          // between host and device
-constexpr double kAnalysis = 6e-9;          // of a nonzero, for sweeps
+constexpr double kAnalysis = 15e-9;         // of a nonzero, for sweeps
 constexpr double kStockMultigrid = 0.8e-6;  // of a nonzero, set up and solved with
 constexpr double kFormat = 4e-3;
-constexpr double kStart = 0.35;
+constexpr double kStart = 0.4;     // and the end
+constexpr double kFirstUse = 0.1;  // of a device that was started early
 
 // Of what earlier solves would have gained. The program may end at any time, so all of it would be too bold.
 constexpr double kTrust = 0.25;
 
 double forgone = 0;
 
-double local_nonzeros(Mat A) {
-  MatInfo info{};
-  if (is_named(A) || is_stock_aij(A)) check(MatGetInfo(A, MAT_LOCAL, &info));
-  return info.nz_used;
+// The rank's own block; all of it is empty unless the matrix is AIJ.
+HostCsr own_block(Mat A) {
+  static const HostIndex no_rows = 0;
+  if (!is_stock_aij(A) || A->assembled == PETSC_FALSE) return {0, 0, 1, &no_rows};
+  return host_pattern(has_type(A, MATMPIAIJ) ? stock_blocks_of(A).diagonal : A);
 }
 
 bool has_sweeps(PC pc) { return !has_type_among(pc, {PCNONE, PCJACOBI, PCPBJACOBI, PCVPBJACOBI, PCGAMG}); }
@@ -68,26 +71,29 @@ void expect_matrix(Mat A) {
 }
 
 Prospect::Prospect(PC pc, bool keeps_basis, int sharers, bool prepared) {
-  std::array<double, 4> most{static_cast<double>(pc->pmat->rmap->n), local_nonzeros(pc->pmat),
-                             running_device() != nullptr ? 1.0 : 0.0, forgone};
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, most.data(), 4, MPI_DOUBLE, MPI_MAX, comm_of(pc)), "weigh a solve");
-  const double rows = most[0];
-  const double nonzeros = most[1];
+  const HostCsr block = own_block(pc->pmat);
+  std::array<std::int64_t, 5> most{block.rows, block.nonzeros(), has_sweeps(pc) ? least_levels(block) : 0,
+                                   running_device() != nullptr ? 2
+                                   : starts_early()            ? 1
+                                                               : 0,
+                                   std::llround(forgone * 1e6)};
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, most.data(), 5, MPI_INT64_T, MPI_MAX, comm_of(pc)), "weigh a solve");
+  const auto rows = static_cast<double>(most[0]);
+  const auto nonzeros = static_cast<double>(most[1]);
   const double passes = passes_of(pc);
   const auto iteration = [&](const Speeds& speeds, double ranks) {
     return passes * speeds.launches +
            ranks * (passes * nonzeros * speeds.nonzero + rows * (keeps_basis ? speeds.basis_row : speeds.row));
   };
-  // A square grid has this many levels in its two sweeps, and a solid one fewer.
-  const double sweeps = has_sweeps(pc) ? 4 * std::sqrt(rows) * kLevel * passes / 2.2 : 0;
+  const double sweeps = static_cast<double>(most[2]) * kLevel * passes;
   gain_an_iteration_ = iteration(kCore, 1) - iteration(kDevice, sharers) - sweeps;
   multigrid_gain_ = nonzeros * kStockMultigrid;
   const double copies = has_sweeps(pc) ? 2 : 1;
   const double matrix_bytes = sharers * nonzeros * copies * sizeof(Scalar);
   cost_a_solve_ = kByte * (sharers * rows * 3 * sizeof(Scalar) + matrix_bytes) + 10 * kDevice.launches;
-  const double preparation = kFormat + kByte * matrix_bytes / 2 + (has_sweeps(pc) ? sharers * nonzeros * kAnalysis : 0);
-  investment_ = (most[2] > 0 ? 0 : kStart) + (prepared ? 0 : preparation);
-  credit_ = kTrust * most[3];
+  const double preparation = kFormat + kByte * matrix_bytes / 2 + (has_sweeps(pc) ? nonzeros * kAnalysis : 0);
+  investment_ = std::array{kStart, kFirstUse, 0.0}[most[3]] + (prepared ? 0 : preparation);
+  credit_ = kTrust * static_cast<double>(most[4]) * 1e-6;
 }
 
 void Prospect::forgo(double gain) { forgone += greatest(gain, 0.0); }

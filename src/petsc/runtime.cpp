@@ -174,6 +174,8 @@ void finish_early_start() {
   }
 }
 
+bool starts_early() { return runtime().early.valid(); }
+
 const Neighbours& neighbours() { return runtime().neighbours; }
 int visible_gpus() { return runtime().visible_gpus; }
 

@@ -25,6 +25,8 @@ Device& start_device(int turn);
 // Begins that in a thread of its own; and waits for it, if it was begun.
 void start_device_early();
 void finish_early_start();
+// Whether it was begun and nothing has used the device yet, however far it has come.
+bool starts_early();
 inline Device& device() { return *running_device(); }
 
 const Neighbours& neighbours();

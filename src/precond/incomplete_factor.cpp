@@ -5,7 +5,7 @@
 
 namespace graft {
 
-IncompleteFactor::Solver::Solver(Device& device, const Analysis& analysis, const CsrPattern& pattern,
+IncompleteFactor::Solver::Solver(Device& device, DeviceAnalysis& analysis, const CsrPattern& pattern,
                                  const Buffer<Index>& b_order, const Buffer<Index>& x_order)
     : triangles(device, analysis, pattern), link(triangles.upper.by_slots(triangles.lower.slot_of_row())) {
   if (b_order.size() == 0) return;
@@ -38,16 +38,17 @@ std::unique_ptr<IncompleteFactor> IncompleteFactor::analyse(Device& device, Repe
   const Analysis analysis(made ? made->view() : on_host, std::move(*diagonal));
   if (analysis.is_chain()) return nullptr;
   return std::make_unique<IncompleteFactor>(
-      device, plan, made ? upload_pattern(device, made->view()) : source.pattern(device, on_host), analysis);
+      device, plan, made ? upload_pattern(device, made->view()) : source.pattern(device, on_host),
+      upload(device, analysis));
 }
 
-IncompleteFactor::IncompleteFactor(Device& device, const FactorPlan& plan, CsrPattern pattern, const Analysis& analysis)
+IncompleteFactor::IncompleteFactor(Device& device, const FactorPlan& plan, CsrPattern pattern, DeviceAnalysis analysis)
     : device_(device),
       symmetric_(plan.symmetric),
       row_order_(device, plan.rows),
       column_order_(device, plan.columns),
       pattern_(std::move(pattern)),
-      diagonal_(device, analysis.diagonal),
+      diagonal_(std::move(analysis.diagonal)),
       value_(device, static_cast<std::size_t>(pattern_.nonzeros)),
       inverse_(device, diagonal_.size()),
       direct_(device, analysis, pattern_, row_order_, column_order_) {}
@@ -85,7 +86,7 @@ void IncompleteFactor::solve_transposed(const Scalar* b, Scalar* x) {
   if (!transposed_) {
     Transposition transposition(device_, pattern_);
     const HostPattern host = download(device_, transposition.pattern);
-    const Analysis analysis(host.view(), find_diagonal(host.view()).value());
+    DeviceAnalysis analysis = upload(device_, Analysis(host.view(), find_diagonal(host.view()).value()));
     transposed_.emplace(Transposed{Solver(device_, analysis, transposition.pattern, column_order_, row_order_),
                                    std::move(transposition.origin)});
   }

@@ -17,7 +17,7 @@ class IncompleteFactor {
   // nothing uploaded, if a diagonal entry is missing or if the factors would be a chain.
   static std::unique_ptr<IncompleteFactor> analyse(Device& device, RepeatedUpload& source, const HostCsr& on_host,
                                                    const FactorPlan& plan);
-  IncompleteFactor(Device& device, const FactorPlan& plan, CsrPattern pattern, const Analysis& analysis);
+  IncompleteFactor(Device& device, const FactorPlan& plan, CsrPattern pattern, DeviceAnalysis analysis);
 
   // The matrix may have another pattern than at first; its entries outside the factors' are ignored.
   std::optional<RefusedPivots> factor(const Csr& matrix, PivotRule rule);
@@ -39,7 +39,7 @@ class IncompleteFactor {
  private:
   // Solves with a lower and then an upper triangle. The orders say where rows are in b and in x.
   struct Solver {
-    Solver(Device& device, const Analysis& analysis, const CsrPattern& pattern, const Buffer<Index>& b_order,
+    Solver(Device& device, DeviceAnalysis& analysis, const CsrPattern& pattern, const Buffer<Index>& b_order,
            const Buffer<Index>& x_order);
     void solve(const Scalar* b, Scalar* x) const;
     const Index* source() const;

@@ -20,16 +20,6 @@ Index shift_for(Index entries) {
   return shift;
 }
 
-// The slot a few levels back that stands as far into its level. Few warps are at work on narrow levels, and need none.
-Index gate_of(const std::vector<Index>& start, Index level, Index slot) {
-  constexpr Index kLevelsBack = 3;
-  constexpr Index kWide = 256;
-  const Index width = start[level + 1] - start[level];
-  if (level < kLevelsBack || width < kWide) return -1;
-  const Index* earlier = &start[level - kLevelsBack];
-  return earlier[0] + static_cast<Index>(std::int64_t{slot - start[level]} * (earlier[1] - earlier[0]) / width);
-}
-
 void bundle_level(Levels& levels, Index level) {
   const std::size_t before = levels.bundles.size();
   const Index end = levels.level_start[level + 1];
@@ -55,6 +45,16 @@ std::pair<Levels, Levels> both_sides(const HostCsr& pattern, const std::vector<I
 }
 
 }  // namespace
+
+// The slot a few levels back that stands as far into its level. Few warps are at work on narrow levels, and need none.
+Index gate_of(const std::vector<Index>& start, Index level, Index slot) {
+  constexpr Index kLevelsBack = 3;
+  constexpr Index kWide = 256;
+  const Index width = start[level + 1] - start[level];
+  if (level < kLevelsBack || width < kWide) return -1;
+  const Index* earlier = &start[level - kLevelsBack];
+  return earlier[0] + static_cast<Index>(std::int64_t{slot - start[level]} * (earlier[1] - earlier[0]) / width);
+}
 
 Levels::Levels(const HostCsr& pattern, const std::vector<Index>& diagonal, Side side)
     : side(side), row(diagonal.size()), entry_start(diagonal.size() + 1), level_start(1) {
@@ -100,12 +100,41 @@ Analysis::Analysis(std::pair<Levels, Levels> both, std::vector<Index>& diagonal)
     : diagonal(std::move(diagonal)), lower(std::move(both.first)), upper(std::move(both.second)) {}
 
 bool Analysis::is_chain() const {
+  return forms_chain(
+      std::int64_t{lower.count()} + upper.count(),
+      std::int64_t{lower.entry_start.back()} + upper.entry_start.back() + static_cast<std::int64_t>(diagonal.size()));
+}
+
+bool forms_chain(std::int64_t levels, std::int64_t entries) {
   constexpr std::int64_t kManyLevels = 8192;
   constexpr std::int64_t kFewEntriesALevel = 128;
-  const std::int64_t levels = std::int64_t{lower.count()} + upper.count();
-  const std::int64_t entries =
-      std::int64_t{lower.entry_start.back()} + upper.entry_start.back() + static_cast<std::int64_t>(diagonal.size());
   return levels > kManyLevels && entries < kFewEntriesALevel * levels;
+}
+
+DeviceAnalysis upload(Device& device, const Analysis& analysis) {
+  const auto side = [&](const Levels& levels) {
+    DeviceLevels copy{levels.side, levels.level_start, levels.entry_start.back(), levels.widest};
+    copy.row = Buffer<Index>(device, levels.row);
+    copy.entry_start = Buffer<Index>(device, levels.entry_start);
+    copy.bundles = Buffer<Bundle>(device, levels.bundles);
+    return copy;
+  };
+  DeviceAnalysis copy;
+  copy.diagonal = Buffer<Index>(device, analysis.diagonal);
+  copy.lower = side(analysis.lower);
+  copy.upper = side(analysis.upper);
+  return copy;
+}
+
+// The chain from the last row by way of each one's nearest earlier neighbour. On a grid it is a longest one.
+Index least_levels(const HostCsr& pattern) {
+  Index levels = 0;
+  for (Index row = pattern.rows - 1; row >= 0; ++levels) {
+    const HostIndex* first = pattern.column + pattern.row_start[row];
+    const HostIndex* diagonal = std::lower_bound(first, first + pattern.length(row), row);
+    row = diagonal > first ? static_cast<Index>(diagonal[-1]) : -1;
+  }
+  return levels;
 }
 
 }  // namespace graft

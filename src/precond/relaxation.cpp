@@ -30,32 +30,32 @@ void scale_block(const HostCsr& matrix, Index first, Index size, const Scalar* i
 
 }  // namespace
 
-Relaxation::Sweeper::Sweeper(Device& device, const Analysis& analysis, const CsrPattern& pattern)
+Relaxation::Sweeper::Sweeper(Device& device, DeviceAnalysis analysis, const CsrPattern& pattern)
     : triangles(device, analysis, pattern),
-      diagonal_place(device, analysis.diagonal),
+      diagonal_place(std::move(analysis.diagonal)),
       diagonal(device, diagonal_place.size()),
       rest(device, diagonal_place.size()) {}
 
-void Relaxation::analyse(const HostCsr& matrix, const std::function<CsrPattern()>& on_device) {
-  hash_.reset();
-  sweeper_.reset();
-  std::optional<std::vector<Index>> diagonal = find_diagonal(matrix);
-  if (!diagonal) return;
-  const Analysis analysis(matrix, std::move(*diagonal));
-  if (!analysis.is_chain()) sweeper_ = std::make_unique<Sweeper>(device_, analysis, on_device());
+void Relaxation::take_pattern(const CsrPattern& pattern, DeviceAnalysis analysis) {
+  sweeper_ = std::make_unique<Sweeper>(device_, std::move(analysis), pattern);
 }
 
 bool Relaxation::load(const HostCsr& matrix, Real omega, Real shift) {
   const ProfilerRange range(device_, "GraftLoadSOR");
   if (const std::uint64_t hash = matrix.pattern_hash(); hash != hash_) {
-    analyse(matrix, [&] { return upload_pattern(device_, matrix, Ownership::borrow); });
+    hash_.reset();
+    sweeper_.reset();
+    if (std::optional<std::vector<Index>> diagonal = find_diagonal(matrix)) {
+      const Analysis analysis(matrix, std::move(*diagonal));
+      if (!analysis.is_chain())
+        take_pattern(upload_pattern(device_, matrix, Ownership::borrow), upload(device_, analysis));
+    }
     hash_ = hash;
   }
   return sweeper_ && fill(upload_values(device_, matrix, Ownership::borrow), omega, shift);
 }
 
 bool Relaxation::fill(const SharedValues& values, Real omega, Real shift) {
-  if (!sweeper_) return false;
   inverses_.reset();
   omega_ = omega;
   const Index rows = sweeper_->triangles.lower.size();

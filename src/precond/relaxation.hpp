@@ -26,7 +26,7 @@ class Relaxation {
   // The same for relaxing whole blocks of rows with equal patterns, given the inverses of their diagonal blocks.
   bool load(const HostCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* inverses);
   // The two steps of the first, for a matrix that is on the device already.
-  void analyse(const HostCsr& matrix, const std::function<CsrPattern()>& on_device);
+  void take_pattern(const CsrPattern& pattern, DeviceAnalysis analysis);
   bool fill(const SharedValues& values, Real omega, Real shift);
 
   void relax(const Scalar* b, Scalar* x, const Passes& passes) const;
@@ -35,7 +35,7 @@ class Relaxation {
 
  private:
   struct Sweeper {
-    Sweeper(Device& device, const Analysis& analysis, const CsrPattern& pattern);
+    Sweeper(Device& device, DeviceAnalysis analysis, const CsrPattern& pattern);
 
     Triangles triangles;
     Buffer<Index> diagonal_place;

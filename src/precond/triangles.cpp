@@ -2,17 +2,17 @@
 
 namespace graft {
 
-Triangle::Triangle(Device& device, const Levels& levels, const CsrPattern& pattern)
+Triangle::Triangle(Device& device, DeviceLevels levels, const CsrPattern& pattern)
     : device_(device),
       step_(levels.side == Side::lower ? 1 : -1),
       widest_(levels.widest),
-      level_start_(levels.level_start),
-      bundles_(device, levels.bundles),
-      row_(device, levels.row),
+      level_start_(std::move(levels.level_start)),
+      bundles_(std::move(levels.bundles)),
+      row_(std::move(levels.row)),
       slot_(device, row_.size()),
-      start_(device, levels.entry_start),
+      start_(std::move(levels.entry_start)),
       origin_(device, row_.size()),
-      needed_(device, static_cast<std::size_t>(levels.entry_start.back())),
+      needed_(device, static_cast<std::size_t>(levels.entries)),
       value_(device, needed_.size()),
       result_(device, row_.size()) {
   device.for_each(size(), InvertOrder{row_.data(), slot_.data()});

@@ -7,7 +7,7 @@ namespace graft {
 
 class Triangle {
  public:
-  Triangle(Device& device, const Levels& levels, const CsrPattern& pattern);
+  Triangle(Device& device, DeviceLevels levels, const CsrPattern& pattern);
 
   // From the whole matrix's values in CSR order. `scale` is by rows, and null for ones.
   void fill(const Scalar* values, const Scalar* scale);
@@ -36,8 +36,9 @@ class Triangle {
 };
 
 struct Triangles {
-  Triangles(Device& device, const Analysis& analysis, const CsrPattern& pattern)
-      : lower(device, analysis.lower, pattern), upper(device, analysis.upper, pattern) {}
+  // It takes the analysis's levels.
+  Triangles(Device& device, DeviceAnalysis& analysis, const CsrPattern& pattern)
+      : lower(device, std::move(analysis.lower), pattern), upper(device, std::move(analysis.upper), pattern) {}
 
   Triangle lower, upper;
 };

@@ -16,7 +16,7 @@ function(add_cli_test name)
 endfunction()
 
 foreach(topic launcher options report examples ranks matrix_market petsc_binary metis setup configure install lifetime
-              nested released layers multigrid)
+              nested released layers multigrid sharing)
   add_cli_test(${topic} test_${topic}.py)
 endforeach()
 foreach(client Petsc4py Dolfinx Fortran)

@@ -17,6 +17,9 @@ OPTIONS = {
     "-graft_adopt_rows": 0,
     "-graft_amg": 1,
     "-graft_amg_rows": 20000,
+    "-graft_share": 1,
+    "-graft_ranks_per_device": 0,
+    "-graft_if_faster": 0,
     "-graft_default_types": 1,
     "-graft_redirects": 1,
     "-graft_strict": 1,
@@ -55,7 +58,7 @@ CALLS = {
 COUNTERS = "bytes_to_device bytes_to_host kernel_launches host_waits host_fallbacks device_bytes peak_device_bytes"
 KEYS = {
     None: "backend device ranks bytes_to_device bytes_to_host kernel_launches host_waits peak_device_bytes evictions "
-    "redirects solves operators fallbacks host_fallbacks",
+    "devices_started redirects solves operators fallbacks host_fallbacks",
     "solves": "prefix ksp pc matrix rows where reason solves iterations served_by",
     "operators": "rows columns nonzeros format bytes builds refills",
     "fallbacks": "operation count bytes hint",

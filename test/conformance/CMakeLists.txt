@@ -27,7 +27,13 @@ if(GRAFT_TESTS)
   add_test(NAME conformance.scripts COMMAND ${python} -m unittest WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   add_test(NAME conformance.quick COMMAND ${python} conformance.py --build ${PROJECT_BINARY_DIR} --jobs 2 --list quick.txt
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(conformance.scripts conformance.quick PROPERTIES LABELS conformance SKIP_RETURN_CODE 77
+  foreach(size 4 2 3)
+    add_test(NAME conformance.groups-of-${size}
+             COMMAND ${python} conformance.py --build ${PROJECT_BINARY_DIR} --jobs 2 --list sharing.txt --group-size ${size}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    list(APPEND runs conformance.groups-of-${size})
+  endforeach()
+  set_tests_properties(conformance.scripts conformance.quick ${runs} PROPERTIES LABELS conformance SKIP_RETURN_CODE 77
                        TIMEOUT 300)
-  set_tests_properties(conformance.quick PROPERTIES PROCESSORS 2)
+  set_tests_properties(conformance.quick ${runs} PROPERTIES PROCESSORS 2 RESOURCE_LOCK conformance)
 endif()

@@ -30,6 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     add("patterns", nargs="*", metavar="PATTERN", help="run only the cases with such a name, as 'mat/tests/ex5_*'")
     add("--build", type=Path, default=Path("build"), help="the folder with bin/graft-run (default: build)")
     add("--backend", default="checked", help="Graft's back end (default: checked)")
+    add("--group-size", type=int, default=0, metavar="K", help="let K ranks share each device (default: by GPU)")
     add("--jobs", type=int, default=os.cpu_count() or 1, help="cases at a time (default: one a core)")
     add("--list", type=Path, metavar="FILE", help="take patterns from a file, one a line")
     add("--last", choices=("differs", "device"), help="only the cases that differed, or used the device, when last run")
@@ -147,7 +148,7 @@ def main() -> int:
     mpirun = shlex.split(arguments.mpirun or (toolchain.mpirun if toolchain else "mpirun"))
     try:
         for name, verdict in run_all(
-            cases, Runner(suite, mpirun, launcher, arguments.backend, arguments.seconds), arguments
+            cases, Runner(suite, mpirun, launcher, arguments.backend, arguments.group_size, arguments.seconds), arguments
         ):
             verdicts[name] = verdict
     finally:

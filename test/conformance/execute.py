@@ -37,6 +37,7 @@ class Runner:
     mpirun: Sequence[str]
     launcher: Path
     backend: str
+    group_size: int
     seconds: float
 
     def plain(self, case: Case) -> Run:
@@ -60,6 +61,7 @@ class Runner:
         # These problems are too small for a GPU to adopt them of its own accord.
         # Another multigrid would print other norms.
         options = f"-graft_backend {self.backend} -graft_adopt_rows 0 -graft_amg 0 -graft_report graft.json"
+        options += f" -graft_ranks_per_device {self.group_size}"
         return self.run(case, [str(self.launcher)], options, GRAFT_SLOWDOWN * self.seconds)
 
     def run(self, case: Case, launcher: Sequence[str], options: str, seconds: float) -> Run:

@@ -3,6 +3,7 @@
 #include "ksp/inspection.hpp"
 #include "ksp/wrapping.hpp"
 #include "mat/factor_mat.hpp"
+#include "mat/shared/analysis.hpp"
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 
@@ -23,20 +24,13 @@ std::vector<double> set_ups_of(const std::vector<PC>& blocks) {
   return numbers;
 }
 
-// Collective. Fails the leaders unless the condition holds on all ranks.
-bool require(Group& group, bool condition, const char* otherwise) {
-  if (everywhere(group.comm(), condition)) return true;
-  group.lead([&] { throw Error(Cause::unsupported, otherwise); });
-  return false;
-}
-
 // Collective. settings_of(pc) gives an array of doubles.
 template <class SettingsOf>
 bool require_alike(Group& group, const std::vector<PC>& blocks, SettingsOf settings_of) {
   auto first = settings_of(blocks[0]);
   check_mpi(MPI_Bcast(first.data(), static_cast<int>(first.size()), MPI_DOUBLE, 0, group.comm()), "compare blocks");
-  return require(group, std::all_of(blocks.begin(), blocks.end(), [&](PC pc) { return settings_of(pc) == first; }),
-                 "the blocks' solvers differ in their settings");
+  return group.require(std::all_of(blocks.begin(), blocks.end(), [&](PC pc) { return settings_of(pc) == first; }),
+                       "the blocks' solvers differ in their settings");
 }
 
 // Jacobi and its forms with small blocks. Their matrices are found by applying them, whatever their variant.
@@ -121,7 +115,7 @@ class Diagonals final : public BlockSolver {
   GatheredMatrix blocks_;
 };
 
-// Symmetric SOR, which is its own transpose to PETSc.
+// Symmetric SOR. It is its own transpose where the matrices are known to be symmetric.
 class Relaxations final : public BlockSolver {
  public:
   void update(SharedScope& scope, const std::vector<PC>& blocks) override {
@@ -134,9 +128,14 @@ class Relaxations final : public BlockSolver {
     std::vector<Mat> matrices(blocks.size());
     std::transform(blocks.begin(), blocks.end(), matrices.begin(), [](PC pc) { return pc->pmat; });
     sor_.update(scope, matrices, settings_);
+    is_symmetric_ = everywhere(scope.group().comm(), std::all_of(matrices.begin(), matrices.end(), [](Mat A) {
+                                 return A->symmetric == PETSC_BOOL3_TRUE;
+                               }));
   }
 
-  void solve(Group& group, const Span* b, const Span* x, bool /*transposed*/) override {
+  void solve(Group& group, const Span* b, const Span* x, bool transposed) override {
+    if (transposed && !is_symmetric_)
+      group.lead([] { throw Error(Cause::unsupported, "SOR has no transpose for these blocks"); });
     sor_.relax(group, settings_, b, x);
   }
 
@@ -149,6 +148,7 @@ class Relaxations final : public BlockSolver {
   }
 
   GatheredSor::Settings settings_{};
+  bool is_symmetric_ = false;
   GatheredSor sor_;
 };
 
@@ -165,8 +165,8 @@ class Factors final : public BlockSolver {
     const auto is_current = [](PC pc) {
       return attached<LastSetUp>(pc).factored == state_of(pc->pmat).copies.version(pc->pmat);
     };
-    if (!require_alike(group, blocks, numbers) || !require(group, std::all_of(blocks.begin(), blocks.end(), is_current),
-                                                           "the blocks' factors are those of earlier values"))
+    if (!require_alike(group, blocks, numbers) || !group.require(std::all_of(blocks.begin(), blocks.end(), is_current),
+                                                                 "the blocks' factors are those of earlier values"))
       return;
 
     std::vector<HostCsr> matrices;
@@ -195,12 +195,17 @@ class Factors final : public BlockSolver {
   }
 
   void solve(Group& group, const Span* b, const Span* x, bool transposed) override {
+    // The first of these has an analysis on the leader's host.
+    const bool analyses = transposed && !std::exchange(has_transposed_, true);
     group.lead([&] {
+      std::optional<BorrowedCores> cores;
+      if (analyses) cores.emplace(neighbours().cores);
       const Scalar* from = b->device(Intent::read);
       transposed ? factor_->solve_transposed(from, x->device(Intent::write))
                  : factor_->solve(from, x->device(Intent::write));
       check(PetscLogFlops(2.0 * factor_->nonzeros()));
     });
+    if (analyses) group.wait_for_leaders();
   }
 
  private:
@@ -231,36 +236,30 @@ class Factors final : public BlockSolver {
   void analyse(Group& group, const std::vector<HostCsr>& matrices, const std::vector<FactorPlan>& plans) {
     const auto all = [&](auto test) { return everywhere(group.comm(), std::all_of(plans.begin(), plans.end(), test)); };
     FactorPlan whole{{}, {}, 0, plans[0].symmetric};
-    CsrPattern filled = pattern_;
-    if (!all([](const FactorPlan& plan) { return plan.is_plain(); })) {
-      std::vector<HostPattern> own(plans.size());
-      std::vector<HostCsr> views = matrices;
-      for (std::size_t b = 0; b < plans.size(); ++b) {
-        if (find_diagonal(matrices[b])) views[b] = (own[b] = factor_pattern(matrices[b], plans[b])).view();
-      }
-      const StackedBlocks stack(views);
-      filled = Gathering(group, stack.rows()).pattern();
+    const bool plain = all([](const FactorPlan& plan) { return plan.is_plain(); });
+    std::vector<HostPattern> own(plans.size());
+    std::vector<HostCsr> views = matrices;
+    for (std::size_t b = 0; b < plans.size(); ++b) {
+      if (!plans[b].is_plain() && find_diagonal(matrices[b]))
+        views[b] = (own[b] = factor_pattern(matrices[b], plans[b])).view();
     }
+    const StackedBlocks stack(views);
+    const CsrPattern filled = plain ? pattern_ : Gathering(group, stack.rows()).pattern();
     if (!all([](const FactorPlan& plan) { return plan.rows.empty(); })) {
       whole.rows = order_of(group, matrices, plans, &FactorPlan::rows);
       whole.columns = order_of(group, matrices, plans, &FactorPlan::columns);
     }
-    group.lead([&] {
-      const BorrowedCores cores(neighbours().cores);
-      const HostPattern host = download(device(), filled);
-      std::optional<std::vector<Index>> diagonal = find_diagonal(host.view());
-      if (!diagonal) throw Error(Cause::unsupported, "a block lacks a diagonal entry");
-      const Analysis analysis(host.view(), std::move(*diagonal));
-      if (analysis.is_chain()) throw Error(Cause::unsupported, "the blocks' rows form a long chain");
-      factor_ = std::make_unique<IncompleteFactor>(device(), whole, filled, analysis);
-    });
-    group.wait_for_leaders();
+    if (std::optional<DeviceAnalysis> analysis = analyse_together(group, stack.rows().inner)) {
+      group.lead([&] { factor_ = std::make_unique<IncompleteFactor>(device(), whole, filled, std::move(*analysis)); });
+    }
+    has_transposed_ = false;
   }
 
   Watch watch_;
   PatternKey key_;
   CsrPattern pattern_;
   std::unique_ptr<IncompleteFactor> factor_;
+  bool has_transposed_ = false;
 };
 
 }  // namespace

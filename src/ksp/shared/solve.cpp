@@ -172,8 +172,10 @@ bool SharedSolve::end() {
     try {
       group_->raise_failure();
     } catch (const Error& failure) {
-      const SharedScope::Pause on_host;
-      restart(ksp_, guess_);
+      {
+        const SharedScope::Pause on_host;
+        restart(ksp_, guess_);
+      }
       take_failure(failure);
       return true;
     }

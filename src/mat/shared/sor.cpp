@@ -1,5 +1,6 @@
 // SOR within each rank's own block, as PETSc does it, in a SharedScope.
 #include "mat/inodes.hpp"
+#include "mat/shared/analysis.hpp"
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
@@ -61,24 +62,25 @@ void GatheredSor::update(SharedScope& scope, const std::vector<Mat>& blocks, con
     scaled[b] = scaled_by_blocks(relaxed[b], sizes[b], values->data());
     relaxed[b] = scaled[b].view();
   }
-  if (!everywhere(group.comm(), regular)) return group.lead([] { refuse("a singular block on the diagonal"); });
+  if (!group.require(regular, "SOR meets a singular block on the diagonal")) return;
   if (by_inodes_) inverses_.update(group, LocalRows::block(inverses.view()));
 
   const StackedBlocks stack(relaxed);
   const Gathering gathering(group, stack.rows());
-  const bool same_pattern = key_.still_fits(group, stack.rows().pattern_hash());
-  const CsrPattern pattern = same_pattern ? CsrPattern{} : gathering.pattern();
+  if (!key_.still_fits(group, stack.rows().pattern_hash())) {
+    relaxation_.reset();
+    const CsrPattern pattern = gathering.pattern();
+    if (std::optional<DeviceAnalysis> analysis = analyse_together(group, stack.rows().inner)) {
+      group.lead([&] { relaxation_.emplace(device()).take_pattern(pattern, std::move(*analysis)); });
+    }
+  }
   const SharedValues values = gathering.values();
   group.lead([&] {
-    const BorrowedCores cores(neighbours().cores);
-    if (!same_pattern)
-      relaxation_.emplace(device()).analyse(download(device(), pattern).view(), [&] { return pattern; });
     if (!relaxation_.value().fill(values, settings.omega, settings.shift)) {
-      refuse("a missing or zero diagonal entry, or a long chain of rows");
+      refuse("a zero on the diagonal");
     }
     scaled_ = Buffer<Scalar>(device(), static_cast<std::size_t>(by_inodes_ ? inverses_.rows() : 0));
   });
-  if (!same_pattern) group.wait_for_leaders();
 }
 
 void GatheredSor::relax(Group& group, const Settings& settings, const Span* b, const Span* x) {
