@@ -28,6 +28,7 @@ void finish_set_up(PC pc) {
     // Its matrix may be a part of the whole, and then changes with that.
     if (has_type(pc, PCBJACOBI) && blocks.size() == 1) check(KSPSetReusePreconditioner(block, pc->reusepreconditioner));
     check(KSPSetUp(block));
+    check(PCSetUp(block->pc));
   }
   for (PC part : composite_parts(pc)) finish_set_up(part);
 }
@@ -36,6 +37,7 @@ void finish_set_up(PC pc) {
 
 SharedSolve::SharedSolve(KSP ksp, std::shared_ptr<Group> group)
     : ksp_(ksp),
+      solution_(ksp->vec_sol),
       outer_(std::exchange(innermost_, this)),
       group_(std::move(group)),
       adoption_(Adoption::of(ksp->pc)),
@@ -116,6 +118,7 @@ bool SharedSolve::include(KSP ksp) {
 }
 
 void SharedSolve::bring_vectors_of_solvers() {
+  scope()->bring_to_host(solution_, Intent::read);
   for (KSP solver : solvers_) {
     for (Vec v : {solver->vec_sol, solver->vec_rhs}) scope()->bring_to_host(v, Intent::read);
   }

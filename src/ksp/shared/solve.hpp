@@ -54,6 +54,7 @@ class SharedSolve {
   static inline SharedSolve* innermost_ = nullptr;
 
   KSP ksp_;
+  Vec solution_;  // a method may show its callbacks another
   SharedSolve* outer_;
   std::shared_ptr<Group> group_;
   Adoption& adoption_;
