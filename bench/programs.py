@@ -41,8 +41,12 @@ PROGRAMS = {
         "-ne {cells} -alpha 1e-3 -ksp_type cg -pc_type gamg -use_mat_nearnullspace -ksp_rtol 1e-8 "
         "-ksp_converged_reason -ksp_view_final_residual",
     ),
-    "bratu": Program("snes-ex5", 16, 1536, f"-da_refine {{halvings}} -par 6 -mms 0 -ksp_type cg -pc_type gamg {NEWTON}"),
-    "cavity": Program("snes-ex19", 16, 384, f"-da_refine {{halvings}} -lidvelocity 10 -grashof 100 -pc_type mg {NEWTON}"),
+    "bratu": Program(
+        "snes-ex5", 16, 1536, f"-da_refine {{halvings}} -par 6 -mms 0 -ksp_type cg -pc_type gamg {NEWTON}"
+    ),
+    "cavity": Program(
+        "snes-ex19", 16, 384, f"-da_refine {{halvings}} -lidvelocity 10 -grashof 100 -pc_type mg {NEWTON}"
+    ),
     "reaction": Program(
         "ts-ex5", 16, 768, f"-da_grid_x {{n}} -da_grid_y {{n}} -ts_type beuler -ts_dt 1 -ts_max_steps 4 {NEWTON}"
     ),
@@ -123,7 +127,9 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int) -> 
     printed = {}
     for _ in range(repeats):
         for label, start in starts.items():
-            figures, printed[label] = run_once(launcher, [*launcher.mpiexec, "-n", str(ranks), *start, *words], bool(start))
+            figures, printed[label] = run_once(
+                launcher, [*launcher.mpiexec, "-n", str(ranks), *start, *words], bool(start)
+            )
             if "failed" in figures:
                 return {**result, "failed": f"{label}: {figures['failed']}"}, printed[label]
             runs[label].append(figures)

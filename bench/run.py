@@ -103,7 +103,13 @@ def choose_settings(args: argparse.Namespace, machine: Json) -> Json:
         say("This PETSc has no CUDA types to compare with; scripts/build-peer-petsc.sh builds one that has.")
     chosen = dict.fromkeys([*types, *(f"{GRAFT}:{name}" for name in args.formats)])
     chosen.pop(STOCK, None)
-    return {"types": list(chosen), "size_scale": scale, "jobs": args.jobs, "repeats": args.repeats, "options": args.options}
+    return {
+        "types": list(chosen),
+        "size_scale": scale,
+        "jobs": args.jobs,
+        "repeats": args.repeats,
+        "options": args.options,
+    }
 
 
 def run_case(launcher: Launcher, case: Case, settings: Json, lock: str) -> tuple[Json, str]:

@@ -174,7 +174,9 @@ def markdown(run: Json) -> str:
         "Waits": graft_column("waits", ".1f"),
         "Host fallbacks": graft_column("fallbacks", ".1f"),
     }
-    firsts = [(case["name"], case, "first_seconds") for case in run["cases"] if case["job"] not in ("solution", "program")]
+    firsts = [
+        (case["name"], case, "first_seconds") for case in run["cases"] if case["job"] not in ("solution", "program")
+    ]
     lines = [
         *preamble(run),
         *program_table(run),

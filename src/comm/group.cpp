@@ -32,7 +32,7 @@ void forget_at_its_end(MPI_Comm comm) {
 // The rank in PETSC_COMM_WORLD of the first that may have the same device.
 int first_alike() {
   const int size = options().ranks_per_device;
-  return size > 0 ? rank_in(PETSC_COMM_WORLD) / size * size : neighbours().first_alike;
+  return size > 0 ? neighbours().rank / size * size : neighbours().first_alike;
 }
 
 OwnedComm split(MPI_Comm comm, int colour) {
@@ -49,11 +49,11 @@ bool may_share() {
 
 int ranks_a_device() {
   if (!options().share) return 1;
-  return options().ranks_per_device > 0 ? least(options().ranks_per_device, size_of(PETSC_COMM_WORLD))
+  return options().ranks_per_device > 0 ? least(options().ranks_per_device, neighbours().ranks)
                                         : neighbours().ranks_a_gpu;
 }
 
-bool may_lead() { return ranks_a_device() == 1 || first_alike() == rank_in(PETSC_COMM_WORLD); }
+bool may_lead() { return ranks_a_device() == 1 || first_alike() == neighbours().rank; }
 
 std::shared_ptr<Group> Group::of(MPI_Comm comm) {
   if (!may_share() || size_of(comm) == 1) return nullptr;
@@ -111,6 +111,9 @@ const std::string& Group::start() {
     }
     ring_ = std::make_unique<Ring>(members_);
     obstacle_ = everywhere(comm_, ring_->is_shared()) ? "" : "the system gives the ranks of a GPU no shared memory";
+  }
+  if (obstacle_->empty() && !everywhere(comm_, !leads() || device().backend().why_lost() == nullptr)) {
+    obstacle_ = "the program has reset the GPU, or is ending";
   }
   return *obstacle_;
 }

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "petsc/fallbacks.hpp"
 #include "petsc/type_name.hpp"
 
 namespace graft {
@@ -27,6 +28,11 @@ inline bool is_direct(std::string_view type) { return is_among(type, {PCLU, PCCH
 inline bool reads_arrays(KSP ksp) { return has_type_among(ksp, {KSPPYTHON, KSPHPDDM, KSPFETIDP, KSPIBCGS, KSPFBCGSR}); }
 inline bool keeps_basis(KSP ksp) {
   return std::strstr(type_name(ksp), "gmres") != nullptr || has_type_among(ksp, {KSPGCR, KSPFCG});
+}
+
+// Of its iterations. A direct solve of a few rows belongs on the host, so -graft_strict allows it.
+inline Phase phase_of(KSP ksp) {
+  return std::strstr(prefix_of(ksp), "mg_coarse_") != nullptr ? Phase::coarse_grid : Phase::iterating;
 }
 
 // A preconditioner's parts, as far as they exist by now: the solvers of its blocks on this rank; those and all other

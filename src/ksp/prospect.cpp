@@ -65,7 +65,7 @@ void expect_matrix(Mat A) {
   const PetscInt rows = greatest(A->rmap->n, A->rmap->N / size_of(comm_of(A)));
   if (rows < kManyRows || !options().adopt || !options().if_faster.value_or(neighbours().have_gpus)) return;
   // Without a group, it is not known yet whether this rank has a GPU of its own.
-  const bool is_first = neighbours().first_alike == rank_in(PETSC_COMM_WORLD);
+  const bool is_first = neighbours().first_alike == neighbours().rank;
   if ((ranks_a_device() > 1 ? may_lead() : is_first || !may_share()) && !asks_for_direct_solver(A))
     start_device_early();
 }

@@ -66,7 +66,7 @@ PetscErrorCode run_step(MPI_Comm comm, Phase phase, Before before, Step step, Af
   PetscErrorCode code = guarded(before, place);
   if (code == PETSC_SUCCESS) {
     const InPhase in_phase(phase);
-    const ParallelSolver within(comm);
+    const SolverAtWork within(comm);
     code = step();
   }
   return code != PETSC_SUCCESS ? code : guarded(after, place);
@@ -135,10 +135,7 @@ class MethodRun {
       if (shared_solve_->end()) return true;
       take_shared_verdict(*shared_solve_);
     }
-    if (!method_) return false;
-    Adoption& adoption = Adoption::of(ksp_->pc);
-    adoption.last_iterations = static_cast<double>(ksp_->its);
-    if (adoption.declined) adoption.declined->forgo_iterations(adoption.last_iterations);
+    if (method_) Adoption::of(ksp_->pc).note_solve(ksp_->its);
     return false;
   }
 
@@ -223,14 +220,12 @@ PetscErrorCode KSPSetUp_Graft(KSP ksp) {
 }
 
 PetscErrorCode KSPSolve_Graft(KSP ksp) {
-  // A direct solve of a few rows belongs on the host, so -graft_strict allows it.
-  const bool coarse = std::strstr(prefix_of(ksp), "mg_coarse_") != nullptr;
   Supervision supervision(ksp);
   PetscErrorCode code = guarded([&] { supervision.begin(); });
   for (bool again = true; again && code == PETSC_SUCCESS;) {
     MethodRun run(ksp);
     code = run_step(
-        comm_of(ksp), coarse ? Phase::coarse_grid : Phase::iterating,
+        comm_of(ksp), phase_of(ksp),
         [&] {
           run.begin_iterating();
           supervision.begin_attempt();

@@ -86,7 +86,7 @@ Verdict decide(PC pc, Adoption& adoption) {
   const bool weighs = !named && !cycles_on_device;
   if (no_gain.empty() && weighs) no_gain = against_size(pc->mat);
   if (!named && !is_named(pc->pmat) && !method.any_named_vector && !adoption.store) {
-    no_gain = first_of({no_gain, against_lone_rank(comm_of(pc)), adoption.refusal});
+    no_gain = first_of({no_gain, against_taking_turns(comm_of(pc)), adoption.refusal});
     // Where ranks may have a GPU each, to find that out is to start them.
     if (no_gain.empty() && weighs && ranks_a_device() == 1) no_gain = against_prospect(pc, adoption, method);
     if (!no_gain.empty()) return {Way::leave, no_gain};
@@ -136,9 +136,10 @@ std::string first_of(std::initializer_list<std::string> obstacles) {
   return found != obstacles.end() ? *found : "";
 }
 
-std::string against_lone_rank(MPI_Comm comm) {
-  if (size_of(comm) > 1 || ranks_a_device() == 1 || (may_lead() && !ParallelSolver::is_at_work())) return {};
-  return "it is one rank's own solve, and the ranks would take turns on their GPU (-graft_share)";
+std::string against_taking_turns(MPI_Comm comm) {
+  const int ranks = size_of(comm);
+  if (ranks_a_device() == 1 || (ranks >= SolverAtWork::most_ranks() && (ranks > 1 || may_lead()))) return {};
+  return "it is the solve of a few ranks, which would take turns with the others on their GPU (-graft_share)";
 }
 
 Method::Method(KSP ksp, bool nested)
@@ -163,6 +164,12 @@ Method::Method(KSP ksp, bool nested)
 }
 
 Adoption& Adoption::of(PC pc) { return attached<Adoption>(header(pc), "GraftAdoption"); }
+
+void Adoption::note_solve(PetscInt iterations) {
+  last_iterations = static_cast<double>(iterations);
+  if (declined) declined->forgo_iterations(last_iterations);
+  if (--solves_to_wait <= 0) refusal.clear();
+}
 
 const Verdict& judge(PC pc) {
   Adoption& adoption = Adoption::of(pc);

@@ -46,31 +46,41 @@ struct Adoption {
   std::optional<Prospect> declined;    // in the last verdict
   double last_iterations = 0;
   bool was_shared = false;
-  std::string refusal;  // what the leaders of its groups could not do
+
+  // What the leaders of its groups could not do. They try again after ever more solves, since that may pass.
+  void refuse(std::string why) {
+    refusal = std::move(why);
+    solves_to_wait = patience *= 4;
+  }
+  void note_solve(PetscInt iterations);
+
+  std::string refusal;
+  double patience = 1, solves_to_wait = 0;
 };
 
 inline constexpr const char* kNoGain =
     "it has too little work to gain, counting start-up and transfers (-graft_if_faster)";
 
-// Marks the steps of a solver on several ranks, for its own lifetime.
-class ParallelSolver {
+// Marks a solver's steps, for its own lifetime.
+class SolverAtWork {
  public:
-  explicit ParallelSolver(MPI_Comm comm) : counts_(size_of(comm) > 1 ? 1 : 0) { depth_ += counts_; }
-  ~ParallelSolver() { depth_ -= counts_; }
-  ParallelSolver(const ParallelSolver&) = delete;
-  ParallelSolver& operator=(const ParallelSolver&) = delete;
+  explicit SolverAtWork(MPI_Comm comm) : before_(std::exchange(most_ranks_, greatest(most_ranks_, size_of(comm)))) {}
+  ~SolverAtWork() { most_ranks_ = before_; }
+  SolverAtWork(const SolverAtWork&) = delete;
+  SolverAtWork& operator=(const SolverAtWork&) = delete;
 
-  static bool is_at_work() { return depth_ > 0; }
+  // Of those that are under way.
+  static int most_ranks() { return most_ranks_; }
 
  private:
-  static inline int depth_ = 0;
-  int counts_;
+  static inline int most_ranks_ = 0;
+  int before_;
 };
 
-// These give an obstacle, or nothing, and are not collective. The second keeps a solver on one rank from starting a GPU
-// that other ranks have too.
+// These give an obstacle, or nothing, and are not collective. The second is for a solver on one rank, or on some
+// of an outer solver's: many of those may run side by side, and would take turns on a GPU.
 std::string against_matrix(Mat A);
-std::string against_lone_rank(MPI_Comm comm);
+std::string against_taking_turns(MPI_Comm comm);
 std::string first_of(std::initializer_list<std::string> obstacles);
 
 // Whether a Prospect has a say in it.

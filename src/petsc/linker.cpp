@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -49,9 +50,9 @@ class LoadedObject {
     for (const auto& [name, function] : functions) {
       write(function->symbol_value, (undoes ? function->original : function->replacement) - info_.dlpi_addr);
     }
+    if (!refers_to_petsc()) return;
     for_each_slot([&](const char* name, Address* slot) {
-      // PETSc's names begin with a capital, and few others do.
-      const auto found = *name >= 'A' && *name <= 'Z' ? functions.find(name) : functions.end();
+      const auto found = functions.find(name);
       if (found == functions.end()) return;
       const Redirection& function = *found->second;
       // Written all the same, or a slot that is bound lazily would take the replacement from the symbol table.
@@ -80,6 +81,20 @@ class LoadedObject {
   }
 
  private:
+  // Few objects do, and to read the names of all the others takes milliseconds.
+  bool refers_to_petsc() const {
+    const auto [known, fresh] =
+        lasting<std::map<std::pair<Address, std::string>, bool>>().try_emplace({info_.dlpi_addr, info_.dlpi_name});
+    bool& refers = known->second;
+    if (!fresh) return refers;
+    for_each_slot([&](const char* name, Address* /*slot*/) {
+      for (const char* start : {"Vec", "Mat", "PC", "DM", "Petsc"}) {
+        refers = refers || (*name == *start && std::strncmp(name, start, std::strlen(start)) == 0);
+      }
+    });
+    return refers;
+  }
+
   // Zero if the dynamic section has none.
   Address entry(ElfW(Sxword) tag) const {
     for (int s = 0; s < info_.dlpi_phnum; ++s) {

@@ -58,13 +58,13 @@ struct VisibleGpus {
 }  // namespace
 
 Neighbours find_neighbours(const Options& options) {
-  Neighbours found;
+  Neighbours found{rank_in(PETSC_COMM_WORLD), size_of(PETSC_COMM_WORLD)};
   OwnedComm node;
   check_mpi(MPI_Comm_split_type(PETSC_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, node.out()), "find the node");
   found.rank_on_node = rank_in(node);
   found.ranks_on_node = size_of(node);
   // The other parts of a split world cannot be asked, since they need not call PETSc.
-  if (size_of(PETSC_COMM_WORLD) < size_of(MPI_COMM_WORLD)) {
+  if (found.ranks < size_of(MPI_COMM_WORLD)) {
     found.rank_on_node = from_launcher(kRankVariables).value_or(rank_in(MPI_COMM_WORLD));
     found.ranks_on_node = greatest(from_launcher(kSizeVariables).value_or(found.ranks_on_node), 1);
   }
@@ -74,7 +74,7 @@ Neighbours find_neighbours(const Options& options) {
     std::size_t gpus;
     int rank;
     cpu_set_t cores;
-  } own{std::hash<std::string>()(gpus.description), rank_in(PETSC_COMM_WORLD), {}};
+  } own{std::hash<std::string>()(gpus.description), found.rank, {}};
   (void)sched_getaffinity(0, sizeof own.cores, &own.cores);
   std::vector<Seen> all(static_cast<std::size_t>(size_of(node)));
   check_mpi((MPI_Allgather)(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, node), "compare GPUs");

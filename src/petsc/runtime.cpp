@@ -94,9 +94,16 @@ auto backend_maker(int turn) {
   };
 }
 
-void await_early_start() {
-  if (runtime().early.valid()) runtime().early.wait();
-}
+// A process must not end while a thread is starting the driver. A thread's own objects end before any exit handler
+// runs, and so before the driver's.
+struct EarlyStartGuard {
+  EarlyStartGuard() = default;
+  ~EarlyStartGuard() {
+    if (runtime().early.valid()) runtime().early.wait();
+  }
+  EarlyStartGuard(const EarlyStartGuard&) = delete;
+  EarlyStartGuard& operator=(const EarlyStartGuard&) = delete;
+};
 
 void configure(Device& started) {
   started.backend().inject_faults(options().fault, options().fault_length);
@@ -118,6 +125,7 @@ void require_known_backend(const std::string& name) {
 }
 
 void open_runtime() {
+  runtime().early = {};
   runtime().neighbours = find_neighbours(options());
   set_host_threads(neighbours().ranks_on_node);
 
@@ -129,8 +137,8 @@ void open_runtime() {
   }
 }
 
+// An early start that nothing has used may go on while MPI ends.
 void close_runtime() {
-  runtime().early = {};
   if (Device* running = std::exchange(runtime().running, nullptr)) running->close();
 }
 
@@ -158,8 +166,7 @@ Device& start_device(int turn) {
 // An application that uses the GPU itself may be about to choose its settings.
 void start_device_early() {
   if (runtime().early.valid() || may_have_device_memory()) return;
-  // A process must not end while a thread is starting the driver.
-  (void)std::atexit(await_early_start);
+  thread_local const EarlyStartGuard guard;
   runtime().early = std::async(std::launch::async, [make = backend_maker(neighbours().rank_on_node)] {
     (void)sched_setaffinity(0, sizeof(cpu_set_t), &neighbours().cores);
     return make();

@@ -13,6 +13,7 @@ import run
 from cases import GRID_SIZES
 from launch import Launcher
 from plot import svg
+from programs import first_difference
 from results import ratio
 from table import markdown
 
@@ -76,6 +77,30 @@ class Runs(InFolder):
         self.assertEqual(status, 0, table)
         self.assertEqual(sum(ratio(results, case) is not None for case in results["cases"]), 5)
         self.assertEqual(self.bench("--report", str(self.folder / "results.json"))[1], table)
+
+    def test_whole_programs_run_both_ways_and_print_the_same(self):
+        status, table, results = self.bench("--only", "^program-", "--repeats", "1", "--", "-graft_backend", "checked")
+        self.assertEqual((status, len(results["cases"])), (0, 7), table)
+        for case in results["cases"]:
+            if "skipped" not in case:
+                self.assertGreater(case["types"]["graft-run"]["solver_seconds"], 0)
+                self.assertGreater(case["types"]["graft-run"]["devices_started"], 0)
+
+    def test_programs_that_print_other_results_fail(self):
+        plain = "0 SNES Function norm 2.5\nLinear solve converged iterations 40\nResidual norm 1e-6\nerror 0.42\n"
+        for old, new, same_method, differs in (
+            ("40", "41", True, False),
+            ("40", "50", True, True),
+            ("40", "50", False, False),
+            ("2.5", "2.6", True, True),
+            ("1e-6", "1e-5", True, True),
+            ("1e-6", "1e-2", False, True),
+            ("0.42", "0.43", False, True),
+            ("converged", "diverged", False, True),
+            ("error 0.42\n", "", False, True),
+        ):
+            with self.subTest(new=new, same_method=same_method):
+                self.assertEqual(bool(first_difference(plain, plain.replace(old, new), same_method)), differs)
 
     def test_time_to_solution_leads_the_tables(self):
         status, table, results = self.bench("--jobs", "2", "--only", "^amg-|4elt")

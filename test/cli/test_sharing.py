@@ -74,6 +74,21 @@ class Sharing(CliTest):
                 self.assertEqual(len(own), len(other))
                 self.assertLess(max(abs(a - b) / a for a, b in zip(own, other)), 1e-2)
 
+    def test_multigrid_stands_in_once_enough_solves_have_gone_by(self):
+        program = BIN / "snes-ex5"
+        if not program.exists():
+            self.skipTest("the benchmark's programs were not built")
+        path = self.folder / "report.json"
+        options = (
+            "-da_refine 7 -par 6 -mms 0 -ksp_type cg -pc_type gamg -snes_rtol 1e-11 -snes_stol 0 -snes_converged_reason"
+        )
+        own = ("-graft_backend", "checked", "-graft_ranks_per_device", 2, "-graft_if_faster", "-graft_report", path)
+        result = self.succeed(BIN / "graft-run", program, *options.split(), *own, ranks=2)
+        self.assertIn("Nonlinear solve converged", result.stdout)
+        served = {solve["served_by"]: solve["reason"] for solve in json.loads(path.read_text())["solves"]}
+        self.assertIn("too little work", served[""])
+        self.assertEqual(served["graftamg"], "")
+
     def test_shared_memory_is_the_users_alone_and_goes_with_a_kill(self):
         def segments(pid):
             lines = [line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines()[1:]]
@@ -82,7 +97,9 @@ class Sharing(CliTest):
         endless = "-ksp_type richardson -ksp_richardson_scale 1e-9 -ksp_max_it 100000000 -graft_ranks_per_device 2"
         wrapper = ("sh", "-c", 'echo $$; exec "$@"', "sh")
         command = (*MPIRUN, "-n", "2", *wrapper, BIN / "graft-run", BIN / "ex45", "-graft_backend", "checked")
-        with subprocess.Popen((*command, *endless.split()), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        with subprocess.Popen(
+            (*command, *endless.split()), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        ) as process:
             try:
                 pids = [process.stdout.readline().strip() for _ in range(2)]
                 deadline = time.monotonic() + 60

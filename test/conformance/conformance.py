@@ -148,7 +148,9 @@ def main() -> int:
     mpirun = shlex.split(arguments.mpirun or (toolchain.mpirun if toolchain else "mpirun"))
     try:
         for name, verdict in run_all(
-            cases, Runner(suite, mpirun, launcher, arguments.backend, arguments.group_size, arguments.seconds), arguments
+            cases,
+            Runner(suite, mpirun, launcher, arguments.backend, arguments.group_size, arguments.seconds),
+            arguments,
         ):
             verdicts[name] = verdict
     finally:

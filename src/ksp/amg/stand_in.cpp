@@ -66,7 +66,7 @@ std::string obstacle(PC pc) {
     return std::string("graftamg has nothing for -") + prefix_of(pc) + "pc_hypre_type " + hypre_type(pc);
   }
   if (DeviceScope::around(comm_of(pc)) == nullptr && !is_named(pc->pmat)) {
-    if (std::string alone = against_lone_rank(comm_of(pc)); !alone.empty()) return alone;
+    if (std::string turns = against_taking_turns(comm_of(pc)); !turns.empty()) return turns;
   }
   const bool redirected =
       redirects_reach() == Reached::all || (redirects_reach() == Reached::application && !application_uses_fortran());
@@ -121,7 +121,7 @@ std::string serve(PC pc) {
   std::string reason = obstacle(pc);
   if (!everywhere(comm_of(pc), reason.empty())) return reason.empty() ? "another rank has other options" : reason;
   if (const std::shared_ptr<Group> group = PcMultigrid::group_for(pc)) {
-    if (!group->start().empty()) return group->start();
+    if (reason = group->start(); !reason.empty()) return reason;
   } else {
     start_devices(comm_of(pc));
     if (keeps_petsc_kernels()) return "on one CPU thread, the host back end has no faster multigrid than PETSc's";

@@ -40,6 +40,9 @@ void Supervision::begin_attempt() {
   nearest_.clear();
   if (!watches_) return;
   if (!guess_is_zero_ && guess_ == nullptr) {
+    // The copy must outlast a shared scope.
+    if (SharedScope* scope = SharedScope::of(ksp_->vec_sol)) scope->bring_to_host(ksp_->vec_sol, Intent::read);
+    const SharedScope::Pause on_host;
     check(VecDuplicate(ksp_->vec_sol, guess_.out()));
     check(VecCopy(ksp_->vec_sol, guess_));
   }

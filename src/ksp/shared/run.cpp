@@ -17,8 +17,9 @@ SharedRun::SharedRun(KSP ksp, SharedSolve& solve, bool is_inner)
     observed_ = !everywhere(comm_of(ksp), !may_run_application(ksp)) && solve.show_to_application();
     solve.scope()->bring_to_host(ksp->vec_rhs, Intent::read);
     solve.scope()->bring_to_host(ksp->vec_sol, Intent::update);
-    const bool coarse = std::strstr(prefix_of(ksp), "mg_coarse_") != nullptr;
-    count_fallback("PCApply", 2 * ksp->vec_sol->map->n * static_cast<std::int64_t>(sizeof(Scalar)), !coarse);
+    const std::int64_t bytes = 2 * ksp->vec_sol->map->n * static_cast<std::int64_t>(sizeof(Scalar));
+    const InPhase phase(phase_of(ksp));
+    note_fallback("PCApply", bytes);
     on_host_.emplace();
   }
   innermost_ = this;

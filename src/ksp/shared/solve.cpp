@@ -21,7 +21,7 @@ bool forgets(KSP ksp) {
 void finish_set_up(PC pc) {
   const SharedScope::Pause on_host;
   const InPhase phase(Phase::setting_up);
-  const ParallelSolver within(comm_of(pc));
+  const SolverAtWork within(comm_of(pc));
   check(PCSetUp(pc));
   const std::vector<KSP> blocks = block_solvers_of(pc);
   for (KSP block : blocks) {
@@ -165,7 +165,7 @@ void SharedSolve::take_failure(const Error& failure) {
   }
   leave();
   if (!has_remedy) throw Error(failure);
-  adoption_.refusal = reason_ = failure.what();
+  adoption_.refuse(reason_ = failure.what());
   for (PC pc : standing_in) hand_over(pc, "graftamg gave way");
 }
 
