@@ -114,7 +114,10 @@ fi
 if [[ $goal == test || $goal == conformance ]]; then
   # Debian's clients run on Debian's PETSc alone. DOLFINx is large, so its test skips unless you install it.
   if [[ -z ${PETSC_DIR:-} ]]; then
-    need python3-petsc4py-real /usr/bin/python3 -c 'import petsc4py'
+    # The first has the module, and the second puts it on Python's path.
+    for package in python3-petsc4py-real python3-petsc4py; do
+      need "$package" /usr/bin/python3 -c 'import petsc4py'
+    done
     need gfortran command -v gfortran
   fi
 fi

@@ -254,7 +254,8 @@ TEST_CASE_METHOD(Adopting, "The pattern travels once, and iterations move number
     CHECK(cost.bytes_to_device == 0);
     CHECK(cost.bytes_to_host <= 20 * scalar_bytes);
   }
-  CHECK(cost_of_iterations(system.A, KSPCG, PCJACOBI, 10).kernel_launches <= 31);
+  // Kokkos Kernels' product takes no dot along.
+  CHECK(cost_of_iterations(system.A, KSPCG, PCJACOBI, 10).kernel_launches <= (backend() == "kokkos" ? 40 : 30));
 }
 
 TEST_CASE_METHOD(Adopting, "Multigrid sees a group's rows as one matrix", "[sharing][parallel][device]") {

@@ -79,7 +79,8 @@ class Runs(InFolder):
         self.assertEqual(self.bench("--report", str(self.folder / "results.json"))[1], table)
 
     def test_whole_programs_run_both_ways_and_print_the_same(self):
-        status, table, results = self.bench("--only", "^program-", "--repeats", "1", "--", "-graft_backend", "checked")
+        options = ("-graft_backend", "checked", "-graft_amg_rows", "0")
+        status, table, results = self.bench("--only", "^program-", "--repeats", "1", "--", *options)
         self.assertEqual((status, len(results["cases"])), (0, 7), table)
         for case in results["cases"]:
             if "skipped" not in case:
