@@ -173,6 +173,30 @@ TEST_CASE("One rank's monitor sees the solution, and what it writes is seen", "[
   });
 }
 
+TEST_CASE("An inner solver's monitor sees its vectors, and the solve stays on the devices",
+          "[sharing][parallel][device]") {
+  const auto monitor = [](KSP ksp, PetscInt, PetscReal, void* context) {
+    Vec solution = nullptr;
+    OK(KSPGetSolution(ksp, &solution));
+    for (const PetscScalar value : local_values(solution)) static_cast<Scalars*>(context)->push_back(value);
+    return static_cast<PetscErrorCode>(0);
+  };
+  const auto given = scoped_options("-ksp_max_it 2 -ksp_ksp_type cg -ksp_ksp_max_it 2 -ksp_pc_type bjacobi");
+  const ScopedSetting strict("-graft_strict", "1", "0");
+  with_each_grouping([&](int size) {
+    const auto scenario = [&](StockSystem& s) {
+      Scalars seen;
+      KSP inner = nullptr;
+      use(s, KSPFGMRES, PCKSP);
+      OK(PCKSPGetKSP(s.pc(), &inner));
+      OK(KSPMonitorSet(inner, monitor, &seen, nullptr));
+      s.solve();
+      return seen;
+    };
+    CHECK(was_shared(check_sights(scenario), size));
+  });
+}
+
 TEST_CASE("A convergence test builds the solution and the residual", "[sharing][parallel][device]") {
   const auto test = [](KSP ksp, PetscInt iteration, PetscReal, KSPConvergedReason* reason, void* context) {
     Vec solution = nullptr;

@@ -82,7 +82,8 @@ Prospect::Prospect(PC pc, bool keeps_basis, int sharers, bool prepared) {
   const auto nonzeros = static_cast<double>(most[1]);
   const double passes = passes_of(pc);
   const auto iteration = [&](const Speeds& speeds, double ranks) {
-    return passes * speeds.launches +
+    // The more elaborate a preconditioner, the more of its kernels are small.
+    return passes * passes * speeds.launches +
            ranks * (passes * nonzeros * speeds.nonzero + rows * (keeps_basis ? speeds.basis_row : speeds.row));
   };
   const double sweeps = static_cast<double>(most[2]) * kLevel * passes;

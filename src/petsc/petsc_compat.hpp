@@ -38,6 +38,9 @@ constexpr bool kSetTypeKeepsValues = PETSC_VERSION_GE(3, 20, 0);
 // Whether the first vector from VecDuplicateVecs owns the array of all.
 constexpr bool kVectorsShareArrays = PETSC_VERSION_GE(3, 21, 0);
 
+// Whether ASM cuts its results down to the subdomains' cores in one direction only, and not in its transpose too.
+constexpr bool kAsmCutsOneWay = PETSC_VERSION_GE(3, 20, 0);
+
 // Calls use(entry) with the place of maxpby in a vector's table, as a constant, if there is one.
 template <class Use>
 void with_maxpby([[maybe_unused]] Use use) {
@@ -76,6 +79,15 @@ bool views_reason(Ksp ksp) {
   const auto object = reinterpret_cast<PetscObject>(ksp);
   return PetscOptionsHasName(object->options, object->prefix, "-ksp_converged_reason", &asked) != 0 ||
          asked == PETSC_TRUE;
+#endif
+}
+
+template <class Ksp>
+bool scales_diagonally([[maybe_unused]] Ksp ksp) {
+#if PETSC_VERSION_GE(3, 26, 0)
+  return false;
+#else
+  return ksp->dscale == PETSC_TRUE;
 #endif
 }
 

@@ -35,8 +35,10 @@ class Overlap {
     if (!std::exchange(way.made, true)) {
       const PC_ASM& data = *static_cast<const PC_ASM*>(pc->data);
       select(group, pc, (data.type & (transposed ? PC_ASM_INTERPOLATE : PC_ASM_RESTRICT)) == 0, false, way.in);
+      const bool keeps_overlap =
+          data.type == (transposed ? PC_ASM_RESTRICT : PC_ASM_INTERPOLATE) && compat::kAsmCutsOneWay;
       select(group, pc, (data.type & (transposed ? PC_ASM_RESTRICT : PC_ASM_INTERPOLATE)) == 0,
-             data.lprolongation != nullptr, way.out);
+             data.lprolongation != nullptr && !keeps_overlap, way.out);
       group.lead([&] {
         for (Span* span : {&b_, &x_}) *span = Span(std::make_shared<Mirror>(device(), way.in.rows()));
       });

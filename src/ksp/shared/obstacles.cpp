@@ -15,7 +15,7 @@ namespace {
 // KSPSolve does these around the method, where nothing can make the vectors current for them.
 bool has_steps_around(KSP ksp) {
   return ksp->presolve != nullptr || ksp->postsolve != nullptr || ksp->guess != nullptr || ksp->numberreasonviews > 0 ||
-         ksp->dscale == PETSC_TRUE;
+         compat::scales_diagonally(ksp);
 }
 
 std::string against_block_solver(KSP solver) {

@@ -56,7 +56,7 @@ void SharedRun::end() {
   withdraw();
   if (on_host_) {
     on_host_.reset();
-    if (observed_) solve_.take_from_application();
+    if (observed_) solve_.take_from_application(ksp_);
   }
   // The outermost solve deals with a leader's failure.
   if (is_inner_ && ksp_->reason < 0 && solve_.scope() != nullptr && solve_.scope()->group().has_failed())
@@ -103,7 +103,7 @@ PetscErrorCode SharedRun::call_back(Callback callback) {
   }
   if (code != PETSC_SUCCESS) return code;
   intercept();
-  return pauses ? guarded([&] { solve_.take_from_application(); }) : PETSC_SUCCESS;
+  return pauses ? guarded([&] { solve_.take_from_application(ksp_); }) : PETSC_SUCCESS;
 }
 
 PetscErrorCode SharedRun::monitor(KSP ksp, PetscInt iteration, PetscReal norm, void* /*data*/) {
@@ -112,11 +112,12 @@ PetscErrorCode SharedRun::monitor(KSP ksp, PetscInt iteration, PetscReal norm, v
 
 PetscErrorCode SharedRun::test(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason* reason, void* data) {
   SharedRun& run = of(ksp);
-  *reason = KSP_DIVERGED_BREAKDOWN;
+  bool was_called = false;
   const PetscErrorCode code = run.call_back([&] {
-    *reason = KSP_CONVERGED_ITERATING;
+    was_called = true;
     return ksp->converged(ksp, iteration, norm, reason, data);
   });
+  if (!was_called) *reason = KSP_DIVERGED_BREAKDOWN;
   if (code != PETSC_SUCCESS || *reason != KSP_CONVERGED_ITERATING || run.is_inner_ || !run.solve_.may_move())
     return code;
   return guarded([&] { run.solve_.note_progress(iteration, norm); });

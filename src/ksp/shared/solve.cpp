@@ -12,9 +12,10 @@ namespace {
 
 // Whether nothing in its work vectors counts once it has ended, except perhaps the residual in the first.
 bool forgets(KSP ksp) {
-  return has_type_among(
-      ksp, {KSPCG, KSPCR, KSPGMRES, KSPFGMRES, KSPPGMRES, KSPBCGS, KSPFBCGS, KSPBCGSL, KSPBICG, KSPCGS, KSPTFQMR,
-            KSPMINRES, KSPSYMMLQ, KSPPIPECG, KSPGROPPCG, KSPRICHARDSON, KSPCHEBYSHEV, KSPPREONLY, "none"});
+  return ksp->calc_ritz == PETSC_FALSE &&
+         has_type_among(
+             ksp, {KSPCG, KSPCR, KSPGMRES, KSPFGMRES, KSPPGMRES, KSPBCGS, KSPFBCGS, KSPBCGSL, KSPBICG, KSPCGS, KSPTFQMR,
+                   KSPMINRES, KSPSYMMLQ, KSPPIPECG, KSPGROPPCG, KSPRICHARDSON, KSPCHEBYSHEV, KSPPREONLY, "none"});
 }
 
 // What PETSc would put off until it first applies the preconditioner.
@@ -133,9 +134,10 @@ bool SharedSolve::show_to_application() {
   return true;
 }
 
-// It may have changed the solver too.
-void SharedSolve::take_from_application() {
+// It may have changed the solver too. Those around the caller are in the middle of a step, and must not be set up now.
+void SharedSolve::take_from_application(KSP caller) {
   scope()->distrust_copies();
+  if (caller != ksp_) return (void)include(caller);
   reason_ = prepare(ksp_);
   if (reason_.empty()) return;
   scope()->bring_all_to_host();

@@ -37,9 +37,9 @@ class SharedSolve {
   // Prepares an inner solver. False if it must run on the host.
   bool include(KSP ksp);
 
-  // These bracket the program's code, which runs in a Pause. The first is false if a leader has failed.
+  // These bracket the program's code, which a solver calls in a Pause. The first is false if a leader has failed.
   bool show_to_application();
-  void take_from_application();
+  void take_from_application(KSP caller);
 
  private:
   void move_if_gainful(double iterations);
