@@ -295,7 +295,8 @@ TEST_CASE_METHOD(Adopting, "Multigrid sees a group's rows as one matrix", "[shar
     OK(KSPSetFromOptions(system.ksp));
     system.give_rigid_motions(problem);
     CHECK(was_shared(cost_of([&] { CHECK(iterations_of(system) <= expected + 3); }), size));
-    CHECK(system.figure("ranks=") == (ranks() + size - 1) / size);
+    const int groups = (ranks() + size - 1) / size;
+    CHECK(system.figure("ranks=") == groups);
     OK(MatScale(system.A, 2));
     CHECK(iterations_of(system) <= expected + 3);
     CHECK(system.figure("refreshes since the last=") == 1);

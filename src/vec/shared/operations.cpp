@@ -138,8 +138,9 @@ void combine(const Group& group, bool global, Number* results, PetscInt count, M
     std::fill_n(results, count, Number(group.leads() ? std::numeric_limits<PetscReal>::quiet_NaN() : 0));
   }
   if (!global) return;
-  MPI_Datatype type = std::is_same_v<Number, PetscReal> ? MPIU_REAL : MPIU_SCALAR;
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, results, static_cast<int>(count), type, op, group.comm()), "reduce");
+  // A complex number is summed as two reals.
+  const auto reals = static_cast<int>(count * (std::is_same_v<Number, PetscReal> ? 1 : 2));
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, results, reals, MPIU_REAL, op, group.comm()), "reduce");
 }
 
 // Its results go to its last argument.
