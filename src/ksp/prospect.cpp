@@ -72,10 +72,8 @@ void expect_matrix(Mat A) {
 
 Prospect::Prospect(PC pc, bool keeps_basis, int sharers, bool prepared) {
   const HostCsr block = own_block(pc->pmat);
-  std::array<std::int64_t, 5> most{block.rows, block.nonzeros(), has_sweeps(pc) ? least_levels(block) : 0,
-                                   running_device() != nullptr ? 2
-                                   : starts_early()            ? 1
-                                                               : 0,
+  const int readiness = running_device() != nullptr ? 2 : static_cast<int>(starts_early());
+  std::array<std::int64_t, 5> most{block.rows, block.nonzeros(), has_sweeps(pc) ? least_levels(block) : 0, readiness,
                                    std::llround(forgone * 1e6)};
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, most.data(), 5, MPI_INT64_T, MPI_MAX, comm_of(pc)), "weigh a solve");
   const auto rows = static_cast<double>(most[0]);
@@ -88,7 +86,8 @@ Prospect::Prospect(PC pc, bool keeps_basis, int sharers, bool prepared) {
   };
   const double sweeps = static_cast<double>(most[2]) * kLevel * passes;
   gain_an_iteration_ = iteration(kCore, 1) - iteration(kDevice, sharers) - sweeps;
-  multigrid_gain_ = nonzeros * kStockMultigrid;
+  // hypre is quick on a plane's 5-point stencil.
+  multigrid_gain_ = nonzeros * kStockMultigrid / (has_type(pc, PCHYPRE) && nonzeros < 6 * rows ? 4 : 1);
   const double copies = has_sweeps(pc) ? 2 : 1;
   const double matrix_bytes = sharers * nonzeros * copies * sizeof(Scalar);
   cost_a_solve_ = kByte * (sharers * rows * 3 * sizeof(Scalar) + matrix_bytes) + 10 * kDevice.launches;
