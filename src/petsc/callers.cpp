@@ -98,8 +98,11 @@ bool application_uses_fortran() {
 }
 
 void* petsc_symbol(const char* name) {
-  Dl_info petsc{};
-  dladdr(NormTypes[0], &petsc);
+  static const Dl_info petsc = [] {
+    Dl_info found{};
+    dladdr(NormTypes[0], &found);
+    return found;
+  }();
   const std::unique_ptr<void, int (*)(void*)> library(dlopen(petsc.dli_fname, RTLD_LAZY | RTLD_NOLOAD), dlclose);
   return library ? dlsym(library.get(), name) : nullptr;
 }
