@@ -223,6 +223,25 @@ TEST_CASE("A convergence test builds the solution and the residual", "[sharing][
   });
 }
 
+// As DOLFINx's are.
+TEST_CASE("Vectors may be on a duplicate of the solver's communicator", "[sharing][parallel][device]") {
+  MPI_Comm duplicate = MPI_COMM_NULL;
+  MPI_Comm_dup(PETSC_COMM_WORLD, &duplicate);
+  with_each_grouping([&](int size) {
+    const auto scenario = [&](StockSystem& s) {
+      for (OwnedVec* v : {&s.x, &s.b}) {
+        v->reset();
+        OK(VecCreateMPI(duplicate, s.layout.local(), s.layout.size, v->out()));
+      }
+      OK(VecSet(s.b, 1));
+      use(s, KSPGMRES, PCBJACOBI);
+      s.solve();
+    };
+    CHECK(was_shared(check_adoption(scenario), size));
+  });
+  MPI_Comm_free(&duplicate);
+}
+
 TEST_CASE_METHOD(Adopting, "Groups need not be consecutive, nor have all ranks", "[sharing][parallel][device]") {
   const Problem problem = diffusion(8);
   const auto solution = [&](MPI_Comm comm, PCType type) {

@@ -57,6 +57,11 @@ void check_mpi(int status, const char* action) {
   throw Error(Cause::communication, std::string("MPI failed to ") + action + ": " + text.data());
 }
 
+bool have_same_ranks(MPI_Comm a, MPI_Comm b) noexcept {
+  int likeness = MPI_UNEQUAL;
+  return a == b || (MPI_Comm_compare(a, b, &likeness) == MPI_SUCCESS && likeness == MPI_CONGRUENT);
+}
+
 int size_of(MPI_Comm comm) {
   int size = 0;
   check_mpi(MPI_Comm_size(comm, &size), "count ranks");

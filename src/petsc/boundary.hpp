@@ -68,6 +68,8 @@ MPI_Comm comm_of(Object object) {
 
 int size_of(MPI_Comm comm);
 int rank_in(MPI_Comm comm);
+// In the same order, as with a duplicate.
+bool have_same_ranks(MPI_Comm a, MPI_Comm b) noexcept;
 // Collective: whether the condition holds on every rank.
 bool everywhere(MPI_Comm comm, bool condition);
 

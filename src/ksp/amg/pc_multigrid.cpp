@@ -133,6 +133,12 @@ void PcMultigrid::apply_on_leaders(PC pc, Vec b, Vec x, bool transposed) {
   }
   std::optional<SharedScope> own_scope;
   SharedScope* scope = SharedScope::around(comm_of(pc));
+  // A duplicate of the communicator has groups of its own.
+  if (scope != nullptr && &scope->group() != group_.get()) {
+    scope->bring_to_host(b, Intent::read);
+    scope->bring_to_host(x, Intent::write);
+    scope = nullptr;
+  }
   if (scope == nullptr) scope = &own_scope.emplace(group_);
   Vec from = scope->use(b, Intent::read);
   Vec to = scope->use(x, Intent::write);

@@ -82,8 +82,8 @@ std::string against_parts(PC pc) {
 std::string against_vectors(KSP ksp) {
   const auto array_of = [](Vec v) { return Region::of(scalars(parent_data(v).array), static_cast<Index>(v->map->n)); };
   for (Vec v : {ksp->vec_sol, ksp->vec_rhs}) {
-    if (!is_standard(v) || comm_of(v) != comm_of(ksp))
-      return "a vector is not a standard one on the solver's communicator";
+    if (!is_standard(v) || !have_same_ranks(comm_of(v), comm_of(ksp)))
+      return "a vector is not a standard one on the solver's ranks";
     if (has_application_operation(*v->ops)) return "a vector has an operation of the program's own";
   }
   return array_of(ksp->vec_sol).overlaps(array_of(ksp->vec_rhs)) ? "its two vectors overlap" : "";

@@ -25,7 +25,7 @@ class SharedScope {
 
   // The scope that objects on this communicator are in, or null.
   static SharedScope* around(MPI_Comm comm) {
-    return active_ != nullptr && active_->group_->comm() == comm ? active_ : nullptr;
+    return active_ != nullptr && have_same_ranks(active_->group_->comm(), comm) ? active_ : nullptr;
   }
   // The same for a vector, if it is a standard one.
   static SharedScope* of(Vec v);
