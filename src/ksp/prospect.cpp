@@ -49,6 +49,8 @@ double passes_of(PC pc) {
   return has_sweeps(pc) ? 2.2 : 1;
 }
 
+bool adopts_only_if_faster() { return options().if_faster.value_or(neighbours().have_gpus); }
+
 bool asks_for_direct_solver(Mat A) {
   std::array<char, 16> type{};
   check(PetscOptionsGetString(header(A)->options, nullptr, "-pc_type", type.data(), type.size(), nullptr));
@@ -57,13 +59,13 @@ bool asks_for_direct_solver(Mat A) {
 
 }  // namespace
 
-bool weighs_solves() { return options().if_faster.value_or(neighbours().have_gpus) && !options().require_device; }
+bool weighs_solves() { return adopts_only_if_faster() && !options().require_device; }
 
 void expect_matrix(Mat A) {
   // Stock multigrid takes about as long for these as the device does to start.
   constexpr PetscInt kManyRows = 80000;
   const PetscInt rows = greatest(A->rmap->n, A->rmap->N / size_of(comm_of(A)));
-  if (rows < kManyRows || !options().adopt || !options().if_faster.value_or(neighbours().have_gpus)) return;
+  if (rows < kManyRows || !options().adopt || !adopts_only_if_faster()) return;
   // Without a group, it is not known yet whether this rank has a GPU of its own.
   const bool is_first = neighbours().first_alike == neighbours().rank;
   if ((ranks_a_device() > 1 ? may_lead() : is_first || !may_share()) && !asks_for_direct_solver(A))

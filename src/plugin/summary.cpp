@@ -58,18 +58,22 @@ void add_rank(Summary& summary, const std::string& description) {
   }
 }
 
+// Null if none has started a back end.
+const RankSummary* first_started(const std::vector<RankSummary>& ranks) {
+  const auto first = std::find_if(ranks.begin(), ranks.end(), [](auto& rank) { return !rank.backend.empty(); });
+  return first != ranks.end() ? &*first : nullptr;
+}
+
 }  // namespace
 
 std::string Summary::backend() const {
-  for (const RankSummary& rank : ranks) {
-    if (!rank.backend.empty()) return rank.backend;
-  }
-  return "none";
+  const RankSummary* first = first_started(ranks);
+  return first != nullptr ? first->backend : "none";
 }
 
 std::string Summary::device() const {
-  const auto first = std::find_if(ranks.begin(), ranks.end(), [](auto& rank) { return !rank.backend.empty(); });
-  return first != ranks.end() ? first->device : "";
+  const RankSummary* first = first_started(ranks);
+  return first != nullptr ? first->device : "";
 }
 
 std::int64_t Summary::peak_device_bytes() const {
