@@ -12,6 +12,7 @@
 #define MATMPIAIJGRAFT "mpiaijgraft"
 #define MATSOLVERGRAFT "graft"
 #define PCGRAFTAMG "graftamg"
+#define MATORDERINGMULTICOLOR "multicolor"
 
 /* What this rank has done since PetscInitialize(). */
 typedef struct {

@@ -131,26 +131,6 @@ TEST_CASE("A method that keeps directions goes from adopted to left alone, and b
   }
 }
 
-TEST_CASE("Block matrices keep PETSc's block preconditioners, and move no data", "[adopt]") {
-  for (const MatType type : {MATBAIJ, MATSBAIJ}) {
-    for (const PCType preconditioner : {PCBJACOBI, std::string(type) == MATBAIJ ? PCSOR : PCJACOBI}) {
-      CAPTURE(type, preconditioner);
-      const auto scenario = [&](StockSystem& s) {
-        // SBAIJ reads the upper half of this block, and BAIJ finds a zero on its diagonal.
-        const bool upper = std::string(type) == MATSBAIJ;
-        const Scalars block = upper ? Scalars{30, 1, 2, 0, 30, 3, 0, 0, 30} : Scalars{0, 30, 1, 30, 1, 1, 1, 1, 30};
-        const PetscInt first = s.layout.begin / 3;
-        OK(MatSetValuesBlocked(s.A, 1, &first, 1, &first, block.data(), INSERT_VALUES));
-        assemble(s.A);
-        use(s, KSPGMRES, preconditioner);
-        s.solve();
-        return applied(s.A, [&](Vec x, Vec y) { return PCApply(s.pc(), x, y); });
-      };
-      CHECK(moved_nothing(check_sights(scenario, type, 3)));
-    }
-  }
-}
-
 TEST_CASE("A solve with an unchanged matrix and no iterations neither builds nor moves the matrix", "[adopt][device]") {
   const Adopting adopting;
   const StockSystem s = [] {

@@ -42,6 +42,66 @@ TEST_CASE("A forced format is in force on a matrix that suits it", "[format][ser
   }
 }
 
+// Each column of the matrix, from a product with a unit vector, which has no rounding.
+Verdict holds_exactly(const MatPair& A, PetscInt step) {
+  Random random(1);
+  const VecPair x = right_vecs(A, random);
+  const VecPair y = left_vecs(A, random);
+  PetscInt columns = 0;
+  OK(MatGetSize(A.stock, nullptr, &columns));
+  for (PetscInt j = 0; j < columns; j += step) {
+    fill(x, [j](PetscInt i) { return scalar(i == j ? 1 : 0); });
+    BOTH(MatMult, A, x, y);
+    if (local_values(y.graft) != local_values(y.stock)) return {"column " + std::to_string(j) + " differs"};
+  }
+  return {};
+}
+
+constexpr bool real_doubles = !complex_scalars && sizeof(PetscReal) == sizeof(double);
+
+TEST_CASE("Blocks off a grid have one column each", "[format][serial][device]") {
+  Random random(2);
+  for (PetscInt block = 2; block <= 12; ++block) {
+    CAPTURE(block);
+    Pattern nodes = banded(41, 12, 3, random);
+    nodes.add(40, 0);
+    nodes.entries[7].clear();
+    const Pattern pattern = blocked(nodes, block, true);
+    const MatPair plain = make_mats(pattern, random_values(2), Split::serial, "block");
+    CHECK(format_of(plain.graft).name == "block");
+    CHECK(format_of(plain.graft).bytes_per_nonzero < scalar_bytes + 1.7);
+    CHECK(holds_exactly(plain, 5));
+    check_device_operations(plain, pattern.longest_line());
+    set_values(plain, pattern, random_values(4));
+    CHECK(both_ways_agree(plain, pattern.longest_line()));
+  }
+}
+
+TEST_CASE("Packed entries lose nothing, and give way to values that they cannot hold", "[format][serial][device]") {
+  Random random(3);
+  // Some slices have too many pages.
+  Pattern pattern = banded(12000, 300, 5, random);
+  for (PetscInt k = 0; k < 45; ++k) pattern.add(k % 2 == 0 ? 100 : 11999, 260 * k);
+  for (PetscInt k = 0; k < 45; ++k) pattern.add(101, 260 * k + 1);
+  const auto spread = [](int binades, double scale) {
+    return [=, values = random_values(3)](PetscInt i, PetscInt j) {
+      return values(i, j) * scalar((i + j) % 11 == 0 ? 0 : std::ldexp(scale, -static_cast<int>((7 * i + j) % binades)));
+    };
+  };
+  const MatPair A = make_mats(pattern, spread(40, 1), Split::serial, "packed");
+  CHECK((format_of(A.graft).name == "packed") == real_doubles);
+  if (!real_doubles) return;
+  CHECK(format_of(A.graft).bytes_per_nonzero < 9.9);
+  check_device_operations(A, 64);
+  for (const auto& [binades, scale, fits] :
+       {std::tuple{40, 1e-200, true}, {1, 1e18, true}, {90, 1.0, false}, {1, 1e30, false}}) {
+    CAPTURE(binades, scale);
+    set_values(A, pattern, spread(binades, scale));
+    CHECK(holds_exactly(A, 260));
+    CHECK((format_of(A.graft).name == "packed") == fits);
+  }
+}
+
 TEST_CASE("A few odd rows do not cost a stencil its shared offsets", "[format][serial]") {
   Pattern grid = stencil(64, 8, 6);
   grid.add(5, 2000);

@@ -115,9 +115,9 @@ TEST_CASE("Formats take stencils with a few odd rows", "[format]") {
   }
 }
 
-TEST_CASE("Formats take blocks of 2 to 8, declared or not", "[format]") {
+TEST_CASE("Formats take blocks of 2 to 9, declared or not", "[format]") {
   Random random(7);
-  for (PetscInt block = 2; block <= 8; ++block) {
+  for (PetscInt block = 2; block <= 9; ++block) {
     CAPTURE(block);
     const bool declared = block % 2 == 0;
     check_formats(blocked(stencil(35, 2, 1), block, declared));

@@ -112,13 +112,13 @@ TEST_CASE_METHOD(Rod, "A null space made on the host is not moved in each iterat
   }
 }
 
-TEST_CASE("A fused CG iteration takes at most 4 launches and 2 waits", "[krylov][traffic][serial][device]") {
+TEST_CASE("A small CG iteration takes 2 launches and 2 waits", "[krylov][traffic][serial][device]") {
   constexpr PetscInt iterations = 20;
   const ScopedSetting fusion = scoped_fusion(true);
   const OwnedMat A = make_mat(stencil(12, 12, 12), positive_definite(), MATAIJGRAFT, Split::serial);
   const GraftCounters cost = cost_of_iterations(A, KSPCG, PCJACOBI, iterations);
   CHECK(cost.kernel_launches >= iterations);
-  CHECK(cost.kernel_launches <= 4 * iterations);
+  CHECK(cost.kernel_launches <= (backend() == "kokkos" ? 4 : 2) * iterations);
   CHECK(cost.host_waits >= iterations);
   CHECK(cost.host_waits <= 2 * iterations);
 }

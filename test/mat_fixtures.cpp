@@ -242,8 +242,8 @@ Format format_of(Mat A) {
 
 std::vector<std::string> formats() {
   if (!has_device_memory()) return {"auto"};
-  std::vector<std::string> names{"auto",     "tune",  "csr",       "sell",      "narrow",
-                                 "diagonal", "block", "symmetric", "dictionary"};
+  std::vector<std::string> names{"auto",     "tune",  "csr",       "sell",       "narrow",
+                                 "diagonal", "block", "symmetric", "dictionary", "packed"};
   if (backend() == "cuda") names.emplace_back("cusparse");
   if (backend() == "kokkos") names.emplace_back("kokkos");
   return names;

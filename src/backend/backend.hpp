@@ -26,8 +26,10 @@ struct BackendInfo {
   bool shares_host_memory = false;  // then work is also done when its call returns
   bool is_gpu = false;
   bool orders_allocations = false;
-  std::string vendor_format;    // the name of what vendor_matrix() gives; empty if there is none
-  bool prefers_vendor = false;  // to Graft's formats, unless one is asked for
+  bool combines_inputs = false;  // of products with padded slices
+  bool runs_strands = false;     // otherwise a sweep goes by its levels alone
+  std::string vendor_format;     // the name of what vendor_matrix() gives; empty if there is none
+  bool prefers_vendor = false;   // to Graft's formats, unless one is asked for
   int reductions_after_slices = ShortProgram::kMaxReductions;  // the most that a sliced product can absorb
 };
 
@@ -148,6 +150,7 @@ class Backend {
   // of summation is the same in every run.
   virtual void run(const Program& program, Scalar* results) = 0;
   virtual void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
+  virtual void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
   virtual void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
 
   virtual std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& /*matrix*/, Index /*longest_row*/) {

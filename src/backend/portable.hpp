@@ -40,6 +40,13 @@ GRAFT_BODY constexpr T greatest(T a, T b) {
   return a < b ? b : a;
 }
 
+template <class T>
+GRAFT_BODY void swap_values(T& a, T& b) {
+  const T kept = a;
+  a = b;
+  b = kept;
+}
+
 // A back end whose compiler may know neither kind of atomics brings its own.
 #ifndef GRAFT_OWN_ATOMICS
 

@@ -63,6 +63,21 @@ GRAFT_BODY std::uint64_t mix_hash(std::uint64_t hash, std::uint64_t word) {
   return hash ^ (hash >> 29U);
 }
 
+// For codings that work on the bits of a real double.
+constexpr bool kScalarIsDouble = std::is_same_v<Scalar, double>;
+
+GRAFT_BODY std::uint64_t bits_of(double value) {
+  std::uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+GRAFT_BODY double double_of(std::uint64_t bits) {
+  double value = 0;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
 // A scalar's bit pattern. Lossless codings compare these, since == confuses 0 with -0 and never matches a NaN.
 class ScalarBits {
  public:

@@ -141,6 +141,15 @@ Spread Group::spread_of(std::int64_t count) const {
   return spread;
 }
 
+void Group::share_bytes(const Spread& spread, const void* own, void* all) const {
+  const std::vector<int> places(spread.begin(), spread.end());
+  std::vector<int> counts(places.size());
+  std::adjacent_difference(places.begin(), places.end(), counts.begin());
+  check_mpi(
+      (MPI_Allgatherv)(own, counts[member_ + 1], MPI_BYTE, all, counts.data() + 1, places.data(), MPI_BYTE, members_),
+      "join lists");
+}
+
 Index Group::common_divisor(Index own) const {
   const Spread spread = spread_of(own);
   return static_cast<Index>(greatest<std::int64_t>(

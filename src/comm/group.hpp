@@ -52,6 +52,14 @@ class Group {
   std::vector<std::int64_t> starts_by_groups(const PetscInt* ranges) const;
   // From each member's own count.
   Spread spread_of(std::int64_t count) const;
+  // The members' lists one after another, on each of them.
+  template <class T>
+  std::vector<T> list_of_all(const std::vector<T>& own) const {
+    const Spread bytes = spread_of(static_cast<std::int64_t>(own.size() * sizeof(T)));
+    std::vector<T> all(bytes.back() / sizeof(T));
+    share_bytes(bytes, own.data(), all.data());
+    return all;
+  }
   // The greatest that divides the members' numbers, or 1 if all are zeros.
   Index common_divisor(Index own) const;
 
@@ -136,6 +144,7 @@ class Group {
 
  private:
   void form();
+  void share_bytes(const Spread& spread, const void* own, void* all) const;
   void note_failure();
   Ring::Attempt attempt() {
     return [this](const std::function<void()>& work) { lead(work); };

@@ -90,12 +90,21 @@ void Ring::start_copies(const Rounds& rounds, std::int64_t round, int half, char
   in_use_until_[half] = device().record();
 }
 
+// Also after a failure: kernels that were queued before it must not find other data than they were meant for.
+void Ring::await_uploads(int half, const Attempt& attempt) {
+  try {
+    if (pinned_for_ != nullptr && pinned_for_->is_open()) pinned_for_->wait(in_use_until_[half]);
+  } catch (const Error& error) {
+    attempt([&] { throw Error(error); });
+  }
+}
+
 void Ring::upload(const std::vector<std::int64_t>& starts, std::size_t item_bytes, void* array, const Attempt& attempt,
                   const Fill& fill) {
   const Rounds rounds(starts, item_bytes, slot_bytes_);
   for (std::int64_t round = 0; round < rounds.count; ++round, half_ = 1 - half_) {
     if (const std::int64_t items = rounds.items(round, rank_)) fill(slot(half_, rank_), round * rounds.each, items);
-    attempt([&] { device().wait(in_use_until_[1 - half_]); });
+    await_uploads(1 - half_, attempt);
     meet();
     attempt([&] { start_copies(rounds, round, half_, static_cast<char*>(array), Direction::to_device); });
   }

@@ -46,6 +46,7 @@ class Ring {
   }
   void start_copies(const Rounds& rounds, std::int64_t round, int half, char* array, Direction direction);
   void meet() const;
+  void await_uploads(int half, const Attempt& attempt);
 
   MPI_Comm comm_;
   int rank_, ranks_;

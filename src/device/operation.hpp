@@ -15,6 +15,8 @@ class Multiplier {
   // Whether multiply() takes a program that is not empty.
   virtual bool absorbs() const = 0;
   virtual int most_reductions() const { return ShortProgram::kMaxReductions; }
+  // Room for the result of a product with a combined input. Null if it takes none; else the matrix is square.
+  virtual Scalar* room_ahead() const { return nullptr; }
   virtual void multiply(const Product& product, const Program& program, Scalar* results) const = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include "device/batch.hpp"
 #include "device/device.hpp"
+#include "device/lookahead.hpp"
 
 namespace graft {
 namespace {
@@ -119,7 +120,7 @@ void Queue::push(const Operation& operation) {
   pending_.push_back(operation);
   report_lost_work();
   if (!fusion_) return flush();
-  if (before != 0) run(before, {});
+  if (before != 0 && (full || input_to_combine(pending_) == nullptr)) run(before, {});
 }
 
 void Queue::reduce(const char* name, Index size, const Reduction* wanted, int count, Scalar* results) {
@@ -135,16 +136,22 @@ void Queue::reduce_at_once(const char* name, Index size, const Reduction* wanted
     return;
   }
   if (fusion_ && forecast_.recall(size, wanted, count, results)) return;
-  std::array<Reduction, Program::kMaxReductions> list{};
-  std::array<Scalar, Program::kMaxReductions> values{};
+  std::array<Reduction, Program::kMaxReductions> list;
+  std::array<Scalar, Program::kMaxReductions> values;
   std::copy_n(wanted, count, list.begin());
   const int total = fusion_ ? forecast_.extend(size, list.data(), count, ShortProgram::kMaxReductions) : count;
-  const Selection needed = select([&](const Operation& op) {
-    return std::any_of(list.begin(), list.begin() + total, [&](const Reduction& r) {
-      return op.touches(Region::of(r.x, size)) || op.touches(Region::of(r.y, size));
+  const Operation* input = total == 1 ? input_to_combine(pending_) : nullptr;
+  if (input != nullptr && is_of_input_and_output(pending_.back(), size, list[0])) {
+    const ProfilerRange range(device_, pending_.back().name);
+    pending_.back() = multiply_ahead(pending_.back(), *input, list[0], values.data());
+  } else {
+    const Selection needed = select([&](const Operation& op) {
+      return std::any_of(list.begin(), list.begin() + total, [&](const Reduction& r) {
+        return op.touches(Region::of(r.x, size)) || op.touches(Region::of(r.y, size));
+      });
     });
-  });
-  run(needed, {name, size, list.data(), total, values.data()});
+    run(needed, {name, size, list.data(), total, values.data()});
+  }
   std::copy_n(values.begin(), count, results);
   if (fusion_) forecast_.remember(size, list.data(), values.data(), count, total);
 }

@@ -59,7 +59,7 @@ std::vector<Block> make_blocks(PC pc, Vec model) {
   for (PetscInt b = 0; b < count; ++b) {
     Mat part = nullptr;
     check(KSPGetOperators(ksp[b], nullptr, &part));
-    if (!is_sequential_graft(part)) return {};
+    if (!works_on_device(part) || is_parallel(part)) return {};
     Block& block = blocks.emplace_back();
     const Index rows = to_index(part->rmap->n, "rows");
     Handle<PetscLayout, PetscLayoutDestroy> layout;
@@ -97,7 +97,7 @@ PetscErrorCode PCApply_BJacobiGraft(PC pc, Vec x, Vec y) {
 
 void set_up(PC pc, StockSetUp stock_setup) {
   check(stock_setup(pc));
-  if (!is_named(pc->pmat) && !is_stock_aij(pc->pmat) && pc->ops->apply != PCApply_BJacobiGraft<Way::plain>) return;
+  if (!is_named(pc->pmat) && !is_adoptable(pc->pmat) && pc->ops->apply != PCApply_BJacobiGraft<Way::plain>) return;
   auto& views = attached<BlockViews>(pc);
   views.blocks.reset();
   take_over(pc->ops->apply, PCApply_BJacobiGraft<Way::plain>, views.stock[0]);

@@ -44,7 +44,8 @@ std::string against_factor(PC pc) {
   Mat factor = nullptr;
   if (pc->setupcalled) check(PCFactorGetMatrix(pc, &factor));
   if (factor == nullptr || device_factor_of(factor) != nullptr) return {};
-  return "the factor is on the host: it was set up apart from this solve, or its rows form a long chain";
+  return "the factor is on the host: it was set up apart from this solve, its rows form a long chain, or it is ICC "
+         "of blocks with fill, or with a diagonal that is not symmetric";
 }
 
 std::string against_part(PC pc) {

@@ -12,8 +12,8 @@ namespace {
 // False if that cannot be told cheaply. Not collective.
 bool inverts_to_no_zero(Mat A) {
   if (A->assembled == PETSC_FALSE || A->rmap->rstart != A->cmap->rstart || A->rmap->n != A->cmap->n) return false;
-  Mat block = is_parallel_graft(A) ? blocks_of(A).diagonal : A;
-  if (!is_sequential_graft(block) || device().info().shares_host_memory || !state_of(block).copies.has_plain()) {
+  Mat block = works_on_device(A) && is_parallel(A) ? blocks_of(A).diagonal : A;
+  if (!works_on_device(block) || device().info().shares_host_memory || !state_of(block).copies.has_plain()) {
     return false;
   }
   Handle<Vec, VecDestroy> diagonal;

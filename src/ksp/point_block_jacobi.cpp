@@ -4,7 +4,7 @@
 #include "ksp/preconditioners.hpp"
 #include "ksp/wrapping.hpp"
 #include "mat/types.hpp"
-#include "petsc/runtime.hpp"
+#include "mat/usage.hpp"
 #include "precond/block_diagonal.hpp"
 #include "vec/call.hpp"
 
@@ -35,7 +35,8 @@ BlockDiagonal invert_equal_blocks(Mat A) {
   PetscInt size = 0;
   check(MatInvertBlockDiagonal(A, &values));
   check(MatGetBlockSize(A, &size));
-  return {device(), to_index(A->rmap->n, "rows"), static_cast<Index>(size), scalars(values)};
+  return {device(), to_index(A->rmap->n, "rows"), static_cast<Index>(size), scalars(values),
+          preconditioner_precision()};
 }
 
 BlockDiagonal invert_variable_blocks(Mat A) {
@@ -45,13 +46,13 @@ BlockDiagonal invert_variable_blocks(Mat A) {
   const std::vector<HostIndex> sizes(given, given + count);
   std::vector<Scalar> values(BlockDiagonal::values_for(sizes));
   check(MatInvertVariableBlockDiagonal(A, count, given, petsc_scalars(values.data())));
-  return {device(), sizes, values.data()};
+  return {device(), sizes, values.data(), preconditioner_precision()};
 }
 
 template <BlockDiagonal (*Invert)(Mat)>
 void set_up(PC pc, StockSetUp stock_setup) {
   check(stock_setup(pc));
-  const bool ours = (is_sequential_graft(pc->pmat) || is_parallel_graft(pc->pmat)) && !keeps_petsc_kernels();
+  const bool ours = works_on_device(pc->pmat) && !keeps_petsc_kernels();
   if (!ours && pc->ops->apply != PCApply_PBJacobiGraft<false>) return;
   auto& inverses = attached<Inverses>(pc);
   inverses.blocks.reset();

@@ -12,11 +12,15 @@ void wrap_jacobi();
 void wrap_block_jacobi();
 void wrap_point_block_jacobi();
 void wrap_host_methods();
+void wrap_usages();
 void register_multigrid();
 void wrap_multigrid_requests();
 
 // Of a point-block Jacobi that is set up.
 bool has_blocks_on_device(PC pc);
+
+// Of an SOR: whether -pc_sor_ordering_type asks for that.
+bool relaxes_by_colours(PC pc);
 
 inline void register_preconditioners() {
   wrap_ilu();
@@ -24,6 +28,7 @@ inline void register_preconditioners() {
   wrap_block_jacobi();
   wrap_point_block_jacobi();
   wrap_host_methods();
+  wrap_usages();
   register_multigrid();
   wrap_multigrid_requests();
 }

@@ -5,9 +5,11 @@
 
 #include "comm/group.hpp"
 #include "ksp/inspection.hpp"
-#include "mat/state.hpp"
+#include "ksp/outer_solvers.hpp"
+#include "mat/block_storage.hpp"
 #include "mat/types.hpp"
 #include "precond/levels.hpp"
+#include "sparse/blocks.hpp"
 
 namespace graft {
 namespace {
@@ -21,7 +23,7 @@ struct Speeds {
 };
 constexpr Speeds kCore{1.5e-9, 6e-9, 30e-9, 0};
 constexpr Speeds kDevice{5e-12, 4e-11, 1.2e-10, 30e-6};
-constexpr double kLevel = 1.5e-6;           // of a sweep
+constexpr double kLevel = 1e-6;             // of a sweep
 constexpr double kByte = 1 / 15e9;          // between host and device
 constexpr double kAnalysis = 15e-9;         // of a nonzero, for sweeps
 constexpr double kStockMultigrid = 0.8e-6;  // of a nonzero, set up and solved with
@@ -34,14 +36,25 @@ constexpr double kTrust = 0.25;
 
 double forgone = 0;
 
-// The rank's own block; all of it is empty unless the matrix is AIJ.
-HostCsr own_block(Mat A) {
-  static const HostIndex no_rows = 0;
-  if (!is_stock_aij(A) || A->assembled == PETSC_FALSE) return {0, 0, 1, &no_rows};
-  return host_pattern(has_type(A, MATMPIAIJ) ? stock_blocks_of(A).diagonal : A);
+// Of the rank's own block; nothing unless the matrix can be adopted.
+struct Extent {
+  std::int64_t rows = 0, nonzeros = 0, levels = 0;
+};
+
+Extent extent_of(Mat A, bool with_levels) {
+  if (!is_adoptable(A) || A->assembled == PETSC_FALSE) return {};
+  Mat block = is_parallel(A) ? stock_blocks_of(A).diagonal : A;
+  const HostBlocks stored = is_block_matrix(block) ? stored_blocks(block) : HostBlocks{host_pattern(block), 1};
+  const std::int64_t nonzeros = std::int64_t{stored.nodes.nonzeros()} * stored.size * stored.size;
+  if (!stores_upper_triangle(block)) {
+    return {block->rmap->n, nonzeros, with_levels ? least_levels(stored.nodes, detect_block_size(stored.nodes)) : 0};
+  }
+  // A grid has about so many levels.
+  return {block->rmap->n, 2 * nonzeros - block->rmap->n * stored.size,
+          with_levels ? std::llround(2 * std::sqrt(stored.nodes.rows)) : 0};
 }
 
-bool has_sweeps(PC pc) { return !has_type_among(pc, {PCNONE, PCJACOBI, PCPBJACOBI, PCVPBJACOBI, PCGAMG}); }
+bool has_sweeps(PC pc) { return !is_point_jacobi(pc) && !has_type_among(pc, {PCNONE, PCGAMG}); }
 
 // An iteration's work, in products.
 double passes_of(PC pc) {
@@ -63,9 +76,11 @@ bool weighs_solves() { return adopts_only_if_faster() && !options().require_devi
 
 void expect_matrix(Mat A) {
   // Stock multigrid takes about as long for these as the device does to start.
-  constexpr PetscInt kManyRows = 80000;
+  constexpr double kManyRows = 80000;
   const PetscInt rows = greatest(A->rmap->n, A->rmap->N / size_of(comm_of(A)));
-  if (rows < kManyRows || !options().adopt || !adopts_only_if_faster()) return;
+  // One solve with multigrid takes as long as a few without.
+  const double solves = greatest(1.0, solves_ahead() / 4);
+  if (static_cast<double>(rows) * solves < kManyRows || !options().adopt || !adopts_only_if_faster()) return;
   // Without a group, it is not known yet whether this rank has a GPU of its own.
   const bool is_first = neighbours().first_alike == neighbours().rank;
   if ((ranks_a_device() > 1 ? may_lead() : is_first || !may_share()) && !asks_for_direct_solver(A))
@@ -73,11 +88,11 @@ void expect_matrix(Mat A) {
 }
 
 Prospect::Prospect(PC pc, bool keeps_basis, int sharers, bool prepared) {
-  const HostCsr block = own_block(pc->pmat);
+  const Extent block = extent_of(pc->pmat, has_sweeps(pc));
   const int readiness = running_device() != nullptr ? 2 : static_cast<int>(starts_early());
-  std::array<std::int64_t, 5> most{block.rows, block.nonzeros(), has_sweeps(pc) ? least_levels(block) : 0, readiness,
-                                   std::llround(forgone * 1e6)};
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, most.data(), 5, MPI_INT64_T, MPI_MAX, comm_of(pc)), "weigh a solve");
+  std::array<std::int64_t, 6> most{
+      block.rows, block.nonzeros, block.levels, readiness, std::llround(forgone * 1e6), std::llround(solves_ahead())};
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, most.data(), 6, MPI_INT64_T, MPI_MAX, comm_of(pc)), "weigh a solve");
   const auto rows = static_cast<double>(most[0]);
   const auto nonzeros = static_cast<double>(most[1]);
   const double passes = passes_of(pc);
@@ -95,6 +110,7 @@ Prospect::Prospect(PC pc, bool keeps_basis, int sharers, bool prepared) {
   cost_a_solve_ = kByte * (sharers * rows * 3 * sizeof(Scalar) + matrix_bytes) + 10 * kDevice.launches;
   const double preparation = kFormat + kByte * matrix_bytes / 2 + (has_sweeps(pc) ? nonzeros * kAnalysis : 0);
   investment_ = std::array{kStart, kFirstUse, 0.0}[most[3]] + (prepared ? 0 : preparation);
+  later_solves_ = static_cast<double>(most[5]);
   credit_ = kTrust * static_cast<double>(most[4]) * 1e-6;
 }
 

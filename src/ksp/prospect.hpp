@@ -17,9 +17,12 @@ class Prospect {
   // Collective. `sharers` ranks would use each device; it has `prepared` this preconditioner if it has had it before.
   Prospect(PC pc, bool keeps_basis, int sharers, bool prepared);
 
-  // These give the same on all ranks.
-  bool iterations_pay(double iterations) const { return pays(gain_of(iterations)); }
-  bool multigrid_pays() const { return pays(multigrid_gain_); }
+  // These give the same on all ranks. Solves that are sure to follow count too, each with the iterations that are done
+  // as well.
+  bool iterations_pay(double iterations, double done = 0) const {
+    return pays(gain_of(iterations), gain_of(iterations + done));
+  }
+  bool multigrid_pays() const { return pays(multigrid_gain_, multigrid_gain_); }
 
   // Tell what was left to the host. A program with many solves gains where none of them would alone.
   void forgo_iterations(double iterations) const { forgo(gain_of(iterations)); }
@@ -27,11 +30,12 @@ class Prospect {
 
  private:
   double gain_of(double iterations) const { return iterations * gain_an_iteration_ - cost_a_solve_; }
-  bool pays(double gain) const { return gain > 0 && gain + credit_ > investment_; }
+  bool pays(double now, double later) const { return now > 0 && now + later_solves_ * later + credit_ > investment_; }
   static void forgo(double gain);
 
   // In seconds.
   double gain_an_iteration_, multigrid_gain_, cost_a_solve_, investment_, credit_;
+  double later_solves_;
 };
 
 // Of a solve that has not begun, on the low side.

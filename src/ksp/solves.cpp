@@ -4,9 +4,11 @@
 
 #include "graft.h"
 #include "ksp/amg/supervision.hpp"
+#include "ksp/outer_solvers.hpp"
 #include "ksp/shared/blocks.hpp"
 #include "ksp/shared/run.hpp"
 #include "ksp/verdict.hpp"
+#include "mat/block_storage.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/fallbacks.hpp"
@@ -90,6 +92,10 @@ class MethodRun {
       if (may_share()) std::for_each(solve_vectors.begin(), solve_vectors.end(), make_shareable);
       if (verdict_.way != Way::adopt) return;
       scope = &scope_.emplace(comm_of(ksp_), adoption.store);
+    }
+    // A block matrix that was never assembled by itself has PETSc's operations.
+    for (Mat A : {pc->mat, pc->pmat}) {
+      if (is_block_matrix(A) && !is_in_graft(reinterpret_cast<void*>(A->ops->mult))) make_adoptable(A);
     }
     const std::uint64_t epoch = DeviceScope::epoch();
     if (std::exchange(MethodSteps::of(ksp_).inspected, epoch) != epoch && may_run_application(ksp_)) scope->observe();
@@ -292,6 +298,7 @@ void hook_solvers() {
   check(KSPInitializePackage());
   check(PCInitializePackage());
   watch_new_matrices(expect_matrix);
+  watch_outer_solvers();
   WrappedConstructors<KSP, hook_method, 96>::install(KSPList);
   WrappedConstructors<PC, take_over_preconditioner, 128>::install(PCList);
 }

@@ -3,6 +3,7 @@
 #include "comm/agreement.hpp"
 #include "comm/group.hpp"
 #include "ksp/amg/stand_in.hpp"
+#include "mat/block_storage.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/hooks.hpp"
@@ -32,12 +33,10 @@ std::string against_vector(Vec v) {
 }
 
 std::string against_operator_type(Mat A) {
-  if (is_named(A) || is_stock_aij(A)) return {};
+  if (is_named(A) || is_adoptable(A)) return {};
   const std::string start = std::string("the operator is of type ") + type_name(A);
-  if (has_type_among(A, {MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ})) {
-    return start + ", and block matrices and their preconditioners work on the host";
-  }
-  return start + ", and only AIJ matrices are adopted";
+  return start +
+         (stores_upper_triangle(A) ? ", and is not symmetric" : ", and only AIJ, BAIJ and SBAIJ matrices are adopted");
 }
 
 std::string against_rows(Mat A, long fewest) {
@@ -118,13 +117,12 @@ std::string against_matrix(Mat A) {
   if (A->assembled == PETSC_FALSE || A->structure_only == PETSC_TRUE) return "the operator is not assembled";
   make_adoptable(A);
   if (!is_in_graft(reinterpret_cast<void*>(A->ops->mult))) return "the operator's product is the program's own code";
-  std::array<Mat, 2> blocks{};
-  if (has_type(A, MATMPIAIJ)) check(MatMPIAIJGetSeqAIJ(A, blocks.data(), &blocks[1], nullptr));
-  for (Mat block : {A, blocks[0], blocks[1]}) {
+  const Blocks blocks = is_parallel(A) ? stock_blocks_of(A) : Blocks();
+  for (Mat block : {A, blocks.diagonal, blocks.off_diagonal}) {
     if (block == nullptr) continue;
     make_adoptable(block);
     if (block->factortype != MAT_FACTOR_NONE) return "the matrix is factored in place";
-    if (block != A && (!is_stock_aij(block) || has_application_operation(*block->ops))) {
+    if (block != A && (!is_adoptable(block) || has_application_operation(*block->ops))) {
       return "a block of the operator has a type or an operation of its own";
     }
   }

@@ -2,6 +2,7 @@
 #include <petscdm.h>
 
 #include "comm/coo_plan.hpp"
+#include "mat/block_storage.hpp"
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
@@ -94,6 +95,7 @@ PetscErrorCode MatRetrieveValues_Watched(Mat A) {
 }
 
 void make_adoptable(Mat A) {
+  if (is_block_matrix(A)) make_block_matrix_adoptable(A);
   if (!is_stock_aij(A)) return;
   const auto before = A->ops->setfromoptions;
   exchange(A, true);

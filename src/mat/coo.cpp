@@ -44,7 +44,7 @@ bool delivers_to_other_ranks(Mat A, const CooRoutes& routes) {
     arrived = arrived || std::any_of(host.value, host.value + host.nonzeros(), [](Scalar v) { return v != Scalar(0); });
     check(MatZeroEntries(block));
   }
-  return !everywhere(comm_of(A), !arrived);
+  return anywhere(comm_of(A), arrived);
 }
 
 // Negative if the list lacks it.

@@ -64,6 +64,10 @@ void redirect_exposure() {
   GRAFT_EXPOSING(MatCreateSeqAIJWithArrays);
   GRAFT_EXPOSING(MatCreateMPIAIJWithSplitArrays);
   GRAFT_EXPOSING(MatCreateMPIAIJWithSeqAIJ);
+  GRAFT_EXPOSING(MatSeqBAIJGetArray);
+  GRAFT_EXPOSING(MatSeqSBAIJGetArray);
+  GRAFT_EXPOSING(MatCreateSeqBAIJWithArrays);
+  GRAFT_EXPOSING(MatCreateSeqSBAIJWithArrays);
 #undef GRAFT_EXPOSING
 }
 

@@ -1,5 +1,6 @@
 // PETSc's own incomplete factor of a stock matrix, which goes to the device if it is made in a DeviceScope.
 #include "comm/group.hpp"
+#include "mat/block_storage.hpp"
 #include "mat/factor_mat.hpp"
 #include "mat/types.hpp"
 #include "petsc/hooks.hpp"
@@ -7,8 +8,16 @@
 namespace graft {
 namespace {
 
-PetscErrorCode (*stock_get_factor)(Mat, MatFactorType, Mat*) = nullptr;
-_MatOps stock_symbolic{};
+// PETSc's functions for the factors of one type of matrix.
+struct Stock {
+  const char* type;
+  PetscErrorCode (*get_factor)(Mat, MatFactorType, Mat*) = nullptr;
+  _MatOps symbolic{};
+};
+
+Stock aij{MATSEQAIJ};
+Stock baij{MATSEQBAIJ};
+Stock sbaij{MATSEQSBAIJ};
 
 // Each symbolic factorisation starts from PETSc's empty factor.
 void make_stock_again(Mat F) {
@@ -29,11 +38,12 @@ PetscErrorCode MatFactorSymbolic_Stock(Mat F, Arguments... arguments) {
 
 // The factor has no arrays on the host, so none of PETSc's operations that read them may stay.
 bool adopt_factor(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) {
-  if (may_share()) keep_stock_plan(F, rows, columns, info);
-  if (!is_stock_aij(A) || !is_sequential_graft(A) || F->assembled == PETSC_TRUE) return false;
+  if (may_share() || is_block_matrix(A)) keep_stock_plan(F, rows, columns, info);
+  if (!is_adoptable(A) || !works_on_device(A) || F->assembled == PETSC_TRUE) return false;
   DeviceFactor* data = analyse_factor(F, A, rows, columns, info);
   if (data == nullptr) return false;
   const _MatOps& stock = data->stock_ops.emplace(*F->ops);
+  if (is_block_matrix(A)) check(MatSetBlockSize(F, A->rmap->bs));
   check(PetscLayoutSetUp(F->rmap));
   check(PetscLayoutSetUp(F->cmap));
   F->preallocated = PETSC_TRUE;
@@ -51,38 +61,47 @@ bool adopt_factor(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) 
   return true;
 }
 
+template <Stock& Of>
 PetscErrorCode MatILUFactorSymbolic_Adoptable(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo* info) {
   return guarded([&] {
-    if (!adopt_factor(F, A, rows, columns, *info)) check(stock_symbolic.ilufactorsymbolic(F, A, rows, columns, info));
+    if (!adopt_factor(F, A, rows, columns, *info)) check(Of.symbolic.ilufactorsymbolic(F, A, rows, columns, info));
   });
 }
 
+template <Stock& Of>
 PetscErrorCode MatICCFactorSymbolic_Adoptable(Mat F, Mat A, IS order, const MatFactorInfo* info) {
   return guarded([&] {
-    if (!adopt_factor(F, A, order, order, *info)) check(stock_symbolic.iccfactorsymbolic(F, A, order, info));
+    if (!adopt_factor(F, A, order, order, *info)) check(Of.symbolic.iccfactorsymbolic(F, A, order, info));
   });
 }
 
 // The application may hold the factor long before a solve decides where it is to be.
+template <Stock& Of>
 PetscErrorCode MatGetFactor_Adoptable(Mat A, MatFactorType type, Mat* F) {
-  const PetscErrorCode code = stock_get_factor(A, type, F);
-  if (code != PETSC_SUCCESS || *F == nullptr || !is_stock_aij(A)) return code;
+  const PetscErrorCode code = Of.get_factor(A, type, F);
+  if (code != PETSC_SUCCESS || *F == nullptr || !is_adoptable(A)) return code;
   _MatOps& ops = *(*F)->ops;
   if (type == MAT_FACTOR_ICC) {
-    take_over(ops.iccfactorsymbolic, MatICCFactorSymbolic_Adoptable, stock_symbolic.iccfactorsymbolic);
+    take_over(ops.iccfactorsymbolic, MatICCFactorSymbolic_Adoptable<Of>, Of.symbolic.iccfactorsymbolic);
   } else {
-    take_over(ops.ilufactorsymbolic, MatILUFactorSymbolic_Adoptable, stock_symbolic.ilufactorsymbolic);
+    take_over(ops.ilufactorsymbolic, MatILUFactorSymbolic_Adoptable<Of>, Of.symbolic.ilufactorsymbolic);
   }
   return code;
+}
+
+template <Stock& Of>
+void take_over_factors(std::initializer_list<MatFactorType> types) {
+  check(MatSolverTypeGet(MATSOLVERPETSC, Of.type, MAT_FACTOR_ICC, nullptr, nullptr, &Of.get_factor));
+  for (const MatFactorType type : types)
+    check(MatSolverTypeRegister(MATSOLVERPETSC, Of.type, type, MatGetFactor_Adoptable<Of>));
 }
 
 }  // namespace
 
 void register_adoptable_factors() {
-  check(MatSolverTypeGet(MATSOLVERPETSC, MATSEQAIJ, MAT_FACTOR_ILU, nullptr, nullptr, &stock_get_factor));
-  for (const MatFactorType type : {MAT_FACTOR_ILU, MAT_FACTOR_ICC}) {
-    check(MatSolverTypeRegister(MATSOLVERPETSC, MATSEQAIJ, type, MatGetFactor_Adoptable));
-  }
+  take_over_factors<aij>({MAT_FACTOR_ILU, MAT_FACTOR_ICC});
+  take_over_factors<baij>({MAT_FACTOR_ILU, MAT_FACTOR_ICC});
+  take_over_factors<sbaij>({MAT_FACTOR_ICC});
 }
 
 }  // namespace graft

@@ -37,15 +37,20 @@ inline IncompleteFactor& factor_of(Mat F) {
 // The symbolic factorisation. Null if the factor is PETSc's to make, which then also reports what is wrong with A.
 DeviceFactor* analyse_factor(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info);
 void install_numeric(Mat F);
-PivotRule rule_from(const MatFactorInfo& info);
+PivotRule rule_from(const MatFactorInfo& info, Index pivot_block, bool symmetric);
+// The size of the blocks within which PETSc chooses the pivots of this matrix.
+Index pivot_block_of(Mat A);
 
-// For PETSc's own factor on the host, which a group's leader may have to make again.
+// For PETSc's own factor, which a group's leader may have to make again, or PETSc after all.
 void keep_stock_plan(Mat F, IS rows, IS columns, const MatFactorInfo& info);
 bool has_stock_plan(Mat F);
 FactorPlan plan_of_stock_factor(Mat F, Mat A);
+// Why the device cannot make it from a block matrix's present values; or nothing.
+std::string against_stock_factor(Mat F, Mat A);
+void repeat_symbolic_icc(Mat F, Mat A);
 
 // All that can be done with it once it has values.
-void install_factor_uses(_MatOps& ops, bool symmetric);
+void install_factor_uses(_MatOps& ops, const IncompleteFactor& factor);
 
 // MatLUFactorNumeric and MatCholeskyFactorNumeric.
 PetscErrorCode MatFactorNumeric_Graft(Mat F, Mat A, const MatFactorInfo* info);

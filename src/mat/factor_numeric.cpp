@@ -1,6 +1,7 @@
 // The numeric factorisation, with PETSc's rules for small pivots and shifts.
 #include "mat/factor_mat.hpp"
 #include "mat/state.hpp"
+#include "mat/usage.hpp"
 
 namespace graft {
 namespace {
@@ -44,14 +45,15 @@ void shift_until_factored(Mat F, Mat A, const Csr& matrix, const MatFactorInfo& 
       ++search.nshift;
     }
     rule.shift = search.shift_amount;
-    failed = factor_of(F).factor(matrix, rule).has_value();
+    failed = factor_of(F).factor(matrix, rule, preconditioner_precision()).has_value();
   }
   check(PetscInfo(A, "The diagonal was shifted by %g, after %" PetscInt_FMT " tries\n", static_cast<double>(rule.shift),
                   search.nshift));
 }
 
 // PETSc stops at the first small pivot if failures are errors, and else records the last.
-void report_zero_pivot(Mat F, Mat A, const MatFactorInfo& info, RefusedPivots refused) {
+void report_zero_pivot(Mat F, Mat A, MatFactorInfo info, RefusedPivots refused) {
+  info.shifttype = static_cast<PetscReal>(MAT_SHIFT_NONE);
   const Index row = A->erroriffailure == PETSC_TRUE ? refused.first : refused.last;
   FactorShiftCtx pivot{};
   pivot.pv = to_petsc(factor_of(F).pivots()[row]);
@@ -60,11 +62,19 @@ void report_zero_pivot(Mat F, Mat A, const MatFactorInfo& info, RefusedPivots re
 
 }  // namespace
 
-PivotRule rule_from(const MatFactorInfo& info) {
+PivotRule rule_from(const MatFactorInfo& info, Index pivot_block, bool symmetric) {
   PivotRule rule;
+  const auto shift = static_cast<MatFactorShiftType>(static_cast<int>(info.shifttype));
+  if (pivot_block > 1) {
+    // PETSc's kernels for blocks differ in this, and those for other sizes shift nothing.
+    const bool shifts = pivot_block != 4 || symmetric || shift != MAT_SHIFT_NONE;
+    rule.test = PivotRule::Test::in_blocks;
+    if (pivot_block <= 7 && shifts) rule.trace_nudge = info.shiftamount * Real(pivot_block == 3 ? 0.333 : 0.25);
+    if (pivot_block == 15 && !symmetric) rule.nudge = info.shiftamount;
+    return rule;
+  }
   rule.tolerance = info.zeropivot;
   rule.nudge = info.shiftamount;
-  const auto shift = static_cast<MatFactorShiftType>(static_cast<int>(info.shifttype));
   if (shift == MAT_SHIFT_INBLOCKS) rule.test = PivotRule::Test::nudged;
   if (shift == MAT_SHIFT_NONZERO) rule.test = PivotRule::Test::relative;
   if (shift == MAT_SHIFT_POSITIVE_DEFINITE) rule.test = PivotRule::Test::positive;
@@ -73,19 +83,23 @@ PivotRule rule_from(const MatFactorInfo& info) {
 
 PetscErrorCode MatFactorNumeric_Graft(Mat F, Mat A, const MatFactorInfo* info) {
   return guarded([&] {
+    if (F->factortype == MAT_FACTOR_ICC && pivot_block_of(A) > 1 && !against_stock_factor(F, A).empty()) {
+      repeat_symbolic_icc(F, A);
+      return check(F->ops->choleskyfactornumeric(F, A, info));
+    }
     const ProfilerRange range(device(), "GraftFactor");
     IncompleteFactor& factor = factor_of(F);
-    const PivotRule rule = rule_from(*info);
+    const PivotRule rule = rule_from(*info, factor.pivot_block(), factor.is_symmetric());
     F->assembled = PETSC_FALSE;
     const Csr matrix = device_factor_of(F)->source.matrix(device(), host_csr(A));
-    if (const std::optional<RefusedPivots> refused = factor.factor(matrix, rule)) {
-      if (rule.test == PivotRule::Test::absolute) {
+    if (const std::optional<RefusedPivots> refused = factor.factor(matrix, rule, preconditioner_precision())) {
+      if (rule.test == PivotRule::Test::absolute || rule.test == PivotRule::Test::in_blocks) {
         report_zero_pivot(F, A, *info, *refused);
       } else {
         shift_until_factored(F, A, matrix, *info, rule);
       }
     }
-    install_factor_uses(*F->ops, factor.is_symmetric());
+    install_factor_uses(*F->ops, factor);
     F->assembled = PETSC_TRUE;
   });
 }

@@ -1,6 +1,7 @@
 // The symbolic factorisation.
+#include "mat/block_storage.hpp"
 #include "mat/factor_mat.hpp"
-#include "mat/state.hpp"
+#include "sparse/blocks.hpp"
 
 namespace graft {
 namespace {
@@ -29,13 +30,34 @@ std::vector<Index> order_from(IS is, PetscInt size) {
 }
 
 FactorPlan plan_from(Mat A, IS rows, IS columns, const MatFactorInfo& info, bool symmetric) {
-  FactorPlan plan{order_from(rows, A->rmap->n), order_from(columns, A->rmap->n),
-                  static_cast<Index>(least<double>(info.levels, kMaxIndex)), symmetric};
+  const Index size = pivot_block_of(A);
+  const auto order = [&](IS is) { return expanded(order_from(is, A->rmap->n / size), size); };
+  FactorPlan plan{order(rows), order(columns), static_cast<Index>(least<double>(info.levels, kMaxIndex)), symmetric,
+                  size};
   if (plan.rows == plan.columns && std::is_sorted(plan.rows.begin(), plan.rows.end())) {
     plan.rows = std::vector<Index>();
     plan.columns = std::vector<Index>();
   }
   return plan;
+}
+
+// PETSc refuses some of these.
+const char* against_block_factor(Mat A, MatFactorType type, IS order, const MatFactorInfo& info) {
+  if (!is_block_matrix(A)) return "";
+  if (type == MAT_FACTOR_ILU) {
+    const auto shift = static_cast<MatFactorShiftType>(static_cast<int>(info.shifttype));
+    return A->rmap->bs == 1 || shift == MAT_SHIFT_NONE || shift == MAT_SHIFT_INBLOCKS ? ""
+                                                                                      : "blocks have no such shift";
+  }
+  // PETSc's kernels for these have rules of their own for fill, and carry what they drop on into later rows.
+  if (info.levels > 0 && (A->rmap->bs > 1 || !stores_upper_triangle(A)))
+    return "ICC with fill is PETSc's own for blocks";
+  PetscBool natural = PETSC_TRUE;
+  if (order != nullptr) check(ISIdentity(order, &natural));
+  if (natural == PETSC_FALSE) return "the ICC of a block matrix has an ordering";
+  const bool symmetric =
+      A->rmap->bs == 1 || (A->symmetric != PETSC_BOOL3_FALSE && stored_blocks(A).has_symmetric_diagonal());
+  return symmetric ? "" : "ICC meets a diagonal block that is not symmetric";
 }
 
 struct StockPlan {
@@ -46,6 +68,8 @@ struct StockPlan {
 };
 
 }  // namespace
+
+Index pivot_block_of(Mat A) { return static_cast<Index>(is_block_matrix(A) ? A->rmap->bs : 1); }
 
 void keep_stock_plan(Mat F, IS rows, IS columns, const MatFactorInfo& info) {
   StockPlan& plan = attach(header(F), StockPlan::kName, std::make_unique<StockPlan>());
@@ -64,18 +88,28 @@ FactorPlan plan_of_stock_factor(Mat F, Mat A) {
   return plan_from(A, plan.rows, plan.columns, plan.info, F->factortype == MAT_FACTOR_ICC);
 }
 
+void repeat_symbolic_icc(Mat F, Mat A) {
+  StockPlan plan = std::move(attached<StockPlan>(header(F), StockPlan::kName));
+  check(F->ops->iccfactorsymbolic(F, A, plan.rows, &plan.info));
+}
+
+std::string against_stock_factor(Mat F, Mat A) {
+  const auto& plan = attached<StockPlan>(header(F), StockPlan::kName);
+  return against_block_factor(A, F->factortype, plan.rows, plan.info);
+}
+
 DeviceFactor* analyse_factor(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) {
   const bool symmetric = F->factortype == MAT_FACTOR_ICC;
   check(PetscObjectCompose(header(F), DeviceFactor::kName, nullptr));
   F->assembled = PETSC_FALSE;
   const ProfilerRange range(device(), "GraftAnalyseFactor");
+  if (A->rmap->n != A->cmap->n || *against_block_factor(A, F->factortype, rows, info) != 0) return nullptr;
+  const FactorPlan plan = plan_from(A, rows, columns, info, symmetric);
   const HostCsr matrix = host_csr(A);
-  if (matrix.rows != matrix.columns) return nullptr;
   auto data = std::make_unique<DeviceFactor>();
-  data->factor =
-      IncompleteFactor::analyse(device(), data->source, matrix, plan_from(A, rows, columns, info, symmetric));
+  data->factor = IncompleteFactor::analyse(device(), data->source, matrix, plan);
   if (!data->factor) return nullptr;
-  const double diagonal = symmetric ? matrix.rows : 0;
+  const double diagonal = symmetric ? static_cast<double>(matrix.rows) * plan.pivot_block : 0;
   F->info.fill_ratio_given = info.fill;
   F->info.fill_ratio_needed =
       matrix.rows == 0 ? 1 : (data->factor->nonzeros() + diagonal) / (matrix.nonzeros() + diagonal);

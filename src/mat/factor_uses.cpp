@@ -1,5 +1,6 @@
 // Solves with a factor, and queries about it. PETSc builds MatSolveAdd and MatMatSolve from these.
 #include "mat/factor_mat.hpp"
+#include "petsc/type_name.hpp"
 #include "vec/call.hpp"
 
 namespace graft {
@@ -46,7 +47,11 @@ PetscErrorCode MatView_GraftFactor(Mat F, PetscViewer viewer) {
   return guarded([&] {
     const Triangles& triangles = factor_of(F).triangles();
     if (device_factor_of(F)->stock_ops) {
-      if (!factor_of(F).is_symmetric()) check(PetscViewerASCIIPrintf(viewer, "not using I-node routines\n"));
+      if (has_type(F, MATSEQAIJ)) {
+        check(PetscViewerASCIIPrintf(viewer, "not using I-node routines\n"));
+      } else if (compat::kViewsBlockSize) {
+        check(PetscViewerASCIIPrintf(viewer, "  block size is %d\n", factor_of(F).pivot_block()));
+      }
       return;
     }
     check(PetscViewerASCIIPrintf(viewer, "solved on the device, in %d and %d levels\n",
@@ -62,26 +67,28 @@ PetscErrorCode MatGetInfo_GraftFactor(Mat F, MatInfoType /*kind*/, MatInfo* info
   if (device_factor_of(F) == nullptr) return PETSC_SUCCESS;
   const IncompleteFactor& factor = factor_of(F);
   const double nonzeros = factor.nonzeros();
-  info->nz_used = info->nz_allocated = factor.is_symmetric() ? (nonzeros + factor.rows()) / 2 : nonzeros;
+  const double size = factor.pivot_block();
+  info->block_size = size * size;
+  info->nz_used = info->nz_allocated = factor.is_symmetric() ? (nonzeros + factor.rows() * size) / 2 : nonzeros;
   return PETSC_SUCCESS;
 }
 
-void install_factor_uses(_MatOps& ops, bool symmetric) {
+void install_factor_uses(_MatOps& ops, const IncompleteFactor& factor) {
   using Factor = IncompleteFactor;
   ops.solve = [](Mat F, Vec b, Vec x) { return solve_with("MatSolve", &Factor::solve, 2, F, b, x); };
   ops.solvetranspose = [](Mat F, Vec b, Vec x) {
     return solve_with("MatSolveTranspose", &Factor::solve_transposed, 2, F, b, x);
   };
-  ops.getdiagonal = MatGetDiagonal_GraftFactor;
+  if (factor.pivot_block() == 1) ops.getdiagonal = MatGetDiagonal_GraftFactor;
   ops.view = MatView_GraftFactor;
-  if (!symmetric) return;
+  if (!factor.is_symmetric()) return;
   ops.forwardsolve = [](Mat F, Vec b, Vec x) {
     return solve_with("MatForwardSolve", &Factor::solve_forward, 1, F, b, x);
   };
   ops.backwardsolve = [](Mat F, Vec b, Vec x) {
     return solve_with("MatBackwardSolve", &Factor::solve_backward, 1, F, b, x);
   };
-  ops.getinertia = MatGetInertia_GraftFactor;
+  if (factor.pivot_block() == 1) ops.getinertia = MatGetInertia_GraftFactor;
 }
 
 }  // namespace graft

@@ -9,7 +9,7 @@ Halo& current_halo(Mat A, const Blocks& blocks) {
   Halo& halo = state_of(A).halo;
   if (!halo.reassembled && halo.assemblies == A->num_ass && halo.block_id == header(blocks.off_diagonal)->id)
     return halo;
-  const std::vector<PetscInt> columns(blocks.columns, blocks.columns + blocks.off_diagonal->cmap->n);
+  const std::vector<PetscInt> columns(blocks.columns, blocks.columns + host_pattern(blocks.off_diagonal).columns);
   int differs = !halo.exchange || columns != halo.columns ? 1 : 0;
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, &differs, 1, MPI_INT, MPI_MAX, comm_of(A)), "compare halos");
   if (differs != 0) {
@@ -78,7 +78,7 @@ void multiply_transposed(Call& call, const Blocks& blocks, Halo& halo, const Mat
 void multiply(Call& call, Mat A, const MatVec& request) {
   if (A->assembled == PETSC_FALSE)
     throw Error(Cause::wrong_state, std::string(call.name()) + " needs an assembled matrix");
-  const Blocks blocks = blocks_of(A);
+  const Blocks blocks = product_blocks_of(A);
   Halo& halo = current_halo(A, blocks);
   (request.form == Form::plain ? multiply_plain : multiply_transposed)(call, blocks, halo, request);
   log_product_flops(blocks.off_diagonal);
@@ -87,7 +87,7 @@ void multiply(Call& call, Mat A, const MatVec& request) {
 PetscErrorCode MatGetDiagonal_MPIAIJGraft(Mat A, Vec v) {
   return guarded([&] {
     blocks_of(A);
-    check(parent_ops(A).getdiagonal(A, v));
+    check(stock_ops(A).getdiagonal(A, v));
   });
 }
 
@@ -105,7 +105,7 @@ PetscErrorCode MatGetRowMaxAbs_MPIAIJGraft(Mat A, Vec v, PetscInt* columns) {
 }  // namespace
 
 void add_off_diagonal_product(Call& call, Mat A, Real alpha, Vec x, Vec y) {
-  const Blocks blocks = blocks_of(A);
+  const Blocks blocks = product_blocks_of(A);
   add_ghost_columns(call, blocks, current_halo(A, blocks), {Form::plain, x, y, y, alpha},
                     [&] { return call.write(y, A->rmap->n, Intent::update); });
   log_product_flops(blocks.off_diagonal);

@@ -1,9 +1,8 @@
 // MatSOR for Graft's matrices.
-#include <tuple>
-
-#include "mat/inodes.hpp"
 #include "mat/products.hpp"
+#include "mat/relaxed_rows.hpp"
 #include "mat/types.hpp"
+#include "mat/usage.hpp"
 
 namespace graft {
 
@@ -11,7 +10,7 @@ struct SorState {
   using Version = DeviceCopies::Version;
 
   Relaxation relaxation{device()};
-  std::optional<std::tuple<Version, Real, Real>> loaded;  // with omega and the shift
+  std::optional<std::pair<Version, Relaxation::Settings>> loaded;
   bool on_device = false;
   bool by_inodes = false;
 
@@ -56,7 +55,7 @@ PetscErrorCode MatMultDiagonalBlock_SeqAIJGraft(Mat A, Vec x, Vec y) {
     if (!state.inode_blocks || state.inode_blocks_version != version_of(A)) {
       std::vector<HostIndex> sizes = relaxed_inodes(A, 1, 0);
       if (sizes.empty()) sizes.assign(static_cast<std::size_t>(A->rmap->n), 1);
-      state.inode_blocks.emplace(device(), sizes, diagonal_blocks(host_csr(A), sizes).data());
+      state.inode_blocks.emplace(device(), sizes, diagonal_blocks(host_csr(A), sizes).data(), Precision::full);
       state.inode_blocks_version = version_of(A);
     }
     const Scalar* from = call.direct(x, A->rmap->n, Intent::read);
@@ -64,24 +63,30 @@ PetscErrorCode MatMultDiagonalBlock_SeqAIJGraft(Mat A, Vec x, Vec y) {
   });
 }
 
-bool load_inodes(Mat A, Relaxation& relaxation, const std::vector<HostIndex>& sizes) {
-  const std::optional<std::vector<Scalar>> inverses = invert_diagonal_blocks(A, sizes);
-  return inverses && relaxation.load(host_csr(A), sizes, inverses->data());
+bool load(Mat A, Relaxation& relaxation, const RelaxedRows& rows) {
+  if (rows.size > 0) return relaxation.load(host_csr(A), rows.size, rows.settings);
+  const std::optional<std::vector<Scalar>> inverses = invert_diagonal_blocks(A, rows.inodes);
+  return inverses && relaxation.load(host_csr(A), rows.inodes, inverses->data(), rows.settings);
 }
 
 const SorState& prepared(Mat A, Real omega, Real shift) {
   SorState& state = sor_state(A);
-  const std::tuple wanted{version_of(A), omega, shift};
+  const std::pair wanted{version_of(A),
+                         Relaxation::Settings{omega, shift, Usage::current().multicolor, Usage::current().precision}};
   if (state.loaded == wanted) return state;
   state.loaded.reset();
   auto& multiply_blocks = A->ops->multdiagonalblock;
   if (multiply_blocks != nullptr && multiply_blocks != MatMultDiagonalBlock_SeqAIJGraft) {
     stock_multiply_blocks = std::exchange(multiply_blocks, MatMultDiagonalBlock_SeqAIJGraft);
   }
-  const std::vector<HostIndex> sizes = relaxed_inodes(A, omega, shift);
-  state.by_inodes = !sizes.empty();
-  state.on_device =
-      state.by_inodes ? load_inodes(A, state.relaxation, sizes) : state.relaxation.load(host_csr(A), omega, shift);
+  const RelaxedRows rows(A, omega, shift);
+  state.by_inodes = !rows.inodes.empty();
+  state.on_device = load(A, state.relaxation, rows);
+  if (state.on_device && rows.misplaces_diagonal) {
+    std::vector<Index> list;
+    list_next_rows(host_csr(A).rows, true, list);
+    state.relaxation.misplace_diagonal({device(), list});
+  }
   state.loaded = wanted;
   return state;
 }
@@ -97,8 +102,8 @@ PetscErrorCode MatSOR_SeqAIJGraft(Mat A, Vec b, PetscReal omega, MatSORType type
     // Before the ranks of parallel vectors part ways.
     for (Vec v : {b, x}) on_device(v);
     const bool sweeps = passes.forward || passes.backward || eisenstat;
-    if (!sweeps || !prepared(A, omega, shift).on_device) {
-      return check(parent_ops(A).sor(A, b, omega, type, shift, its, local_its, x));
+    if (!sweeps || !stock_can_relax(A, omega, shift, type) || !prepared(A, omega, shift).on_device) {
+      return check(stock_ops(A).sor(A, b, omega, type, shift, its, local_its, x));
     }
     const ProfilerRange range(device(), "MatSOR");
     const SorState& state = sor_state(A);
@@ -177,13 +182,14 @@ class LocalSweeps {
 PetscErrorCode MatSOR_MPIAIJGraft(Mat A, Vec b, PetscReal omega, MatSORType type, PetscReal shift, PetscInt its,
                                   PetscInt local_its, Vec x) {
   return guarded([&] {
-    const LocalSweeps sweeps(A, omega, shift, local_its);
-    if (has(type, SOR_LOCAL_SYMMETRIC_SWEEP)) {
+    const LocalSweeps sweeps(A, omega, shift, local_repeats(A, type, local_its));
+    const bool can = stock_can_relax(A, omega, shift, type);
+    if (can && has(type, SOR_LOCAL_SYMMETRIC_SWEEP)) {
       sweeps.relax(b, x, type, its);
-    } else if (has(type, SOR_EISENSTAT)) {
+    } else if (can && has(type, SOR_EISENSTAT)) {
       sweeps.eisenstat(b, x);
     } else {
-      return check(parent_ops(A).sor(A, b, omega, type, shift, its, local_its, x));
+      return check(stock_ops(A).sor(A, b, omega, type, shift, its, local_its, x));
     }
     A->factorerrortype = sweeps.error();
   });

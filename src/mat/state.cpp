@@ -1,5 +1,6 @@
 #include "mat/state.hpp"
 
+#include "mat/block_storage.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/journal.hpp"
@@ -35,6 +36,7 @@ FormatRequest format_request(Mat A) {
 }
 
 HostCsr host_pattern(Mat A) {
+  if (is_block_matrix(A)) return expanded_rows(A);
   const PetscInt* row_start = nullptr;
   const PetscInt* column = nullptr;
   PetscScalar* value = nullptr;
@@ -62,8 +64,8 @@ void DeviceCopies::notice_writes(Mat A) {
   if (is_named(A)) return;
   const std::uint64_t epoch = DeviceScope::epoch();
   if (std::exchange(checked_epoch_, epoch) == epoch || !is_exposed(A)) return;
-  const HostCsr host = host_csr(A);
-  const std::uint64_t hash = mix_hash(host.pattern_hash(), host.value_hash());
+  const HostBlocks stored = is_block_matrix(A) ? stored_blocks(A) : HostBlocks{host_csr(A), 1};
+  const std::uint64_t hash = mix_hash(stored.nodes.pattern_hash(), stored.value_hash());
   if (std::exchange(exposed_hash_, hash) != hash) touch();
 }
 
@@ -153,6 +155,7 @@ const DeviceCopies* warm_copies(Mat A) {
 }
 
 Blocks stock_blocks_of(Mat A) {
+  if (is_block_matrix(A)) return stored_parts(A);
   Blocks blocks;
   check(MatMPIAIJGetSeqAIJ(A, &blocks.diagonal, &blocks.off_diagonal, &blocks.columns));
   return blocks;
@@ -166,16 +169,22 @@ Blocks blocks_of(Mat A) {
   for (Mat block : {blocks.diagonal, blocks.off_diagonal}) {
     is_named(A) ? graft_in_place(block) : make_adoptable(block);
     // A subclass of AIJ has its arrays.
-    if (is_named(A) ? !is_named(block) : std::string_view(type_name(block)).rfind(MATSEQAIJ, 0) != 0) {
+    const bool readable = is_block_matrix(block) || std::string_view(type_name(block)).rfind(MATSEQAIJ, 0) == 0;
+    if (is_named(A) ? !is_named(block) : !readable) {
       throw Error(Cause::unsupported, std::string("a block of the matrix has the type ") + header(block)->type_name);
     }
-    state_of(block).request = format_request(A);
+    if (running_device() != nullptr) state_of(block).request = format_request(A);
     // A block that kept its state while the whole changed may have been written behind its back.
     if (changed && *seen_of_block == header(block)->state) state_of(block).copies.touch();
     if (changed) *seen_of_block = header(block)->state;
     ++seen_of_block;
   }
   return blocks;
+}
+
+Blocks product_blocks_of(Mat A) {
+  const Blocks blocks = blocks_of(A);
+  return is_block_matrix(A) ? expanded_parts(A) : blocks;
 }
 
 }  // namespace graft

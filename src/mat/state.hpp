@@ -89,6 +89,7 @@ struct Halo {
   bool reassembled = true;
 };
 
+struct Expansion;
 struct MatCoo;
 struct SorState;
 
@@ -101,6 +102,10 @@ struct MatState {
   std::shared_ptr<const MatCoo> coo;  // shared with duplicates
   std::shared_ptr<SorState> sor;
 
+  // Of a block matrix.
+  std::shared_ptr<Expansion> expansion;
+  std::unique_ptr<_MatOps> stock_ops;
+
   Halo halo;
   std::array<PetscObjectState, 3> seen_states{-1, -1, -1};  // of a parallel matrix and its two blocks
 };
@@ -112,6 +117,7 @@ void drop_stock_state(Mat A);
 // -mat_graft_format, with the matrix's prefix or else without.
 FormatRequest format_request(Mat A);
 
+// Of a sequential matrix. A block matrix's rows are good until it changes.
 HostCsr host_csr(Mat A);
 // The same, but the values may be null, as after a symbolic product.
 HostCsr host_pattern(Mat A);
@@ -124,7 +130,7 @@ inline DeviceMatrix& on_device(Mat A, Form form) { return state_of(A).copies.cur
 struct Blocks {
   Mat diagonal = nullptr;
   Mat off_diagonal = nullptr;
-  const PetscInt* columns = nullptr;  // of the off-diagonal block, globally
+  const PetscInt* columns = nullptr;  // of the off-diagonal block, globally. A block matrix stores one for each block
 };
 
 // Those of an assembled parallel matrix. PETSc recreates a named one's as plain AIJ at times; here they get the type
@@ -132,5 +138,7 @@ struct Blocks {
 Blocks blocks_of(Mat A);
 // As they are.
 Blocks stock_blocks_of(Mat A);
+// Collective. As products need them: with all the rank's entries, and a column for each of host_csr()'s.
+Blocks product_blocks_of(Mat A);
 
 }  // namespace graft

@@ -3,7 +3,7 @@
 #include "comm/agreement.hpp"
 #include "graft.h"
 #include "mat/aliases.hpp"
-#include "mat/state.hpp"
+#include "mat/block_storage.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/type_name.hpp"
 #include "vec/device_scope.hpp"
@@ -212,7 +212,7 @@ PetscErrorCode MatCreate_StockAIJ(Mat A) {
   return guarded([&] {
     check(Of.parent_create(A));
     make_adoptable(A);
-    if (new_matrix_watcher != nullptr) new_matrix_watcher(A);
+    announce_new_matrix(A);
   });
 }
 
@@ -224,6 +224,10 @@ bool is_graft(Mat A, const Kind& kind) {
 
 void watch_new_matrices(void (*watcher)(Mat)) { new_matrix_watcher = watcher; }
 
+void announce_new_matrix(Mat A) {
+  if (new_matrix_watcher != nullptr) new_matrix_watcher(A);
+}
+
 // PCILU is shown a named matrix under its parent's name.
 bool is_named(Mat A) {
   return A->ops->destroy == MatDestroy_AIJGraft<sequential> || has_type(A, MATSEQAIJGRAFT) ||
@@ -231,23 +235,29 @@ bool is_named(Mat A) {
 }
 
 bool is_stock_aij(Mat A) { return (has_type(A, MATSEQAIJ) || has_type(A, MATMPIAIJ)) && !is_named(A); }
+bool is_adoptable(Mat A) { return is_stock_aij(A) || is_block_matrix(A); }
+bool is_parallel(Mat A) { return std::strncmp(type_name(A), MATMPIAIJ, 3) == 0; }
 bool is_sequential_graft(Mat A) { return is_graft(A, sequential); }
 bool is_parallel_graft(Mat A) { return is_graft(A, parallel); }
 
-const _MatOps& parent_ops(bool is_parallel) {
-  Kind& kind = is_parallel ? parallel : sequential;
+bool works_on_device(Mat A) { return is_named(A) || (DeviceScope::around(comm_of(A)) != nullptr && is_adoptable(A)); }
+
+const _MatOps& stock_ops(Mat A) { return is_block_matrix(A) ? *state_of(A).stock_ops : parent_ops(is_parallel(A)); }
+
+const _MatOps& parent_ops(bool of_parallel) {
+  Kind& kind = of_parallel ? parallel : sequential;
   learn_parent(kind);
   return kind.parent_ops;
 }
 
-const _MatOps& device_ops(bool is_parallel) {
-  Kind& kind = is_parallel ? parallel : sequential;
+const _MatOps& device_ops(bool of_parallel) {
+  Kind& kind = of_parallel ? parallel : sequential;
   if (!kind.learned) learn(kind);
   return kind.ops;
 }
 
 void (*parent_function(Mat A, const std::string& name))() {
-  Kind& kind = std::strncmp(type_name(A), MATMPIAIJ, 3) == 0 ? parallel : sequential;
+  Kind& kind = is_parallel(A) ? parallel : sequential;
   learn_parent(kind);
   const auto function = kind.parent_function(name);
   if (function == nullptr) throw Error(Cause::unsupported, "this PETSc's AIJ has no " + name);
@@ -272,6 +282,8 @@ void register_matrices() {
   check(MatRegister(MATSEQAIJGRAFT, MatCreate_AIJGraft<sequential>));
   check(MatRegister(MATMPIAIJGRAFT, MatCreate_AIJGraft<parallel>));
   check(MatRegisterRootName(MATAIJGRAFT, MATSEQAIJGRAFT, MATMPIAIJGRAFT));
+  register_block_matrices();
+  register_ordering();
   register_factors();
   register_adoptable_factors();
   redirect_coo();

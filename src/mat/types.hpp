@@ -1,5 +1,6 @@
 // Graft's matrices: AIJ, whose host values stay the truth, with some of its operations on the device. One is *named* if
-// it has the type seqaijgraft or mpiaijgraft. A stock one is *adopted* while it is in a DeviceScope.
+// it has the type seqaijgraft or mpiaijgraft. A stock one is *adopted* while it is in a DeviceScope, and so is a BAIJ
+// or SBAIJ matrix.
 #pragma once
 
 #include <functional>
@@ -9,29 +10,40 @@
 namespace graft {
 
 void register_matrices();
-// From now on, it is told of each new stock AIJ matrix, which may have its sizes by then.
+// From now on, it is told of each new matrix that can be adopted, which may have its sizes by then.
 void watch_new_matrices(void (*watcher)(Mat));
+void announce_new_matrix(Mat A);
 
 bool is_named(Mat A);
 // Of exactly the type seqaij or mpiaij.
 bool is_stock_aij(Mat A);
 
-// Named or adopted.
+// That, or a block matrix.
+bool is_adoptable(Mat A);
+// Whether its type's name is that of one with two blocks a rank, even on one rank.
+bool is_parallel(Mat A);
+
+// Named or adopted. The first two hold for AIJ alone.
 bool is_sequential_graft(Mat A);
 bool is_parallel_graft(Mat A);
+bool works_on_device(Mat A);
 
 // Stock AIJ's operations, and Graft's.
 const _MatOps& parent_ops(bool parallel);
 const _MatOps& device_ops(bool parallel);
 inline const _MatOps& parent_ops(Mat A) { return parent_ops(is_parallel_graft(A)); }
 
+// For one of Graft's operations that is under way, what PETSc would have done.
+const _MatOps& stock_ops(Mat A);
+
 // Names a seqaij or mpiaij matrix, in place; leaves any other as it is.
 void graft_in_place(Mat A);
 
-// Gives a stock AIJ matrix operations that turn to the device inside a DeviceScope, or takes them away. Those that the
-// application has replaced stay.
+// Gives a stock matrix operations that turn to the device inside a DeviceScope, or takes them away from an AIJ matrix.
+// Those that the application has replaced stay.
 void make_adoptable(Mat A);
 void make_unadoptable(Mat A);
+void make_block_matrix_adoptable(Mat A);
 // Whether it is one that -graft_default_types speaks of: its type was left to the options or to a DM.
 bool has_default_type(Mat A);
 
@@ -59,9 +71,11 @@ void install_coo(std::vector<NamedFunction>& functions);
 // Lets a stock AIJ matrix take COO arrays that are on the device.
 void accept_device_coo(Mat A);
 
-// The solver type graft, and device factors for adopted matrices.
+// The solver type graft, device factors for adopted matrices, and what their names say.
 void register_factors();
 void register_adoptable_factors();
+void register_block_matrices();
+void register_ordering();
 
 // What those have no entry for.
 void redirect_coo();

@@ -72,6 +72,7 @@ int rank_in(MPI_Comm comm);
 bool have_same_ranks(MPI_Comm a, MPI_Comm b) noexcept;
 // Collective: whether the condition holds on every rank.
 bool everywhere(MPI_Comm comm, bool condition);
+inline bool anywhere(MPI_Comm comm, bool condition) { return !everywhere(comm, !condition); }
 
 // Owns one reference to a PETSc object.
 template <class Object, PetscErrorCode (*Destroy)(Object*)>

@@ -22,7 +22,9 @@ constexpr std::array<Hint, 17> kHints{{
     {"MatSOR", "this SOR runs on the host: the matrix is blocked, lacks a diagonal entry, or is a long chain of rows"},
     {"PC", "this preconditioner, or a part of it, works on host arrays"},
     {"MatNullSpace", "the null space is removed on the host, by a function that reads arrays"},
-    {"MatMult", "this matrix multiplies on the host; only AIJ matrices do so on the device"},
+    {"MatMult",
+     "this matrix multiplies on the host; only AIJ matrices, and BAIJ and SBAIJ in an adopted solve, do so on the "
+     "device"},
     {"KSPMonitor", kCallback},
     {"KSP", "the Krylov method or its convergence test reads arrays"},
     {"Monitor", kCallback},

@@ -31,7 +31,8 @@ struct Redirects {
 // "Named" objects have Graft's types by name.
 inline constexpr std::array<Redirects, 12> kRedirects{{
     {" MatSeqAIJGetArray MatSeqAIJGetArrayRead MatSeqAIJGetArrayWrite MatSeqAIJGetCSRAndMemType"
-     " MatCreateSeqAIJWithArrays MatCreateMPIAIJWithSplitArrays MatCreateMPIAIJWithSeqAIJ ",
+     " MatCreateSeqAIJWithArrays MatCreateMPIAIJWithSplitArrays MatCreateMPIAIJWithSeqAIJ"
+     " MatSeqBAIJGetArray MatSeqSBAIJGetArray MatCreateSeqBAIJWithArrays MatCreateSeqSBAIJWithArrays ",
      Callers::application,
      "each adopted solve reads its matrices on the host, to see whether the program wrote to them"},
     {" PetscObjectBaseTypeCompare PetscObjectBaseTypeCompareAny MatSetType VecSetFromOptions ", Callers::application,
@@ -109,14 +110,14 @@ Constructor<Object> constructor_in(PetscFunctionList registry, const char* name)
   return create;
 }
 
-// Makes each type that is in a registry now call Then(object) after its own constructor. Types past the first Most
-// stay as they are.
+// Makes types in a registry call Then(object) after their own constructors: by default all that are there now. Types
+// past the first Most stay as they are.
 template <class Object, void (*Then)(Object), std::size_t Most>
 class WrappedConstructors {
  public:
-  static void install(PetscFunctionList& registry) {
+  static void install(PetscFunctionList& registry) { install(registry, names_in(registry)); }
+  static void install(PetscFunctionList& registry, const std::vector<std::string>& names) {
     constexpr std::array<Constructor<Object>, Most> kWrappers = wrappers(std::make_index_sequence<Most>());
-    const std::vector<std::string> names = names_in(registry);
     for (std::size_t n = 0; n < least(names.size(), Most); ++n) {
       stock_[n] = constructor_in<Object>(registry, names[n].c_str());
       check(PetscFunctionListAdd(&registry, names[n].c_str(), kWrappers[n]));

@@ -27,6 +27,7 @@ struct Raw {
   PetscBool if_faster = PETSC_TRUE;
   PetscBool if_faster_set = PETSC_FALSE;
   PetscBool amg_rows_set = PETSC_FALSE;
+  PetscInt precision = 0;
   PetscBool default_types = PETSC_FALSE;
   PetscBool require_device = PETSC_FALSE;
   PetscBool redirects = PETSC_TRUE;
@@ -65,6 +66,9 @@ PetscErrorCode query(Raw& raw) {
   PetscCall(PetscOptionsBool("-graft_if_faster",
                              "Adopt only solves that should gain, counting start-up; by default on a GPU", nullptr,
                              raw.if_faster, &raw.if_faster, &raw.if_faster_set));
+  const std::array<const char*, 2> precisions{"full", "mixed"};
+  PetscCall(PetscOptionsEList("-graft_precision", "With mixed, preconditioners store their data in single precision",
+                              nullptr, precisions.data(), 2, precisions[0], &raw.precision, nullptr));
   PetscCall(PetscOptionsBool("-graft_default_types", "Let objects of PETSc's default types count as Graft's", nullptr,
                              raw.default_types, &raw.default_types, nullptr));
   PetscCall(PetscOptionsBool("-graft_require_device", "Make an iterative solve that is left alone an error", nullptr,
@@ -133,6 +137,7 @@ Options read_options() {
   options.share = raw.share == PETSC_TRUE;
   options.ranks_per_device = static_cast<int>(raw.ranks_per_device);
   if (raw.if_faster_set == PETSC_TRUE) options.if_faster = raw.if_faster == PETSC_TRUE;
+  options.mixed_precision = raw.precision == 1;
   options.default_types = raw.default_types == PETSC_TRUE;
   options.require_device = raw.require_device == PETSC_TRUE;
   options.redirects = raw.redirects == PETSC_TRUE;

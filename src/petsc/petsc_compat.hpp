@@ -41,6 +41,9 @@ constexpr bool kVectorsShareArrays = PETSC_VERSION_GE(3, 21, 0);
 // Whether ASM cuts its results down to the subdomains' cores in one direction only, and not in its transpose too.
 constexpr bool kAsmCutsOneWay = PETSC_VERSION_GE(3, 20, 0);
 
+// Whether the view of a block matrix has a line for its block size.
+constexpr bool kViewsBlockSize = PETSC_VERSION_LT(3, 25, 0);
+
 // Calls use(entry) with the place of maxpby in a vector's table, as a constant, if there is one.
 template <class Use>
 void with_maxpby([[maybe_unused]] Use use) {

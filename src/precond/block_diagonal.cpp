@@ -2,12 +2,27 @@
 
 namespace graft {
 
-BlockDiagonal::BlockDiagonal(Device& device, Index rows, Index size, const Scalar* values)
-    : device_(device), rows_(rows), size_(size), value_(device, static_cast<std::size_t>(rows) * size) {
-  device_.upload(value_.data(), values, value_.bytes());
+namespace {
+
+Buffer<Scalar> uploaded(Device& device, const Scalar* values, std::size_t count) {
+  Buffer<Scalar> copy(device, count);
+  device.upload(copy.data(), values, copy.bytes());
+  return copy;
 }
 
-BlockDiagonal::BlockDiagonal(Device& device, const std::vector<HostIndex>& sizes, const Scalar* values)
+}  // namespace
+
+BlockDiagonal::BlockDiagonal(Device& device, Index size, Buffer<Scalar> values, Precision precision)
+    : device_(device),
+      rows_(static_cast<Index>(values.size() / size)),
+      size_(size),
+      value_(device, std::move(values), precision) {}
+
+BlockDiagonal::BlockDiagonal(Device& device, Index rows, Index size, const Scalar* values, Precision precision)
+    : BlockDiagonal(device, size, uploaded(device, values, static_cast<std::size_t>(rows) * size), precision) {}
+
+BlockDiagonal::BlockDiagonal(Device& device, const std::vector<HostIndex>& sizes, const Scalar* values,
+                             Precision precision)
     : device_(device) {
   if (values_for(sizes) >= static_cast<std::size_t>(kMaxIndex)) {
     throw Error(Cause::unsupported, "the diagonal blocks have too many entries for one rank; use more ranks");
@@ -24,8 +39,7 @@ BlockDiagonal::BlockDiagonal(Device& device, const std::vector<HostIndex>& sizes
   block_of_ = Buffer<Index>(device_, block_of);
   first_row_ = Buffer<Index>(device_, first_row);
   first_value_ = Buffer<Index>(device_, first_value);
-  value_ = Buffer<Scalar>(device_, values_for(sizes));
-  device_.upload(value_.data(), values, value_.bytes());
+  value_ = StoredValues(device_, uploaded(device_, values, values_for(sizes)), precision);
 }
 
 std::size_t BlockDiagonal::values_for(const std::vector<HostIndex>& sizes) {
@@ -34,9 +48,12 @@ std::size_t BlockDiagonal::values_for(const std::vector<HostIndex>& sizes) {
   return count;
 }
 
-void BlockDiagonal::multiply(const Scalar* x, Scalar* y, bool transposed) const {
-  device_.for_each(rows_, MultiplyBlocks{size_, block_of_.data(), first_row_.data(), first_value_.data(), value_.data(),
-                                         transposed, x, y});
+void BlockDiagonal::multiply(const Scalar* x, const Index* source, Scalar* y, bool transposed) const {
+  const BlockShapes shapes{size_, block_of_.data(), first_row_.data(), first_value_.data()};
+  value_.visit([&](auto* value) {
+    device_.for_each(rows_,
+                     MultiplyBlocks<std::remove_pointer_t<decltype(value)>>{shapes, value, transposed, x, source, y});
+  });
 }
 
 }  // namespace graft

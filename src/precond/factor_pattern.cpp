@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backend/error.hpp"
+#include "sparse/blocks.hpp"
 
 namespace graft {
 namespace {
@@ -93,13 +94,31 @@ HostPattern with_fill(const HostCsr& matrix, Index most) {
   return result;
 }
 
-}  // namespace
-
-HostPattern factor_pattern(const HostCsr& matrix, const FactorPlan& plan) {
+HostPattern pattern_by_rows(const HostCsr& matrix, const FactorPlan& plan) {
   HostPattern pattern = reordered(matrix, plan);
   if (plan.symmetric) pattern = mirrored(pattern);
   if (plan.fill_levels > 0) pattern = with_fill(pattern.view(), plan.fill_levels);
   return pattern;
+}
+
+// False unless the order keeps each node's rows together.
+bool compress(std::vector<Index>& order, Index size) {
+  std::vector<Index> nodes;
+  for (std::size_t i = 0; i < order.size(); i += size) nodes.push_back(order[i] / size);
+  return expanded(nodes, size) == std::exchange(order, nodes);
+}
+
+}  // namespace
+
+// The entries of a block have one level of fill, so the pattern of the nodes tells all.
+HostPattern factor_pattern(const HostCsr& matrix, const FactorPlan& plan) {
+  const Index size = whole_block_size(matrix);
+  if (size == 1) return pattern_by_rows(matrix, plan);
+  FactorPlan by_nodes = plan;
+  if (!compress(by_nodes.rows, size) || !compress(by_nodes.columns, size)) return pattern_by_rows(matrix, plan);
+  const HostPattern nodes = pattern_by_rows(pattern_of_nodes(matrix, size).view(), by_nodes);
+  require_room(nodes.column.size() * size * size);
+  return pattern_of_rows(nodes.view(), size);
 }
 
 }  // namespace graft

@@ -11,6 +11,8 @@ struct FactorPlan {
   Index fill_levels = 0;
   // Then the matrix is taken to be the mirror image of its reordered upper triangle.
   bool symmetric = false;
+  // If more than 1, the matrix and the orders are made of blocks of this size, and pivots are chosen within those.
+  Index pivot_block = 1;
 
   // Whether the factors have the matrix's own pattern.
   bool is_plain() const { return rows.empty() && fill_levels == 0 && !symmetric; }

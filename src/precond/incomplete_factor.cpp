@@ -1,57 +1,58 @@
 #include "precond/incomplete_factor.hpp"
 
-#include "precond/block_diagonal.hpp"
+#include "sparse/blocks.hpp"
 #include "sparse/transpose.hpp"
 
 namespace graft {
 
-IncompleteFactor::Solver::Solver(Device& device, DeviceAnalysis& analysis, const CsrPattern& pattern,
-                                 const Buffer<Index>& b_order, const Buffer<Index>& x_order)
-    : triangles(device, analysis, pattern), link(triangles.upper.by_slots(triangles.lower.slot_of_row())) {
-  if (b_order.size() == 0) return;
-  reordered_source = triangles.lower.by_slots(b_order.data());
-  reordered_target = triangles.upper.by_slots(x_order.data());
-}
-
-const Index* IncompleteFactor::Solver::source() const {
-  return reordered_source.size() > 0 ? reordered_source.data() : triangles.lower.row_of_slot();
-}
-
-const Index* IncompleteFactor::Solver::target() const {
-  return reordered_target.size() > 0 ? reordered_target.data() : triangles.upper.row_of_slot();
-}
-
-void IncompleteFactor::Solver::solve(const Scalar* b, Scalar* x) const {
-  triangles.lower.substitute({b, source()});
-  triangles.upper.substitute({triangles.lower.schedule().result, link.data(), x, target()});
+Index sweep_block_size(const HostCsr& factors, const FactorPlan& plan) {
+  return plan.pivot_block > 1 ? plan.pivot_block : whole_block_size(factors);
 }
 
 std::unique_ptr<IncompleteFactor> IncompleteFactor::analyse(Device& device, RepeatedUpload& source,
                                                             const HostCsr& on_host, const FactorPlan& plan) {
-  std::optional<std::vector<Index>> diagonal = find_diagonal(on_host);
-  std::optional<HostPattern> made;
-  if (diagonal && !plan.is_plain()) {
-    made = factor_pattern(on_host, plan);
-    diagonal = find_diagonal(made->view());
-  }
-  if (!diagonal) return nullptr;
-  const Analysis analysis(made ? made->view() : on_host, std::move(*diagonal));
-  if (analysis.is_chain()) return nullptr;
+  if (!plan.is_plain() && !find_diagonal(on_host)) return nullptr;
+  const HostPattern made = plan.is_plain() ? HostPattern() : factor_pattern(on_host, plan);
+  const HostCsr factors = plan.is_plain() ? on_host : made.view();
+  std::optional<DeviceAnalysis> analysis = analyse_sweeps(device, factors, sweep_block_size(factors, plan));
+  if (!analysis) return nullptr;
   return std::make_unique<IncompleteFactor>(
-      device, plan, made ? upload_pattern(device, made->view()) : source.pattern(device, on_host),
-      upload(device, analysis));
+      device, plan, plan.is_plain() ? source.pattern(device, on_host) : upload_pattern(device, factors),
+      std::move(*analysis));
 }
 
 IncompleteFactor::IncompleteFactor(Device& device, const FactorPlan& plan, CsrPattern pattern, DeviceAnalysis analysis)
     : device_(device),
       symmetric_(plan.symmetric),
+      pivots_in_blocks_(plan.pivot_block > 1),
       row_order_(device, plan.rows),
       column_order_(device, plan.columns),
       pattern_(std::move(pattern)),
-      diagonal_(std::move(analysis.diagonal)),
       value_(device, static_cast<std::size_t>(pattern_.nonzeros)),
-      inverse_(device, diagonal_.size()),
-      direct_(device, analysis, pattern_, row_order_, column_order_) {}
+      inverse_(device, static_cast<std::size_t>(pattern_.rows)),
+      pivoted_order_(device, pivots_in_blocks_ ? inverse_.size() : 0),
+      direct_(device, std::move(analysis), pattern_) {
+  direct_.set_orders(row_order(), column_order_.data());
+  bundle_nodes();
+}
+
+// A node's lanes share the updates by one earlier row, which has about half of a mean row above its diagonal.
+void IncompleteFactor::bundle_nodes() {
+  const Index size = triangles().block_size();
+  const Index shift = lane_shift(pattern_.nonzeros / greatest(rows(), 1) / 2 * size * (size > 1 ? kSweepBatch : 1));
+  for (const Index slot : triangles().lower.level_start()) level_start_.push_back(slot / size);
+  std::vector<Bundle> bundles;
+  for (Index level = 0; level + 1 < static_cast<Index>(level_start_.size()); ++level) {
+    const Index begin = level_start_[level];
+    const Index end = level_start_[level + 1];
+    const Index most = Bundle::kLanes >> shift;
+    for (Index slot = begin; slot < end; slot += most) {
+      bundles.push_back({slot, least(most, end - slot), shift, gate_of(level_start_, 1, level, slot)});
+    }
+    widest_ = greatest(widest_, ceil_div(end - begin, most));
+  }
+  bundles_ = Buffer<Bundle>(device_, bundles);
+}
 
 void IncompleteFactor::load_values(const Csr& matrix) {
   if (matrix.pattern.rows != rows()) throw Error(Cause::bad_size, "the matrix has another size than its factors");
@@ -62,18 +63,26 @@ void IncompleteFactor::load_values(const Csr& matrix) {
                                          symmetric_, value_.data()});
 }
 
-std::optional<RefusedPivots> IncompleteFactor::factor(const Csr& matrix, PivotRule rule) {
+std::optional<RefusedPivots> IncompleteFactor::factor(const Csr& matrix, PivotRule rule, Precision precision) {
   roots_.reset();
   if (transposed_) transposed_->filled = false;
+  precision_ = precision;
   load_values(matrix);
+  if (pivots_in_blocks_ && row_order_.size() > 0) {
+    device_.copy(pivoted_order_.data(), row_order_.data(), row_order_.bytes(), Direction::within_device);
+  } else if (pivots_in_blocks_) {
+    device_.for_each(rows(), Enumerate{pivoted_order_.data()});
+  }
   rule.upper_only = symmetric_;
-  Triangle& lower = direct_.triangles.lower;
+  const Triangle& lower = triangles().lower;
+  const Schedule by_nodes{
+      level_start_.back(), lower.schedule().levels, static_cast<Index>(bundles_.size()), widest_, level_start_.data(),
+      bundles_.data(),     lower.schedule().result};
   const auto refused = Buffer<Index>::filled(device_, 2, kMaxIndex);
-  device_.sweep(lower.schedule(),
-                FactorRow{lower.row_of_slot(), lower.slot_of_row(), pattern_.row_start->data(), pattern_.column->data(),
-                          diagonal_.data(), value_.data(), inverse_.data(), rule, refused.data()});
-  lower.fill(value_.data(), nullptr);
-  direct_.triangles.upper.fill(value_.data(), inverse_.data());
+  device_.sweep(by_nodes, FactorNode{lower.block_size(), lower.row_of_slot(), lower.slot_of_row(),
+                                     pattern_.row_start->data(), pattern_.column->data(), triangles().diagonal.data(),
+                                     value_.data(), inverse_.data(), pivoted_order_.data(), rule, refused.data()});
+  direct_.fill(value_.data(), inverse_.data(), Side::upper, precision);
   const std::vector<Index> found = refused.fetch();
   if (found[0] == kMaxIndex) return std::nullopt;
   return RefusedPivots{found[0], -found[1]};
@@ -86,14 +95,15 @@ void IncompleteFactor::solve_transposed(const Scalar* b, Scalar* x) {
   if (!transposed_) {
     Transposition transposition(device_, pattern_);
     const HostPattern host = download(device_, transposition.pattern);
-    DeviceAnalysis analysis = upload(device_, Analysis(host.view(), find_diagonal(host.view()).value()));
-    transposed_.emplace(Transposed{Solver(device_, analysis, transposition.pattern, column_order_, row_order_),
+    const Index size = triangles().block_size();
+    const Analysis analysis(host.view(), size, find_diagonal(host.view(), size).value());
+    transposed_.emplace(Transposed{TriangularSolver(device_, upload(device_, analysis), transposition.pattern),
                                    std::move(transposition.origin)});
   }
   if (!transposed_->filled) {
     const Buffer<Scalar> values = gather(device_, value_.data(), transposed_->origin);
-    transposed_->solver.triangles.lower.fill(values.data(), inverse_.data());
-    transposed_->solver.triangles.upper.fill(values.data(), nullptr);
+    transposed_->solver.set_orders(column_order_.data(), row_order());
+    transposed_->solver.fill(values.data(), inverse_.data(), Side::lower, precision_);
     transposed_->filled = true;
   }
   transposed_->solver.solve(b, x);
@@ -116,19 +126,23 @@ const IncompleteFactor::Roots& IncompleteFactor::roots() {
 }
 
 void IncompleteFactor::solve_forward(const Scalar* b, Scalar* x) {
-  const Scalar* scale = roots().inverse.data();
-  const Triangle& lower = direct_.triangles.lower;
-  lower.substitute({b, direct_.source(), x, lower.row_of_slot()});
-  multiply_pointwise(device_, rows(), scale, x, x);
+  const Buffer<Scalar> between(device_, inverse_.size(), Reuse::likely);
+  direct_.solve_lower(b, between.data());
+  pivots_in_blocks_ ? direct_.divide_by_blocks(between.data(), x)
+                    : multiply_pointwise(device_, rows(), roots().inverse.data(), between.data(), x);
 }
 
 void IncompleteFactor::solve_backward(const Scalar* b, Scalar* x) {
-  const Triangle& upper = direct_.triangles.upper;
-  Scalar* scaled = direct_.triangles.lower.schedule().result;
-  multiply_pointwise(device_, rows(), roots().direct.data(), b, scaled);
-  upper.substitute({scaled, upper.row_of_slot(), x, direct_.target()});
+  if (pivots_in_blocks_) return direct_.solve_divided(b, x);
+  const Buffer<Scalar> between(device_, inverse_.size(), Reuse::likely);
+  multiply_pointwise(device_, rows(), roots().direct.data(), b, between.data());
+  direct_.solve_upper(between.data(), x);
 }
 
-std::vector<Scalar> IncompleteFactor::pivots() const { return gather(device_, value_.data(), diagonal_).fetch(); }
+std::vector<Scalar> IncompleteFactor::pivots() const {
+  const Buffer<Scalar> diagonal(device_, inverse_.size());
+  device_.for_each(rows(), CsrDiagonal{pattern_.view(value_.data()), diagonal.data()});
+  return diagonal.fetch();
+}
 
 }  // namespace graft

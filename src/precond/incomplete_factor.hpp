@@ -2,7 +2,7 @@
 #pragma once
 
 #include "precond/factor_pattern.hpp"
-#include "precond/triangles.hpp"
+#include "precond/triangular_solver.hpp"
 
 namespace graft {
 
@@ -20,38 +20,27 @@ class IncompleteFactor {
   IncompleteFactor(Device& device, const FactorPlan& plan, CsrPattern pattern, DeviceAnalysis analysis);
 
   // The matrix may have another pattern than at first; its entries outside the factors' are ignored.
-  std::optional<RefusedPivots> factor(const Csr& matrix, PivotRule rule);
+  std::optional<RefusedPivots> factor(const Csr& matrix, PivotRule rule, Precision precision);
 
   void solve(const Scalar* b, Scalar* x) const;
   void solve_transposed(const Scalar* b, Scalar* x);
-  // With the two halves of a symmetric factorisation, each of which has the root of D.
+  // With the two halves of a symmetric factorisation, each of which has the root of D. With pivots in blocks, the first
+  // has all of it.
   void solve_forward(const Scalar* b, Scalar* x);
   void solve_backward(const Scalar* b, Scalar* x);
 
+  Index pivot_block() const { return pivots_in_blocks_ ? triangles().block_size() : 1; }
   bool is_symmetric() const { return symmetric_; }
-  Index rows() const { return static_cast<Index>(diagonal_.size()); }
+  Index rows() const { return pattern_.rows; }
   Index nonzeros() const { return static_cast<Index>(value_.size()); }
-  const Triangles& triangles() const { return direct_.triangles; }
+  const Triangles& triangles() const { return direct_.triangles(); }
 
   // Fetches them from the device.
   std::vector<Scalar> pivots() const;
 
  private:
-  // Solves with a lower and then an upper triangle. The orders say where rows are in b and in x.
-  struct Solver {
-    Solver(Device& device, DeviceAnalysis& analysis, const CsrPattern& pattern, const Buffer<Index>& b_order,
-           const Buffer<Index>& x_order);
-    void solve(const Scalar* b, Scalar* x) const;
-    const Index* source() const;
-    const Index* target() const;
-
-    Triangles triangles;
-    Buffer<Index> link;  // the lower triangle's slot for each of the upper one's
-    Buffer<Index> reordered_source, reordered_target;
-  };
-
   struct Transposed {
-    Solver solver;
+    TriangularSolver solver;
     Buffer<Index> origin;
     bool filled = false;
   };
@@ -61,18 +50,28 @@ class IncompleteFactor {
     Buffer<Scalar> direct, inverse;
   };
 
+  void bundle_nodes();
   void load_values(const Csr& matrix);
+  const Index* row_order() const { return pivots_in_blocks_ ? pivoted_order_.data() : row_order_.data(); }
   const Roots& roots();
 
   Device& device_;
-  bool symmetric_;
+  bool symmetric_, pivots_in_blocks_;
+  Precision precision_ = Precision::full;
   Buffer<Index> row_order_, column_order_;  // as in the plan
   CsrPattern pattern_;
-  Buffer<Index> diagonal_;
   Buffer<Scalar> value_, inverse_;
-  Solver direct_;
+  Buffer<Index> pivoted_order_;  // of the rows
+  TriangularSolver direct_;
+  // The factorisation has a slot for each node of the lower triangle.
+  std::vector<Index> level_start_;
+  Buffer<Bundle> bundles_;
+  Index widest_ = 0;
   std::optional<Transposed> transposed_;
   std::optional<Roots> roots_;
 };
+
+// The size of the blocks by which factors with this pattern are swept.
+Index sweep_block_size(const HostCsr& factors, const FactorPlan& plan);
 
 }  // namespace graft

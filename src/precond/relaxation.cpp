@@ -1,5 +1,8 @@
 #include "precond/relaxation.hpp"
 
+#include "precond/factor_pattern.hpp"
+#include "precond/multicolor.hpp"
+
 namespace graft {
 namespace {
 
@@ -30,45 +33,6 @@ void scale_block(const HostCsr& matrix, Index first, Index size, const Scalar* i
 
 }  // namespace
 
-Relaxation::Sweeper::Sweeper(Device& device, DeviceAnalysis analysis, const CsrPattern& pattern)
-    : triangles(device, analysis, pattern),
-      diagonal_place(std::move(analysis.diagonal)),
-      diagonal(device, diagonal_place.size()),
-      rest(device, diagonal_place.size()) {}
-
-void Relaxation::take_pattern(const CsrPattern& pattern, DeviceAnalysis analysis) {
-  sweeper_ = std::make_unique<Sweeper>(device_, std::move(analysis), pattern);
-}
-
-bool Relaxation::load(const HostCsr& matrix, Real omega, Real shift) {
-  const ProfilerRange range(device_, "GraftLoadSOR");
-  if (const std::uint64_t hash = matrix.pattern_hash(); hash != hash_) {
-    hash_.reset();
-    sweeper_.reset();
-    if (std::optional<std::vector<Index>> diagonal = find_diagonal(matrix)) {
-      const Analysis analysis(matrix, std::move(*diagonal));
-      if (!analysis.is_chain())
-        take_pattern(upload_pattern(device_, matrix, Ownership::borrow), upload(device_, analysis));
-    }
-    hash_ = hash;
-  }
-  return sweeper_ && fill(upload_values(device_, matrix, Ownership::borrow), omega, shift);
-}
-
-bool Relaxation::fill(const SharedValues& values, Real omega, Real shift) {
-  inverses_.reset();
-  omega_ = omega;
-  const Index rows = sweeper_->triangles.lower.size();
-  const auto first_zero = Buffer<Index>::filled(device_, 1, kMaxIndex);
-  Scalar* diagonal = sweeper_->diagonal.data();
-  Scalar* inverse = sweeper_->rest.data();
-  device_.for_each(rows, MoveEntries{values->data(), Places::listed(sweeper_->diagonal_place.data()), diagonal, {}});
-  device_.for_each(rows, InvertDiagonal{diagonal, omega, shift, inverse, first_zero.data()});
-  sweeper_->triangles.lower.fill(values->data(), inverse);
-  sweeper_->triangles.upper.fill(values->data(), inverse);
-  return first_zero.fetch(0) == kMaxIndex;
-}
-
 OwnedCsr scaled_by_blocks(const HostCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* inverses) {
   OwnedCsr scaled;
   scaled.column.reserve(static_cast<std::size_t>(matrix.nonzeros()));
@@ -82,24 +46,119 @@ OwnedCsr scaled_by_blocks(const HostCsr& matrix, const std::vector<HostIndex>& s
   return scaled;
 }
 
-bool Relaxation::load(const HostCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* inverses) {
-  if (!load(scaled_by_blocks(matrix, sizes, inverses).view(), 1, 0)) return false;
+Relaxation::Sweeper::Sweeper(Device& device, DeviceAnalysis analysis, const CsrPattern& pattern)
+    : triangles(device, std::move(analysis), pattern),
+      diagonal(Buffer<Scalar>::filled(device, pattern.rows, 1)),
+      rest(device, diagonal.size()) {}
+
+void Relaxation::take_pattern(const CsrPattern& own, const CsrPattern& swept, Buffer<Index> order,
+                              DeviceAnalysis analysis) {
+  auto sweeper = std::make_unique<Sweeper>(device_, std::move(analysis), swept);
+  if (order.size() > 0 || sweeper->triangles.block_size() > 1)
+    sweeper->right = Buffer<Scalar>(device_, sweeper->rest.size());
+  if (order.size() > 0) {
+    sweeper->x = Buffer<Scalar>(device_, order.size());
+    sweeper->order = std::move(order);
+    sweeper->own = own;
+    sweeper->swept = swept;
+  }
+  sweeper_ = std::move(sweeper);
+}
+
+bool Relaxation::load(const HostCsr& matrix, Index size, const Settings& settings) {
+  const ProfilerRange range(device_, "GraftLoadSOR");
+  if (const std::tuple wanted{matrix.pattern_hash(), size, settings.multicolor}; wanted != analysed_) {
+    analysed_.reset();
+    sweeper_.reset();
+    FactorPlan plan;
+    if (settings.multicolor && matrix.rows == matrix.columns) plan.rows = plan.columns = multicolor_order(matrix, size);
+    const HostPattern reordered = plan.is_plain() ? HostPattern() : factor_pattern(matrix, plan);
+    if (std::optional<DeviceAnalysis> analysis =
+            analyse_sweeps(device_, plan.is_plain() ? matrix : reordered.view(), size)) {
+      const CsrPattern own = upload_pattern(device_, matrix);
+      take_pattern(own, plan.is_plain() ? own : upload_pattern(device_, reordered.view()),
+                   Buffer<Index>(device_, plan.rows), std::move(*analysis));
+    }
+    analysed_ = wanted;
+  }
+  return sweeper_ && fill(upload_values(device_, matrix, Ownership::borrow), settings);
+}
+
+bool Relaxation::load(const HostCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* inverses,
+                      const Settings& settings) {
+  if (!load(scaled_by_blocks(matrix, sizes, inverses).view(), 1, settings)) return false;
   if (scaled_.size() != sweeper_->rest.size()) scaled_ = Buffer<Scalar>(device_, sweeper_->rest.size());
-  inverses_.emplace(device_, sizes, inverses);
+  group_inverses_.emplace(device_, sizes, inverses, settings.precision);
   return true;
 }
 
-const Scalar* Relaxation::scaled(const Scalar* b) const {
-  if (!inverses_) return b;
-  inverses_->multiply(b, scaled_.data());
-  return scaled_.data();
+bool Relaxation::fill(SharedValues values, const Settings& settings) {
+  group_inverses_.reset();
+  omega_ = settings.omega;
+  Sweeper& sweeper = *sweeper_;
+  sweeper.misplaced = {};
+  Triangles& triangles = sweeper.triangles;
+  const Index rows = triangles.lower.rows();
+  if (const Index* order = sweeper.order.data()) {
+    Buffer<Scalar> reordered(device_, static_cast<std::size_t>(sweeper.swept.nonzeros));
+    device_.for_each(rows, LoadFactorRow{sweeper.own.view(values->data()), sweeper.swept.view(), order, order, false,
+                                         reordered.data()});
+    values = shared(std::move(reordered));
+  }
+  const auto first_singular = Buffer<Index>::filled(device_, 1, kMaxIndex);
+  const auto fill_with = [&](const Scalar* inverses) {
+    for (Triangle* triangle : {&triangles.lower, &triangles.upper})
+      triangle->fill(values->data(), inverses, settings.precision);
+  };
+  if (triangles.block_size() > 1) {
+    Buffer<Scalar> inverses = triangles.inverse_blocks(values->data(), {true, true, true}, first_singular.data());
+    fill_with(inverses.data());
+    sweeper.node_inverses.emplace(device_, triangles.block_size(), std::move(inverses), settings.precision);
+  } else {
+    Scalar* diagonal = sweeper.diagonal.data();
+    device_.for_each(rows, MoveEntries{values->data(), Places::listed(triangles.diagonal.data()), diagonal, {}});
+    device_.for_each(rows,
+                     InvertDiagonal{diagonal, omega_, settings.shift, sweeper.rest.data(), first_singular.data()});
+    fill_with(sweeper.rest.data());
+  }
+  return first_singular.fetch(0) == kMaxIndex;
+}
+
+void Relaxation::misplace_diagonal(const Buffer<Index>& rows) {
+  // That still has the inverses.
+  sweeper_->misplaced = gather(device_, sweeper_->rest.data(), sweeper_->triangles.upper.by_slots(rows.data()));
+}
+
+// Blocks are relaxed as the rows of a matrix that is scaled by their inverses, so b is scaled too.
+const Scalar* Relaxation::prepared(const Scalar* b) const {
+  const Sweeper& sweeper = *sweeper_;
+  if (group_inverses_) {
+    group_inverses_->multiply(b, scaled_.data());
+    b = scaled_.data();
+  }
+  if (sweeper.right.size() == 0) return b;
+  if (sweeper.node_inverses) {
+    sweeper.node_inverses->multiply(b, sweeper.order.data(), sweeper.right.data());
+  } else {
+    device_.for_each(sweeper.swept.rows,
+                     MoveEntries{b, Places::listed(sweeper.order.data()), sweeper.right.data(), {}});
+  }
+  return sweeper.right.data();
+}
+
+void Relaxation::relax(const Scalar* b, Scalar* x, const Passes& passes) const {
+  const Sweeper& sweeper = *sweeper_;
+  if (sweeper.order.size() == 0) return sweep(prepared(b), x, passes);
+  const Places order = Places::listed(sweeper.order.data());
+  if (!passes.from_zero) device_.for_each(sweeper.swept.rows, MoveEntries{x, order, sweeper.x.data(), {}});
+  sweep(prepared(b), sweeper.x.data(), passes);
+  device_.for_each(sweeper.swept.rows, MoveEntries{sweeper.x.data(), {}, x, order});
 }
 
 // A sweep through one triangle solves for b less the other triangle's share, which a sweep the other way leaves behind.
-void Relaxation::relax(const Scalar* b, Scalar* x, const Passes& passes) const {
+void Relaxation::sweep(const Scalar* b, Scalar* x, const Passes& passes) const {
   const Triangles& triangles = sweeper_->triangles;
   Scalar* rest = sweeper_->rest.data();
-  b = scaled(b);
   const bool alternates = passes.forward && passes.backward;
   const std::int64_t sweeps = passes.count * (alternates ? 2 : 1);
   for (std::int64_t s = 0; s < sweeps; ++s) {
@@ -109,6 +168,7 @@ void Relaxation::relax(const Scalar* b, Scalar* x, const Passes& passes) const {
     if (!from_zero && (s == 0 || !alternates)) (forward ? triangles.upper : triangles.lower).subtract(b, x, rest);
     const bool hands_on = alternates && s + 1 < sweeps;
     Substitution io{from_zero ? b : rest, own.row_of_slot(), x, own.row_of_slot(), from_zero ? 0 : 1 - omega_, b};
+    if (!forward && passes.from_zero && s < (alternates ? 2 : 1)) io.scale = sweeper_->misplaced.data();
     if (hands_on) io.rest = rest;
     if (hands_on && omega_ == 1) io.x = nullptr;
     own.substitute(io);
@@ -119,11 +179,11 @@ void Relaxation::eisenstat(const Scalar* b, Scalar* x) const {
   const Triangle& lower = sweeper_->triangles.lower;
   const Triangle& upper = sweeper_->triangles.upper;
   Scalar* rest = sweeper_->rest.data();
-  b = scaled(b);
+  b = prepared(b);
   upper.substitute({b, upper.row_of_slot(), x, upper.row_of_slot()});
-  device_.for_each(lower.size(), SubtractDiagonal{sweeper_->diagonal.data(), 2 / omega_ - 1, b, x, rest});
+  device_.for_each(lower.rows(), SubtractDiagonal{sweeper_->diagonal.data(), 2 / omega_ - 1, b, x, rest});
   lower.substitute({rest, lower.row_of_slot()});
-  device_.for_each(lower.size(),
+  device_.for_each(lower.rows(),
                    MoveEntries{lower.schedule().result, Places::listed(lower.slot_of_row()), x, {}, Combine::add});
 }
 

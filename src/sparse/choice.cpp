@@ -3,33 +3,19 @@
 #include <array>
 #include <chrono>
 
+#include "sparse/slice_layout.hpp"
+
 namespace graft {
 namespace {
 
-constexpr std::array<const char*, 10> kNames = {"auto",   "tune",     "cusparse", "csr",       "sell",
-                                                "narrow", "diagonal", "block",    "symmetric", "dictionary"};
-constexpr Index kMaxBlockSize = 8;
+constexpr std::array<const char*, 11> kNames = {"auto",     "tune",  "cusparse",  "csr",        "sell",  "narrow",
+                                                "diagonal", "block", "symmetric", "dictionary", "packed"};
 
 struct Structure {
   Index longest_row;
   Index block_size;
+  Precision precision;
 };
-
-bool rows_come_in_blocks(const HostCsr& host, Index size) {
-  constexpr Index kSamples = 64;
-  const Index blocks = host.rows / size;
-  if (host.rows % size != 0 || blocks == 0) return false;
-  for (Index block = 0; block < blocks; block += blocks / kSamples + 1) {
-    const HostIndex* start = host.row_start + std::int64_t{block} * size;
-    for (Index r = 1; r < size; ++r) {
-      if (!std::equal(host.column + start[0], host.column + start[1], host.column + start[r],
-                      host.column + start[r + 1])) {
-        return false;
-      }
-    }
-  }
-  return true;
-}
 
 SliceFeatures features_of(FormatRequest request, const Structure& structure) {
   const bool all = request == FormatRequest::automatic;
@@ -39,6 +25,7 @@ SliceFeatures features_of(FormatRequest request, const Structure& structure) {
   features.block_size = all || request >= FormatRequest::block ? structure.block_size : 1;
   features.symmetric = all || request == FormatRequest::symmetric;
   features.dictionary = all || request == FormatRequest::dictionary;
+  features.precision = structure.precision;
   return features;
 }
 
@@ -54,9 +41,23 @@ bool rows_are_short(const Structure& structure, const CsrPattern& pattern) {
 
 std::unique_ptr<Format> try_slices(Device& device, FormatRequest request, const Structure& structure,
                                    const CsrPattern& pattern, const ValueSource& values, std::size_t max_bytes) {
-  constexpr Index kMaxRows = kMaxIndex - kSliceHeight * (kMaxBlockSize + 1);  // a slice reaches past the last row
+  constexpr Index kMaxRows =
+      kMaxIndex - kSliceHeight * (SliceLayout::kLongestStride + 1);  // a slice reaches past the last row
   if (pattern.nonzeros == 0 || pattern.rows > kMaxRows || structure.longest_row > RowTag::kMaxLength) return nullptr;
-  return make_sliced(device, pattern, values, features_of(request, structure), max_bytes);
+  if (request == FormatRequest::packed) {
+    if (std::unique_ptr<Format> packed = make_packed(device, pattern, values, kMaxIndex)) return packed;
+  }
+  const SliceFeatures features = features_of(request, structure);
+  // A smaller matrix stays in the cache, where bytes do not count.
+  constexpr Index kManyNonzeros = 1 << 22;
+  const bool packs = request == FormatRequest::automatic && pattern.nonzeros >= kManyNonzeros &&
+                     structure.precision == Precision::full;
+  const auto off_grids = [&] {
+    std::unique_ptr<Format> blocks = make_blocks(device, pattern, values, features.block_size, structure.precision);
+    return blocks || !packs ? std::move(blocks) : make_packed(device, pattern, values, pattern.nonzeros / 5);
+  };
+  const bool has_choice = packs || features.block_size > 1;
+  return make_sliced(device, pattern, values, features, max_bytes, has_choice ? std::function(off_grids) : nullptr);
 }
 
 double seconds_per_product(Device& device, const Format& format, const Product& product, Index rows) {
@@ -81,8 +82,9 @@ std::unique_ptr<Format> fastest(Device& device, const Structure& structure, cons
     const auto request = static_cast<FormatRequest>(n);
     if (request == FormatRequest::vendor && device.info().vendor_format.empty()) continue;
     std::unique_ptr<Format> candidate =
-        request >= FormatRequest::sell ? try_slices(device, request, structure, pattern, values, 2 * csr_bytes(pattern))
-                                       : build_format(device, request, pattern, structure.block_size, values);
+        request >= FormatRequest::sell
+            ? try_slices(device, request, structure, pattern, values, 2 * csr_bytes(pattern))
+            : build_format(device, {request, structure.precision}, pattern, structure.block_size, values);
     if (!candidate) continue;
     const double seconds = seconds_per_product(device, *candidate, {x.data(), y.data()}, pattern.rows);
     if (best && seconds >= best_seconds) continue;
@@ -113,20 +115,13 @@ FormatRequest parse_format(const BackendInfo& backend, const std::string& name) 
   return static_cast<FormatRequest>(found - kNames.begin());
 }
 
-Index detect_block_size(const HostCsr& host) {
-  const Index declared = host.block_size;
-  if (declared > 1 && declared <= kMaxBlockSize && rows_come_in_blocks(host, declared)) return declared;
-  Index size = kMaxBlockSize;
-  while (size > 1 && !rows_come_in_blocks(host, size)) --size;
-  return size;
-}
-
-std::unique_ptr<Format> build_format(Device& device, FormatRequest request, const CsrPattern& pattern, Index block_size,
+std::unique_ptr<Format> build_format(Device& device, Storage storage, const CsrPattern& pattern, Index block_size,
                                      const ValueSource& values) {
+  const FormatRequest request = storage.format;
   // A CPU keeps no second copy, and libraries refuse null arrays.
   if (request == FormatRequest::csr || device.info().shares_host_memory || pattern.nonzeros == 0)
     return make_csr(device, {pattern, values()});
-  const Structure structure{longest_row(device, pattern), block_size};
+  const Structure structure{longest_row(device, pattern), block_size, storage.precision};
   if (request == FormatRequest::tune) return fastest(device, structure, pattern, values);
   const bool automatic = request == FormatRequest::automatic;
   if (request == FormatRequest::vendor || (automatic && device.info().prefers_vendor)) {

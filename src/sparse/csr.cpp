@@ -25,11 +25,11 @@ SharedValues upload_values(Device& device, const HostCsr& host, Ownership owners
 Csr upload(Device& device, const HostCsr& host) { return {upload_pattern(device, host), upload_values(device, host)}; }
 
 HostPattern download(Device& device, const CsrPattern& pattern) {
-  const auto widened = [&](const SharedIndices& array, Index size) {
-    const std::vector<Index> narrow = fetch_array(device, array->data(), static_cast<std::size_t>(size));
-    return std::vector<HostIndex>(narrow.begin(), narrow.end());
-  };
-  return {widened(pattern.row_start, pattern.rows + 1), widened(pattern.column, pattern.nonzeros)};
+  const std::vector<Index> start =
+      fetch_array(device, pattern.row_start->data(), static_cast<std::size_t>(pattern.rows) + 1);
+  const std::vector<Index> column =
+      fetch_array(device, pattern.column->data(), static_cast<std::size_t>(pattern.nonzeros));
+  return {{start.begin(), start.end()}, {column.begin(), column.end()}};
 }
 
 Index longest_row(Device& device, const CsrPattern& pattern) {

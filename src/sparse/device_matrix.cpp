@@ -1,5 +1,6 @@
 #include "sparse/device_matrix.hpp"
 
+#include "sparse/blocks.hpp"
 #include "sparse/transpose.hpp"
 
 namespace graft {
@@ -78,15 +79,33 @@ void DeviceMatrix::set_values(const SharedValues& values) {
   device_.queue().flush_products();
   const Logged logged(device_, Activity::fill_format);
   const ProfilerRange range(device_, "GraftFillFormat");
+  has_tried_rounding_ = false;
   if (format_->refill(values)) return;
   const CsrPattern pattern = format_->pattern();
   format_.reset();
   format_ = build_format(device_, request_, pattern, block_size_, [&] { return values; });
 }
 
-void DeviceMatrix::multiply(const char* name, const Product& product) const {
+const Format& DeviceMatrix::rounded() const {
+  if (has_tried_rounding_) return rounded_ ? *rounded_ : *format_;
+  const ProfilerRange range(device_, "GraftRoundFormat");
+  std::unique_ptr<Format> copy = std::move(rounded_);
+  if (format_->gains_by_rounding()) {
+    SharedValues values = format_->values();
+    if (!copy || !copy->refill(values)) {
+      copy.reset();
+      copy =
+          build_format(device_, {request_, Precision::single}, format_->pattern(), block_size_, [&] { return values; });
+    }
+    if (copy->bytes() < format_->bytes()) rounded_ = std::move(copy);
+  }
+  has_tried_rounding_ = true;
+  return rounded();
+}
+
+void DeviceMatrix::multiply(const char* name, const Product& product, Precision precision) const {
   Operation operation(name, rows_, product.y);
-  operation.matrix = format_.get();
+  operation.matrix = precision == Precision::single ? &rounded() : format_.get();
   operation.columns = columns_;
   operation.term[operation.terms++] = {product.x, product.alpha};
   if (product.z != nullptr) operation.term[operation.terms++] = {product.z, product.beta};

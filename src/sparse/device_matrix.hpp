@@ -26,13 +26,14 @@ class DeviceMatrix {
   // From the device, in the order of format().values().
   void set_values(const SharedValues& values);
 
-  // Defers y = alpha*A*x + beta*z.
-  void multiply(const char* name, const Product& product) const;
+  // Defers y = alpha*A*x + beta*z. In single precision it makes a second copy, if that is much smaller.
+  void multiply(const char* name, const Product& product, Precision precision = Precision::full) const;
 
   const Format& format() const { return *format_; }
 
  private:
   SharedValues values_in_form(const HostCsr& host) const;
+  const Format& rounded() const;
 
   Device& device_;
   Form form_;
@@ -42,6 +43,8 @@ class DeviceMatrix {
   Index block_size_;
   Buffer<Index> origin_;  // of a transpose's values
   std::unique_ptr<Format> format_;
+  mutable std::unique_ptr<Format> rounded_;
+  mutable bool has_tried_rounding_ = false;  // since the values changed
 };
 
 }  // namespace graft

@@ -24,14 +24,18 @@ std::uint64_t hash_piece(const char* data, std::size_t bytes) {
 
 template <class T>
 std::uint64_t hash_array(const T* array, Index count) {
-  std::atomic<std::uint64_t> hash{static_cast<std::uint64_t>(count)};
-  share_out(static_cast<std::size_t>(count) * sizeof(T), [&](std::size_t offset, std::size_t bytes) {
-    hash += mix_hash(hash_piece(reinterpret_cast<const char*>(array) + offset, bytes), offset);
-  });
-  return hash;
+  return hash_bytes(array, static_cast<std::size_t>(count) * sizeof(T));
 }
 
 }  // namespace
+
+std::uint64_t hash_bytes(const void* data, std::size_t count) {
+  std::atomic<std::uint64_t> hash{count};
+  share_out(count, [&](std::size_t offset, std::size_t bytes) {
+    hash += mix_hash(hash_piece(static_cast<const char*>(data) + offset, bytes), offset);
+  });
+  return hash;
+}
 
 std::uint64_t HostCsr::pattern_hash() const {
   const std::uint64_t shape = mix_hash(static_cast<std::uint64_t>(columns), hash_array(row_start, rows + 1));

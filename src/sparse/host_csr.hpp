@@ -9,6 +9,8 @@
 
 namespace graft {
 
+std::uint64_t hash_bytes(const void* data, std::size_t count);
+
 struct HostCsr {
   Index rows = 0;
   Index columns = 0;
@@ -27,10 +29,20 @@ struct HostCsr {
   std::uint64_t value_hash() const;
 };
 
+// Calls work(row) for each row, on the host's threads. It does not throw.
+template <class Work>
+void share_rows(const HostCsr& matrix, Work work) {
+  const int shares = shares_for(matrix.nonzeros());
+  for_each_share(shares, [&](int share) {
+    const auto end = static_cast<Index>(std::int64_t{matrix.rows} * (share + 1) / shares);
+    for (auto row = static_cast<Index>(std::int64_t{matrix.rows} * share / shares); row < end; ++row) work(row);
+  });
+}
+
 // The pattern of a square matrix, in arrays of its own.
 struct HostPattern {
   std::vector<HostIndex> row_start{0};
-  std::vector<HostIndex> column;
+  Uncleared<HostIndex> column;
 
   void end_row() { row_start.push_back(static_cast<HostIndex>(column.size())); }
   HostCsr view(const Scalar* value = nullptr) const {

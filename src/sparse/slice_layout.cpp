@@ -5,6 +5,7 @@ namespace graft {
 SliceLayout::SliceLayout(Device& device, const CsrView& csr, Index stride, bool diagonal_allowed)
     : device_(&device),
       rows_(csr.rows),
+      nonzeros_(csr.nonzeros),
       stride_(stride),
       slices_(ceil_div(csr.rows / stride, kSliceHeight) * stride),
       diagonal_nonzeros_(Buffer<Index>::filled(*device_, 1, 0)),
@@ -13,15 +14,11 @@ SliceLayout::SliceLayout(Device& device, const CsrView& csr, Index stride, bool 
       slices_, FindDiagonalSlices{{csr, slices_, stride}, diagonal_allowed, slice_.data(), diagonal_nonzeros_.data()});
 }
 
-std::optional<SliceLayout> SliceLayout::build(Device& device, const CsrPattern& pattern, const SliceFeatures& features,
-                                              std::size_t max_bytes) {
-  const CsrView csr = pattern.view();
-  SliceLayout layout(device, csr, features.block_size, features.diagonal);
+SliceLayout SliceLayout::find_diagonals(Device& device, const CsrPattern& pattern, const SliceFeatures& features) {
+  const Index stride = features.block_size <= kLongestStride ? features.block_size : 1;
+  SliceLayout layout(device, pattern.view(), stride, features.diagonal);
   // Blocks pay only where they line the diagonals up. Elsewhere neighbouring rows read x better.
-  if (layout.stride_ > 1 && layout.diagonal_nonzeros_.fetch(0) < csr.nonzeros / 2) {
-    layout = SliceLayout(device, csr, 1, features.diagonal);
-  }
-  if (!layout.code_indices(csr, features.narrow, max_bytes)) return std::nullopt;
+  if (stride > 1 && !layout.is_mostly_diagonal()) return {device, pattern.view(), 1, features.diagonal};
   return layout;
 }
 

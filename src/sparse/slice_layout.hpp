@@ -1,17 +1,21 @@
 // The pattern of a sliced matrix: everything but its values.
 #pragma once
 
-#include <optional>
-
 #include "sparse/format.hpp"
 
 namespace graft {
 
 class SliceLayout {
  public:
-  // Empty if the indices alone would pass `max_bytes`, or the values what an Index can address.
-  static std::optional<SliceLayout> build(Device& device, const CsrPattern& pattern, const SliceFeatures& features,
-                                          std::size_t max_bytes);
+  static constexpr Index kLongestStride = 8;
+
+  // The two steps of making one. The second fails if the indices alone would pass `max_bytes`, or the values what an
+  // Index can address.
+  static SliceLayout find_diagonals(Device& device, const CsrPattern& pattern, const SliceFeatures& features);
+  bool code_indices(const CsrView& csr, bool narrow_allowed, std::size_t max_bytes);
+
+  // Waits for the device.
+  bool is_mostly_diagonal() const { return diagonal_nonzeros_.fetch(0) >= ceil_div(nonzeros_, 2); }
 
   // Decides where each value goes, and returns the runs (one for each lane) that they take. May be repeated.
   Index place_values(ValueCoding coding);
@@ -26,10 +30,8 @@ class SliceLayout {
  private:
   SliceLayout(Device& device, const CsrView& csr, Index stride, bool diagonal_allowed);
 
-  bool code_indices(const CsrView& csr, bool narrow_allowed, std::size_t max_bytes);
-
   Device* device_;
-  Index rows_;
+  Index rows_, nonzeros_;
   Index stride_;
   Index slices_;
   Buffer<Index> diagonal_nonzeros_;

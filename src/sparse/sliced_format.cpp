@@ -1,5 +1,7 @@
-// Slices with their values, in the smallest coding that loses nothing.
+// Slices with their values, in the smallest coding that loses nothing, or rounded if that is asked for.
+#include "sparse/slice_format.hpp"
 #include "sparse/slice_layout.hpp"
+#include "sparse/stored_values.hpp"
 
 namespace graft {
 namespace {
@@ -28,20 +30,30 @@ class DistinctValues {
   bool few_;
 };
 
-class SlicedFormat final : public Format {
+class SlicedFormat final : public SliceFormat {
  public:
   SlicedFormat(Device& device, CsrPattern pattern, SliceLayout layout)
-      : device_(device), rows_(std::move(pattern)), layout_(std::move(layout)) {
-    rows_.column.reset();
-  }
+      : SliceFormat(device, std::move(pattern)), layout_(std::move(layout)) {}
 
   bool choose_coding(const Scalar* values, const SliceFeatures& features, std::size_t max_bytes) {
     const bool square = layout_.view().rows == rows_.columns;
-    const bool done = (features.dictionary && try_dictionary(values, max_bytes)) ||
-                      (features.symmetric && square && try_symmetric(values, max_bytes)) ||
-                      (make_room(ValueCoding::plain, max_bytes) && write_values(values));
+    const bool done =
+        (features.dictionary && try_dictionary(values, max_bytes)) ||
+        (features.symmetric && square && try_symmetric(values, max_bytes)) ||
+        (make_room(may_round(features.precision, values) ? ValueCoding::single : ValueCoding::plain, max_bytes) &&
+         write_values(values));
     if (done) layout_.share_diagonals();
     return done && bytes() <= max_bytes;
+  }
+
+  void make_room_ahead(std::size_t max_bytes) {
+    // Up to here a launch costs more than to read x twice.
+    constexpr Index kFewNonzeros = 1 << 19;
+    const auto rows = static_cast<std::size_t>(rows_.rows);
+    if (device_.info().combines_inputs && rows_.rows == rows_.columns &&
+        greatest(rows_.rows, rows_.nonzeros) <= kFewNonzeros && bytes() + rows * sizeof(Scalar) <= max_bytes) {
+      ahead_ = Buffer<Scalar>(device_, rows);
+    }
   }
 
   std::string name() const override {
@@ -56,43 +68,28 @@ class SlicedFormat final : public Format {
     mention(matrix.stride > 1, "block");
     mention(matrix.coding == ValueCoding::symmetric, "symmetric");
     mention(matrix.coding == ValueCoding::dictionary, "dictionary");
+    mention(matrix.coding == ValueCoding::single, "single");
     return name;
   }
 
   std::size_t bytes() const override {
-    return rows_.row_start->bytes() + layout_.bytes() + value_.bytes() + code_.bytes();
+    return rows_.row_start->bytes() + layout_.bytes() + value_.bytes() + code_.bytes() + single_.bytes();
   }
-  bool absorbs() const override { return true; }
 
-  // Where a launch costs more than the product. For longer vectors a pass of their own reads many operands faster.
-  int most_reductions() const override {
-    constexpr Index kFewRows = 1 << 17;
-    return layout_.view().rows <= kFewRows ? device_.info().reductions_after_slices : ShortProgram::kMaxReductions;
-  }
+  bool gains_by_rounding() const override { return GRAFT_SINGLE == 0 && view().coding == ValueCoding::plain; }
+
+  Scalar* room_ahead() const override { return ahead_.data(); }
 
   void multiply(const Product& product, const Program& program, Scalar* results) const override {
     device_.run(view(), product, program, results);
   }
 
   bool refill(const SharedValues& values) override {
+    if (view().coding == ValueCoding::single && !may_round(Precision::single, values->data())) return false;
     if (view().coding != ValueCoding::dictionary) return write_values(values->data());
     const DistinctValues distinct(device_, values->data(), rows_.nonzeros);
     if (distinct.few()) write_codes(distinct.set());
     return distinct.few();
-  }
-
-  CsrPattern pattern() const override {
-    Buffer<Index> column(device_, static_cast<std::size_t>(rows_.nonzeros));
-    device_.for_each(layout_.slots(), ExpandSlices{entries(), column.data(), nullptr});
-    CsrPattern whole = rows_;
-    whole.column = shared(std::move(column));
-    return whole;
-  }
-
-  SharedValues values() const override {
-    Buffer<Scalar> value(device_, static_cast<std::size_t>(rows_.nonzeros));
-    device_.for_each(layout_.slots(), ExpandSlices{entries(), nullptr, value.data()});
-    return shared(std::move(value));
   }
 
   void diagonal(Scalar* out, Index size) const override {
@@ -100,10 +97,19 @@ class SlicedFormat final : public Format {
   }
 
  private:
+  void expand(Index* column, Scalar* value) const override {
+    device_.for_each(layout_.slots(), ExpandSlices{entries(), column, value});
+  }
+
+  bool may_round(Precision wanted, const Scalar* values) const {
+    return rounds(device_, wanted, values, static_cast<std::size_t>(rows_.nonzeros));
+  }
+
   SlicedView view() const {
     SlicedView matrix = layout_.view();
     matrix.value = value_.data();
     matrix.code = code_.data();
+    matrix.single = single_.data();
     matrix.mean_length = ceil_div(rows_.nonzeros, matrix.rows);
     return matrix;
   }
@@ -116,6 +122,10 @@ class SlicedFormat final : public Format {
     const std::size_t places = static_cast<std::size_t>(layout_.place_values(coding)) * kSliceHeight;
     const bool coded = coding == ValueCoding::dictionary;
     if (places * (coded ? sizeof(std::uint32_t) : sizeof(Scalar)) > max_bytes) return false;
+    if (coding == ValueCoding::single) {
+      single_ = Buffer<Single>(device_, places);
+      return true;
+    }
     value_ = Buffer<Scalar>(device_, coded ? ValueSet::kCodes : places);
     if (!coded) return true;
     // A word of codes is loaded whole, padding and all.
@@ -147,28 +157,35 @@ class SlicedFormat final : public Format {
 
   // False if an entry differs from the mirror image that stands for it.
   bool write_values(const Scalar* values) {
-    device_.for_each(layout_.slots(), WriteValues{entries(), values, value_.data()});
+    device_.for_each(layout_.slots(), WriteValues{entries(), values, value_.data(), single_.data()});
     if (view().coding != ValueCoding::symmetric) return true;
     const auto broken = Buffer<Index>::filled(device_, 1, 0);
     device_.for_each(layout_.slots(), CheckMirrors{entries(), values, broken.data()});
     return broken.fetch(0) == 0;
   }
 
-  Device& device_;
-  CsrPattern rows_;  // without its columns
   SliceLayout layout_;
-  Buffer<Scalar> value_;
+  Buffer<Scalar> value_, ahead_;
   Buffer<std::uint32_t> code_;
+  Buffer<Single> single_;
 };
 
 }  // namespace
 
 std::unique_ptr<Format> make_sliced(Device& device, const CsrPattern& pattern, const ValueSource& values,
-                                    const SliceFeatures& features, std::size_t max_bytes) {
-  std::optional<SliceLayout> layout = SliceLayout::build(device, pattern, features, max_bytes);
-  if (!layout) return nullptr;
-  auto format = std::make_unique<SlicedFormat>(device, pattern, std::move(*layout));
+                                    const SliceFeatures& features, std::size_t max_bytes,
+                                    const std::function<std::unique_ptr<Format>()>& otherwise) {
+  SliceLayout layout = SliceLayout::find_diagonals(device, pattern, features);
+  // Scalar diagonals through blocks are mostly padding.
+  const bool is_grid = features.block_size > 1 ? layout.view().stride > 1 : layout.is_mostly_diagonal();
+  if (otherwise && !is_grid &&
+      !(features.dictionary && DistinctValues(device, values()->data(), pattern.nonzeros).few())) {
+    if (std::unique_ptr<Format> other = otherwise()) return other;
+  }
+  if (!layout.code_indices(pattern.view(), features.narrow, max_bytes)) return nullptr;
+  auto format = std::make_unique<SlicedFormat>(device, pattern, std::move(layout));
   if (!format->choose_coding(values()->data(), features, max_bytes)) return nullptr;
+  format->make_room_ahead(max_bytes);
   return format;
 }
 

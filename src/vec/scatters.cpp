@@ -149,7 +149,7 @@ bool graft_takes(const Scatter& scatter) {
   }
   check(PetscSFSetUp(forest));
   std::optional<bool>& agreed = forest_state(forest).takes_sequential;
-  if (!agreed) agreed = !everywhere(comm_of(forest), !wanted);
+  if (!agreed) agreed = anywhere(comm_of(forest), wanted);
   return *agreed;
 }
 

@@ -20,6 +20,7 @@ OPTIONS = {
     "-graft_share": 1,
     "-graft_ranks_per_device": 0,
     "-graft_if_faster": 0,
+    "-graft_precision": "full",
     "-graft_default_types": 1,
     "-graft_redirects": 1,
     "-graft_strict": 1,
@@ -38,6 +39,7 @@ NAMES = {
     "MATMPIAIJGRAFT": '"mpiaijgraft"',
     "MATSOLVERGRAFT": '"graft"',
     "PCGRAFTAMG": '"graftamg"',
+    "MATORDERINGMULTICOLOR": '"multicolor"',
     "GRAFT_ALL_RANKS": "(-1)",
 }
 CALLS = {

@@ -41,7 +41,6 @@ class Report(CliTest):
             "-pc_type asm -sub_pc_type cholesky": "-sub_pc_type: cholesky is a direct solver",
             "-pc_type ilu -pc_factor_mat_solver_type petsc": "solver type petsc",
             "-mat_type sell": "of type seqsell",
-            "-mat_type baij": "block matrices and their preconditioners work on the host",
             "-pc_type composite -pc_composite_pcs jacobi,lu": "-sub_1_pc_type: lu is a direct solver",
             "-graft_adopt_rows 513": "too small",
             "-graft_adopt 0": "-graft_adopt is off",

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from harness import BACKENDS, BIN, MPIRUN, SKIPPED, CliTest
 
+BRATU = "-par 6 -mms 0 -ksp_type cg -pc_type gamg"
+
 
 def cube(side):
     return [word for axis in "xyz" for word in (f"-da_grid_{axis}", side)]
@@ -74,20 +76,31 @@ class Sharing(CliTest):
                 self.assertEqual(len(own), len(other))
                 self.assertLess(max(abs(a - b) / a for a, b in zip(own, other)), 1e-2)
 
-    def test_multigrid_stands_in_once_enough_solves_have_gone_by(self):
-        program = BIN / "snes-ex5"
-        if not program.exists():
+    def weighed_solves(self, name, options):
+        if not (BIN / name).exists():
             self.skipTest("the benchmark's programs were not built")
         path = self.folder / "report.json"
-        options = (
-            "-da_refine 7 -par 6 -mms 0 -ksp_type cg -pc_type gamg -snes_rtol 1e-11 -snes_stol 0 -snes_converged_reason"
-        )
         own = ("-graft_backend", "checked", "-graft_ranks_per_device", 2, "-graft_if_faster", "-graft_report", path)
-        result = self.succeed(BIN / "graft-run", program, *options.split(), *own, ranks=2)
-        self.assertIn("Nonlinear solve converged", result.stdout)
-        served = {solve["served_by"]: solve["reason"] for solve in json.loads(path.read_text())["solves"]}
+        self.succeed(BIN / "graft-run", BIN / name, *options.split(), *own, ranks=2)
+        return json.loads(path.read_text())["solves"]
+
+    def test_multigrid_stands_in_once_enough_solves_have_gone_by(self):
+        damped = "-snes_linesearch_type basic -snes_linesearch_damping 0.5 -snes_error_if_not_converged"
+        solves = self.weighed_solves("snes-ex5", f"{BRATU} -da_grid_x 200 -da_grid_y 200 -snes_rtol 1e-7 {damped}")
+        served = {solve["served_by"]: solve["reason"] for solve in solves}
         self.assertIn("too little work", served[""])
         self.assertEqual(served["graftamg"], "")
+
+    def test_newton_steps_to_come_count_towards_the_start(self):
+        for method, served in (("ksponly", ""), ("newtonls", "graftamg")):
+            solves = self.weighed_solves("snes-ex5", f"{BRATU} -da_refine 7 -snes_type {method} -snes_rtol 1e-3")
+            self.assertEqual({solve["served_by"] for solve in solves}, {served})
+
+    def test_time_steps_to_come_count_towards_the_start(self):
+        work = "-ksp_norm_type none -ksp_convergence_test skip -ksp_type cg -ksp_max_it 60 -pc_type jacobi"
+        options = f"-da_grid_x 200 -da_grid_y 200 -ts_type beuler -ts_dt 1 -snes_type ksponly {work} -ts_max_steps"
+        for steps, where in ((1, "left alone"), (10, "device")):
+            self.assertEqual({solve["where"] for solve in self.weighed_solves("ts-ex5", f"{options} {steps}")}, {where})
 
     def test_shared_memory_is_the_users_alone_and_goes_with_a_kill(self):
         def segments(pid):

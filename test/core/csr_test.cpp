@@ -138,7 +138,7 @@ TEST_CASE("A factor with all its fill solves exactly") {
   RepeatedUpload source;
   const auto factor = IncompleteFactor::analyse(device(), source, host.view(), {{}, {}, kBlock, false});
   REQUIRE(factor);
-  REQUIRE_FALSE(factor->factor(source.matrix(device(), host.view()), {}));
+  REQUIRE_FALSE(factor->factor(source.matrix(device(), host.view()), {}, Precision::full));
 
   for (const bool transposes : {false, true}) {
     std::vector<Scalar> b(kRows, Scalar(0));

@@ -21,6 +21,8 @@ class CheckedBackend final : public Backend {
   CheckedBackend() {
     info_.name = "checked";
     info_.device = "simulated on the CPU";
+    info_.runs_strands = true;
+    info_.combines_inputs = true;
     info_.reductions_after_slices = Program::kMaxReductions;
   }
 
@@ -126,6 +128,10 @@ class CheckedBackend final : public Backend {
   }
 
   void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) override {
+    run_product(matrix, product, program, results);
+  }
+
+  void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results) override {
     run_product(matrix, product, program, results);
   }
 

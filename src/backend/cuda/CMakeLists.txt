@@ -7,9 +7,11 @@ add_library(graft_cuda MODULE
   cuda_backend.cpp
   cusparse.cpp
   for_each.cu
+  jagged_product.cu
   mailbox.cpp
   program.cu
   sliced_product.cu
+  strands.cu
   sweep.cu
   teams.cu
   tiled_product.cu)

@@ -32,6 +32,8 @@ class CudaBackend final : public Backend {
     info_.device_index = index;
     info_.device_identity = device_identity(properties.uuid.bytes);
     info_.is_gpu = true;
+    info_.runs_strands = true;
+    info_.combines_inputs = true;
     info_.orders_allocations = properties.memoryPoolsSupported != 0;
     if (info_.orders_allocations) ordered_.emplace(index, stream_.get());
     info_.vendor_format = "cusparse";
@@ -147,6 +149,10 @@ class CudaBackend final : public Backend {
   }
 
   void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) override {
+    reducing(program, results, [&] { launch_product(matrix, product, program, context_); });
+  }
+
+  void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results) override {
     reducing(program, results, [&] { launch_product(matrix, product, program, context_); });
   }
 

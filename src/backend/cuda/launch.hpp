@@ -32,8 +32,12 @@ void launch_reduction(const Launch& launch, void* result, const Workspace& works
 void launch_sort(const Pairs& pairs, const Workspace& workspace, cudaStream_t stream);
 // `tickets` is a word on the device, which is zero between sweeps.
 void launch_sweep(const Sweep& sweep, unsigned* tickets, const LaunchContext& context);
+// Its kernel for a schedule with strands.
+void launch_strands(const Sweep& sweep, unsigned* tickets, const LaunchContext& context);
 void launch_program(const Program& program, const LaunchContext& context);
 void launch_product(const SlicedView& matrix, const Product& product, const Program& program,
+                    const LaunchContext& context);
+void launch_product(const JaggedView& matrix, const Product& product, const Program& program,
                     const LaunchContext& context);
 void launch_product(const TiledView& matrix, const Product& product, const Program& program,
                     const LaunchContext& context);

@@ -1,33 +1,9 @@
-// A sweep as one kernel with no barrier between levels. A result's place holds all ones until the result arrives, and
-// whoever needs it watches that place.
-#include "backend/cuda/kernel_launch.cuh"
+// A sweep as one kernel with no barrier between levels.
+#include "backend/cuda/sweep_results.cuh"
 #include "backend/kernels/list.hpp"
 
 namespace graft::cuda {
 namespace {
-
-using Word = ReductionSpace::Word;
-constexpr Word kAbsent = ReductionSpace::kAbsent;
-constexpr int kWords = sizeof(Scalar) / sizeof(Word);
-
-// Unlike volatile accesses, these need not be ordered for the host or for other GPUs.
-__device__ Word look(const Word* at) {
-  Word word;
-#if GRAFT_SINGLE
-  asm volatile("ld.relaxed.gpu.b32 %0, [%1];" : "=r"(word) : "l"(at) : "memory");
-#else
-  asm volatile("ld.relaxed.gpu.b64 %0, [%1];" : "=l"(word) : "l"(at) : "memory");
-#endif
-  return word;
-}
-
-__device__ void show(Word* at, Word word) {
-#if GRAFT_SINGLE
-  asm volatile("st.relaxed.gpu.b32 [%0], %1;" : : "l"(at), "r"(word) : "memory");
-#else
-  asm volatile("st.relaxed.gpu.b64 [%0], %1;" : : "l"(at), "l"(word) : "memory");
-#endif
-}
 
 // The lanes that share a row. Their warp has rows of one level only, so it never waits for itself.
 class Team {
@@ -40,6 +16,7 @@ class Team {
 
   __device__ Index lane() const { return static_cast<Index>(threadIdx.x) & (lanes_ - 1); }
   __device__ Index lanes() const { return lanes_; }
+  __device__ bool leads() const { return lane() == 0; }
 
   template <int N>
   __device__ void await(const Index (&slot)[N], Scalar (&value)[N]) {
@@ -49,40 +26,15 @@ class Team {
       }
       gate_ = -1;
     }
-    Word word[N * kWords];
-#pragma unroll
-    for (int w = 0; w < N * kWords; ++w) word[w] = slot[w / kWords] < 0 ? 0 : kAbsent;
-    for (bool missing = true; missing;) {
-#pragma unroll
-      for (int w = 0; w < N * kWords; ++w) {
-        if (word[w] == kAbsent) word[w] = look(place(slot[w / kWords]) + w % kWords);
-      }
-      missing = false;
-#pragma unroll
-      for (int w = 0; w < N * kWords; ++w) missing |= word[w] == kAbsent;
-    }
-    memcpy(value, word, sizeof word);
+    watch(slot, value, [&](Index s) { return place(s); });
   }
 
   __device__ void publish(Index slot, Scalar value) const {
-    Word word[kWords];
-    memcpy(word, &value, sizeof value);
-#pragma unroll
-    for (int w = 0; w < kWords; ++w) {
-      // The marker is a NaN, and so is its neighbour.
-      const Word shown = least(word[w], kAbsent - 1);
-      show(far_ + std::int64_t{slot} * kWords + w, shown);
-      static_cast<volatile Word*>(near_)[(slot - first_near_) * kWords + w] = shown;
-    }
+    if (!leads()) return;
+    show(far_ + std::int64_t{slot} * kWords, value, near_ + (slot - first_near_) * kWords);
   }
 
-  __device__ Real sum(Real part) const {
-    for (int distance = lanes_ / 2; distance > 0; distance /= 2) part += __shfl_xor_sync(busy_, part, distance);
-    return part;
-  }
-#if GRAFT_COMPLEX
-  __device__ Complex sum(Complex part) const { return {sum(part.re), sum(part.im)}; }
-#endif
+  __device__ Scalar sum(Scalar part) const { return sum_over(busy_, lanes_, part); }
 
   __device__ void meet() const {
     if (lanes_ > 1) __syncwarp(kAllLanes >> (kWarp - lanes_) << (threadIdx.x % kWarp - lane()));
@@ -133,9 +85,7 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-}  // namespace
-
-void launch_sweep(const Sweep& sweep, unsigned* tickets, const LaunchContext& context) {
+void launch_levels(const Sweep& sweep, unsigned* tickets, const LaunchContext& context) {
   const Schedule& schedule = sweep.schedule;
   constexpr int kLevelsAhead = 8;
   constexpr int kSpareBlocks = 4;
@@ -143,10 +93,17 @@ void launch_sweep(const Sweep& sweep, unsigned* tickets, const LaunchContext& co
   // Enough blocks to have the next few levels' rows loaded; more would only add to the watching.
   const int ahead = kLevelsAhead * ceil_div(schedule.widest, kWarps) + kSpareBlocks;
   const int blocks = least(ahead, least(context.multiprocessors * kResidentBlocks, ceil_div(schedule.bundles, kWarps)));
-  check(cudaMemsetAsync(schedule.result, 0xFF, sizeof(Scalar) * schedule.rows, context.stream), "prepare a sweep");
   Sweeps::dispatch(sweep.kind, sweep.level, [&](const auto& level) {
     rows_as_they_become_ready<<<blocks, kThreads, 0, context.stream>>>(level.body, schedule, tickets);
   });
+}
+
+}  // namespace
+
+void launch_sweep(const Sweep& sweep, unsigned* tickets, const LaunchContext& context) {
+  const Schedule& schedule = sweep.schedule;
+  check(cudaMemsetAsync(schedule.result, 0xFF, sizeof(Scalar) * schedule.rows, context.stream), "prepare a sweep");
+  (schedule.strands > 0 ? launch_strands : launch_levels)(sweep, tickets, context);
   check(cudaGetLastError(), "launch a sweep");
 }
 

@@ -54,6 +54,9 @@ class HostBackend final : public Backend {
   void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) override {
     loops::run(matrix, product, program, results, info_.threads);
   }
+  void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results) override {
+    loops::run(matrix, product, program, results, info_.threads);
+  }
   void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) override {
     loops::run(matrix, product, program, results, info_.threads);
   }

@@ -43,6 +43,19 @@ void run_chunk(const Program& program, Index first, Index count, Take take) {
   chunk.run_reductions(program, take);
 }
 
+template <class View>
+void run_lanes(const View& matrix, const Product& product, const Program& program, Scalar* results, int threads) {
+  with_coding(matrix.coding, [&](auto coding) {
+    reduce_over(matrix.slices, program, results, threads_for(threads, matrix.rows), [&](Index s, auto take) {
+      for (int lane = 0; lane < kSliceHeight; ++lane) {
+        Index row = 0;
+        const Scalar sum = lane_sum<decltype(coding)::value>(matrix, s, lane, product.x, row);
+        if (row < matrix.rows) finish_row(product, program, row, sum, take);
+      }
+    });
+  });
+}
+
 }  // namespace
 
 int threads_for(int threads, Index elements) { return least(threads, elements / kWorthAThread + 1); }
@@ -80,16 +93,21 @@ void run(const Program& program, Scalar* results, int threads) {
 }
 
 void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results, int threads) {
+  if (!product.combined.is_given()) return run_lanes(matrix, product, program, results, threads);
   with_coding(matrix.coding, [&](auto coding) {
-    reduce_over(matrix.slices, program, results, threads_for(threads, matrix.rows), [&](Index s, auto take) {
+    using Lane = SliceLane<decltype(coding)::value, kMaxBatch, false, CombinedInput>;
+    reduce_over(matrix.slices, program, results, 1, [&](Index s, auto take) {
       for (int lane = 0; lane < kSliceHeight; ++lane) {
         Index row = 0;
-        const Scalar sum =
-            SliceLane<decltype(coding)::value, kMaxBatch>(matrix, matrix.slice[s], lane, product.x).sum(row);
-        if (row < matrix.rows) finish_row(product, program, row, sum, take);
+        const Scalar sum = Lane(matrix, matrix.slice[s], lane, product.combined).sum(row);
+        if (row < matrix.rows) finish_combined_row(product, program, row, sum, take);
       }
     });
   });
+}
+
+void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results, int threads) {
+  run_lanes(matrix, product, program, results, threads);
 }
 
 void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results, int threads) {

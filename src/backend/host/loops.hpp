@@ -16,6 +16,7 @@ void reduce(const Launch& launch, void* result);
 void sort(const Pairs& pairs);
 void run(const Program& program, Scalar* results, int threads);
 void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results, int threads);
+void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results, int threads);
 void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results, int threads);
 
 }  // namespace graft::loops

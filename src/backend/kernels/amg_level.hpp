@@ -3,21 +3,10 @@
 #pragma once
 
 #include "backend/kernels/scatter.hpp"
+#include "backend/kernels/single.hpp"
 #include "backend/kernels/team.hpp"
 
 namespace graft {
-
-struct SingleComplex {
-  float re, im;
-};
-using Single = std::conditional_t<GRAFT_COMPLEX != 0, SingleComplex, float>;
-
-GRAFT_BODY float narrowed(Real a) { return static_cast<float>(a); }
-GRAFT_BODY SingleComplex narrowed(Complex a) { return {static_cast<float>(a.re), static_cast<float>(a.im)}; }
-GRAFT_BODY Real widened(float a) { return a; }
-GRAFT_BODY Real widened(double a) { return static_cast<Real>(a); }
-GRAFT_BODY Complex widened(SingleComplex a) { return {a.re, a.im}; }
-GRAFT_BODY Complex widened(Complex a) { return a; }
 
 GRAFT_BODY bool is_finite(Real a) { return a - a == 0; }  // NOLINT(misc-redundant-expression)
 

@@ -73,6 +73,21 @@ GRAFT_BODY Scalar value_at(const CsrView& matrix, Index row, Index column) {
   return place < end && matrix.column[place] == column ? matrix.value[place] : Scalar(0);
 }
 
+// Whether a row consists of whole, aligned blocks, and has the columns of the first row of its own.
+template <class AnyIndex>
+GRAFT_BODY bool is_row_of_blocks(const AnyIndex* row_start, const AnyIndex* column, Index row, Index size) {
+  const AnyIndex* model = row_start + row / size * size;
+  const AnyIndex length = model[1] - model[0];
+  if (row_start[row + 1] - row_start[row] != length || length % size != 0) return false;
+  bool same = true;
+  for (AnyIndex k = 0; k < length; k += size) {
+    const AnyIndex first = column[model[0] + k];
+    const AnyIndex* own = column + row_start[row] + k;
+    same = same && own[0] == first && own[size - 1] == first + size - 1 && (row % size != 0 || first % size == 0);
+  }
+  return same;
+}
+
 // A reducer.
 struct LongestRow {
   using Value = Index;

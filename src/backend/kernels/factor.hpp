@@ -1,4 +1,4 @@
-// The numeric part of an incomplete factorisation, and products with a block-diagonal matrix.
+// The numeric part of an incomplete factorisation.
 #pragma once
 
 #include "backend/kernels/csr.hpp"
@@ -12,12 +12,16 @@ struct PivotRule {
     absolute,  // |pivot| <= tolerance
     nudged,    // likewise, but `nudge` is added to it and all is well
     relative,  // |pivot| <= tolerance * the row's other magnitudes
-    positive   // likewise for its real part
+    positive,  // likewise for its real part
+    // The largest in its column of the diagonal block is taken, and must not be zero. Unless it is the block's last, a
+    // zero becomes `nudge` plus `trace_nudge` times the sum of the magnitudes on the block's diagonal.
+    in_blocks
   };
 
   Test test = Test::absolute;
   Real tolerance = 0;
   Real nudge = 0;
+  Real trace_nudge = 0;
   Real shift = 0;           // added to the whole diagonal beforehand
   bool upper_only = false;  // whether the row's magnitudes leave out L
 };
@@ -39,98 +43,124 @@ struct LoadFactorRow {
   }
 };
 
-// A sweep over the lower triangle's slots. It turns CSR values into L without its unit diagonal, and U, in place.
-struct FactorRow {
-  const Index* row_of;
+// A sweep with a slot for each node of the lower triangle. It turns CSR values into L without its unit diagonal, and U,
+// in place. A node's rows have the same columns, so they are eliminated side by side and may change places.
+struct FactorNode {
+  static constexpr bool kRunsInStrands = false;
+
+  Index size;
+  const Index* row_of;  // these two are the triangle's, with a slot for each row
   const Index* slot_of;
   const Index* row_start;
   const Index* column;
-  const Index* diagonal;  // each row's place in `column`
+  const Index* diagonal;  // where each node's diagonal block starts
   Scalar* value;
   Scalar* inverse;  // of each row's pivot
+  Index* order;     // changes places along with the rows
   PivotRule rule;
   Index* refused;  // lowered to the first row with too small a pivot, and to minus the last
 
+  struct Node {
+    Index first_row, begin, length;
+    Index middle;  // of the entries of a row, those before the diagonal block
+
+    GRAFT_BODY Index at(Index r, Index k) const { return begin + r * length + k; }
+    GRAFT_BODY Index pivot(Index r) const { return at(r, middle + r); }
+  };
+
+  GRAFT_BODY Node node_at(Index first_row) const {
+    const Index begin = row_start[first_row];
+    return {first_row, begin, row_start[first_row + 1] - begin, diagonal[first_row / size] - begin};
+  }
+
   template <class Team>
   GRAFT_BODY void operator()(Index slot, Team& team) const {
-    const Index row = row_of[slot];
-    const Index begin = row_start[row];
-    const Index middle = diagonal[row];
-    const Index end = row_start[row + 1];
-    if (team.lane() == 0) value[middle] += rule.shift;
+    const Node own = node_at(row_of[slot * size]);
+    for (Index r = team.lane(); r < size; r += team.lanes()) value[own.pivot(r)] += rule.shift;
     team.meet();
-    for (Index e = begin; e < middle; ++e) eliminate(e, end, team);
+    for (Index k = 0; k < own.middle; k += size) {
+      const Node earlier = node_at(column[own.begin + k]);
+      const Index needed[1] = {slot_of[earlier.first_row] / size};
+      Scalar ignored[1];
+      team.await(needed, ignored);
+      team.fence();
+      for (Index r = 0; r < size; ++r) eliminate(own, 0, k + r, earlier, r, team);
+    }
 
-    Real others = 0;
-    if (rule.test == PivotRule::Test::relative || rule.test == PivotRule::Test::positive) {
-      for (Index e = (rule.upper_only ? middle : begin) + team.lane(); e < end; e += team.lanes()) {
-        if (e != middle) others += magnitude(value[e]);
+    Real trace = Real(1e-12);
+    for (Index r = 0; r < size && rule.test == PivotRule::Test::in_blocks; ++r) trace += magnitude(value[own.pivot(r)]);
+    for (Index r = 0; r < size; ++r) {
+      if (rule.test == PivotRule::Test::in_blocks) bring_up_largest(own, r, team);
+      const Real others = other_magnitudes(own, r, team);
+      if (team.leads()) {
+        Scalar& pivot = value[own.pivot(r)];
+        pivot = accepted(own.first_row + r, pivot, others, r + 1 < size ? rule.nudge + rule.trace_nudge * trace : 0);
+        inverse[own.first_row + r] = Scalar(1) / pivot;
       }
-      others = real_part(team.sum(others));
+      team.meet();
+      if (r + 1 < size) eliminate(own, r + 1, own.middle + r, own, r, team);
     }
     team.fence();
-    if (team.lane() != 0) return;
-    value[middle] = accepted(row, value[middle], others);
-    inverse[row] = Scalar(1) / value[middle];
-    team.publish(slot, inverse[row]);
+    team.publish(slot, 0);
   }
 
-  // Takes a multiple of an earlier row from the entries after `e`, where they have a place.
+  // From the node's rows from `first` on, takes multiples of an earlier node's row r, which clears their k-th entries.
   template <class Team>
-  GRAFT_BODY void eliminate(Index e, Index end, Team& team) const {
-    const Scalar entry = value[e];
-    if (entry == Scalar(0)) return;
-    const Index earlier = column[e];
-    const Index first = diagonal[earlier] + 1;
-    const Index last = row_start[earlier + 1];
-    const Index needed[1] = {slot_of[earlier]};
-    Scalar reciprocal[1];
-    team.await(needed, reciprocal);
-    team.fence();
-    const Scalar multiplier = entry * reciprocal[0];
-    if (team.lane() == 0) value[e] = multiplier;
-    Index low = e + 1;
-    for (Index u = first + team.lane(); u < last; u += team.lanes()) {
+  GRAFT_BODY void eliminate(const Node& own, Index first, Index k, const Node& earlier, Index r, Team& team) const {
+    const Scalar reciprocal = inverse[earlier.first_row + r];
+    const Index rows = size - first;
+    const Index after = earlier.pivot(r) + 1;
+    const Index end = own.at(0, own.length);
+    Index low = own.at(0, k + 1);
+    for (Index item = team.lane(); item < (earlier.at(r, earlier.length) - after) * rows; item += team.lanes()) {
+      const Index u = after + item / rows;
       low = first_at_least(column, low, end, column[u]);
       if (low == end) break;
-      if (column[low] == column[u]) value[low] -= multiplier * value[u];
+      const Index row = first + item % rows;
+      const Scalar entry = value[own.at(row, k)];
+      if (column[low] == column[u] && entry != Scalar(0))
+        value[own.at(row, low - own.begin)] -= entry * reciprocal * value[u];
+    }
+    team.meet();
+    for (Index row = first + team.lane(); row < size; row += team.lanes()) {
+      if (value[own.at(row, k)] != Scalar(0)) value[own.at(row, k)] *= reciprocal;
     }
     team.meet();
   }
 
-  GRAFT_BODY Scalar accepted(Index row, Scalar pivot, Real others) const {
+  template <class Team>
+  GRAFT_BODY void bring_up_largest(const Node& own, Index r, Team& team) const {
+    const auto candidate = [&](Index row) { return magnitude(value[own.at(row, own.middle + r)]); };
+    Index best = r;
+    for (Index row = r + 1; row < size; ++row) best = candidate(row) > candidate(best) ? row : best;
+    team.meet();
+    if (best == r) return;
+    for (Index k = team.lane(); k < own.length; k += team.lanes())
+      swap_values(value[own.at(r, k)], value[own.at(best, k)]);
+    if (team.leads()) swap_values(order[own.first_row + r], order[own.first_row + best]);
+    team.meet();
+  }
+
+  template <class Team>
+  GRAFT_BODY Real other_magnitudes(const Node& own, Index r, Team& team) const {
+    if (rule.test != PivotRule::Test::relative && rule.test != PivotRule::Test::positive) return 0;
+    Real others = 0;
+    for (Index k = (rule.upper_only ? own.middle + r : 0) + team.lane(); k < own.length; k += team.lanes()) {
+      if (k != own.middle + r) others += magnitude(value[own.at(r, k)]);
+    }
+    return real_part(team.sum(others));
+  }
+
+  GRAFT_BODY Scalar accepted(Index row, Scalar pivot, Real others, Real for_zero) const {
     using Test = PivotRule::Test;
-    const Real size = rule.test == Test::positive ? real_part(pivot) : magnitude(pivot);
+    const Real measure = rule.test == Test::positive ? real_part(pivot) : magnitude(pivot);
     const bool absolute = rule.test == Test::absolute || rule.test == Test::nudged;
-    if (!(size <= (absolute ? rule.tolerance : rule.tolerance * others))) return pivot;
+    if (!(measure <= (absolute ? rule.tolerance : rule.tolerance * others))) return pivot;
     if (rule.test == Test::nudged) return pivot + rule.nudge;
+    if (rule.test == Test::in_blocks && for_zero != 0) return for_zero;
     atomic_lower(refused, row);
     atomic_lower(refused + 1, -row);
     return pivot;
-  }
-};
-
-// y = B*x for square blocks along the diagonal, each stored by columns. With blocks of size 1, y may be x.
-struct MultiplyBlocks {
-  Index size;  // of every block, if there are no lists
-  const Index* block_of;
-  const Index* first_row;
-  const Index* first_value;
-  const Scalar* value;
-  bool transposed;
-  const Scalar* x;
-  Scalar* y;
-
-  GRAFT_BODY void operator()(Index row) const {
-    const bool listed = block_of != nullptr;
-    const Index block = listed ? block_of[row] : row / size;
-    const Index first = listed ? first_row[block] : block * size;
-    const Index count = listed ? first_row[block + 1] - first : size;
-    const Scalar* entry = value + (listed ? first_value[block] : std::int64_t{first} * size);
-    entry += std::int64_t{row - first} * (transposed ? count : 1);
-    Scalar sum = 0;
-    for (Index k = 0; k < count; ++k, entry += transposed ? 1 : count) sum += *entry * x[first + k];
-    y[row] = sum;
   }
 };
 

@@ -4,9 +4,11 @@
 #include <type_traits>
 
 #include "backend/kernels/assembly.hpp"
+#include "backend/kernels/block_diagonal.hpp"
 #include "backend/kernels/csr.hpp"
 #include "backend/kernels/dense_product.hpp"
 #include "backend/kernels/factor.hpp"
+#include "backend/kernels/jagged_build.hpp"
 #include "backend/kernels/scatter.hpp"
 #include "backend/kernels/slice_diagonals.hpp"
 #include "backend/kernels/slice_indices.hpp"
@@ -35,14 +37,19 @@ struct KernelList {
 
 // clang-format off
 using Kernels = KernelList<
-    Fill<Index>, Fill<Scalar>, Enumerate, Conjugate, Swap, MoveEntries, FindFirst,
+    Fill<Index>, Fill<Scalar>, Enumerate, Conjugate, Swap, MoveEntries, FindFirst, NarrowValues,
 
     CutTiles, CountPieces, ListPieces, CsrDiagonal, FindRowStarts, FindRows,
 
     SumContributions, CombineValues, ScaleAndShift, MultiplyDense,
 
-    InvertOrder, ComposeOrders, LinkTriangle, FillTriangle, SubtractTriangle, SubtractDiagonal, InvertDiagonal,
-    MultiplyBlocks, LoadFactorRow, InLevel<Substitute>, InLevel<FactorRow>,
+    InvertOrder, ComposeOrders, ExpandOrder, LinkTriangle, FindBundlesOfSlots, LinkStrands, FillTriangle,
+    SubtractTriangle<Scalar>, SubtractTriangle<Single>, SubtractDiagonal, InvertDiagonal,
+    InvertBlocks, MultiplyBlocks<Scalar>, MultiplyBlocks<Single>, LoadFactorRow, InLevel<FactorNode>,
+    InLevel<Substitute<Scalar, false>>, InLevel<Substitute<Scalar, true>>,
+    InLevel<Substitute<Single, false>>, InLevel<Substitute<Single, true>>,
+
+    ListBlocks, CollectPages, MarkListedSlices, WriteJagged, ExpandJagged,
 
     FindDiagonalSlices, SortRows, MeasureSlices, DescribeSlices, WriteColumns,
     CountValueRuns, PlaceValues, ClaimBuckets, ChooseLists, ShareLists,
@@ -50,9 +57,10 @@ using Kernels = KernelList<
 // clang-format on
 
 // Those among them that Backend::sweep can run.
-using Sweeps = KernelList<InLevel<Substitute>, InLevel<FactorRow>>;
+using Sweeps = KernelList<InLevel<FactorNode>, InLevel<Substitute<Scalar, false>>, InLevel<Substitute<Scalar, true>>,
+                          InLevel<Substitute<Single, false>>, InLevel<Substitute<Single, true>>>;
 
 // What Backend::reduce can run. A reducer gives a Value for each item, and has an identity() and a join(a, b).
-using Reducers = KernelList<SumCounts, LongestRow>;
+using Reducers = KernelList<SumCounts, LongestRow, LeavesSingleRange, BreaksBlocks, GreatestExponent>;
 
 }  // namespace graft

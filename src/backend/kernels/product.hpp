@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/kernels/csr.hpp"
+#include "backend/kernels/jagged.hpp"
 #include "backend/kernels/program.hpp"
 #include "backend/kernels/slices.hpp"
 
@@ -15,6 +16,8 @@ struct Product {
   const Scalar* z = nullptr;
   Scalar alpha = 1;
   Scalar beta = 1;
+  // If it is given, x is still to be made so. The program then has only a light reduction of x and y.
+  CombinedInput combined{};
 };
 
 GRAFT_BODY Scalar store_row(const Product& product, Index row, Scalar sum) {
@@ -31,6 +34,15 @@ GRAFT_BODY void finish_row(const Product& product, const AnyProgram& program, In
   if (present) strip.hold(product.y, store_row(product, row, sum));
   strip.run_steps(program);
   strip.run_reductions(program, take);
+}
+
+// The same for a product with a combined input.
+template <class AnyProgram, class Take>
+GRAFT_BODY void finish_combined_row(const Product& product, const AnyProgram& program, Index row, Scalar sum,
+                                    Take take) {
+  const Scalar x = product.combined.value(product.combined.load(row));
+  take(0, reduction_element(program.reduction[0].kind == ReductionKind::dot ? ReductionKind::dot : ReductionKind::tdot,
+                            x, store_row(product, row, sum), row));
 }
 
 }  // namespace graft

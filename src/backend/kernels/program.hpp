@@ -64,7 +64,7 @@ struct BasicProgram {
 
 using Program = BasicProgram<8, 40, 32>;
 // A program is a kernel's argument, and a short argument launches sooner.
-using ShortProgram = BasicProgram<4, 10, 4>;
+using ShortProgram = BasicProgram<5, 10, 4>;
 
 inline bool is_short(const Program& program) {
   return program.steps <= ShortProgram::kMaxSteps && program.terms <= ShortProgram::kMaxTerms &&

@@ -51,6 +51,7 @@ struct SliceEntries {
   }
 
   GRAFT_BODY Scalar value(const SliceEntry& entry) const {
+    if (matrix.coding == ValueCoding::single) return widened(matrix.single[entry.place]);
     if (matrix.coding != ValueCoding::dictionary) return matrix.value[entry.place];
     return matrix.value[reinterpret_cast<const std::uint8_t*>(matrix.code)[entry.place]];
   }
@@ -138,10 +139,15 @@ struct WriteValues {
   SliceEntries entries;
   const Scalar* csr_value;
   Scalar* value;
+  Single* single;  // in its place, unless it is null
 
   GRAFT_BODY void operator()(Index slot) const {
     entries.visit(slot, [&](const SliceEntry& entry) {
-      if (!entry.mirrored) value[entry.place] = csr_value[entry.in_csr];
+      if (single != nullptr) {
+        single[entry.place] = narrowed(csr_value[entry.in_csr]);
+      } else if (!entry.mirrored) {
+        value[entry.place] = csr_value[entry.in_csr];
+      }
     });
   }
 };

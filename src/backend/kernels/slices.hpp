@@ -2,7 +2,8 @@
 // docs/formats.md has the picture.
 #pragma once
 
-#include "backend/scalar.hpp"
+#include "backend/kernels/input.hpp"
+#include "backend/kernels/single.hpp"
 
 namespace graft {
 
@@ -16,8 +17,9 @@ enum class IndexCoding : std::uint32_t {
 
 enum class ValueCoding {
   plain,
-  symmetric,  // a diagonal below the main one reads its mirror image
-  dictionary  // a byte a nonzero, four to a word
+  symmetric,   // a diagonal below the main one reads its mirror image
+  dictionary,  // a byte a nonzero, four to a word
+  single       // rounded
 };
 
 struct alignas(16) Slice {
@@ -88,6 +90,7 @@ struct SlicedView {
   const std::uint32_t* index = nullptr;
   const Scalar* value = nullptr;  // or the dictionary
   const std::uint32_t* code = nullptr;
+  const Single* single = nullptr;
   Index mean_length = 0;  // of a row
 
   GRAFT_BODY const std::uint32_t* block(const Slice& s) const {
@@ -126,13 +129,15 @@ GRAFT_BODY Index unpack_column(const std::uint32_t* block, std::uint64_t word, i
 // One lane's share of a product. Batch entries are loaded before any is used; a lane that lacks an entry loads nothing
 // for it, so padding spreads no NaN. Entries are summed in the row's order under every coding.
 // With Warp, the slice's lanes are those of a CUDA warp, and all call sum() together.
-template <ValueCoding Coding, int Batch, bool Warp = false>
+template <ValueCoding Coding, int Batch, bool Warp = false, class Input = StoredInput>
 class SliceLane {
   static constexpr int kPack = IndexBlock::kPack;
   static constexpr int kPacks = Batch / kPack;
+  static constexpr bool kStoresAll = Coding == ValueCoding::plain || Coding == ValueCoding::single;
+  using Stored = std::conditional_t<Coding == ValueCoding::single, Single, Scalar>;
 
  public:
-  GRAFT_BODY SliceLane(const SlicedView& matrix, const Slice& slice, int lane, const Scalar* x)
+  GRAFT_BODY SliceLane(const SlicedView& matrix, const Slice& slice, int lane, const Input& x)
       : matrix_(matrix), slice_(slice), lane_(lane), x_(x), first_value_(slice.values * kSliceHeight) {}
 
   // Sets `row`, which is past the matrix's last for a lane that has none.
@@ -161,26 +166,25 @@ class SliceLane {
     for (int first = 0; first < width; first += Batch) {
       std::uint32_t code[kPacks];
       load_codes(first, width, code);
-      Scalar a[Batch];
-      Scalar b[Batch];
+      Stored a[Batch];
+      typename Input::Loaded b[Batch];
       bool present[Batch];
       GRAFT_UNROLL
       for (int u = 0; u < Batch; ++u) {
         // A list is padded with empty diagonals to whole batches.
         const Diagonal d = load_record(list + first + u);
         present[u] = d.has(lane_);
-        a[u] = 0;
-        b[u] = 0;
+        a[u] = Stored{};
+        b[u] = {};
         if (present[u]) {
-          b[u] = x_[row + d.offset];
-          if (Coding == ValueCoding::symmetric) a[u] = matrix_.value[first_value_ + d.place(lane_)];
-          if (Coding == ValueCoding::plain) a[u] = load_once(own_values(first) + u * kSliceHeight);
+          b[u] = x_.load(row + d.offset);
+          if constexpr (Coding == ValueCoding::symmetric) a[u] = matrix_.value[first_value_ + d.place(lane_)];
+          if (kStoresAll) a[u] = load_own(first, u);
         }
       }
       GRAFT_UNROLL
       for (int u = 0; u < Batch; ++u) {
-        if (Coding == ValueCoding::dictionary && present[u]) a[u] = look_up(code, u);
-        sum += a[u] * b[u];
+        sum += (Coding == ValueCoding::dictionary && present[u] ? look_up(code, u) : widened(a[u])) * x_.value(b[u]);
       }
     }
     return sum;
@@ -220,33 +224,40 @@ class SliceLane {
     for (int first = 0; first < (Warp ? slice_.width() : length); first += Batch) {
       std::uint32_t code[kPacks];
       load_codes(first, length, code);
-      Scalar a[Batch];
+      Stored a[Batch];
       Index column[Batch];
       GRAFT_UNROLL
       for (int u = 0; u < Batch; ++u) {
         const bool present = first + u < length;
-        a[u] = Coding != ValueCoding::dictionary && present ? load_once(own_values(first) + u * kSliceHeight) : 0;
+        a[u] = Coding != ValueCoding::dictionary && present ? load_own(first, u) : Stored{};
         column[u] = 0;
         if (Narrow && (Warp || present)) column[u] = narrow_column(block, own_page, word[u / kPack], u);
         if (!Narrow && present) column[u] = static_cast<Index>(load_once(wide + (first + u) * kSliceHeight));
       }
-      Scalar b[Batch];
+      typename Input::Loaded b[Batch];
       GRAFT_UNROLL
       for (int u = 0; u < Batch; ++u) {
-        b[u] = 0;
+        b[u] = {};
         if (first + u < length) {
-          b[u] = x_[column[u]];
-          if (Coding == ValueCoding::dictionary) a[u] = look_up(code, u);
+          b[u] = x_.load(column[u]);
+          if constexpr (Coding == ValueCoding::dictionary) a[u] = look_up(code, u);
         }
       }
       if (Narrow) load_words(block, first + Batch, word);
       GRAFT_UNROLL
-      for (int u = 0; u < Batch; ++u) sum += a[u] * b[u];
+      for (int u = 0; u < Batch; ++u) sum += widened(a[u]) * x_.value(b[u]);
     }
     return sum;
   }
 
-  GRAFT_BODY const Scalar* own_values(int k) const { return matrix_.value + (first_value_ + k * kSliceHeight + lane_); }
+  GRAFT_BODY Stored load_own(int first, int u) const {
+    const Index place = first_value_ + first * kSliceHeight + lane_;
+    if constexpr (Coding == ValueCoding::single) {
+      return load_once(matrix_.single + place + u * kSliceHeight);
+    } else {
+      return load_once(matrix_.value + place + u * kSliceHeight);
+    }
+  }
 
   GRAFT_BODY Scalar look_up(const std::uint32_t (&code)[kPacks], int u) const {
     return matrix_.value[unpack_code(code[u / kPack], u)];
@@ -255,12 +266,18 @@ class SliceLane {
   const SlicedView& matrix_;
   Slice slice_;
   int lane_;
-  const Scalar* x_;
+  Input x_;
   Index first_value_;
 };
 
 // The longest batch that a back end may use.
 constexpr int kMaxBatch = 8;
+
+// For a back end with no warps.
+template <ValueCoding Coding>
+GRAFT_BODY Scalar lane_sum(const SlicedView& matrix, Index slice, int lane, const Scalar* x, Index& row) {
+  return SliceLane<Coding, kMaxBatch>(matrix, load_record(matrix.slice + slice), lane, {x}).sum(row);
+}
 
 // Calls body(coding) with the value coding as a compile-time constant.
 template <class Body>
@@ -272,6 +289,8 @@ void with_coding(ValueCoding coding, Body body) {
       return body(std::integral_constant<ValueCoding, ValueCoding::symmetric>{});
     case ValueCoding::dictionary:
       return body(std::integral_constant<ValueCoding, ValueCoding::dictionary>{});
+    case ValueCoding::single:
+      return body(std::integral_constant<ValueCoding, ValueCoding::single>{});
   }
 }
 

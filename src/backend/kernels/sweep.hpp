@@ -22,14 +22,29 @@ struct alignas(16) Bundle {
   Index gate;   // an earlier slot, until whose result there is no point in looking for others; or negative
 };
 
+// Where levels are narrow, consecutive rows form a *strand* that has at most one bundle in each level. A GPU's block
+// runs a strand's bundles in turn, and keeps the last few results in a ring of cells, which is far quicker than memory.
+// Each row's team calls await() once there, and may name a cell in the place of a slot.
+struct StrandRing {
+  static constexpr Index kBundles = 16;
+  static constexpr Index kCells = kBundles * Bundle::kLanes;
+
+  // For a row of a strand's n-th bundle.
+  GRAFT_BODY static Index cell(Index n, Index row) { return n % kBundles * Bundle::kLanes + row; }
+  // It is its own inverse.
+  GRAFT_BODY static Index name(Index cell) { return -2 - cell; }
+};
+
 struct Schedule {
   Index rows = 0;
   Index levels = 0;
   Index bundles = 0;
   Index widest = 0;                    // the most bundles in a level
   const Index* level_start = nullptr;  // on the host; levels + 1 slots
-  const Bundle* bundle = nullptr;
-  Scalar* result = nullptr;  // for each slot; it stays until the next sweep
+  const Bundle* bundle = nullptr;      // level after level, or else strand after strand
+  Scalar* result = nullptr;            // for each slot; it stays until the next sweep
+  Index strands = 0;                   // each needs only those before it
+  const Index* strand_start = nullptr;
 };
 
 // A team of one, for whom all earlier levels are complete.
@@ -39,13 +54,15 @@ struct Alone {
 
   GRAFT_BODY static Index lane() { return 0; }
   GRAFT_BODY static Index lanes() { return 1; }
+  // Whether this lane is the one to write the row's outputs.
+  GRAFT_BODY static bool leads() { return true; }
 
-  // The results of earlier slots. A negative slot gives zero.
+  // The results of earlier slots. The slot -1 gives zero.
   template <int N>
   GRAFT_BODY void await(const Index (&slot)[N], Scalar (&value)[N]) const {
     for (int k = 0; k < N; ++k) value[k] = slot[k] < 0 ? Scalar(0) : published[slot[k]];
   }
-  // By lane 0.
+  // By all lanes; the leader's value counts.
   GRAFT_BODY void publish(Index slot, Scalar value) const { result[slot] = value; }
   // Over the lanes. All rows of a sweep call it equally often.
   GRAFT_BODY static Scalar sum(Scalar part) { return part; }
@@ -58,6 +75,8 @@ struct Alone {
 // One level of a sweep, as a body for for_each.
 template <class Body>
 struct InLevel {
+  static constexpr bool kRunsInStrands = Body::kRunsInStrands;
+
   Body body;
   Scalar* result;
   Index first = 0;

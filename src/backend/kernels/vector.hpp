@@ -40,11 +40,7 @@ struct Swap {
   Scalar* x;
   Scalar* y;
 
-  GRAFT_BODY void operator()(Index i) const {
-    const Scalar kept = x[i];
-    x[i] = y[i];
-    y[i] = kept;
-  }
+  GRAFT_BODY void operator()(Index i) const { swap_values(x[i], y[i]); }
 };
 
 struct FindFirst {

@@ -34,17 +34,16 @@ struct StripItem {
   }
 };
 
-template <ValueCoding Coding>
+template <class View, auto Coding>
 struct LaneItem {
   ShortProgram program;
-  SlicedView matrix;
+  View matrix;
   Product product;
 
   template <class Take>
   GRAFT_BODY void operator()(Index item, Take take) const {
-    const Slice slice = load_record(matrix.slice + item / kSliceHeight);
     Index row = 0;
-    const Scalar sum = SliceLane<Coding, kMaxBatch>(matrix, slice, item % kSliceHeight, product.x).sum(row);
+    const Scalar sum = lane_sum<Coding>(matrix, item / kSliceHeight, item % kSliceHeight, product.x, row);
     if (row < matrix.rows) finish_row(product, program, row, sum, take);
   }
 };
@@ -167,11 +166,20 @@ void Passes::run(const Program& program, Scalar* results) {
   run_items("Graft program", items, StripItem<Program, false>{program}, program, results);
 }
 
-void Passes::run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) {
+template <class View>
+void Passes::run_lanes(const View& matrix, const Product& product, const Program& program, Scalar* results) {
   with_coding(matrix.coding, [&](auto coding) {
     run_items("Graft sliced product", matrix.slices * kSliceHeight,
-              LaneItem<decltype(coding)::value>{shorten(program), matrix, product}, program, results);
+              LaneItem<View, decltype(coding)::value>{shorten(program), matrix, product}, program, results);
   });
+}
+
+void Passes::run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) {
+  run_lanes(matrix, product, program, results);
+}
+
+void Passes::run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results) {
+  run_lanes(matrix, product, program, results);
 }
 
 void Passes::run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) {

@@ -13,9 +13,12 @@ class Passes {
  public:
   void run(const Program& program, Scalar* results);
   void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results);
+  void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results);
   void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results);
 
  private:
+  template <class View>
+  void run_lanes(const View& matrix, const Product& product, const Program& program, Scalar* results);
   template <class Item>
   void run_items(const char* name, Index items, const Item& item, const Program& program, Scalar* results);
   Scalar* place_for(Index parts, int reductions, int round);

@@ -148,6 +148,10 @@ class KokkosBackend final : public Backend {
     Session::use([&] { passes_.run(matrix, product, program, results); });
   }
 
+  void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results) override {
+    Session::use([&] { passes_.run(matrix, product, program, results); });
+  }
+
   void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) override {
     Session::use([&] { passes_.run(matrix, product, program, results); });
   }

@@ -6,6 +6,7 @@
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "petsc/type_name.hpp"
+#include "sparse/blocks.hpp"
 
 namespace graft {
 namespace {

@@ -96,7 +96,7 @@ bool Supervision::can_do_better() const {
     const PcMultigrid* multigrid = PcMultigrid::of(pc);
     return is_standing_in(pc) || (multigrid != nullptr && multigrid->is_refreshed() && !pc->reusepreconditioner);
   });
-  return !everywhere(comm_of(ksp_), !here);
+  return anywhere(comm_of(ksp_), here);
 }
 
 bool Supervision::end_attempt() {

@@ -119,7 +119,7 @@ SharedApplication::SharedApplication(SharedScope& scope, PC pc) : failed_before_
   *pc_.out() = pc;
   std::vector<PC> blocks;
   for (KSP solver : block_solvers_of(pc)) blocks.push_back(solver->pc);
-  if (has_type_among(pc, {PCJACOBI, PCPBJACOBI, PCVPBJACOBI})) blocks = {pc};
+  if (is_point_jacobi(pc)) blocks = {pc};
   if (blocks.empty()) return;
 
   auto& kept = attached<Kept>(pc);

@@ -1,11 +1,15 @@
 #include "ksp/shared/blocks.hpp"
 
 #include "ksp/inspection.hpp"
+#include "ksp/preconditioners.hpp"
 #include "ksp/wrapping.hpp"
+#include "mat/block_storage.hpp"
 #include "mat/factor_mat.hpp"
+#include "mat/relaxed_rows.hpp"
 #include "mat/shared/analysis.hpp"
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
+#include "mat/usage.hpp"
 
 namespace graft {
 namespace {
@@ -49,6 +53,7 @@ class Diagonals final : public BlockSolver {
 
   void solve(Group& group, const Span* b, const Span* x, bool transposed) override {
     if (!is_pointwise_) {
+      const InUsage rounded({preconditioner_precision()});
       return blocks_.multiply(group, transposed, [&] {
         return Product{b->operand(Intent::read), x->operand(Intent::write)};
       });
@@ -121,12 +126,14 @@ class Relaxations final : public BlockSolver {
   void update(SharedScope& scope, const std::vector<PC>& blocks) override {
     const auto numbers = [](PC pc) {
       const GatheredSor::Settings s = settings_of(pc);
-      return std::array<double, 3>{s.omega, static_cast<double>(s.its), static_cast<double>(s.local_its)};
+      return std::array<double, 4>{s.omega, static_cast<double>(s.its), static_cast<double>(s.local_its),
+                                   static_cast<double>(relaxes_by_colours(pc))};
     };
     if (!require_alike(scope.group(), blocks, numbers)) return;
     settings_ = settings_of(blocks[0]);
     std::vector<Mat> matrices(blocks.size());
     std::transform(blocks.begin(), blocks.end(), matrices.begin(), [](PC pc) { return pc->pmat; });
+    const InUsage usage({preconditioner_precision(), relaxes_by_colours(blocks[0])});
     sor_.update(scope, matrices, settings_);
     is_symmetric_ = everywhere(scope.group().comm(), std::all_of(matrices.begin(), matrices.end(), [](Mat A) {
                                  return A->symmetric == PETSC_BOOL3_TRUE;
@@ -160,7 +167,8 @@ class Factors final : public BlockSolver {
     Group& group = scope.group();
     const auto numbers = [](PC pc) {
       const PivotRule rule = rule_of(pc);
-      return std::array<double, 3>{static_cast<double>(rule.test), rule.tolerance, rule.nudge};
+      return std::array<double, 5>{static_cast<double>(rule.test), rule.tolerance, rule.nudge, rule.trace_nudge,
+                                   static_cast<double>(pivot_block_of(pc->pmat))};
     };
     const auto is_current = [](PC pc) {
       return attached<LastSetUp>(pc).factored == state_of(pc->pmat).copies.version(pc->pmat);
@@ -177,6 +185,7 @@ class Factors final : public BlockSolver {
       check(PCFactorGetMatrix(pc, &factor));
       const FactorPlan& plan = plans.emplace_back(plan_of_stock_factor(factor, pc->pmat));
       hash = mix_hash(mix_hash(hash, matrices.emplace_back(host_csr(pc->pmat)).pattern_hash()), plan.fill_levels);
+      hash = mix_hash(hash, plan.pivot_block);
       for (const auto* order : {&plan.rows, &plan.columns})
         hash = std::accumulate(order->begin(), order->end(), hash, mix_hash);
     }
@@ -189,7 +198,7 @@ class Factors final : public BlockSolver {
     }
     const SharedValues values = gathering.values();
     group.lead([&] {
-      if (!factor_->factor({pattern_, values}, rule_of(blocks[0]))) return;
+      if (!factor_->factor({pattern_, values}, rule_of(blocks[0]), preconditioner_precision())) return;
       throw Error(Cause::unsupported, "a block has a pivot that is too small, or needs a shift of its own");
     });
   }
@@ -216,7 +225,7 @@ class Factors final : public BlockSolver {
     check(PCFactorGetShiftAmount(pc, &info.shiftamount));
     check(PCFactorGetShiftType(pc, &shift));
     info.shifttype = static_cast<PetscReal>(shift);
-    return rule_from(info);
+    return rule_from(info, pivot_block_of(pc->pmat), has_type(pc, PCICC));
   }
 
   // Of all blocks, in the group's numbering.
@@ -235,7 +244,7 @@ class Factors final : public BlockSolver {
 
   void analyse(Group& group, const std::vector<HostCsr>& matrices, const std::vector<FactorPlan>& plans) {
     const auto all = [&](auto test) { return everywhere(group.comm(), std::all_of(plans.begin(), plans.end(), test)); };
-    FactorPlan whole{{}, {}, 0, plans[0].symmetric};
+    FactorPlan whole{{}, {}, 0, plans[0].symmetric, plans[0].pivot_block};
     const bool plain = all([](const FactorPlan& plan) { return plan.is_plain(); });
     std::vector<HostPattern> own(plans.size());
     std::vector<HostCsr> views = matrices;
@@ -249,7 +258,10 @@ class Factors final : public BlockSolver {
       whole.rows = order_of(group, matrices, plans, &FactorPlan::rows);
       whole.columns = order_of(group, matrices, plans, &FactorPlan::columns);
     }
-    if (std::optional<DeviceAnalysis> analysis = analyse_together(group, stack.rows().inner)) {
+    const HostCsr factors = stack.rows().inner;
+    const Index size =
+        greatest(whole.pivot_block, group.common_divisor(factors.rows > 0 ? sweep_block_size(factors, whole) : 0));
+    if (std::optional<DeviceAnalysis> analysis = analyse_together(group, factors, size)) {
       group.lead([&] { factor_ = std::make_unique<IncompleteFactor>(device(), whole, filled, std::move(*analysis)); });
     }
     has_transposed_ = false;
@@ -265,13 +277,13 @@ class Factors final : public BlockSolver {
 }  // namespace
 
 std::unique_ptr<BlockSolver> BlockSolver::for_type_of(PC pc) {
-  if (has_type_among(pc, {PCJACOBI, PCPBJACOBI, PCVPBJACOBI})) return std::make_unique<Diagonals>();
+  if (is_point_jacobi(pc)) return std::make_unique<Diagonals>();
   if (has_type_among(pc, {PCILU, PCICC})) return std::make_unique<Factors>();
   return has_type(pc, PCSOR) ? std::make_unique<Relaxations>() : nullptr;
 }
 
 std::string against_block(PC pc) {
-  if (!has_type(pc->pmat, MATSEQAIJ)) return std::string("a block is of type ") + type_name(pc->pmat);
+  if (!is_adoptable(pc->pmat) || is_parallel(pc->pmat)) return std::string("a block is of type ") + type_name(pc->pmat);
   if (pc->failedreason != PC_NOERROR) return "a block's set-up has failed";
   if (!BlockSolver::for_type_of(pc)) return std::string("blocks with ") + type_name(pc) + " cannot be solved together";
   if (has_type(pc, PCSOR)) {
@@ -279,6 +291,9 @@ std::string against_block(PC pc) {
     PetscBool shifted = PETSC_FALSE;
     check(PCSORGetSymmetric(pc, &type));
     check(PetscOptionsHasName(header(pc)->options, header(pc)->prefix, "-pc_sor_diagonal_shift", &shifted));
+    PetscReal omega = 1;
+    check(PCSORGetOmega(pc, &omega));
+    if (!stock_can_relax(pc->pmat, omega, 0, type)) return "a block's type has no such SOR";
     const bool plain = (type == SOR_LOCAL_SYMMETRIC_SWEEP || type == SOR_SYMMETRIC_SWEEP) && shifted == PETSC_FALSE;
     return plain ? "" : "a block's SOR is shifted, or not symmetric";
   }
@@ -286,7 +301,7 @@ std::string against_block(PC pc) {
   if (std::string obstacle = against_factor_type(pc); !obstacle.empty() || !pc->setupcalled) return obstacle;
   Mat factor = nullptr;
   check(PCFactorGetMatrix(pc, &factor));
-  return has_stock_plan(factor) ? "" : "a block's factor is not PETSc's own";
+  return has_stock_plan(factor) ? against_stock_factor(factor, pc->pmat) : "a block's factor is not PETSc's own";
 }
 
 void note_set_up(PC pc) {
@@ -294,7 +309,8 @@ void note_set_up(PC pc) {
   if (!may_share()) return;
   auto& last = attached<LastSetUp>(pc);
   last.number = ++count;
-  if (has_type_among(pc, {PCILU, PCICC}) && has_type(pc->pmat, MATSEQAIJ) && pc->pmat->factortype == MAT_FACTOR_NONE) {
+  if (has_type_among(pc, {PCILU, PCICC}) && is_adoptable(pc->pmat) && !is_parallel(pc->pmat) &&
+      pc->pmat->factortype == MAT_FACTOR_NONE) {
     last.factored = state_of(pc->pmat).copies.version(pc->pmat);
   }
 }

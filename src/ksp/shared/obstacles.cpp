@@ -45,7 +45,7 @@ std::string against_blocks(PC pc) {
 
 std::string against_operator(Mat A) {
   if (A == nullptr || has_type(A, MATSCHURCOMPLEMENT)) return {};
-  if (!is_stock_aij(A) || !has_type(A, MATMPIAIJ)) return std::string("a matrix is of type ") + type_name(A);
+  if (!is_adoptable(A) || !is_parallel(A)) return std::string("a matrix is of type ") + type_name(A);
   return against_matrix(A);
 }
 

@@ -10,11 +10,11 @@ SharedRun::SharedRun(KSP ksp, SharedSolve& solve, bool is_inner)
       solve_(solve),
       outer_(innermost_),
       is_inner_(is_inner),
-      observed_(!everywhere(comm_of(ksp), !calls_application_back(ksp))) {
+      observed_(anywhere(comm_of(ksp), calls_application_back(ksp))) {
   if (!is_inner) {
     solve.begin();
   } else if (!solve.include(ksp)) {
-    observed_ = !everywhere(comm_of(ksp), !may_run_application(ksp)) && solve.show_to_application();
+    observed_ = anywhere(comm_of(ksp), may_run_application(ksp)) && solve.show_to_application();
     solve.scope()->bring_to_host(ksp->vec_rhs, Intent::read);
     solve.scope()->bring_to_host(ksp->vec_sol, Intent::update);
     const std::int64_t bytes = 2 * ksp->vec_sol->map->n * static_cast<std::int64_t>(sizeof(Scalar));

@@ -65,11 +65,11 @@ void SharedSolve::begin() {
 }
 
 void SharedSolve::note_progress(PetscInt iteration, PetscReal norm) {
-  move_if_gainful(progress_.remaining(ksp_, iteration, norm));
+  move_if_gainful(progress_.remaining(ksp_, iteration, norm), static_cast<double>(iteration));
 }
 
-void SharedSolve::move_if_gainful(double iterations) {
-  if (prospect_ && prospect_->iterations_pay(iterations)) move();
+void SharedSolve::move_if_gainful(double iterations, double done) {
+  if (prospect_ && prospect_->iterations_pay(iterations, done)) move();
 }
 
 void SharedSolve::move() {
@@ -78,7 +78,7 @@ void SharedSolve::move() {
   SharedScope& scope = scope_.emplace(group_);
   reason_ = prepare(ksp_);
   if (!reason_.empty()) return leave();
-  if (is_stock_aij(ksp_->pc->mat)) gathered(scope, ksp_->pc->mat);
+  if (is_adoptable(ksp_->pc->mat)) gathered(scope, ksp_->pc->mat);
   try {
     group_->raise_failure();
   } catch (const Error& failure) {

@@ -42,7 +42,7 @@ class SharedSolve {
   void take_from_application(KSP caller);
 
  private:
-  void move_if_gainful(double iterations);
+  void move_if_gainful(double iterations, double done = 0);
   void move();
   std::string prepare(KSP ksp);
   void apply_on_devices(PC pc);

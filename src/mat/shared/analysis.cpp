@@ -34,71 +34,95 @@ Buffer<Index> gather_by_slots(Group& group, const Spread& rows, const Levels& ow
   });
 }
 
-DeviceLevels joined(Group& group, const Spread& rows, const Levels& own) {
-  Index levels = own.count();
-  check_mpi((MPI_Allreduce)(MPI_IN_PLACE, &levels, 1, MPI_INT, MPI_MAX, group.members()), "count levels");
-  std::vector<Index> entry_starts;
-  std::vector<Index> bundle_starts;
+// Level by level, with the members taking turns.
+void join_bundles(Group& group, const Levels& own, const Interleaving& slots, DeviceLevels& whole) {
+  const auto levels = static_cast<Index>(whole.level_start.size()) - 1;
+  std::vector<Index> starts;
   for (const Index slot : own.level_start) {
-    entry_starts.push_back(own.entry_start[slot]);
-    const auto after =
-        std::partition_point(own.bundles.begin(), own.bundles.end(), [&](auto& one) { return one.first < slot; });
-    bundle_starts.push_back(static_cast<Index>(after - own.bundles.begin()));
+    const auto after = std::partition_point(own.bundles.begin(), own.bundles.end(),
+                                            [&](auto& one) { return one.first < slot * own.size; });
+    starts.push_back(static_cast<Index>(after - own.bundles.begin()));
   }
-  const Interleaving slots(group, own.level_start, levels);
-  const Interleaving entries(group, entry_starts, levels);
-  const Interleaving bundles(group, bundle_starts, levels);
-  DeviceLevels whole{own.side, {slots.start.begin(), slots.start.end()}};
-
+  const Interleaving bundles(group, starts, levels);
   std::vector<std::pair<Index, Bundle>> placed;
   for (Index l = 0; l < own.count(); ++l) {
-    for (Index b = bundle_starts[l]; b < bundle_starts[l + 1]; ++b) {
+    for (Index b = starts[l]; b < starts[l + 1]; ++b) {
       Bundle& bundle = placed.emplace_back(static_cast<Index>(b + bundles.shift[l]), own.bundles[b]).second;
-      bundle.first = static_cast<Index>(bundle.first + slots.shift[l]);
-      bundle.gate = gate_of(whole.level_start, l, bundle.first);
+      bundle.first = static_cast<Index>(bundle.first + slots.shift[l] * own.size);
+      bundle.gate = gate_of(whole.level_start, own.size, l, bundle.first);
     }
   }
-  const auto all_bundles = group.gather<std::pair<Index, Bundle>>(
-      group.spread_of(static_cast<std::int64_t>(placed.size())), std::as_const(placed).data());
-  const std::int64_t first_row = rows[group.member()];
-  const Buffer<Index> place = gather_by_slots(group, rows, own, [&](Index s, Index l) { return s + slots.shift[l]; });
-  const Buffer<Index> row =
-      gather_by_slots(group, rows, own, [&](Index s, Index /*l*/) { return first_row + own.row[s]; });
-  const Buffer<Index> start =
-      gather_by_slots(group, rows, own, [&](Index s, Index l) { return own.entry_start[s] + entries.shift[l]; });
-
+  const auto all = group.gather<std::pair<Index, Bundle>>(group.spread_of(static_cast<std::int64_t>(placed.size())),
+                                                          std::as_const(placed).data());
   group.lead([&] {
-    const auto count = static_cast<Index>(place.size());
-    const Buffer<Index> origin(device(), place.size());
-    whole.entries = Group::size_for_device(entries.start.back());
-    whole.row = Buffer<Index>(device(), place.size());
-    whole.entry_start = Buffer<Index>::filled(device(), count + 1, whole.entries);
-    device().for_each(count, InvertOrder{place.data(), origin.data()});
-    device().for_each(count, ComposeOrders{row.data(), origin.data(), whole.row.data()});
-    device().for_each(count, ComposeOrders{start.data(), origin.data(), whole.entry_start.data()});
-    std::vector<Bundle> ordered(all_bundles.size());
-    for (const auto& [at, bundle] : all_bundles.fetch()) ordered[at] = bundle;
+    std::vector<Bundle> ordered(all.size());
+    for (const auto& [at, bundle] : all.fetch()) ordered[at] = bundle;
     whole.bundles = Buffer<Bundle>(device(), ordered);
     for (Index l = 0; l < levels; ++l)
       whole.widest = greatest(whole.widest, static_cast<Index>(bundles.start[l + 1] - bundles.start[l]));
+  });
+}
+
+// Member after member.
+void join_strands(Group& group, const Levels& own, const Interleaving& slots, DeviceLevels& whole) {
+  std::vector<Bundle> bundles = own.strands.bundles;
+  for (Bundle& bundle : bundles) {
+    const auto after = std::upper_bound(own.level_start.begin(), own.level_start.end(), bundle.first / own.size);
+    bundle.first = static_cast<Index>(bundle.first + slots.shift[after - own.level_start.begin() - 1] * own.size);
+  }
+  const Spread spread = group.spread_of(static_cast<std::int64_t>(bundles.size()));
+  std::vector<Index> starts = own.strands.start;
+  if (static_cast<std::size_t>(group.member()) + 2 == spread.size())
+    starts.push_back(static_cast<Index>(bundles.size()));
+  whole.bundles = group.gather<Bundle>(spread, std::as_const(bundles).data());
+  whole.strand_start = group.gather_places(starts, spread);
+}
+
+DeviceLevels joined(Group& group, const Spread& nodes, const Levels& own) {
+  std::array<Index, 2> most{own.count(), own.strands.empty() && own.count() > 0 ? 1 : 0};
+  check_mpi((MPI_Allreduce)(MPI_IN_PLACE, most.data(), 2, MPI_INT, MPI_MAX, group.members()), "count levels");
+  const Index levels = most[0];
+  const bool by_strands = most[1] == 0 && strands_pay(group.list_of_all(own.strands.levels));
+  std::vector<Index> block_starts;
+  for (const Index slot : own.level_start) block_starts.push_back(own.block_start[slot]);
+  const Interleaving slots(group, own.level_start, levels);
+  const Interleaving blocks(group, block_starts, levels);
+  DeviceLevels whole{own.side, own.size, {slots.start.begin(), slots.start.end()}};
+  (by_strands ? join_strands : join_bundles)(group, own, slots, whole);
+
+  const std::int64_t first = nodes[group.member()];
+  const Buffer<Index> place = gather_by_slots(group, nodes, own, [&](Index s, Index l) { return s + slots.shift[l]; });
+  const Buffer<Index> node =
+      gather_by_slots(group, nodes, own, [&](Index s, Index /*l*/) { return first + own.node[s]; });
+  const Buffer<Index> start =
+      gather_by_slots(group, nodes, own, [&](Index s, Index l) { return own.block_start[s] + blocks.shift[l]; });
+  group.lead([&] {
+    const auto count = static_cast<Index>(place.size());
+    const Buffer<Index> origin(device(), place.size());
+    whole.blocks = Group::size_for_device(blocks.start.back());
+    whole.node = Buffer<Index>(device(), place.size());
+    whole.block_start = Buffer<Index>::filled(device(), count + 1, whole.blocks);
+    device().for_each(count, InvertOrder{place.data(), origin.data()});
+    device().for_each(count, ComposeOrders{node.data(), origin.data(), whole.node.data()});
+    device().for_each(count, ComposeOrders{start.data(), origin.data(), whole.block_start.data()});
   });
   return whole;
 }
 
 }  // namespace
 
-std::optional<DeviceAnalysis> analyse_together(Group& group, const HostCsr& own) {
-  const std::optional<std::vector<Index>> diagonal = find_diagonal(own);
+std::optional<DeviceAnalysis> analyse_together(Group& group, const HostCsr& own, Index size) {
+  const std::optional<std::vector<Index>> diagonal = find_diagonal(own, size);
   if (!group.require(diagonal.has_value(), "a block lacks a diagonal entry") || !diagonal) return std::nullopt;
-  const Spread rows = group.spread_of(own.rows);
+  const Spread nodes = group.spread_of(own.rows / size);
   DeviceAnalysis whole;
   whole.diagonal = group.gather_places(*diagonal, group.spread_of(own.nonzeros()));
-  whole.lower = joined(group, rows, Levels(own, *diagonal, Side::lower));
-  whole.upper = joined(group, rows, Levels(own, *diagonal, Side::upper));
+  whole.lower = joined(group, nodes, Levels(own, size, *diagonal, Side::lower));
+  whole.upper = joined(group, nodes, Levels(own, size, *diagonal, Side::upper));
   group.lead([&] {
     const std::size_t levels = whole.lower.level_start.size() + whole.upper.level_start.size() - 2;
     if (forms_chain(static_cast<std::int64_t>(levels),
-                    std::int64_t{whole.lower.entries} + whole.upper.entries + rows.back())) {
+                    std::int64_t{whole.lower.blocks} + whole.upper.blocks + nodes.back(), size)) {
       throw Error(Cause::unsupported, "the blocks' rows form a long chain");
     }
   });

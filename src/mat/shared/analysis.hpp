@@ -6,8 +6,8 @@
 
 namespace graft {
 
-// Collective, with this rank's block of the diagonal. Nothing but on a leader that still works; one fails if a diagonal
-// entry is missing, or if the rows form a chain.
-std::optional<DeviceAnalysis> analyse_together(Group& group, const HostCsr& own);
+// Collective, with this rank's block of the diagonal, and the size of the small blocks that all ranks' are made of.
+// Nothing but on a leader that still works; one fails if a diagonal entry is missing, or if the rows form a chain.
+std::optional<DeviceAnalysis> analyse_together(Group& group, const HostCsr& own, Index size);
 
 }  // namespace graft

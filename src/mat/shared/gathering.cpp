@@ -1,12 +1,14 @@
 #include "mat/shared/gathering.hpp"
 
 #include "mat/state.hpp"
+#include "mat/usage.hpp"
 #include "petsc/journal.hpp"
+#include "sparse/blocks.hpp"
 
 namespace graft {
 
 LocalRows LocalRows::of(Mat A) {
-  const Blocks blocks = stock_blocks_of(A);
+  const Blocks blocks = product_blocks_of(A);
   return {host_csr(blocks.diagonal), host_csr(blocks.off_diagonal), blocks.columns, A->cmap->range};
 }
 
@@ -66,14 +68,7 @@ void Gathering::number_outer_columns() {
   for (Index c = 0; c < count && !group_.is_only_one(); ++c) {
     if (!is_owned(renumbered(columns[c]) - first)) wanted.push_back(columns[c] / block_size_);
   }
-  const Spread spread = group_.spread_of(static_cast<std::int64_t>(wanted.size()));
-  const std::vector<int> places(spread.begin(), spread.end());
-  std::vector<int> counts(places.size());
-  std::adjacent_difference(places.begin(), places.end(), counts.begin());
-  ghosts_.resize(static_cast<std::size_t>(spread.back()));
-  check_mpi((MPI_Allgatherv)(wanted.data(), static_cast<int>(wanted.size()), MPI_INT64_T, ghosts_.data(),
-                             counts.data() + 1, places.data(), MPI_INT64_T, group_.members()),
-            "list a group's ghosts");
+  ghosts_ = group_.list_of_all(wanted);
   std::sort(ghosts_.begin(), ghosts_.end());
   ghosts_.erase(std::unique(ghosts_.begin(), ghosts_.end()), ghosts_.end());
 
@@ -216,7 +211,7 @@ void GatheredMatrix::multiply(Group& group, bool transposed, const std::function
       columns.fill(side.with_ghosts.data());
       whole.x = side.with_ghosts.data();
     }
-    side.matrix->multiply(transposed ? "MatMultTranspose" : "MatMult", whole);
+    side.matrix->multiply(transposed ? "MatMultTranspose" : "MatMult", whole, Usage::current().precision);
     check(PetscLogFlops(2.0 * nonzeros_));
   });
 }

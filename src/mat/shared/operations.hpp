@@ -1,4 +1,4 @@
-// What a stock MPIAIJ matrix does in a SharedScope.
+// What a stock parallel matrix does in a SharedScope.
 #pragma once
 
 #include "mat/shared/gathering.hpp"
@@ -46,10 +46,13 @@ class GatheredSor {
   void relax(Group& group, const Settings& settings, const Span* b, const Span* x);
 
  private:
+  void analyse(Group& group, const Gathering& gathering, const HostCsr& own, Index size, bool multicolor);
+
   Watch watch_;
   PatternKey key_;
   bool by_inodes_ = false;
   bool by_rows_ = false;
+  bool is_scaled_ = false;  // by the inverses of inodes, on the host
   std::optional<Relaxation> relaxation_;
   GatheredMatrix inverses_;
   Buffer<Scalar> scaled_;

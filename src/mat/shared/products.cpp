@@ -16,7 +16,7 @@ struct SharedCopy {
 template <auto Operation, bool Transposed, class... Vectors>
 PetscErrorCode product(Mat A, Vec x, Vec z, Vec y, Vectors... all) {
   SharedScope* scope = SharedScope::around(comm_of(A));
-  if (((SharedScope::of(all) == nullptr) || ...)) return (parent_ops(true).*Operation)(A, all...);
+  if (((SharedScope::of(all) == nullptr) || ...)) return (stock_ops(A).*Operation)(A, all...);
   return guarded([&] { multiply(*scope, gathered(*scope, A), Transposed, x, z, y); });
 }
 
@@ -37,7 +37,7 @@ bool Watch::sees_change(const SharedScope& scope, const std::vector<Mat>& matric
 
 GatheredMatrix& gathered(SharedScope& scope, Mat A) {
   auto& copy = attached<SharedCopy>(header(A), SharedCopy::kName);
-  const Blocks blocks = stock_blocks_of(A);
+  const Blocks blocks = blocks_of(A);
   if (copy.watch.sees_change(scope, {blocks.diagonal, blocks.off_diagonal}, {static_cast<double>(header(A)->state)})) {
     FormatRequest request = FormatRequest::automatic;
     scope.group().lead([&] { request = format_request(A); });

@@ -103,6 +103,7 @@ PetscInt count_in(Second second, Rest... /*rest*/) {
   if constexpr (std::is_same_v<Second, PetscInt>) return second;
   return 0;
 }
+PetscInt count_in() { return 0; }
 
 // Calls then(group) if it ran on the device.
 template <auto Operation, class Then, class... Rest>
@@ -213,6 +214,7 @@ void make_shareable(Vec v) {
   if (v == nullptr || !has_type(v, VECMPI) || !is_standard(v)) return;
   install_changes<Intent::write, &Ops::set, &Ops::waxpy, &Ops::pointwisemult, &Ops::pointwisedivide>(v);
   install_changes<Intent::update, &Ops::scale, &Ops::axpy, &Ops::aypx, &Ops::axpby, &Ops::axpbypcz, &Ops::maxpy>(v);
+  install_changes<Intent::update, &Ops::conjugate>(v);
   compat::with_maxpby([&](auto entry) { install_changes<Intent::update, decltype(entry)::value>(v); });
   install_dots<true, &Ops::dot, &Ops::tdot, &Ops::mdot, &Ops::mtdot>(v);
   install_dots<false, &Ops::dot_local, &Ops::tdot_local, &Ops::mdot_local, &Ops::mtdot_local>(v);

@@ -1,0 +1,43 @@
+// Wrappers for operations that PETSc chooses among, or copies from one object's table to another's. Each function gets
+// a wrapper of its own, which needs nothing from the object to find it again.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "petsc/boundary.hpp"
+
+namespace graft {
+
+// Wrapper::call(stock, arguments...) takes the place of up to Most functions. Any more stay as they are.
+template <class Wrapper, std::size_t Most, class Function>
+class Wrappers;
+
+template <class Wrapper, std::size_t Most, class... Arguments>
+class Wrappers<Wrapper, Most, PetscErrorCode (*)(Arguments...)> {
+  using Function = PetscErrorCode (*)(Arguments...);
+
+ public:
+  // accepts(address) is asked of a function that is new.
+  template <class Accepts>
+  static void wrap(Function& function, Accepts accepts) {
+    constexpr std::array<Function, Most> kWrappers = wrappers(std::make_index_sequence<Most>());
+    if (function == nullptr || std::find(kWrappers.begin(), kWrappers.end(), function) != kWrappers.end()) return;
+    auto slot = std::find(stock_.begin(), stock_.end(), function);
+    if (slot == stock_.end()) {
+      slot = std::find(stock_.begin(), stock_.end(), nullptr);
+      if (slot == stock_.end() || !accepts(reinterpret_cast<const void*>(function))) return;
+    }
+    *slot = std::exchange(function, kWrappers[slot - stock_.begin()]);
+  }
+
+ private:
+  template <std::size_t... N>
+  static constexpr std::array<Function, Most> wrappers(std::index_sequence<N...> /*slots*/) {
+    return {[](Arguments... arguments) { return Wrapper::call(stock_[N], arguments...); }...};
+  }
+
+  static inline std::array<Function, Most> stock_{};
+};
+
+}  // namespace graft
