@@ -11,6 +11,8 @@ if(GRAFT_HAS_CUDA AND NOT GRAFT_PETSC_USE_COMPLEX AND NOT GRAFT_PETSC_USE_REAL_S
   find_package(CUDAToolkit REQUIRED)
   add_executable(graft-bench-products sparse_products.cpp)
   target_link_libraries(graft-bench-products PRIVATE graft_core bench_workloads CUDA::cusparse ${CMAKE_DL_LIBS})
+  add_library(bench_bsr MODULE cusparse/bsr.cpp)
+  target_link_libraries(bench_bsr PRIVATE graft_seam CUDA::cusparse CUDA::cudart_static)
 endif()
 
 # Some of them are for real numbers in double precision only.

@@ -1,6 +1,7 @@
 """The benchmark's cases, at full size."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 GRID_SIZES = {"poisson7": 256, "diffusion7": 256, "hex27": 160, "block3": 80, "irregular": 160}
@@ -19,6 +20,7 @@ class Case:
     ksp: str = ""
     pc: str = ""
     iterations: int = 0
+    extra: str = ""
 
     def scaled(self, scale: float) -> "Case":
         return replace(self, n=max(SMALLEST_GRID, round(self.n * scale))) if self.n else self
@@ -27,17 +29,33 @@ class Case:
         words = ["-bench_job", self.job, "-bench_workload", self.workload, "-bench_n", str(self.n)]
         if self.ksp:
             words += ["-ksp_type", self.ksp, "-pc_type", self.pc, "-bench_iterations", str(self.iterations)]
-        return words
+        return [*words, *self.extra.split()]
 
     def cost(self) -> int:
         """A rough rank by running time, so that long cases can start first."""
-        return self.n**3 * (1 + self.iterations) * (10 if self.pc == "gamg" else 100 if self.job == "solution" else 1)
+        points: int = self.n ** (2 if self.workload.startswith("plane") else 3)
+        return points * (1 + self.iterations) * (10 if self.pc == "gamg" else 100 if self.job == "solution" else 1)
+
+
+def sweep_cases() -> list[Case]:
+    """Solves to a tolerance, since the orderings differ in their iterations."""
+    orderings = {"ilu": "-pc_factor_mat_ordering_type", "sor": "-pc_sor_ordering_type"}
+    solves = [("plane5", 700, "ilu"), ("diffusion7", 128, "ilu"), ("diffusion7", 128, "sor"), ("elasticity", 52, "ilu")]
+    cases = []
+    for (workload, n, pc), ordering in product(solves, ("natural", "multicolor")):
+        name = f"sweeps-{workload}-{pc}-{ordering}"
+        extra = f"-ksp_rtol 1e-10 -ksp_norm_type unpreconditioned {orderings[pc]} {ordering}"
+        cases.append(Case(name, "solve", workload, n, 1, "cg", pc, 10000, extra))
+        if workload == "elasticity":
+            cases.append(replace(cases[-1], name=f"{name}-mixed", extra=f"{extra} -graft_precision mixed"))
+    return cases
 
 
 def all_cases(graphs: Path) -> list[Case]:
     grids = {
         **GRID_SIZES,
         "powerlaw": 160,
+        **{mesh: MULTIGRID_SIZES[mesh] for mesh in ("tets", "elasticity")},
         **{f"{family}-nonsym": n for family, n in GRID_SIZES.items()},
     }
     return [
@@ -51,6 +69,9 @@ def all_cases(graphs: Path) -> list[Case]:
         Case("cg-jacobi-2-ranks", "solve", "diffusion7", 128, 2, "cg", "jacobi", 30),
         Case("cg-jacobi-4-ranks", "solve", "diffusion7", 128, 4, "cg", "jacobi", 30),
         Case("gmres-ilu", "solve", "diffusion7", 128, 1, "gmres", "ilu", 30),
+        Case("plane-ilu", "solve", "plane5", 1100, 1, "gmres", "ilu", 30),
+        Case("plane-blocks-ilu", "solve", "plane5x2", 768, 1, "gmres", "ilu", 30),
+        *sweep_cases(),
         Case("cg-gamg", "solve", "diffusion7", 128, 1, "cg", "gamg", 10),
         Case("reassembly", "reassembly", "diffusion7", 128, 1, "cg", "jacobi", 50),
     ]

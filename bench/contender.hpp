@@ -24,8 +24,9 @@ class Contender {
 
   [[nodiscard]] bool is_stock() const { return type_ == MATAIJ; }
   [[nodiscard]] bool is_graft() const;
-  // No PETSc type: Kokkos Kernels called directly, for products alone.
-  [[nodiscard]] bool is_direct() const { return type_ == "kokkoskernels"; }
+  // No PETSc type: a library that is called directly, for products alone.
+  [[nodiscard]] bool is_direct() const { return type_ == "kokkoskernels" || type_ == "cusparsebsr"; }
+  [[nodiscard]] const std::string& type() const { return type_; }
   [[nodiscard]] bool is_sell() const { return type_.rfind(MATSELL, 0) == 0; }
 
   // Multiplies a tiny matrix, so that no clock sees the GPU runtime start. Comes before any vector is made.

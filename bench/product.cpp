@@ -83,7 +83,7 @@ class Product {
  private:
   void run_direct(const Contender& contender, Record& record) const {
     const DeviceLock lock(contender);
-    const std::unique_ptr<DirectProduct> product = load_direct_product(csr_, start_);
+    const std::unique_ptr<DirectProduct> product = load_direct_product(contender.type(), csr_, start_);
     product->chain(1);
     Stopwatch(contender, nullptr).measure([&](int count) { product->chain(count); }, kLongestChain, 1, record);
     product->chain(2);

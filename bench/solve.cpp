@@ -73,7 +73,9 @@ class Oracle {
     if (!(std::abs(residual - residual_) <= tolerance * std::min(residual, residual_) + PETSC_SQRT_MACHINE_EPSILON)) {
       throw std::runtime_error("the residual differs from stock AIJ's");
     }
-    if (std::abs(solver.iterations() - iterations_) > 2) {
+    // Stock SOR has no other ordering. Over hundreds of iterations, rounding adds up.
+    if (text_option("-pc_sor_ordering_type") == "multicolor") return;
+    if (std::abs(solver.iterations() - iterations_) > 2 + iterations_ / 50) {
       throw std::runtime_error("the iteration count differs from stock AIJ's");
     }
   }

@@ -38,10 +38,11 @@ struct Grid {
   double density = 1;
   double shift = 0;
   bool constant = false;
+  bool plane = false;
   bool symmetric = true;
 
   void set_stencil(PetscInt radius, bool star) {
-    for (PetscInt z = -radius; z <= radius; ++z) {
+    for (PetscInt z = plane ? 0 : -radius; z <= (plane ? 0 : radius); ++z) {
       for (PetscInt y = -radius; y <= radius; ++y) {
         for (PetscInt x = -radius; x <= radius; ++x) {
           if (!star || std::abs(x) + std::abs(y) + std::abs(z) <= radius) stencil.push_back({x, y, z});
@@ -263,6 +264,10 @@ Grid grid_family(const std::string& name) {
   } else if (known_form && (family == "hex27" || family == "block3")) {
     grid.set_stencil(1, false);
     grid.block_size = family == "block3" ? 3 : 1;
+  } else if (known_form && (family == "plane5" || family == "plane5x2")) {
+    grid.plane = true;
+    grid.set_stencil(1, true);
+    grid.block_size = family == "plane5" ? 1 : 2;
   } else if (known_form && family == "irregular") {
     grid.set_stencil(2, false);
     grid.density = 0.13;
@@ -292,7 +297,8 @@ Csr make_workload(const std::string& name, PetscInt n, std::uint64_t seed) {
   Grid grid = grid_family(name);
   grid.n = n;
   grid.seed = seed;
-  return generate(grid, checked_index(nodes * static_cast<double>(grid.block_size), "rows"), grid.block_size);
+  const double rows = (grid.plane ? nodes / static_cast<double>(n) : nodes) * static_cast<double>(grid.block_size);
+  return generate(grid, checked_index(rows, "rows"), grid.block_size);
 }
 
 std::vector<PetscScalar> random_entries(const Csr& layout) {

@@ -29,8 +29,8 @@ struct Csr {
   [[nodiscard]] PetscInt row_length(PetscInt row) const { return offsets[row + 1] - offsets[row]; }
 };
 
-// `name` is a family on an n³ grid, with "-nonsym" for its nonsymmetric form, or the path of a METIS ".graph" file.
-// The seed changes a grid's values and never its pattern. The matrix does not depend on the number of ranks.
+// `name` is a family on an n³ or n² grid, with "-nonsym" for its nonsymmetric form, or the path of a METIS ".graph"
+// file. The seed changes a grid's values and never its pattern. The matrix does not depend on the number of ranks.
 Csr make_workload(const std::string& name, PetscInt n, std::uint64_t seed = 0);
 
 // This rank's part of a fixed vector with entries in [-1, 1).

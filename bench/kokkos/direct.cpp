@@ -1,4 +1,4 @@
-#include "direct.hpp"
+#include "../direct.hpp"
 
 #include <KokkosSparse_CrsMatrix.hpp>
 #include <KokkosSparse_spmv.hpp>
@@ -61,7 +61,8 @@ class KokkosProduct final : public DirectProduct {
 }  // namespace
 }  // namespace bench
 
-extern "C" bench::DirectProduct* make_direct_product(const graft::CsrView& matrix, const graft::Scalar* x) {
+extern "C" bench::DirectProduct* make_direct_product(const graft::CsrView& matrix, graft::Index /*block_size*/,
+                                                     const graft::Scalar* x) {
   if (!Kokkos::is_initialized()) {
     Kokkos::initialize();
     (void)std::atexit([] { Kokkos::finalize(); });

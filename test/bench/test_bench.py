@@ -73,9 +73,9 @@ class Runs(InFolder):
         return status, table.getvalue(), json.loads((self.folder / "results.json").read_text())
 
     def test_each_kind_of_job_passes_and_reports_again(self):
-        status, table, results = self.bench("--jobs", "2", "--only", "block3$|2-ranks|ilu|gamg|reassembly")
+        status, table, results = self.bench("--jobs", "2", "--only", "block3$|2-ranks|s-ilu$|sor-m|gamg|reassembly")
         self.assertEqual(status, 0, table)
-        self.assertEqual(sum(ratio(results, case) is not None for case in results["cases"]), 5)
+        self.assertEqual(sum(ratio(results, case) is not None for case in results["cases"]), 7)
         self.assertEqual(self.bench("--report", str(self.folder / "results.json"))[1], table)
 
     def test_whole_programs_run_both_ways_and_print_the_same(self):
@@ -119,7 +119,7 @@ class Runs(InFolder):
 
     @unittest.skipUnless((BUILD / "lib/libbench_kokkos.so").exists(), "this build has no Kokkos Kernels")
     def test_kokkos_kernels_is_timed_beside_the_kokkos_back_end(self):
-        words = ("--types", "kokkoskernels,aijgraft", "--only", "powerlaw|ilu", "--", "-graft_backend", "kokkos")
+        words = ("--types", "kokkoskernels,aijgraft", "--only", "powerlaw|gmres-ilu", "--", "-graft_backend", "kokkos")
         status, table, results = self.bench(*words)
         self.assertEqual(status, 0, table)
         product, solve = (case["types"] for case in results["cases"])

@@ -1,5 +1,5 @@
-// Kokkos Kernels' product as an application would call it, with no PETSc and none of Graft in between. It is a module,
-// since Kokkos may need its own compiler.
+// A library's product as an application would call it, with no PETSc and none of Graft in between. Each is a module,
+// since the library may be missing, or need its own compiler.
 #pragma once
 
 #include "backend/kernels/csr.hpp"
@@ -15,6 +15,7 @@ class DirectProduct {
 };
 
 // What the module exports as `make_direct_product`. It copies the square matrix and x from the host.
-using MakeDirectProduct = DirectProduct* (*)(const graft::CsrView& matrix, const graft::Scalar* x);
+using MakeDirectProduct = DirectProduct* (*)(const graft::CsrView& matrix, graft::Index block_size,
+                                             const graft::Scalar* x);
 
 }  // namespace bench
