@@ -30,6 +30,8 @@ PetscErrorCode code_of(Cause cause) {
 }  // namespace
 
 PetscErrorCode raise_current(const Place& place) noexcept {
+  // In a debugging PETSc an error takes a frame off the call stack, which must be whole if a leader goes on after it.
+  PetscStackPushNoCheck(place.function, 0, PETSC_FALSE);
   const auto raise = [&](PetscErrorCode code, const char* message) {
     return PetscError(PETSC_COMM_SELF, place.line, place.function, place.file, code, PETSC_ERROR_INITIAL, "Graft: %s",
                       message);
