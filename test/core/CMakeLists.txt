@@ -7,6 +7,6 @@ add_dependencies(graft-core-tests graft) # for the modules
 
 foreach(backend checked host cuda kokkos)
   add_test(NAME ${backend}-core COMMAND graft-core-tests ${backend})
-  set_tests_properties(${backend}-core PROPERTIES LABELS ${backend} SKIP_RETURN_CODE 77 TIMEOUT 120)
+  set_tests_properties(${backend}-core PROPERTIES LABELS ${backend} SKIP_RETURN_CODE 125 TIMEOUT 120)
 endforeach()
 set_property(TEST cuda-core APPEND PROPERTY LABELS gpu)

@@ -6,7 +6,8 @@
 
 namespace test {
 
-constexpr int exit_skipped = 77;
+// The usual 77 is also the status with which PETSc aborts on an internal error.
+constexpr int exit_skipped = 125;
 
 struct Need {
   std::string tag;
