@@ -1,5 +1,4 @@
 // Times Graft's sparse products beside cuSPARSE's, on the levels that its multigrid makes of a workload.
-#include <cusparse.h>
 #include <dlfcn.h>
 
 #include <chrono>
@@ -7,6 +6,7 @@
 #include <iomanip>
 #include <iostream>
 
+#include "cusparse/library.hpp"
 #include "petsc_support.hpp"
 #include "precond/amg/multigrid.hpp"
 #include "sparse/product.hpp"
@@ -15,23 +15,11 @@
 namespace {
 
 using namespace graft;
+using bench::check;
+using bench::Owner;
 
 constexpr const char* kHelp = "Sparse products on multigrid's levels: -bench_workload NAME -bench_n POINTS\n";
 static_assert(std::is_same_v<Scalar, double>);
-
-void check(cusparseStatus_t status) {
-  if (status != CUSPARSE_STATUS_SUCCESS) throw std::runtime_error(cusparseGetErrorString(status));
-}
-
-template <class Handle, auto Destroy>
-struct Owner {
-  Owner() = default;
-  ~Owner() { Destroy(handle); }
-  Owner(const Owner&) = delete;
-  Owner& operator=(const Owner&) = delete;
-
-  Handle handle = nullptr;
-};
 
 struct Described : Owner<cusparseSpMatDescr_t, cusparseDestroySpMat> {
   explicit Described(const CsrView& m) {

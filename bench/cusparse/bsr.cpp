@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "../direct.hpp"
+#include "library.hpp"
 
 namespace bench {
 namespace {
@@ -19,22 +20,10 @@ namespace {
 using graft::Index;
 static_assert(std::is_same_v<graft::Scalar, double>);
 
+using bench::check;
 void check(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
 }
-void check(cusparseStatus_t status) {
-  if (status != CUSPARSE_STATUS_SUCCESS) throw std::runtime_error(cusparseGetErrorString(status));
-}
-
-template <class Handle, auto Destroy>
-struct Owner {
-  Owner() = default;
-  ~Owner() { Destroy(handle); }
-  Owner(const Owner&) = delete;
-  Owner& operator=(const Owner&) = delete;
-
-  Handle handle = nullptr;
-};
 
 struct Memory : Owner<void*, cudaFree> {
   template <class T>
