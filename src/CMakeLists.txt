@@ -19,7 +19,7 @@ else()
 endif()
 
 file(GLOB plugin_sources CONFIGURE_DEPENDS petsc/*.cpp comm/*.cpp vec/*.cpp mat/*.cpp ksp/*.cpp ksp/amg/*.cpp
-     vec/shared/*.cpp mat/shared/*.cpp ksp/shared/*.cpp plugin/*.cpp)
+     vec/shared/*.cpp mat/dense/*.cpp mat/shared/*.cpp ksp/shared/*.cpp plugin/*.cpp)
 add_library(graft_plugin MODULE ${plugin_sources})
 target_link_libraries(graft_plugin PRIVATE Graft::petsc graft_core ${CMAKE_DL_LIBS})
 # A PETSc from conda may have GNU libiconv beside it, whose header then hides the C library's.
