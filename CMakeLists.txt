@@ -40,6 +40,7 @@ if(NOT GRAFT_HAS_GLIBC)
 endif()
 
 include(cmake/petsc.cmake)
+include(cmake/slepc.cmake)
 include(cmake/cuda.cmake)
 include(cmake/kokkos.cmake)
 

@@ -27,6 +27,11 @@ have_petsc() {
   [[ -n ${PETSC_DIR:-} ]] || pkg-config --exists PETSc || pkg-config --exists petsc
 }
 
+# Whether the PETSc is Debian's, or will be.
+uses_debian_petsc() {
+  ! have_petsc || [[ -z ${PETSC_DIR:-} && $(pkg-config --variable=prefix PETSc 2>/dev/null) == /usr/lib/petscdir/* ]]
+}
+
 have_catch2() {
   pkg-config --exists catch2 || compgen -G '/usr/local/include/catch2/*'
 }
@@ -56,12 +61,13 @@ give_up() {
   exit 1
 }
 
-# Debian puts PETSc's version in the name of its examples package, and each release has one version.
+# Debian puts a library's version in the name of its examples package, and each release has one version.
 examples_package() {
-  apt-cache pkgnames libpetsc3 | grep -e '-dev-examples$' | sort -V | tail -n 1
+  apt-cache pkgnames "${1%%.*}" | grep -e '-dev-examples$' | sort -V | tail -n 1
 }
 
 install_missing() {
+  local i
   command -v apt-get >/dev/null || give_up "This system has no apt-get."
   ((EUID == 0)) || command -v sudo >/dev/null || give_up "You are not root, and there is no sudo."
   echo "Installing: ${missing[*]}"
@@ -69,15 +75,15 @@ install_missing() {
     as_root apt-get update -qq || give_up "apt-get update failed."
     updated=1
   fi
-  if [[ " ${missing[*]} " == *" $examples "* ]]; then
-    missing=("${missing[@]/#"$examples"/$(examples_package || echo "$examples")}")
-  fi
+  for i in "${!missing[@]}"; do
+    if [[ ${missing[i]} == *-dev-examples ]]; then
+      missing[i]=$(examples_package "${missing[i]}" || echo "${missing[i]}")
+    fi
+  done
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends "${missing[@]}" ||
     give_up "apt-get install failed."
   missing=()
 }
-
-examples=libpetsc3.18-dev-examples
 
 if [[ $goal == package ]]; then
   need "$2" is_installed "$2"
@@ -109,7 +115,11 @@ if [[ $goal == test || $goal == bench ]]; then
   need libmetis-doc have_graphs
 fi
 if [[ $goal == test || $goal == conformance || $goal == bench ]]; then
-  need "$examples" have_tutorials
+  need libpetsc3.18-dev-examples have_tutorials
+fi
+if [[ $goal != demo ]] && uses_debian_petsc; then
+  need libslepc-real-dev pkg-config --exists slepc
+  need libslepc3.18-dev-examples compgen -G '/usr/share/slepc/*/examples/src/eps/tutorials/ex2.c'
 fi
 if [[ $goal == test || $goal == conformance ]]; then
   # Debian's clients run on Debian's PETSc alone. DOLFINx is large, so its test skips unless you install it.

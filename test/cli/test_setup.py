@@ -46,6 +46,18 @@ class Setup(CliTest):
         (self.folder / "c++").unlink()
         self.assertEqual(self.installed("demo", "/my/petsc"), ["g++"])
 
+    def test_slepc_comes_only_with_debians_petsc(self):
+        (self.folder / "cmake").unlink()
+        for prefix, petsc_dir, wanted in (
+            ("/usr/lib/petscdir/real", "", True),
+            ("/usr/lib/petscdir/real", "/my/petsc", False),
+            ("/my/petsc", "", False),
+        ):
+            with self.subTest(prefix=prefix, petsc_dir=petsc_dir):
+                self.log.write_text("")
+                self.stand_in("pkg-config", f'[ "$2" != slepc ] && echo {prefix}')
+                self.assertEqual("libslepc-real-dev" in self.installed("bench", petsc_dir), wanted)
+
     def test_failure_names_the_packages(self):
         (self.folder / "cmake").unlink()
         self.stand_in("apt-get", "exit 100")
