@@ -57,8 +57,9 @@ function(graft_find_slepc)
     add_library(Graft::slepc INTERFACE IMPORTED)
     target_include_directories(Graft::slepc INTERFACE ${includes})
     target_link_libraries(Graft::slepc INTERFACE ${library} Graft::petsc)
-    find_path(sources eps/tutorials/ex2.c NO_DEFAULT_PATH NO_CACHE
-              PATHS ${root}/share/slepc/examples/src ${root}/src /usr/share/slepc/${release}/examples/src)
+    find_path(sources eps/tutorials/ex2.c NO_DEFAULT_PATH NO_CACHE PATH_SUFFIXES share/slepc/examples/src src
+              PATHS ${root} /usr/share/slepc/${release})
+    set(GRAFT_SLEPC_ROOT ${root} PARENT_SCOPE)
     set(GRAFT_SLEPC_INCLUDES ${includes} PARENT_SCOPE)
     set(GRAFT_SLEPC_LIBRARIES ${library} PARENT_SCOPE)
     if(sources)

@@ -119,7 +119,7 @@ if [[ $goal == test || $goal == conformance || $goal == bench ]]; then
 fi
 if [[ $goal != demo ]] && uses_debian_petsc; then
   need libslepc-real-dev pkg-config --exists slepc
-  need libslepc3.18-dev-examples compgen -G '/usr/share/slepc/*/examples/src/eps/tutorials/ex2.c'
+  need libslepc3.18-dev-examples compgen -G '/usr/share/slepc/*/share/slepc/examples/src/eps/tutorials/ex2.c'
 fi
 if [[ $goal == test || $goal == conformance ]]; then
   # Debian's clients run on Debian's PETSc alone. DOLFINx is large, so its test skips unless you install it.
