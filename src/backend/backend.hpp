@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "backend/dense.hpp"
 #include "backend/error.hpp"
 #include "backend/kernels/product.hpp"
 #include "backend/kernels/sweep.hpp"
@@ -152,6 +153,9 @@ class Backend {
   virtual void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
   virtual void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
   virtual void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
+
+  // None of its sizes is 0, nor is alpha.
+  virtual void multiply(const DenseProduct& product) = 0;
 
   virtual std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& /*matrix*/, Index /*longest_row*/) {
     throw Error(Cause::unsupported, "the " + info_.name + " back end has no vendor library");

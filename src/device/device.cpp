@@ -53,6 +53,16 @@ void Device::sort(const Pairs& pairs) {
   count_launch();
 }
 
+void Device::multiply(const DenseProduct& product) {
+  if (product.rows == 0 || product.columns == 0) return;
+  // Libraries differ on whether they scale C when there is nothing to add.
+  if (product.inner == 0 || product.alpha == Scalar(0)) {
+    return for_each(product.rows, ScaleDense{product.columns, product.beta, product.c, product.ldc});
+  }
+  backend_->multiply(product);
+  count_launch();
+}
+
 void Device::run(const Program& program, Scalar* results) {
   if (program.steps + program.reductions == 0) return;
   backend_->run(program, results);

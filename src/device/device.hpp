@@ -66,6 +66,8 @@ class Device {
   void for_teams(const TeamLaunch& teams);
   void exclusive_scan(Index* data, Index count);
   void sort(const Pairs& pairs);
+  // Any size may be 0.
+  void multiply(const DenseProduct& product);
   void run(const Program& program, Scalar* results);
 
   template <class View>

@@ -123,6 +123,14 @@ class CheckedBackend final : public Backend {
     work_.emplace_back([=] { loops::sort(pairs); });
   }
 
+  void multiply(const DenseProduct& product) override {
+    attempt("launch");
+    require_matrix(product.a, shape_of_a(product));
+    require_matrix(product.b, shape_of_b(product));
+    require_matrix(product.c, shape_of_c(product));
+    work_.emplace_back([=] { loops::multiply(product, 1); });
+  }
+
   void run(const Program& program, Scalar* results) override {
     submit(program, [=] { loops::run(program, results, 1); });
   }
@@ -172,6 +180,10 @@ class CheckedBackend final : public Backend {
 
   void require_vector(const Scalar* x, Index size) const {
     require(x == nullptr || memory_.contains(x, static_cast<std::size_t>(size) * sizeof(Scalar)), "an operand");
+  }
+
+  void require_matrix(const Scalar* first, const DenseShape& shape) const {
+    require(shape.ld >= shape.rows && memory_.contains(first, shape.extent() * sizeof(Scalar)), "a dense matrix");
   }
 
   template <class View>

@@ -4,6 +4,7 @@ find_package(CUDAToolkit 12 REQUIRED)
 add_library(graft_cuda MODULE
   algorithms.cu
   context.cpp
+  cublas.cpp
   cuda_backend.cpp
   cusparse.cpp
   for_each.cu

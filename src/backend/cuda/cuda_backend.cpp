@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "backend/cuda/cublas.hpp"
 #include "backend/cuda/cusparse.hpp"
 #include "backend/cuda/mailbox.hpp"
 #include "backend/cuda/ordered_memory.hpp"
@@ -160,6 +161,12 @@ class CudaBackend final : public Backend {
     reducing(program, results, [&] { launch_product(matrix, product, program, context_); });
   }
 
+  void multiply(const DenseProduct& product) override {
+    const InContext in_context;
+    if (!cublas_) cublas_.emplace(stream_.get());
+    cublas_->multiply(product);
+  }
+
   std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& matrix, Index /*longest_row*/) override {
     const InContext in_context;
     if (!cusparse_) cusparse_.emplace(stream_.get());
@@ -216,6 +223,7 @@ class CudaBackend final : public Backend {
   Fence latest_ = 0;
   DeviceBlock tickets_;
   std::optional<Cusparse> cusparse_;
+  std::optional<Cublas> cublas_;
 };
 
 }  // namespace

@@ -50,6 +50,7 @@ class HostBackend final : public Backend {
     loops::reduce(launch, result);
   }
   void sort(const Pairs& pairs, const Workspace& /*workspace*/) override { loops::sort(pairs); }
+  void multiply(const DenseProduct& product) override { loops::multiply(product, info_.threads); }
   void run(const Program& program, Scalar* results) override { loops::run(program, results, info_.threads); }
   void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) override {
     loops::run(matrix, product, program, results, info_.threads);

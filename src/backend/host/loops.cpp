@@ -56,6 +56,11 @@ void run_lanes(const View& matrix, const Product& product, const Program& progra
   });
 }
 
+Scalar entry(const Scalar* matrix, std::int64_t ld, Transpose transpose, Index i, Index j) {
+  if (transpose == Transpose::none) return matrix[i + j * ld];
+  return transpose == Transpose::plain ? matrix[j + i * ld] : conjugate(matrix[j + i * ld]);
+}
+
 }  // namespace
 
 int threads_for(int threads, Index elements) { return least(threads, elements / kWorthAThread + 1); }
@@ -84,6 +89,26 @@ void sort(const Pairs& pairs) {
   for (Index i = 0; i < pairs.count; ++i) list[i] = {pairs.keys[i], pairs.values[i]};
   std::stable_sort(list.begin(), list.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
   for (Index i = 0; i < pairs.count; ++i) std::tie(pairs.keys[i], pairs.values[i]) = list[i];
+}
+
+// A few rows of C at a time, whose sums are independent and whose part of A stays in the cache.
+void multiply(const DenseProduct& p, int threads) {
+  const int team = threads_for(threads, p.rows);
+  const Index chunks = ceil_div(p.rows, kChunk);
+#pragma omp parallel for num_threads(team) schedule(static) if (team > 1)
+  for (Index chunk = 0; chunk < chunks; ++chunk) {
+    const Index first = chunk * kChunk;
+    const Index count = least(kChunk, p.rows - first);
+    for (Index j = 0; j < p.columns; ++j) {
+      std::array<Scalar, kChunk> sum{};
+      for (Index k = 0; k < p.inner; ++k) {
+        const Scalar b = entry(p.b, p.ldb, p.of_b, k, j);
+        for (Index i = 0; i < count; ++i) sum[i] += entry(p.a, p.lda, p.of_a, first + i, k) * b;
+      }
+      Scalar* c = p.c + std::int64_t{j} * p.ldc + first;
+      for (Index i = 0; i < count; ++i) c[i] = p.alpha * sum[i] + (p.beta == Scalar(0) ? Scalar(0) : p.beta * c[i]);
+    }
+  }
 }
 
 void run(const Program& program, Scalar* results, int threads) {

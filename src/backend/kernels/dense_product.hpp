@@ -33,4 +33,18 @@ struct MultiplyDense {
   }
 };
 
+// For each row. A factor of 0 does not read it.
+struct ScaleDense {
+  Index columns;
+  Scalar factor;
+  Scalar* y;
+  Index ld;
+
+  GRAFT_BODY void operator()(Index row) const {
+    for (std::int64_t j = 0; j < columns; ++j) {
+      y[j * ld + row] = factor == Scalar(0) ? Scalar(0) : factor * y[j * ld + row];
+    }
+  }
+};
+
 }  // namespace graft

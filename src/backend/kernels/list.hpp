@@ -41,7 +41,7 @@ using Kernels = KernelList<
 
     CutTiles, CountPieces, ListPieces, CsrDiagonal, FindRowStarts, FindRows,
 
-    SumContributions, CombineValues, ScaleAndShift, MultiplyDense,
+    SumContributions, CombineValues, ScaleAndShift, MultiplyDense, ScaleDense,
 
     InvertOrder, ComposeOrders, ExpandOrder, LinkTriangle, FindBundlesOfSlots, LinkStrands, FillTriangle,
     SubtractTriangle<Scalar>, SubtractTriangle<Single>, SubtractDiagonal, InvertDiagonal,

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "backend/kokkos/algorithms.hpp"
+#include "backend/kokkos/gemm.hpp"
 #include "backend/kokkos/kernels.hpp"
 #include "backend/kokkos/session.hpp"
 #include "backend/kokkos/spmv.hpp"
@@ -154,6 +155,10 @@ class KokkosBackend final : public Backend {
 
   void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) override {
     Session::use([&] { passes_.run(matrix, product, program, results); });
+  }
+
+  void multiply(const DenseProduct& product) override {
+    Session::use([&] { gemm(product); });
   }
 
   std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& matrix, Index longest_row) override {

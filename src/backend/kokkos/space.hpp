@@ -54,6 +54,13 @@ Array<T, In> make_array(const char* label, std::size_t size) {
   return Array<T, In>(Kokkos::view_alloc(Kokkos::WithoutInitializing, std::string(label)), size);
 }
 
+// A scalar as Kokkos Kernels takes it.
+using Value = std::conditional_t<GRAFT_COMPLEX != 0, Kokkos::complex<Real>, Real>;
+static_assert(sizeof(Value) == sizeof(Scalar));
+
+inline Real as_value(Real a) { return a; }
+inline Kokkos::complex<Real> as_value(Complex a) { return {a.re, a.im}; }
+
 using Range = Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>;
 
 template <class Body>

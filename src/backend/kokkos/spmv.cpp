@@ -11,13 +11,8 @@
 namespace graft::kokkos {
 namespace {
 
-using Value = std::conditional_t<GRAFT_COMPLEX != 0, Kokkos::complex<Real>, Real>;
 using Matrix = KokkosSparse::CrsMatrix<const Value, const Index, Kokkos::Device<Space, Memory>,
                                        Kokkos::MemoryTraits<Kokkos::Unmanaged>, const Index>;
-static_assert(sizeof(Value) == sizeof(Scalar));
-
-[[maybe_unused]] Real as_value(Real a) { return a; }
-[[maybe_unused]] Kokkos::complex<Real> as_value(Complex a) { return {a.re, a.im}; }
 
 class Spmv final : public VendorMatrix {
  public:

@@ -1,0 +1,107 @@
+#include "backend/cuda/cublas.hpp"
+
+#include <dlfcn.h>
+
+#include <tuple>
+
+namespace graft::cuda {
+namespace {
+
+constexpr int kPrecision = (GRAFT_COMPLEX != 0 ? 2 : 0) + (GRAFT_SINGLE != 0 ? 0 : 1);
+template <class... Choices>
+using ForPrecision = std::tuple_element_t<kPrecision, std::tuple<Choices...>>;
+using Value = ForPrecision<float, double, cuComplex, cuDoubleComplex>;
+using Gemm =
+    ForPrecision<decltype(&cublasSgemm), decltype(&cublasDgemm), decltype(&cublasCgemm), decltype(&cublasZgemm)>;
+using Gemv =
+    ForPrecision<decltype(&cublasSgemv), decltype(&cublasDgemv), decltype(&cublasCgemv), decltype(&cublasZgemv)>;
+static_assert(sizeof(Value) == sizeof(Scalar));
+
+// Never unloaded, since it has exit handlers.
+void* open_library() {
+  const std::string name = "libcublas.so." + std::to_string(CUBLAS_VER_MAJOR);
+  void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library != nullptr) return library;
+  throw Error(Cause::unsupported, std::string("dense products on the GPU need cuBLAS: ") + dlerror());
+}
+
+template <class Function>
+Function find(void* library, const std::string& name) {
+  void* symbol = dlsym(library, name.c_str());
+  if (symbol == nullptr) throw Error(Cause::unsupported, "this cuBLAS has no " + name);
+  return reinterpret_cast<Function>(symbol);
+}
+
+std::string typed(const char* name) { return std::string("cublas") + "SDCZ"[kPrecision] + name + "_v2"; }
+
+struct Functions {
+  void* library = open_library();
+  decltype(&cublasCreate) create = find<decltype(create)>(library, "cublasCreate_v2");
+  decltype(&cublasDestroy) destroy = find<decltype(destroy)>(library, "cublasDestroy_v2");
+  decltype(&cublasSetStream) set_stream = find<decltype(set_stream)>(library, "cublasSetStream_v2");
+  decltype(&cublasGetStatusString) describe = find<decltype(describe)>(library, "cublasGetStatusString");
+  Gemm gemm = find<Gemm>(library, typed("gemm"));
+  Gemv gemv = find<Gemv>(library, typed("gemv"));
+};
+
+const Functions& cublas() {
+  static const Functions functions;
+  return functions;
+}
+
+void check(cublasStatus_t status, const char* action) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  throw Error(status == CUBLAS_STATUS_ALLOC_FAILED ? Cause::out_of_memory : Cause::device,
+              std::string("cuBLAS failed to ") + action + ": " + cublas().describe(status));
+}
+
+cublasOperation_t operation(Transpose transpose) {
+  if (transpose == Transpose::none) return CUBLAS_OP_N;
+  return transpose == Transpose::conjugate && GRAFT_COMPLEX != 0 ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+// cuBLAS's complex numbers are aligned more strictly than Graft's.
+Value as_value(Scalar scalar) {
+  Value value{};
+  std::memcpy(&value, &scalar, sizeof value);
+  return value;
+}
+
+}  // namespace
+
+// A new handle allows no atomics and no loss of precision, so on one stream each run gives the same bits.
+Cublas::Cublas(cudaStream_t stream) {
+  cublasHandle_t handle = nullptr;
+  check(cublas().create(&handle), "start");
+  handle_.reset(handle);
+  check(cublas().set_stream(handle, stream), "take Graft's stream");
+}
+
+void Cublas::destroy(cublasHandle_t handle) { cublas().destroy(handle); }
+
+void Cublas::multiply(const DenseProduct& p) const {
+  const Value alpha = as_value(p.alpha);
+  const Value beta = as_value(p.beta);
+  const auto* a = reinterpret_cast<const Value*>(p.a);
+  const auto* b = reinterpret_cast<const Value*>(p.b);
+  auto* c = reinterpret_cast<Value*>(p.c);
+  const cublasOperation_t of_a = operation(p.of_a);
+  const cublasOperation_t of_b = operation(p.of_b);
+  cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
+  if (p.columns == 1 && of_b != CUBLAS_OP_C) {
+    const DenseShape stored = shape_of_a(p);
+    status = cublas().gemv(handle_.get(), of_a, stored.rows, stored.columns, &alpha, a, p.lda, b,
+                           of_b == CUBLAS_OP_N ? 1 : p.ldb, &beta, c, 1);
+  } else if (p.rows == 1 && of_a != CUBLAS_OP_C && of_b != CUBLAS_OP_C) {
+    // The one row of C is the transpose of op(B) times the one row of op(A).
+    const DenseShape stored = shape_of_b(p);
+    status = cublas().gemv(handle_.get(), of_b == CUBLAS_OP_N ? CUBLAS_OP_T : CUBLAS_OP_N, stored.rows, stored.columns,
+                           &alpha, b, p.ldb, a, of_a == CUBLAS_OP_N ? p.lda : 1, &beta, c, p.ldc);
+  } else {
+    status = cublas().gemm(handle_.get(), of_a, of_b, p.rows, p.columns, p.inner, &alpha, a, p.lda, b, p.ldb, &beta, c,
+                           p.ldc);
+  }
+  check(status, "multiply");
+}
+
+}  // namespace graft::cuda

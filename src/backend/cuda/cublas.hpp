@@ -1,0 +1,23 @@
+// Dense products by cuBLAS. The library is large, so it is loaded only by a program that needs it.
+#pragma once
+
+#include <cublas_v2.h>
+
+#include "backend/backend.hpp"
+#include "backend/cuda/runtime.hpp"
+
+namespace graft::cuda {
+
+class Cublas {
+ public:
+  explicit Cublas(cudaStream_t stream);
+
+  void multiply(const DenseProduct& product) const;
+
+ private:
+  static void destroy(cublasHandle_t handle);
+
+  Owned<cublasHandle_t, destroy> handle_;
+};
+
+}  // namespace graft::cuda
