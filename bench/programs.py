@@ -1,4 +1,4 @@
-"""Whole programs: PETSc's tutorials on all cores, plain and behind the launcher."""
+"""Whole programs: PETSc's and SLEPc's tutorials on all cores, plain and behind the launcher."""
 
 from __future__ import annotations
 
@@ -25,7 +25,9 @@ class Program:
     file: str
     ranks: int
     n: int
-    options: str  # with {n}, or {halvings} of a side of 3 cells
+    options: str  # with {n}, a side that is {longer} or {shorter}, or {halvings} of a side of 3 cells
+    events: str = "KSPSolve|PCSetUp"  # whose times in -log_view add up to the solver's
+    in_mean: bool = True
 
 
 CUBE = "-da_grid_x {n} -da_grid_y {n} -da_grid_z {n} -ksp_converged_reason"
@@ -50,6 +52,26 @@ PROGRAMS = {
     "reaction": Program(
         "ts-ex5", 16, 768, f"-da_grid_x {{n}} -da_grid_y {{n}} -ts_type beuler -ts_dt 1 -ts_max_steps 4 {NEWTON}"
     ),
+    "stokes": Program(
+        "ksp-ex43",
+        16,
+        1200,
+        "-mx {n} -my {n} -solcx_eta1 10 -stokes_ksp_type fgmres -stokes_ksp_rtol 1e-8 -stokes_pc_type fieldsplit "
+        "-stokes_pc_fieldsplit_type schur -stokes_pc_fieldsplit_schur_fact_type upper "
+        "-stokes_fieldsplit_u_ksp_type preonly -stokes_fieldsplit_u_pc_type gamg "
+        "-stokes_fieldsplit_p_ksp_type preonly -stokes_fieldsplit_p_pc_type jacobi "
+        "-stokes_ksp_converged_reason -stokes_ksp_view_final_residual",
+        in_mean=False,
+    ),
+    # A cube has multiple eigenvalues, whose copies Krylov-Schur finds only by rounding.
+    "eigenvalues": Program(
+        "eps-ex19",
+        16,
+        128,
+        "-da_grid_x {n} -da_grid_y {longer} -da_grid_z {shorter} -eps_nev 4 -eps_tol 1e-6 -eps_converged_reason -terse",
+        events="EPSSolve|EPSSetUp",
+        in_mean=False,
+    ),
 }
 
 
@@ -71,24 +93,25 @@ def first_difference(plain: str, launched: str, same_method: bool) -> str:
                 # What a Newton step leaves is known only to the tolerance of its linear solve.
                 same = abs(a - b) <= 1e-3 * (a + (previous if pairs[0][0] > 0 else 0))
                 previous = a
-            elif "Linear solve" in own:
+            elif re.search(r"Linear .*solve", own):
                 same = abs(a - b) <= 2 + a / 50
             elif "residual" in own.lower():
                 # hypre's last iteration can take it three digits past the tolerance.
                 same = b <= (2 if same_method else 1000) * a
             else:
-                same = math.isclose(a, b, rel_tol=1e-4)
+                same = all(math.isclose(*pair, rel_tol=1e-4) for pair in [*pairs, (a, b)])
+                pairs = []
         if not same or any(a != b for a, b in pairs):
             return f"it printed {other.strip()!r} for {own.strip()!r}"
     return "" if plain.strip() else "it printed nothing"
 
 
-def solver_seconds(log: str) -> float:
+def solver_seconds(log: str, events: str) -> float:
     """The slowest rank's, over all stages of -log_view."""
-    return sum(float(found) for found in re.findall(r"^(?:KSPSolve|PCSetUp) +\d+ +\S+ +(\S+)", log, re.MULTILINE))
+    return sum(float(found) for found in re.findall(rf"^(?:{events}) +\d+ +\S+ +(\S+)", log, re.MULTILINE))
 
 
-def run_once(launcher: Launcher, command: list[str], launched: bool) -> tuple[Json, str]:
+def run_once(launcher: Launcher, command: list[str], launched: bool, events: str) -> tuple[Json, str]:
     # Ranks are bound as mpiexec would bind a user's.
     defaults = {name: value for name, value in MPI_DEFAULTS.items() if "binding" not in name}
     with tempfile.TemporaryDirectory(prefix="graft-") as scratch:
@@ -101,7 +124,7 @@ def run_once(launcher: Launcher, command: list[str], launched: bool) -> tuple[Js
         figures: Json = {"seconds": time.monotonic() - start}
         if failure:
             return {"failed": failure}, output
-        figures["solver_seconds"] = solver_seconds(log.read_text(encoding="utf-8", errors="replace"))
+        figures["solver_seconds"] = solver_seconds(log.read_text(encoding="utf-8", errors="replace"), events)
         if launched:
             summary = json.loads(report.read_text(encoding="utf-8"))
             figures.update(devices_started=summary["devices_started"], solves=summary["solves"])
@@ -114,12 +137,15 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int) -> 
     if "{cells}" in program.options and ranks < 8:
         ranks = 1  # it wants a cube
     result: Json = {"name": case.name, "job": case.job, "n": case.n, "ranks": ranks, "types": {}}
+    result["in_mean"] = program.in_mean
     path = launcher.program.with_name(program.file)
     if not path.is_file():
-        return {**result, "skipped": "PETSc's tutorials were not found: install its examples"}, ""
+        library = "SLEPc" if program.file.startswith("eps-") else "PETSc"
+        return {**result, "skipped": f"{library}'s tutorials were not found: install it with its examples"}, ""
     if "hypre" in program.options and not machine["hypre"]:
         return {**result, "skipped": "this PETSc has no hypre"}, ""
     sizes = {"n": case.n, "cells": case.n // 2 * 2 - 1, "halvings": round(math.log2(case.n / 3))}
+    sizes.update(longer=case.n * 9 // 8, shorter=case.n * 7 // 8)
     words = [str(path), *program.options.format(**sizes).split()]
     starts = {PLAIN: [], LAUNCHED: [str(path.with_name("graft-run"))]}
     launcher = replace(launcher, backstop=launcher.time_limit)
@@ -128,7 +154,7 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int) -> 
     for _ in range(repeats):
         for label, start in starts.items():
             figures, printed[label] = run_once(
-                launcher, [*launcher.mpiexec, "-n", str(ranks), *start, *words], bool(start)
+                launcher, [*launcher.mpiexec, "-n", str(ranks), *start, *words], bool(start), program.events
             )
             if "failed" in figures:
                 return {**result, "failed": f"{label}: {figures['failed']}"}, printed[label]

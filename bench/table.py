@@ -71,21 +71,26 @@ def timed_table(run: Json, title: str, unit: str, rows: list[tuple[str, Json, st
 def program_table(run: Json) -> list[str]:
     keys = ("seconds", "solver_seconds")
     gains: dict[str, list[float]] = {key: [] for key in keys}
-    lines = []
+    lines: list[list[str]] = []
+    below_mean: list[list[str]] = []
     for case in run["cases"]:
         if case["job"] != "program":
             continue
+        in_mean = case.get("in_mean", True)
         cells = []
         for key in keys:
             before, after = (figure(case, label, key) for label in (PLAIN, LAUNCHED))
             gain = before / after if before and after and verdict(case) == "ok" else None
-            gains[key] += [gain] if gain else []
+            gains[key] += [gain] if gain and in_mean else []
             cells += [number(before, ".2f"), number(after, ".2f"), number(gain, ".2f", "×")]
         places = sorted({solve["where"] for solve in case["types"].get(LAUNCHED, {}).get("solves", [])})
-        lines.append([case["name"], str(case["ranks"]), *cells, ", ".join(places), verdict(case)])
+        (lines if in_mean else below_mean).append(
+            [case["name"], str(case["ranks"]), *cells, ", ".join(places), verdict(case)]
+        )
     if len(gains["seconds"]) > 1:
         wall, solver = (number(statistics.geometric_mean(gains[key]), ".2f", "×") for key in keys)
         lines.append(["Geometric mean", "", "", "", wall, "", "", solver, "", ""])
+    lines += below_mean
     header = ["Case", "Ranks", PLAIN, LAUNCHED, "Ratio", f"Solver, {PLAIN}", LAUNCHED, "Ratio", "Solves", "Check"]
     return titled("Whole programs (s)", header, lines) if lines else []
 

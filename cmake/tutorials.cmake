@@ -4,7 +4,7 @@ find_path(tutorials ksp/ksp/tutorials/ex45.c NO_DEFAULT_PATH NO_CACHE PATH_SUFFI
           PATHS ${PETSC_PREFIX}/share/petsc/examples ${PETSC_DIR} ${debian_roots})
 
 function(graft_add_tutorial target program)
-  list(TRANSFORM ARGN PREPEND ${tutorials}/)
+  list(TRANSFORM ARGN PREPEND ${tutorials}/ REGEX "^[^/]")
   add_executable(${target} ${ARGN})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${program})
   target_compile_options(${target} PRIVATE -w)

@@ -34,10 +34,10 @@ graft_unpack() {
 
   LD_LIBRARY_PATH=$({ tr : '\n' <<<"${LD_LIBRARY_PATH:-}" && graft_cuda_folders; } | grep . | paste -sd :)
   while IFS=$'\t' read -r name file; do host[$name]=$file; done < <(graft_host_libraries)
-  # Only PETSc overrides the host's own libraries, which the host's programs load from this same path.
+  # Only PETSc and SLEPc override the host's own libraries, which the host's programs load from this same path.
   for file in "$GRAFT_BUNDLE"/libraries/*/*; do
     name=${file##*/}
-    if [[ $name == libpetsc* || -z ${host[$name]:-} ]]; then ln -sf "$file" "$found/"; fi
+    if [[ $name == libpetsc* || $name == libslepc* || -z ${host[$name]:-} ]]; then ln -sf "$file" "$found/"; fi
   done
   for name in libblas.so.3 liblapack.so.3; do
     if [[ -z ${host[$name]:-} && -n ${host[libopenblas.so.0]:-} ]]; then

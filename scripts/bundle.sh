@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Packs builds, with the PETSc under each, for a GPU host that has no network and no PETSc.
+# Packs builds, with the PETSc and SLEPc under each, for a GPU host that has no network and no PETSc.
 #
 #   scripts/bundle.sh [-o FOLDER] [NAME=]BUILD...
 #

@@ -15,7 +15,7 @@ from launch import Launcher
 from plot import svg
 from programs import first_difference
 from results import ratio
-from table import markdown
+from table import markdown, program_table
 
 BUILD = Path(sys.argv.pop(1) if len(sys.argv) > 1 else "build").absolute()
 LAUNCHER = Launcher(BUILD / "bin" / "graft-bench", ["mpiexec"], [], 60, 90)
@@ -81,7 +81,7 @@ class Runs(InFolder):
     def test_whole_programs_run_both_ways_and_print_the_same(self):
         options = ("-graft_backend", "checked", "-graft_amg_rows", "0")
         status, table, results = self.bench("--only", "^program-", "--repeats", "1", "--", *options)
-        self.assertEqual((status, len(results["cases"])), (0, 7), table)
+        self.assertEqual((status, len(results["cases"])), (0, 9), table)
         for case in results["cases"]:
             if "skipped" not in case:
                 self.assertGreater(case["types"]["graft-run"]["solver_seconds"], 0)
@@ -89,10 +89,16 @@ class Runs(InFolder):
 
     def test_programs_that_print_other_results_fail(self):
         plain = "0 SNES Function norm 2.5\nLinear solve converged iterations 40\nResidual norm 1e-6\nerror 0.42\n"
+        plain += "Linear eigensolve converged (4 eigenpairs); iterations 90\n0.12345, 0.23456\n"
         for old, new, same_method, differs in (
             ("40", "41", True, False),
             ("40", "50", True, True),
             ("40", "50", False, False),
+            ("90", "92", True, False),
+            ("90", "99", True, True),
+            ("(4", "(3", True, True),
+            ("0.12345", "0.12346", True, False),
+            ("0.12345", "0.12445", True, True),
             ("2.5", "2.6", True, True),
             ("1e-6", "1e-5", True, True),
             ("1e-6", "1e-2", False, True),
@@ -147,6 +153,16 @@ class Runs(InFolder):
 
 
 class Reports(unittest.TestCase):
+    def test_a_program_outside_the_mean_stands_below_it(self):
+        def case(name, gain, in_mean):
+            types = {
+                label: {"seconds": time, "solver_seconds": time} for label, time in (("plain", gain), ("graft-run", 1))
+            }
+            return {"name": name, "job": "program", "ranks": 1, "in_mean": in_mean, "types": types}
+
+        table = "\n".join(program_table({"cases": [case("a", 2, True), case("b", 50, False), case("c", 8, True)]}))
+        self.assertRegex(table, r"Geometric mean[ |]+4.00×[ |]+4.00×.*\n\| b .*50.00×")
+
     def test_ratio_is_against_the_best_peer_that_passed(self):
         types = {
             "aijgraft": {"seconds": 1e-4},
