@@ -4,6 +4,10 @@ add_executable(solve solve.c timed_solve.c matrix_file.c matrix_market.c petsc_b
 target_link_libraries(diffusion PRIVATE Graft::petsc)
 target_link_libraries(solve PRIVATE Graft::petsc)
 install(TARGETS diffusion solve RUNTIME DESTINATION libexec/graft)
+if(TARGET Graft::slepc)
+  add_executable(eigenvalues clients/eigenvalues.c)
+  target_link_libraries(eigenvalues PRIVATE Graft::slepc)
+endif()
 
 # This one links Graft, for its gather and its counters.
 add_executable(halo halo.c)

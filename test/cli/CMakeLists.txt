@@ -19,7 +19,7 @@ foreach(topic launcher options report examples ranks matrix_market petsc_binary 
               nested released layers multigrid sharing solvers slepc)
   add_cli_test(${topic} test_${topic}.py)
 endforeach()
-foreach(client Petsc4py Dolfinx Fortran)
+foreach(client Petsc4py Dolfinx Fortran Slepc)
   string(TOLOWER ${client} name)
   add_cli_test(clients.${name} test_clients.py ${client})
 endforeach()

@@ -1,19 +1,24 @@
 """Programs in other languages and on other libraries, behind graft-run. Name one class; it skips without its client."""
 
 import json
+import math
 import os
 import shutil
 import sys
 import unittest
 from pathlib import Path
 
-from harness import BACKENDS, BIN, COMPLEX, REQUESTS, ROOT, SKIPPED, CliTest, run, summary, transcript
+from harness import BACKENDS, BIN, COMPLEX, REQUESTS, ROOT, SINGLE, SKIPPED, CliTest, run, summary, transcript
 
 CLIENTS = ROOT / "examples/clients"
 # Debian's packages are for its own Python, which need not be the first on PATH.
 PYTHON = os.environ.get("GRAFT_TEST_PYTHON", "/usr/bin/python3")
 PETSC_LIBRARIES = os.environ.get("GRAFT_TEST_PETSC_LIBRARIES", "").split("|")
 PETSC_INCLUDES = [f"-I{folder}" for folder in os.environ.get("GRAFT_TEST_PETSC_INCLUDES", "").split("|")]
+SCALAR_BYTES = (4 if SINGLE else 8) * (2 if COMPLEX else 1)
+# Ranks, ranks a device, and the part of a vector that may cross in an iteration: a few sums, and halos between devices.
+ONE_DEVICE = ((1, 1, 0.2), (4, 4, 0.2))
+LAYOUTS = (*ONE_DEVICE, (3, 1, 0.9))
 KEPT_VIEWS = """
 from petsc4py import PETSc
 A = PETSc.Mat().create()
@@ -84,6 +89,52 @@ class Client(CliTest):
         for direction in ("bytes_to_device", "bytes_to_host"):
             self.assertLess((long_report[direction] - report[direction]) / more, report["solves"][0]["rows"])
 
+    def compare_layouts(self, command, method, options, tolerance, check_answer, layouts=LAYOUTS):
+        """Checks the answer, and the traffic of the iterations that a smaller value of the option `tolerance` adds."""
+        stock = self.launch(command, f"{options} {tolerance} 1e-8", 1)
+        options += " -graft_backend checked -graft_amg_rows 0"
+        for ranks, group, vectors in layouts:
+            with self.subTest(ranks=ranks):
+                (short, less), (result, more) = (
+                    self.launch_with_graft(
+                        command, f"{options} -graft_ranks_per_device {group} {tolerance} {end}", ranks
+                    )
+                    for end in (1e-5, 1e-8)
+                )
+                check_answer(result, stock)
+                self.assertLess(int(result["iterations"]), 1.5 * int(stock["iterations"]))
+                solves = [solve for solve in more["solves"] if solve["ksp"] == method]
+                self.assertEqual(len(solves), 1, more["solves"])
+                self.assertIn(solves[0]["where"], ("adopted", "device"), solves[0])
+                iterations = int(result["iterations"]) - int(short["iterations"])
+                self.assertGreater(iterations, 0)
+                self.assertGreater(more["kernel_launches"] - less["kernel_launches"], iterations)
+                moved = sum(more[key] - less[key] for key in ("bytes_to_device", "bytes_to_host"))
+                self.assertLess(moved / iterations, vectors * solves[0]["rows"] * SCALAR_BYTES)
+
+
+class Slepc(Client):
+    def check_modes(self, method, options):
+        if not (BIN / "eigenvalues").exists() or SINGLE:
+            self.skipTest("this PETSc has no SLEPc, or single precision")
+        # A narrow strip has short halos.
+        options += f" -eps_type {method} -eps_nev 2 -da_grid_x 24 -da_grid_y 240"
+        exact = [4 - 2 * math.cos(math.pi / 25) - 2 * math.cos(mode * math.pi / 241) for mode in (1, 2)]
+
+        def check_answer(result, stock):
+            for known in (exact, stock["eigenvalues"].split()):
+                for value, expected in zip(result["eigenvalues"].split(), known):
+                    self.assertAlmostEqual(float(value) / float(expected), 1, delta=1e-8)
+            self.assertLess(float(result["residual"].split()[0]), 2e-8)
+
+        self.compare_layouts((BIN / "eigenvalues",), f"eps {method}", options, "-eps_tol", check_answer)
+
+    def test_krylov_schur(self):
+        self.check_modes("krylovschur", "-eps_ncv 12")  # an iteration is a restart, of five products or more
+
+    def test_lobpcg(self):
+        self.check_modes("lobpcg", "-st_ksp_type preonly -st_pc_type bjacobi")
+
 
 class Petsc4py(Client):
     def test_laplace(self):
@@ -123,6 +174,27 @@ class Dolfinx(Client):
 
     def test_elasticity(self):
         self.compare(PYTHON, CLIENTS / "dolfinx_elasticity.py")
+
+    def check_stokes(self, method, options, layouts):
+        def check_answer(result, stock):
+            for figure in ("norm", "sum"):
+                self.assertAlmostEqual(float(result[figure]) / float(stock[figure]), 1, delta=1e-5)
+
+        # A long tank has short halos.
+        options += f" -ksp_type {method} -n 6 -length 8"
+        self.compare_layouts(
+            (PYTHON, CLIENTS / "dolfinx_stokes.py"), method, options, "-ksp_rtol", check_answer, layouts
+        )
+
+    def test_stokes_with_an_additive_split(self):
+        self.check_stokes("minres", "-fieldsplit_u_pc_type sor", LAYOUTS)
+
+    def test_stokes_with_multigrid(self):
+        # On so small a mesh, the halos of a cycle's many products come to more than a vector.
+        self.check_stokes("minres", "", ONE_DEVICE)
+
+    def test_stokes_with_a_schur_split(self):
+        self.check_stokes("fgmres", "-pc_fieldsplit_type schur -pc_fieldsplit_schur_fact_type upper", ONE_DEVICE)
 
     def test_multigrid_stands_in(self):
         for client in ("dolfinx_poisson.py", "dolfinx_elasticity.py"):
