@@ -6,6 +6,8 @@
 #include "ksp/amg/stand_in.hpp"
 #include "ksp/preconditioners.hpp"
 #include "mat/factor_mat.hpp"
+#include "mat/host_products.hpp"
+#include "mat/operators.hpp"
 #include "mat/types.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/option_list.hpp"
@@ -57,14 +59,32 @@ std::string against_part(PC pc) {
   return {};
 }
 
-std::string against_inner(PC pc) {
+std::string against_parts_of(PC pc, Fields fields);
+
+std::string against_inner(PC pc, Fields fields) {
+  const bool needs_one = fields == Fields::some && has_type(pc, PCFIELDSPLIT);
+  std::string first;
   for (PC inner : inner_preconditioners(pc)) {
-    const std::string obstacle = against_part(inner);
-    if (!obstacle.empty()) return std::string("-") + prefix_of(inner) + "pc_type: " + obstacle;
-    if (std::string deeper = against_inner(inner); !deeper.empty()) return deeper;
+    std::string obstacle = against_part(inner);
+    if (!obstacle.empty()) obstacle.insert(0, std::string("-") + prefix_of(inner) + "pc_type: ");
+    if (obstacle.empty()) obstacle = against_parts_of(inner, fields);
+    if (obstacle.empty() == needs_one) return obstacle;
+    if (first.empty()) first = obstacle;
   }
-  return {};
+  return first;
 }
+
+std::string against_parts_of(PC pc, Fields fields) {
+  const std::string obstacle = pc->setupcalled ? "" : against_inner_options(pc, fields);
+  return obstacle.empty() ? against_inner(pc, fields) : obstacle;
+}
+
+std::string against_whole(PC pc, Fields fields) {
+  const std::string obstacle = against_part(pc);
+  return obstacle.empty() ? against_parts_of(pc, fields) : obstacle;
+}
+
+constexpr const char* kInnerMark = "GraftInnerSolver";
 
 // Being in PETSc's library is not enough: Fortran's stubs are, and what SNES and Tao hand to a KSP calls the
 // application.
@@ -82,14 +102,18 @@ bool calls_application(Mat A) {
   for (MatNullSpace space : {A->nullsp, A->transnullsp}) {
     if (space != nullptr && space->remove != nullptr) return true;
   }
+  // Its product looks after itself.
+  if (HostProducts::covers(A)) return false;
   const std::string_view type = type_name(A);
   const bool stores_entries = type.rfind("seq", 0) == 0 || type.rfind("mpi", 0) == 0;
-  return !(stores_entries || type == MATSCHURCOMPLEMENT) || has_application_operation(*A->ops);
+  const std::vector<Mat> parts = parts_of(A);
+  return !(stores_entries || is_composed(A)) || has_application_operation(*A->ops) ||
+         std::any_of(parts.begin(), parts.end(), [](Mat part) { return calls_application(part); });
 }
 
 bool calls_application(PC pc) {
   const std::string_view type = type_name(pc);
-  if (!has_device_form(type) && !is_direct(type) && !is_among(type, {PCREDUNDANT, PCHYPRE})) return true;
+  if (!has_device_form(type) && !is_direct(type) && !is_among(type, {PCREDUNDANT, PCTELESCOPE, PCHYPRE})) return true;
   if (calls_application(pc->mat) || (pc->pmat != pc->mat && calls_application(pc->pmat))) return true;
   for (const PC_MG_Levels* level : levels_of(pc)) {
     if (calls_application(level->residual) || calls_application(level->residualtranspose)) return true;
@@ -139,7 +163,8 @@ std::vector<KSP> inner_solvers(PC pc, bool with_coarsest) {
     PetscInt count = 0;
     KSP* solvers = nullptr;
     check(PCFieldSplitGetType(pc, &type));
-    if (pc->setupcalled || type != PC_COMPOSITE_SCHUR) check(PCFieldSplitGetSubKSP(pc, &count, &solvers));
+    if (type != PC_COMPOSITE_SCHUR) check(PCFieldSplitGetSubKSP(pc, &count, &solvers));
+    if (type == PC_COMPOSITE_SCHUR && pc->setupcalled) check(PCFieldSplitSchurGetSubKSP(pc, &count, &solvers));
     inner.assign(solvers, solvers + count);
     check(PetscFree(solvers));
   }
@@ -168,7 +193,7 @@ std::vector<Mat> transfers_of(PC pc) {
 }
 
 // Inner solvers come into being during set-up, so until then only the options tell what they will be.
-std::string against_inner_options(PC pc) {
+std::string against_inner_options(PC pc, Fields fields) {
   const char* inner_prefix = has_type_among(pc, {"", PCBJACOBI, PCASM})  ? "sub"
                              : has_type_among(pc, {PCGAMG, PCMG})        ? "mg_levels"
                              : has_type_among(pc, {PCKSP, PCFIELDSPLIT}) ? type_name(pc)
@@ -176,15 +201,22 @@ std::string against_inner_options(PC pc) {
   // One rank's default has no blocks.
   if (inner_prefix == nullptr || (has_type(pc, "") && size_of(comm_of(pc)) == 1)) return {};
   const std::string end = "_pc_type";
+  std::vector<std::string> obstacles;
+  bool is_for_all = false;
+  bool names_device_part = false;
   for (const auto& [name, value] : options_for(header(pc))) {
     const bool fits = name.rfind(inner_prefix, 0) == 0 && name.size() >= end.size() &&
                       name.compare(name.size() - end.size(), end.size(), end) == 0;
-    if (!fits || name.find("mg_coarse_") != std::string::npos || (value == PCHYPRE && may_stand_in_within(pc)))
-      continue;
-    std::string obstacle = against_type(value);
-    if (!obstacle.empty()) return std::string("-").append(prefix_of(pc)).append(name).append(": ").append(obstacle);
+    if (!fits || name.find("mg_coarse_") != std::string::npos) continue;
+    const std::string obstacle = value == PCHYPRE && may_stand_in_within(pc) ? "" : against_type(value);
+    names_device_part = names_device_part || obstacle.empty();
+    if (obstacle.empty()) continue;
+    obstacles.push_back(std::string("-").append(prefix_of(pc)).append(name).append(": ").append(obstacle));
+    is_for_all = is_for_all || name == inner_prefix + end;
   }
-  return {};
+  const bool spares_a_field = names_device_part || (obstacles.size() == 1 && !is_for_all);
+  return obstacles.empty() || (fields == Fields::some && has_type(pc, PCFIELDSPLIT) && spares_a_field) ? ""
+                                                                                                       : obstacles[0];
 }
 
 std::string against_factor_type(PC pc) {
@@ -210,10 +242,37 @@ std::string against_type_of(PC pc) {
   return solver == nullptr || is_among(solver, {MATSOLVERPETSC}) ? obstacle : obstacle + ", from the package " + solver;
 }
 
-std::string against_preconditioner(PC pc) {
-  std::string obstacle = against_part(pc);
-  if (obstacle.empty() && !pc->setupcalled) obstacle = against_inner_options(pc);
-  return obstacle.empty() ? against_inner(pc) : obstacle;
+std::string against_preconditioner(PC pc) { return against_whole(pc, Fields::all); }
+std::string against_most_of(PC pc) { return against_whole(pc, Fields::some); }
+
+double share_on_host(PC pc) {
+  if (!has_type(pc, PCFIELDSPLIT) || against_preconditioner(pc).empty()) return 0;
+  if (!pc->setupcalled) return 0.5;
+  double rows = 0;
+  for (PC inner : inner_preconditioners(pc)) {
+    if (inner->pmat == nullptr) continue;
+    rows += static_cast<double>(inner->pmat->rmap->N) * (against_most_of(inner).empty() ? share_on_host(inner) : 1);
+  }
+  return least(1.0, rows / static_cast<double>(pc->pmat->rmap->N));
+}
+
+void mark_as_inner(KSP ksp, bool is_inner) {
+  is_inner ? (void)attached<bool>(header(ksp), kInnerMark)
+           : check(PetscObjectCompose(header(ksp), kInnerMark, nullptr));
+}
+
+bool is_marked_as_inner(KSP ksp) { return attachment<bool>(header(ksp), kInnerMark) != nullptr; }
+
+bool may_stay_on_host(KSP ksp) {
+  return std::strstr(prefix_of(ksp), "fieldsplit_") != nullptr || is_marked_as_inner(ksp);
+}
+
+Phase phase_of(KSP ksp) {
+  if (is_coarsest(ksp)) return Phase::host_part;
+  PC pc = ksp->pc;
+  const bool may_stay = current_phase() == Phase::iterating && may_stay_on_host(ksp) && pc != nullptr &&
+                        pc->pmat != nullptr && !has_named_part(pc->pmat);
+  return may_stay && !against_most_of(pc).empty() ? Phase::host_part : Phase::iterating;
 }
 
 bool calls_application_back(KSP ksp) {
@@ -226,6 +285,15 @@ bool has_application_part(KSP ksp) {
   return calls_application(compat::orthogonalization_of(ksp)) ||
          (setters != nullptr && (setters->took_callback[0] || setters->took_callback[1])) ||
          has_application_operation(*ksp->ops) || (ksp->pc != nullptr && calls_application(ksp->pc));
+}
+
+bool has_application_part(PC pc) { return calls_application(pc); }
+bool has_application_part(Mat A) { return calls_application(A); }
+
+bool may_run_application_within(KSP ksp) {
+  if (may_run_application(ksp)) return true;
+  const std::vector<KSP> inner = ksp->pc != nullptr ? inner_solvers(ksp->pc, true) : std::vector<KSP>();
+  return std::any_of(inner.begin(), inner.end(), may_run_application_within);
 }
 
 bool may_run_application_in_set_up(PC pc) {

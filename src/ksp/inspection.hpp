@@ -31,10 +31,16 @@ inline bool keeps_basis(KSP ksp) {
   return std::strstr(type_name(ksp), "gmres") != nullptr || has_type_among(ksp, {KSPGCR, KSPFCG});
 }
 
-// Of its iterations. A direct solve of a few rows belongs on the host, so -graft_strict allows it.
-inline Phase phase_of(KSP ksp) {
-  return std::strstr(prefix_of(ksp), "mg_coarse_") != nullptr ? Phase::coarse_grid : Phase::iterating;
-}
+inline bool is_coarsest(KSP ksp) { return std::strstr(prefix_of(ksp), "mg_coarse_") != nullptr; }
+// Whether it may work on the host in the midst of a solve on the device: a field's solver, or an eigensolver's.
+bool may_stay_on_host(KSP ksp);
+// Marks an eigensolver's. It is then adopted however brief it is.
+void mark_as_inner(KSP ksp, bool is_inner);
+bool is_marked_as_inner(KSP ksp);
+
+// Of its iterations. A direct solve of a few rows belongs on the host, so -graft_strict allows it; and so it does for
+// one that may stay there, in an adopted solve.
+Phase phase_of(KSP ksp);
 
 // A preconditioner's parts, as far as they exist by now: the solvers of its blocks on this rank; those and all other
 // inner ones; what a composite applies; and a multigrid's interpolations and restrictions, some of which are null.
@@ -47,15 +53,24 @@ std::vector<Mat> transfers_of(PC pc);
 // the same on all ranks; the second looks at its inner solvers and at what it has set up too.
 std::string against_type_of(PC pc);
 std::string against_preconditioner(PC pc);
+// The same as the second, but a field split may keep some of its fields on the host.
+std::string against_most_of(PC pc);
+// The share of its rows that such fields have; a guess before it is set up.
+double share_on_host(PC pc);
 // Two of the second's questions: about inner solvers that are still to be made, and about who is to make a factor.
-std::string against_inner_options(PC pc);
+enum class Fields { all, some };  // that are to be on the device
+std::string against_inner_options(PC pc, Fields fields);
 std::string against_factor_type(PC pc);
 
 // Whether the application's code may run while it iterates, apart from in its inner solvers: as a monitor or a test, as
-// anything else, and as either. The last is about its preconditioner's set-up.
+// anything else, and as either.
 bool calls_application_back(KSP ksp);
 bool has_application_part(KSP ksp);
+bool has_application_part(PC pc);
+bool has_application_part(Mat A);
 inline bool may_run_application(KSP ksp) { return calls_application_back(ksp) || has_application_part(ksp); }
+// The same, with its inner solvers.
+bool may_run_application_within(KSP ksp);
 bool may_run_application_in_set_up(PC pc);
 
 // For a new method: notices callbacks that it would keep where they cannot be seen.

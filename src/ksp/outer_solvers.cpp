@@ -25,10 +25,8 @@ struct AtWork {
 
 constexpr std::size_t kTypes = 32;
 
-void watch(TS ts) { Wrappers<AtWork<TS, stepper>, kTypes, decltype(ts->ops->step)>::wrap(ts->ops->step, is_in_petsc); }
-void watch(SNES snes) {
-  Wrappers<AtWork<SNES, nonlinear>, kTypes, decltype(snes->ops->solve)>::wrap(snes->ops->solve, is_in_petsc);
-}
+void watch(TS ts) { wrap_stock<AtWork<TS, stepper>, kTypes>(ts->ops->step); }
+void watch(SNES snes) { wrap_stock<AtWork<SNES, nonlinear>, kTypes>(snes->ops->solve); }
 
 // Of one nonlinear solve.
 double usual_solves(SNES snes) {

@@ -11,6 +11,7 @@ void wrap_ilu();
 void wrap_jacobi();
 void wrap_block_jacobi();
 void wrap_point_block_jacobi();
+void wrap_field_split();
 void wrap_host_methods();
 void wrap_usages();
 void register_multigrid();
@@ -27,6 +28,7 @@ inline void register_preconditioners() {
   wrap_jacobi();
   wrap_block_jacobi();
   wrap_point_block_jacobi();
+  wrap_field_split();
   wrap_host_methods();
   wrap_usages();
   register_multigrid();

@@ -4,9 +4,11 @@
 #include <array>
 
 #include "comm/group.hpp"
+#include "ksp/amg/stand_in.hpp"
 #include "ksp/inspection.hpp"
 #include "ksp/outer_solvers.hpp"
 #include "mat/block_storage.hpp"
+#include "mat/operators.hpp"
 #include "mat/types.hpp"
 #include "precond/levels.hpp"
 #include "sparse/blocks.hpp"
@@ -36,13 +38,22 @@ constexpr double kTrust = 0.25;
 
 double forgone = 0;
 
-// Of the rank's own block; nothing unless the matrix can be adopted.
+// Of the rank's own block; only the rows unless the matrix can be adopted.
 struct Extent {
   std::int64_t rows = 0, nonzeros = 0, levels = 0;
 };
 
 Extent extent_of(Mat A, bool with_levels) {
-  if (!is_adoptable(A) || A->assembled == PETSC_FALSE) return {};
+  if (is_composed(A)) {
+    Extent sum{A->rmap->n};
+    for (Mat part : parts_of(A)) {
+      const Extent own = extent_of(part, with_levels && part->rmap->N == part->cmap->N);
+      sum.nonzeros += own.nonzeros;
+      sum.levels += own.levels;
+    }
+    return sum;
+  }
+  if (!is_adoptable(A) || A->assembled == PETSC_FALSE) return {A->rmap->n};
   Mat block = is_parallel(A) ? stock_blocks_of(A).diagonal : A;
   const HostBlocks stored = is_block_matrix(block) ? stored_blocks(block) : HostBlocks{host_pattern(block), 1};
   const std::int64_t nonzeros = std::int64_t{stored.nodes.nonzeros()} * stored.size * stored.size;
@@ -87,28 +98,59 @@ void expect_matrix(Mat A) {
     start_device_early();
 }
 
-Prospect::Prospect(PC pc, bool keeps_basis, int sharers, bool prepared) {
-  const Extent block = extent_of(pc->pmat, has_sweeps(pc));
+struct Prospect::Step {
+  double passes;       // over the matrix
+  double rows, basis;  // the vector work, in short recurrences and in those of GMRES
+  double transfers;    // of a vector
+  bool sweeps;
+  bool asks_for_hypre;
+};
+
+Prospect::Prospect(PC pc, Work work, int sharers, bool prepared) {
+  const bool alone = work == Work::preconditioner;
+  const double on_host = share_on_host(pc);
+  // Multigrid's residuals may be those of the program's product.
+  const double host_products =
+      alone && has_type_among(pc, {PCMG, PCGAMG}) && !uses_graft_multigrid(pc) && pc->useAmat ? 5 : 0;
+  const double passes = greatest(1.0, (passes_of(pc) - (alone ? 1 : 0)) * (1 - on_host) - host_products / 2);
+  estimate(pc->pmat,
+           {passes, work == Work::recurrence ? 1.0 : 0, work == Work::basis ? 1.0 : 0,
+            2 * ((alone ? 1 : 0) + on_host + host_products), has_sweeps(pc), has_type(pc, PCHYPRE)},
+           sharers, prepared);
+}
+
+Prospect::Prospect(Mat A, PetscInt basis, bool is_matrix_free, int sharers) {
+  constexpr double kGmresBasis = 30;
+  estimate(A, {1, 0, static_cast<double>(basis) / kGmresBasis, is_matrix_free ? 2.0 : 0, false, false}, sharers, false);
+  cost_a_solve_ += kByte * sharers * static_cast<double>(A->rmap->N / size_of(comm_of(A)) * basis * sizeof(Scalar));
+}
+
+void Prospect::estimate(Mat A, const Step& step, int sharers, bool prepared) {
+  const Extent block = extent_of(A, step.sweeps);
   const int readiness = running_device() != nullptr ? 2 : static_cast<int>(starts_early());
   std::array<std::int64_t, 6> most{
       block.rows, block.nonzeros, block.levels, readiness, std::llround(forgone * 1e6), std::llround(solves_ahead())};
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, most.data(), 6, MPI_INT64_T, MPI_MAX, comm_of(pc)), "weigh a solve");
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, most.data(), 6, MPI_INT64_T, MPI_MAX, comm_of(A)), "weigh a solve");
+  // Ranks may differ in their inner solvers.
+  std::array<double, 2> worst{-step.passes, step.transfers};
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, worst.data(), 2, MPI_DOUBLE, MPI_MAX, comm_of(A)), "weigh a solve");
   const auto rows = static_cast<double>(most[0]);
   const auto nonzeros = static_cast<double>(most[1]);
-  const double passes = passes_of(pc);
+  const double passes = -worst[0];
   const auto iteration = [&](const Speeds& speeds, double ranks) {
     // The more elaborate a preconditioner, the more of its kernels are small.
     return passes * passes * speeds.launches +
-           ranks * (passes * nonzeros * speeds.nonzero + rows * (keeps_basis ? speeds.basis_row : speeds.row));
+           ranks *
+               (passes * nonzeros * speeds.nonzero + rows * (step.basis * speeds.basis_row + step.rows * speeds.row));
   };
   const double sweeps = static_cast<double>(most[2]) * kLevel * passes;
-  gain_an_iteration_ = iteration(kCore, 1) - iteration(kDevice, sharers) - sweeps;
+  const double vector = kByte * sharers * rows * sizeof(Scalar);
+  gain_an_iteration_ = iteration(kCore, 1) - iteration(kDevice, sharers) - sweeps - worst[1] * vector;
   // hypre is quick on a plane's 5-point stencil.
-  multigrid_gain_ = nonzeros * kStockMultigrid / (has_type(pc, PCHYPRE) && nonzeros < 6 * rows ? 4 : 1);
-  const double copies = has_sweeps(pc) ? 2 : 1;
-  const double matrix_bytes = sharers * nonzeros * copies * sizeof(Scalar);
-  cost_a_solve_ = kByte * (sharers * rows * 3 * sizeof(Scalar) + matrix_bytes) + 10 * kDevice.launches;
-  const double preparation = kFormat + kByte * matrix_bytes / 2 + (has_sweeps(pc) ? nonzeros * kAnalysis : 0);
+  multigrid_gain_ = nonzeros * kStockMultigrid / (step.asks_for_hypre && nonzeros < 6 * rows ? 4 : 1);
+  const double matrix_bytes = sharers * nonzeros * (step.sweeps ? 2 : 1) * sizeof(Scalar);
+  cost_a_solve_ = 3 * vector + kByte * matrix_bytes + 10 * kDevice.launches;
+  const double preparation = kFormat + kByte * matrix_bytes / 2 + (step.sweeps ? nonzeros * kAnalysis : 0);
   investment_ = std::array{kStart, kFirstUse, 0.0}[most[3]] + (prepared ? 0 : preparation);
   later_solves_ = static_cast<double>(most[5]);
   credit_ = kTrust * static_cast<double>(most[4]) * 1e-6;

@@ -12,10 +12,23 @@ bool weighs_solves();
 // Begins to start the device in the background, if this rank is to have it and a matrix of these rows a rank may gain.
 void expect_matrix(Mat A);
 
+// What an iteration would do on the device.
+enum class Work {
+  recurrence,      // all of it, for a method with few vectors
+  basis,           // the same, for one that keeps a basis
+  preconditioner,  // that alone, with a transfer each way
+};
+
+inline Work work_of(bool keeps_basis, bool is_matrix_free) {
+  return is_matrix_free ? Work::preconditioner : keeps_basis ? Work::basis : Work::recurrence;
+}
+
 class Prospect {
  public:
   // Collective. `sharers` ranks would use each device; it has `prepared` this preconditioner if it has had it before.
-  Prospect(PC pc, bool keeps_basis, int sharers, bool prepared);
+  Prospect(PC pc, Work work, int sharers, bool prepared);
+  // The same for the steps of an eigensolver, each with a product and a basis of so many vectors.
+  Prospect(Mat A, PetscInt basis, bool is_matrix_free, int sharers);
 
   // These give the same on all ranks. Solves that are sure to follow count too, each with the iterations that are done
   // as well.
@@ -29,13 +42,16 @@ class Prospect {
   void forgo_multigrid() const { forgo(multigrid_gain_); }
 
  private:
+  struct Step;
+
+  void estimate(Mat A, const Step& step, int sharers, bool prepared);
   double gain_of(double iterations) const { return iterations * gain_an_iteration_ - cost_a_solve_; }
   bool pays(double now, double later) const { return now > 0 && now + later_solves_ * later + credit_ > investment_; }
   static void forgo(double gain);
 
   // In seconds.
-  double gain_an_iteration_, multigrid_gain_, cost_a_solve_, investment_, credit_;
-  double later_solves_;
+  double gain_an_iteration_ = 0, multigrid_gain_ = 0, cost_a_solve_ = 0, investment_ = 0, credit_ = 0;
+  double later_solves_ = 0;
 };
 
 // Of a solve that has not begun, on the low side.

@@ -4,17 +4,21 @@
 
 #include "graft.h"
 #include "ksp/amg/supervision.hpp"
+#include "ksp/matrix_free.hpp"
 #include "ksp/outer_solvers.hpp"
 #include "ksp/shared/blocks.hpp"
+#include "ksp/shared/obstacles.hpp"
 #include "ksp/shared/run.hpp"
 #include "ksp/verdict.hpp"
 #include "mat/block_storage.hpp"
+#include "mat/operators.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/fallbacks.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/journal.hpp"
 #include "vec/in_place.hpp"
+#include "vec/nests.hpp"
 
 namespace graft {
 namespace {
@@ -45,8 +49,7 @@ class NamesAlike {
     const bool named = is_named(ksp->pc->pmat);
     for (Vec v : {ksp->vec_sol, ksp->vec_rhs}) {
       if (PetscDefined(USE_DEBUG) == 0 || v == nullptr || state_of(v) == nullptr || is_named(v) == named) continue;
-      check(PetscObjectReference(header(v)));
-      *renamed_.emplace_back().out() = v;
+      renamed_.push_back(referenced<VecDestroy>(v));
       (named ? rename_as_graft : rename_as_parent)(v);
     }
   }
@@ -84,12 +87,15 @@ class MethodRun {
     PC pc = ksp_->pc;
     if (pc == nullptr || pc->mat == nullptr || pc->pmat == nullptr) return;
     // Work vectors are duplicates of these.
-    const std::array<Vec, 2> solve_vectors{ksp_->vec_sol, ksp_->vec_rhs};
+    std::vector<Vec> solve_vectors = leaves_of(ksp_->vec_sol);
+    for (Vec v : leaves_of(ksp_->vec_rhs)) solve_vectors.push_back(v);
     if (scope == nullptr) {
       Adoption& adoption = Adoption::of(pc);
       method_ = adoption.method.emplace(ksp_, nested_);
       verdict_ = judge(pc);
       if (may_share()) std::for_each(solve_vectors.begin(), solve_vectors.end(), make_shareable);
+      if (verdict_.way == Way::leave || verdict_.is_matrix_free) return;
+      for (Vec v : {ksp_->vec_sol, ksp_->vec_rhs}) make_nest_adoptable(v);
       if (verdict_.way != Way::adopt) return;
       scope = &scope_.emplace(comm_of(ksp_), adoption.store);
     }
@@ -99,32 +105,39 @@ class MethodRun {
     }
     const std::uint64_t epoch = DeviceScope::epoch();
     if (std::exchange(MethodSteps::of(ksp_).inspected, epoch) != epoch && may_run_application(ksp_)) scope->observe();
-    for (Vec v : solve_vectors) {
-      if (v != nullptr) scope->wake(v);
-    }
+    for (Vec v : solve_vectors) scope->wake(v);
     if (scope_) names_.emplace(ksp_);
   }
 
   void begin_iterating() {
-    if (SharedSolve* enclosing = SharedSolve::around(ksp_)) {
-      shared_run_.emplace(ksp_, *enclosing, true);
+    if (SharedSolvers* enclosing = SharedSolvers::around(ksp_)) {
+      shared_run_.emplace(ksp_, *enclosing);
       return;
     }
     begin();
     if (!method_) return;
-    if (verdict_.way == Way::share) {
-      shared_run_.emplace(ksp_, shared_solve_.emplace(ksp_, Group::of(comm_of(ksp_))), false);
-      take_shared_verdict(*shared_solve_);
+    if (verdict_.is_matrix_free) {
+      take_verdict(matrix_free_.emplace(ksp_->pc).obstacle());
+    } else if (verdict_.way == Way::share) {
+      shared_run_.emplace(ksp_, shared_solve_.emplace(ksp_, Group::of(comm_of(ksp_))));
+      take_verdict(shared_solve_->reason());
     }
-    if (verdict_.way == Way::named && (options().require_device || keeps_journal())) {
-      verdict_.reason = method_->on_host.empty() ? against_preconditioner(ksp_->pc) : method_->on_host;
+    if (verdict_.way != Way::leave && (options().require_device || keeps_journal())) {
+      // A group's factors are not the preconditioner's own.
+      const bool is_shared = Adoption::of(ksp_->pc).verdict.way == Way::share;
+      host_part_ = first_of(
+          {method_->on_host,
+           is_shared ? (verdict_.is_matrix_free ? matrix_free_->host_fields() : against_fields_in_groups(ksp_->pc))
+           : verdict_.way == Way::named || has_type(ksp_->pc, PCFIELDSPLIT) ? against_preconditioner(ksp_->pc)
+                                                                            : ""});
     }
     if (options().require_device && method_->brief.empty()) require_device();
     if (scope_) renew_work_vectors();
     // PETSc has just cleared it on the host.
     const bool cleared = ksp_->guess_zero == PETSC_TRUE && ksp_->reason == KSP_CONVERGED_ITERATING;
-    if (scope_ && cleared && state_of(ksp_->vec_sol)->tenure == Tenure::borrowed)
-      state_of(ksp_->vec_sol)->span.note_zeros();
+    for (Vec v : leaves_of(scope_ && cleared ? ksp_->vec_sol : nullptr)) {
+      if (state_of(v)->tenure == Tenure::borrowed) state_of(v)->span.note_zeros();
+    }
   }
 
   // After anything else has taken the place of the solver's callbacks.
@@ -139,8 +152,10 @@ class MethodRun {
     end();
     if (shared_solve_) {
       if (shared_solve_->end()) return true;
-      take_shared_verdict(*shared_solve_);
+      take_verdict(shared_solve_->reason());
     }
+    if (matrix_free_) take_verdict(matrix_free_->end());
+    matrix_free_.reset();
     if (method_) Adoption::of(ksp_->pc).note_solve(ksp_->its);
     return false;
   }
@@ -155,16 +170,21 @@ class MethodRun {
         rank_in(comm_of(ksp_)) != 0)
       return;
     Mat A = ksp_->pc->mat;
-    const char* between = verdict_.reason.empty() || supervision.trouble().empty() ? "" : "; ";
+    std::string reason;
+    for (const std::string& part :
+         {verdict_.reason, verdict_.way != Way::leave ? host_part_ : "", supervision.trouble()}) {
+      reason += (reason.empty() || part.empty() ? "" : "; ") + part;
+    }
     journal().add(SolveKind{prefix_of(ksp_), type_name(ksp_), type_name(ksp_->pc), type_name(A), A->rmap->N,
-                            where(supervision.was_served()), verdict_.reason + between + supervision.trouble(),
-                            supervision.was_served() ? PCGRAFTAMG : ""},
+                            where(supervision.was_served()), reason, supervision.was_served() ? PCGRAFTAMG : ""},
                   {1, ksp_->its});
   }
 
  private:
-  void take_shared_verdict(const SharedSolve& solve) {
-    verdict_ = {solve.reason().empty() ? Way::adopt : Way::leave, solve.reason()};
+  // From what has kept a solve on the host in the end, if anything has.
+  void take_verdict(const std::string& obstacle) {
+    verdict_.way = obstacle.empty() ? Way::adopt : Way::leave;
+    if (!obstacle.empty()) verdict_.reason = obstacle;
   }
 
   // Of those that GMRES made for a solve that was left alone, one meets the others in host operations only. It keeps
@@ -179,24 +199,25 @@ class MethodRun {
 
   const char* where(bool served) const {
     Mat A = ksp_->pc->mat;
-    if (verdict_.way == Way::named) return verdict_.reason.empty() ? "device" : "mixed";
+    if (verdict_.way != Way::leave && (verdict_.is_matrix_free || !host_part_.empty())) return "mixed";
+    if (verdict_.way == Way::named) return "device";
     if (verdict_.way == Way::adopt) return has_default_type(A) && method_->default_vectors ? "device" : "adopted";
     return served || is_named(A) || is_named(ksp_->pc->pmat) || is_named(ksp_->vec_sol) ? "mixed" : "left alone";
   }
 
   void require_device() const {
-    if (verdict_.way == Way::named ? everywhere(comm_of(ksp_), verdict_.reason.empty()) : verdict_.way == Way::adopt)
-      return;
-    throw Error(Cause::unsupported,
-                std::string("-graft_require_device: ") + type_name(ksp_) + " with " + type_name(ksp_->pc) +
-                    " would not run on the device: " +
-                    (verdict_.reason.empty() ? "a part on another rank would not" : verdict_.reason));
+    if (verdict_.way != Way::leave && everywhere(comm_of(ksp_), host_part_.empty())) return;
+    throw Error(Cause::unsupported, std::string("-graft_require_device: ") + type_name(ksp_) + " with " +
+                                        type_name(ksp_->pc) + " would not run on the device: " +
+                                        first_of({host_part_, verdict_.reason, "a part on another rank would not"}));
   }
 
   KSP ksp_;
   bool nested_;
   std::optional<Method> method_;  // if the solve is judged by itself
   Verdict verdict_;
+  std::string host_part_;  // why a part of it stays on the host
+  std::optional<MatrixFreeSolve> matrix_free_;
   std::optional<DeviceScope> scope_;
   std::optional<NamesAlike> names_;
   std::optional<SharedSolve> shared_solve_;
@@ -265,6 +286,7 @@ void take_over_preconditioner(PC pc);
 template <PetscErrorCode (*PreconditionerSteps::*Step)(PC)>
 PetscErrorCode PCSetUp_Graft(PC pc) {
   const SharedScope::Pause on_host;
+  const MatrixFreeSolve::Interruption as_itself(pc);
   std::optional<DeviceScope> own_scope;
   const auto begin = [&] {
     DeviceScope* scope = DeviceScope::around(comm_of(pc));
@@ -282,6 +304,9 @@ PetscErrorCode PCSetUp_Graft(PC pc) {
       [&] {
         if (own_scope) own_scope->end();
         if (Step == &PreconditionerSteps::set_up) note_set_up(pc);
+        for (Mat A : transfers_of(pc)) {
+          if (A != nullptr) make_maij_adoptable(A);
+        }
         take_over_preconditioner(pc);
       });
 }

@@ -4,10 +4,13 @@
 #include "comm/group.hpp"
 #include "ksp/amg/stand_in.hpp"
 #include "mat/block_storage.hpp"
+#include "mat/host_products.hpp"
+#include "mat/operators.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/hooks.hpp"
 #include "vec/in_place.hpp"
+#include "vec/nests.hpp"
 
 namespace graft {
 namespace {
@@ -26,94 +29,149 @@ std::string against_device() {
   return loss != nullptr ? loss : "";
 }
 
-std::string against_vector(Vec v) {
-  if (v == nullptr || is_named(v)) return {};
-  if (state_of(v) == nullptr && !is_standard(v)) return std::string("a vector is of type ") + type_name(v);
-  return has_application_operation(*v->ops) ? "a vector has an operation of the program's own" : "";
+std::vector<Vec> vectors_of(KSP ksp) {
+  std::vector<Vec> all = leaves_of(ksp->vec_sol);
+  for (Vec v : leaves_of(ksp->vec_rhs)) all.push_back(v);
+  return all;
 }
 
-std::string against_operator_type(Mat A) {
-  if (is_named(A) || is_adoptable(A)) return {};
-  const std::string start = std::string("the operator is of type ") + type_name(A);
-  return start +
-         (stores_upper_triangle(A) ? ", and is not symmetric" : ", and only AIJ, BAIJ and SBAIJ matrices are adopted");
+template <class Test>
+bool all_vectors(KSP ksp, Test test) {
+  const std::vector<Vec> all = vectors_of(ksp);
+  return std::all_of(all.begin(), all.end(), test);
 }
+
+std::string against_vectors(KSP ksp) {
+  std::vector<Vec> all = vectors_of(ksp);
+  for (Vec v : all) {
+    if (state_of(v) == nullptr && !is_standard(v)) return std::string("a vector is of type ") + type_name(v);
+  }
+  all.insert(all.end(), {ksp->vec_sol, ksp->vec_rhs});
+  const auto is_odd = [](Vec v) { return v != nullptr && !is_named(v) && has_application_operation(*v->ops); };
+  return std::any_of(all.begin(), all.end(), is_odd) ? "a vector has an operation of the program's own" : "";
+}
+
+// The same on all ranks.
+std::string against_operator_type(Mat A) {
+  if (is_named(A) || is_adoptable(A) || has_type(A, MATIS)) return {};
+  if (is_composed(A)) {
+    for (Mat part : parts_of(A)) {
+      if (std::string obstacle = against_operator_type(part); !obstacle.empty()) return obstacle;
+    }
+    return {};
+  }
+  return std::string("the operator is of type ") + type_name(A) +
+         (stores_upper_triangle(A) ? ", and is not symmetric" : ", which multiplies on the host");
+}
+
+// Collective. Why the operator's product runs on the host, if it does.
+std::string against_product(Mat A) {
+  if (std::string obstacle = against_operator_type(A); !obstacle.empty()) return obstacle;
+  const std::vector<Mat> all = all_matrices_in(A);
+  const bool is_replaced = anywhere(comm_of(A), std::any_of(all.begin(), all.end(), multiplies_on_host));
+  return is_replaced ? "the operator's product is the program's own code" : "";
+}
+
+// Whether an application is more work than to move its two vectors.
+bool is_elaborate(PC pc) { return !is_point_jacobi(pc) && !has_type(pc, PCNONE); }
 
 std::string against_rows(Mat A, long fewest) {
   if (A->rmap->N / size_of(comm_of(A)) >= fewest) return {};
   return "it is too small to gain, with fewer than " + std::to_string(fewest) + " rows a rank (-graft_adopt_rows)";
 }
 
-// As far as that can be told with no device.
-std::string against_size(Mat A) {
-  const bool expects_gpu = neighbours().have_gpus || weighs_solves();
-  return against_rows(A, options().adopt_rows < 0 && expects_gpu ? kFewRows : options().adopt_rows);
-}
-
 // Collective.
-std::string against_prospect(PC pc, Adoption& adoption, const Method& method) {
-  if (!weighs_adoption() || adoption.store) return {};
-  const Prospect prospect(pc, method.has_basis, 1, false);
+std::string against_prospect(PC pc, Adoption& adoption, bool is_matrix_free) {
+  const Method& method = *adoption.method;
+  if (!weighs_adoption() || adoption.store || method.is_inner) return {};
+  const Prospect prospect(pc, work_of(method.has_basis, is_matrix_free), 1, false);
   if (prospect.iterations_pay(adoption.last_iterations > 0 ? adoption.last_iterations : method.iterations)) return {};
   adoption.declined = prospect;
   return kNoGain;
 }
 
-// Collective the first time.
-std::string against_back_end(Mat A, bool any_size) {
-  const bool has_gpu = start_devices(comm_of(A));
-  if (keeps_petsc_kernels()) return "on one CPU thread, the host back end has no faster kernels than PETSc's";
-  return options().adopt_rows < 0 && has_gpu && !any_size ? against_rows(A, kFewRows) : "";
+// Collective, for a solve that may use the ranks' own devices. The result is empty if it is to.
+std::string against_adoption(PC pc, const Adoption& adoption, std::string no_gain, bool is_matrix_free) {
+  start_devices(comm_of(pc));
+  HostProducts host(is_matrix_free ? std::vector{pc->mat, pc->pmat} : std::vector<Mat>());
+  host.set_covered(true);
+  const std::string odd =
+      first_of({against_device(), adoption.method->odd_vector, against_matrix(pc->mat), against_matrix(pc->pmat)});
+  if (no_gain.empty()) no_gain = against_most_of(pc);
+  std::array<int, 3> found{odd.empty() ? 0 : 1, no_gain.empty() ? 0 : 1,
+                           adoption.store ? adoption.store->device_factors : 0};
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, found.data(), 3, MPI_INT, MPI_MAX, comm_of(pc)), "agree on a solve");
+  // Factors that are on the device already would make a solve on the host move its vectors in every iteration.
+  if (found[0] == 0 && (found[1] == 0 || found[2] > 0)) return {};
+  return first_of({odd, no_gain, "a part of it on another rank has no device form"});
 }
 
 // What the ranks find alike needs no message, so a solve that is plainly stock's costs next to nothing.
 Verdict decide(PC pc, Adoption& adoption) {
   adoption.declined.reset();
   const Method& method = *adoption.method;
-  if (is_named(pc->mat) && is_named(pc->pmat) && method.named_vectors) return {Way::named, {}};
+  if (is_named_throughout(pc->mat) && is_named_throughout(pc->pmat) && method.named_vectors) return {Way::named, {}};
   if (!options().adopt && !has_default_type(pc->mat) && !(options().default_types && is_named(pc->mat))) {
     return {Way::leave, "-graft_adopt is off"};
   }
   weigh_request(pc);
   // Its vectors would cross in each cycle otherwise.
   const bool cycles_on_device = uses_graft_multigrid(pc);
-  std::string no_gain = cycles_on_device ? "" : first_of({against_type_of(pc), method.brief});
-  const std::string firm = first_of({method.on_host, against_operator_type(pc->mat), against_operator_type(pc->pmat)});
+  std::string no_gain = cycles_on_device ? "" : first_of({against_type_of(pc), method.is_inner ? "" : method.brief});
+  const bool odd_nests = method.has_nests && !has_type(pc->mat, MATNEST) && !has_type(pc->pmat, MATNEST);
+  const std::string firm = first_of({method.on_host, against_operator_type(pc->pmat),
+                                     odd_nests ? "a vector is of type nest, and the matrix is not" : ""});
   if (!firm.empty()) return {Way::leave, first_of({against_type_of(pc), firm})};
   // A named matrix multiplies on the device in any case.
-  const bool named = is_named(pc->mat);
+  const bool named = has_named_part(pc->mat);
   const bool weighs = !named && !cycles_on_device;
   if (no_gain.empty() && weighs) no_gain = against_size(pc->mat);
-  if (!named && !is_named(pc->pmat) && !method.any_named_vector && !adoption.store) {
-    no_gain = first_of({no_gain, against_taking_turns(comm_of(pc)), adoption.refusal});
+  const bool is_stock = !named && !has_named_part(pc->pmat) && !method.any_named_vector;
+  if (is_stock && !adoption.store) no_gain = first_of({no_gain, against_taking_turns(comm_of(pc)), adoption.refusal});
+  if (!no_gain.empty() && !adoption.store)
+    return {Way::leave, first_of({against_type_of(pc), against_operator_type(pc->mat), no_gain})};
+
+  const std::string on_host = against_product(pc->mat);
+  const bool is_matrix_free = !on_host.empty();
+  if (is_matrix_free && (!is_elaborate(pc) || !is_stock)) return {Way::leave, on_host};
+  if (is_stock && !adoption.store) {
     // Where ranks may have a GPU each, to find that out is to start them.
-    if (no_gain.empty() && weighs && ranks_a_device() == 1) no_gain = against_prospect(pc, adoption, method);
+    if (weighs && ranks_a_device() == 1) no_gain = against_prospect(pc, adoption, is_matrix_free);
     if (!no_gain.empty()) return {Way::leave, no_gain};
-    if (Group::of(comm_of(pc))) return {Way::share, {}};
+    if (Group::of(comm_of(pc))) return {Way::share, on_host, is_matrix_free};
   }
   if (no_gain.empty() && !named) no_gain = against_back_end(pc->mat, cycles_on_device);
   if (!no_gain.empty() && !adoption.store) return {Way::leave, no_gain};
-
-  start_devices(comm_of(pc));
-  const std::string odd =
-      first_of({against_device(), method.odd_vector, against_matrix(pc->mat), against_matrix(pc->pmat)});
-  if (no_gain.empty()) no_gain = against_preconditioner(pc);
-  std::array<int, 3> found{odd.empty() ? 0 : 1, no_gain.empty() ? 0 : 1,
-                           adoption.store ? adoption.store->device_factors : 0};
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, found.data(), 3, MPI_INT, MPI_MAX, comm_of(pc)), "agree on a solve");
-  // Factors that are on the device already would make a solve on the host move its vectors in every iteration.
-  if (found[0] == 0 && (found[1] == 0 || found[2] > 0)) return {Way::adopt, {}};
-  return {Way::leave, first_of({odd, no_gain, "a part of it on another rank has no device form"})};
+  const std::string obstacle = against_adoption(pc, adoption, no_gain, is_matrix_free);
+  return obstacle.empty() ? Verdict{Way::adopt, on_host, is_matrix_free} : Verdict{Way::leave, obstacle};
 }
 
 bool is_default(Vec v) {
-  return v == nullptr || is_named(v) || ((state_of(v) != nullptr || is_standard(v)) && local_form_of(v) == nullptr);
+  return is_named(v) || ((state_of(v) != nullptr || is_standard(v)) && local_form_of(v) == nullptr);
 }
 
 }  // namespace
 
+std::string against_size(Mat A) {
+  const bool expects_gpu = neighbours().have_gpus || weighs_solves();
+  return against_rows(A, options().adopt_rows < 0 && expects_gpu ? kFewRows : options().adopt_rows);
+}
+
+std::string against_back_end(Mat A, bool any_size) {
+  const bool has_gpu = start_devices(comm_of(A));
+  if (keeps_petsc_kernels()) return "on one CPU thread, the host back end has no faster kernels than PETSc's";
+  return options().adopt_rows < 0 && has_gpu && !any_size ? against_rows(A, kFewRows) : "";
+}
+
 std::string against_matrix(Mat A) {
-  if (is_named(A)) return {};
+  if (A == nullptr || is_named(A) || HostProducts::covers(A)) return {};
+  if (is_composed(A)) {
+    make_maij_adoptable(A);
+    std::string obstacle = multiplies_on_host(A) ? "an operation of the operator is the program's own code" : "";
+    for (Mat part : parts_of(A)) obstacle = first_of({obstacle, against_matrix(part)});
+    return obstacle;
+  }
+  if (!is_adoptable(A)) return std::string("a matrix is of type ") + type_name(A);
   if (A->assembled == PETSC_FALSE || A->structure_only == PETSC_TRUE) return "the operator is not assembled";
   make_adoptable(A);
   if (!is_in_graft(reinterpret_cast<void*>(A->ops->mult))) return "the operator's product is the program's own code";
@@ -141,12 +199,12 @@ std::string against_taking_turns(MPI_Comm comm) {
 }
 
 Method::Method(KSP ksp, bool nested)
-    : named_vectors((ksp->vec_sol == nullptr || is_named(ksp->vec_sol)) &&
-                    (ksp->vec_rhs == nullptr || is_named(ksp->vec_rhs))),
-      default_vectors(is_default(ksp->vec_sol) && is_default(ksp->vec_rhs)),
-      odd_vector(first_of({against_vector(ksp->vec_sol), against_vector(ksp->vec_rhs)})),
-      any_named_vector((ksp->vec_sol != nullptr && is_named(ksp->vec_sol)) ||
-                       (ksp->vec_rhs != nullptr && is_named(ksp->vec_rhs))),
+    : named_vectors(all_vectors(ksp, [](Vec v) { return is_named(v); })),
+      default_vectors(all_vectors(ksp, is_default)),
+      odd_vector(against_vectors(ksp)),
+      any_named_vector(!all_vectors(ksp, [](Vec v) { return !is_named(v); })),
+      has_nests(ksp->vec_sol != nullptr && is_nest(ksp->vec_sol)),
+      is_inner(is_marked_as_inner(ksp)),
       has_basis(keeps_basis(ksp)),
       iterations(likely_iterations(ksp)) {
   const std::string type = type_name(ksp);

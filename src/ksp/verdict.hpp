@@ -18,7 +18,9 @@ struct Verdict {
   };
 
   Way way = Way::leave;
-  std::string reason;  // for leaving it
+  std::string reason;  // for leaving it, or its method
+  // The operator's product runs on the host, and the method stays with it. `way` is then the preconditioner's.
+  bool is_matrix_free = false;
 };
 
 // What a Krylov method adds to the question. A preconditioner does not know its method, so it is told this.
@@ -32,6 +34,8 @@ struct Method {
   std::string brief;
   std::string odd_vector;
   bool any_named_vector;
+  bool has_nests;
+  bool is_inner;  // of an eigensolver that is worth the device
   bool has_basis;
   double iterations;  // that it is likely to take
 };
@@ -79,8 +83,11 @@ class SolverAtWork {
 
 // These give an obstacle, or nothing, and are not collective. The second is for a solver on one rank, or on some
 // of an outer solver's: many of those may run side by side, and would take turns on a GPU.
-std::string against_matrix(Mat A);
+std::string against_matrix(Mat A);  // or its parts
 std::string against_taking_turns(MPI_Comm comm);
+// As far as that can be told with no device; and the rest, which is collective the first time.
+std::string against_size(Mat A);
+std::string against_back_end(Mat A, bool any_size);
 std::string first_of(std::initializer_list<std::string> obstacles);
 
 // Whether a Prospect has a say in it.

@@ -94,6 +94,15 @@ class Handle {
   Object object_ = nullptr;
 };
 
+// Another reference to an object.
+template <auto Destroy, class Object>
+Handle<Object, Destroy> referenced(Object object) {
+  Handle<Object, Destroy> handle;
+  check(PetscObjectReference(header(object)));
+  *handle.out() = object;
+  return handle;
+}
+
 // Frees a communicator, unless MPI has ended by then.
 class OwnedComm {
  public:

@@ -10,15 +10,16 @@ namespace graft {
 struct Fallback {
   std::int64_t count = 0;
   std::int64_t bytes = 0;
-  std::int64_t avoidable = 0;  // how many were neither in a set-up nor on a coarsest grid
+  std::int64_t avoidable = 0;  // how many were neither in a set-up nor in a host part
 };
 
 using Fallbacks = std::map<std::string, Fallback>;
 
 Fallbacks& fallbacks();
 
-// What a solver is doing. An inner solve that is part of one of the last two counts as that.
-enum class Phase { outside, iterating, setting_up, coarse_grid };
+// What a solver is doing. A host part is a coarsest grid, or another inner solver that has no device form. An inner
+// solve that is part of one of the last two counts as that.
+enum class Phase { outside, iterating, setting_up, host_part };
 
 Phase current_phase();
 

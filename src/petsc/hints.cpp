@@ -40,7 +40,8 @@ constexpr std::array<Hint, 17> kHints{{
 }  // namespace
 
 const char* hint_for(const std::string& operation, bool avoidable) {
-  if (!avoidable) return "only in a set-up or on a coarsest grid, where that is usual; there is nothing to change";
+  if (!avoidable)
+    return "only in a set-up, on a coarsest grid or in an inner solver that works on the host, where that is usual";
   for (const Hint& hint : kHints) {
     if (operation.find(hint.part_of_name) != std::string::npos) return hint.text;
   }

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "petsc/boundary.hpp"
+#include "petsc/callers.hpp"
 
 namespace graft {
 
@@ -39,5 +40,11 @@ class Wrappers<Wrapper, Most, PetscErrorCode (*)(Arguments...)> {
 
   static inline std::array<Function, Most> stock_{};
 };
+
+// Unless the function is the program's.
+template <class Wrapper, std::size_t Most, class Function>
+void wrap_stock(Function& function) {
+  Wrappers<Wrapper, Most, Function>::wrap(function, is_in_petsc);
+}
 
 }  // namespace graft

@@ -4,6 +4,7 @@
 #include "graft.h"
 #include "ksp/preconditioners.hpp"
 #include "ksp/solves.hpp"
+#include "mat/operators.hpp"
 #include "mat/types.hpp"
 #include "petsc/boundary.hpp"
 #include "petsc/fallbacks.hpp"
@@ -61,6 +62,7 @@ PetscErrorCode GraftRegister() {
     redirect_section_scatters();
     hook_forests();
     register_matrices();
+    register_composed_operators();
     register_preconditioners();
     hook_solvers();
     apply_redirections();

@@ -311,7 +311,7 @@ void weigh_request(PC pc) {
   if (!weighs_solves() || options().amg_rows >= 0 || request->replaced || !is_large(pc->pmat) ||
       !is_stock_aij(pc->pmat))
     return;
-  const Prospect prospect(pc, false, ranks_a_device(), true);
+  const Prospect prospect(pc, Work::recurrence, ranks_a_device(), true);
   if (!prospect.multigrid_pays()) request->declined = prospect;
 }
 

@@ -136,8 +136,7 @@ void Supervision::note_use(PC pc) {
   bool is_nearest = true;
   for (Supervision* run = innermost_; run != nullptr; run = run->outer_) {
     if (std::find(run->used_.begin(), run->used_.end(), pc) == run->used_.end()) {
-      check(PetscObjectReference(header(pc)));
-      *run->used_.emplace_back().out() = pc;
+      run->used_.push_back(referenced<PCDestroy>(pc));
       if (is_nearest) run->nearest_.push_back(pc);
     }
     is_nearest = is_nearest && !run->watches_;

@@ -58,26 +58,17 @@ class Overlap {
   static void select(Group& group, PC pc, bool only_own, bool only_core, GatheredMatrix& matrix) {
     const PC_ASM& data = *static_cast<const PC_ASM*>(pc->data);
     const PetscLayout layout = pc->pmat->rmap;
-    OwnedCsr ones;
-    std::vector<PetscInt> columns;
+    std::vector<PetscInt> points;
     for (PetscInt d = 0; d < data.n_local_true; ++d) {
       std::vector<PetscInt> core = only_core ? indices_of(data.is_local[d]) : std::vector<PetscInt>();
       std::sort(core.begin(), core.end());
       for (const PetscInt point : indices_of(data.is[d])) {
         const bool own = point >= layout->rstart && point < layout->rend;
-        if ((own || !only_own) && (!only_core || std::binary_search(core.begin(), core.end(), point))) {
-          ones.column.push_back(static_cast<HostIndex>(columns.size()));
-          columns.push_back(point);
-        }
-        ones.end_row();
+        const bool counts = (own || !only_own) && (!only_core || std::binary_search(core.begin(), core.end(), point));
+        points.push_back(counts ? point : -1);
       }
     }
-    ones.value.assign(columns.size(), Scalar(1));
-    const std::vector<HostIndex> no_entries(ones.row_start.size());
-    HostCsr outer = ones.view();
-    outer.columns = static_cast<Index>(columns.size());
-    const HostCsr inner{outer.rows, static_cast<Index>(layout->n), 1, no_entries.data()};
-    matrix.update(group, {inner, outer, columns.data(), layout->range}, FormatRequest::csr);
+    matrix.select(group, points, layout);
   }
 
   Watch watch_;
@@ -114,9 +105,8 @@ PetscErrorCode PCApply_Shared(PC pc, Vec b, Vec x) {
 
 }  // namespace
 
-SharedApplication::SharedApplication(SharedScope& scope, PC pc) : failed_before_(pc->failedreason) {
-  check(PetscObjectReference(header(pc)));
-  *pc_.out() = pc;
+SharedApplication::SharedApplication(SharedScope& scope, PC pc)
+    : pc_(referenced<PCDestroy>(pc)), failed_before_(pc->failedreason) {
   std::vector<PC> blocks;
   for (KSP solver : block_solvers_of(pc)) blocks.push_back(solver->pc);
   if (is_point_jacobi(pc)) blocks = {pc};

@@ -10,6 +10,7 @@
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "mat/usage.hpp"
+#include "vec/scopes.hpp"
 
 namespace graft {
 namespace {
@@ -72,15 +73,9 @@ class Diagonals final : public BlockSolver {
   static std::vector<Scalar> applied(PC pc, const std::vector<Scalar>& input) {
     const SharedScope::Pause on_host;
     std::vector<Scalar> output(input.size());
-    std::array<Handle<Vec, VecDestroy>, 2> vectors;
     const PetscLayout rows = pc->pmat->rmap;
-    for (int v = 0; v < 2; ++v) {
-      const PetscScalar* array = petsc_scalars(v == 0 ? const_cast<Scalar*>(input.data()) : output.data());
-      check(size_of(comm_of(pc)) == 1
-                ? VecCreateSeqWithArray(comm_of(pc), 1, rows->n, array, vectors[v].out())
-                : VecCreateMPIWithArray(comm_of(pc), 1, rows->n, rows->N, array, vectors[v].out()));
-    }
-    check(pc->ops->apply(pc, vectors[0], vectors[1]));
+    check(pc->ops->apply(pc, standard_vector(rows, petsc_scalars(const_cast<Scalar*>(input.data()))),
+                         standard_vector(rows, petsc_scalars(output.data()))));
     return output;
   }
 

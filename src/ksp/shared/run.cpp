@@ -2,24 +2,32 @@
 
 #include "petsc/fallbacks.hpp"
 #include "petsc/hooks.hpp"
+#include "vec/in_place.hpp"
+#include "vec/nests.hpp"
+#include "vec/scopes.hpp"
 
 namespace graft {
 
-SharedRun::SharedRun(KSP ksp, SharedSolve& solve, bool is_inner)
-    : ksp_(ksp),
-      solve_(solve),
-      outer_(innermost_),
-      is_inner_(is_inner),
-      observed_(anywhere(comm_of(ksp), calls_application_back(ksp))) {
-  if (!is_inner) {
-    solve.begin();
-  } else if (!solve.include(ksp)) {
-    observed_ = anywhere(comm_of(ksp), may_run_application(ksp)) && solve.show_to_application();
-    solve.scope()->bring_to_host(ksp->vec_rhs, Intent::read);
-    solve.scope()->bring_to_host(ksp->vec_sol, Intent::update);
-    const std::int64_t bytes = 2 * ksp->vec_sol->map->n * static_cast<std::int64_t>(sizeof(Scalar));
-    const InPhase phase(phase_of(ksp));
-    note_fallback("PCApply", bytes);
+SharedRun::SharedRun(KSP ksp, SharedSolve& solve)
+    : ksp_(ksp), solve_(&solve), observed_(anywhere(comm_of(ksp), calls_application_back(ksp))) {
+  solve.begin();
+  innermost_ = this;
+}
+
+SharedRun::SharedRun(KSP inner, SharedSolvers& solvers)
+    : ksp_(inner), around_(&solvers), observed_(anywhere(comm_of(inner), calls_application_back(inner))) {
+  if (solvers.include(inner)) {
+    for (Vec v : {inner->vec_rhs, inner->vec_sol}) enter_scope(v);
+  } else {
+    observed_ = anywhere(comm_of(inner), may_run_application_within(inner)) && solvers.show_to_application();
+    solvers.scope().bring_to_host(inner->vec_rhs, Intent::read);
+    // Zeros need not travel.
+    solvers.scope().bring_to_host(inner->vec_sol, inner->guess_zero == PETSC_TRUE ? Intent::write : Intent::update);
+    for (Vec part : leaves_of(inner->guess_zero == PETSC_TRUE ? inner->vec_sol : nullptr)) {
+      if (is_standard(part)) std::fill_n(parent_data(part).array, part->map->n, PetscScalar(0));
+    }
+    const InPhase phase(may_stay_on_host(inner) ? Phase::host_part : phase_of(inner));
+    note_fallback("PCApply", 2 * inner->vec_sol->map->n * static_cast<std::int64_t>(sizeof(Scalar)));
     on_host_.emplace();
   }
   innermost_ = this;
@@ -41,7 +49,7 @@ SharedRun& SharedRun::of(KSP ksp) {
 }
 
 void SharedRun::begin() {
-  if (on_host_ || (solve_.scope() == nullptr && !solve_.may_move())) return;
+  if (on_host_ || (solvers() == nullptr && !may_move())) return;
   intercept();
   if (!observed_) return;
   // PETSc's defaults need only the solution, which the host has then.
@@ -56,11 +64,16 @@ void SharedRun::end() {
   withdraw();
   if (on_host_) {
     on_host_.reset();
-    if (observed_) solve_.take_from_application(ksp_);
+    if (observed_) take_from_application();
   }
   // The outermost solve deals with a leader's failure.
-  if (is_inner_ && ksp_->reason < 0 && solve_.scope() != nullptr && solve_.scope()->group().has_failed())
-    ksp_->reason = KSP_CONVERGED_ITS;
+  if (around_ != nullptr && ksp_->reason < 0 && around_->scope().group().has_failed()) ksp_->reason = KSP_CONVERGED_ITS;
+}
+
+// The solvers around this one are in the middle of a step, and must not be set up now.
+void SharedRun::take_from_application() {
+  solvers()->take_from_application();
+  solve_ != nullptr ? solve_->review() : (void)around_->include(ksp_);
 }
 
 void SharedRun::intercept() {
@@ -73,7 +86,7 @@ void SharedRun::intercept() {
   }
   // Richardson's method takes a short cut only with its usual test.
   const bool cuts_short = has_type(ksp_, KSPRICHARDSON) && ksp_->pc->ops->applyrichardson != nullptr;
-  if (observed_ || (!is_inner_ && solve_.may_move() && !cuts_short)) test_ = std::exchange(ksp_->converged, test);
+  if (observed_ || (may_move() && !cuts_short)) test_ = std::exchange(ksp_->converged, test);
 }
 
 void SharedRun::withdraw() {
@@ -89,9 +102,9 @@ void SharedRun::withdraw() {
 // It is not guarded, so that an exception of the application's passes as it would without Graft.
 template <class Callback>
 PetscErrorCode SharedRun::call_back(Callback callback) {
-  const bool pauses = observed_ && solve_.scope() != nullptr;
+  const bool pauses = observed_ && solvers() != nullptr;
   bool shown = true;
-  PetscErrorCode code = pauses ? guarded([&] { shown = solve_.show_to_application(); }) : PETSC_SUCCESS;
+  PetscErrorCode code = pauses ? guarded([&] { shown = solvers()->show_to_application(); }) : PETSC_SUCCESS;
   if (code != PETSC_SUCCESS || !shown) return code;
   withdraw();
   {
@@ -103,7 +116,7 @@ PetscErrorCode SharedRun::call_back(Callback callback) {
   }
   if (code != PETSC_SUCCESS) return code;
   intercept();
-  return pauses ? guarded([&] { solve_.take_from_application(ksp_); }) : PETSC_SUCCESS;
+  return pauses ? guarded([&] { take_from_application(); }) : PETSC_SUCCESS;
 }
 
 PetscErrorCode SharedRun::monitor(KSP ksp, PetscInt iteration, PetscReal norm, void* /*data*/) {
@@ -118,22 +131,21 @@ PetscErrorCode SharedRun::test(KSP ksp, PetscInt iteration, PetscReal norm, KSPC
     return ksp->converged(ksp, iteration, norm, reason, data);
   });
   if (!was_called) *reason = KSP_DIVERGED_BREAKDOWN;
-  if (code != PETSC_SUCCESS || *reason != KSP_CONVERGED_ITERATING || run.is_inner_ || !run.solve_.may_move())
-    return code;
-  return guarded([&] { run.solve_.note_progress(iteration, norm); });
+  if (code != PETSC_SUCCESS || *reason != KSP_CONVERGED_ITERATING || !run.may_move()) return code;
+  return guarded([&] { run.solve_->note_progress(iteration, norm); });
 }
 
 // A callback asks for what only the devices have the makings of. The last argument says where the result is.
 template <auto Own, class... Vectors>
 PetscErrorCode SharedRun::build(KSP ksp, Vectors... vectors) {
   SharedRun& run = of(ksp);
-  SharedScope* scope = run.solve_.scope();
-  if (scope == nullptr || !innermost_->in_callback_) return (run.*Own)(ksp, vectors...);
+  if (run.solvers() == nullptr || !innermost_->in_callback_) return (run.*Own)(ksp, vectors...);
   return guarded([&] {
+    SharedScope* scope = &run.solvers()->scope();
     const SharedScope::Resumption on_devices(*scope);
     innermost_->in_callback_ = false;
     scope->distrust_copies();
-    if (!run.solve_.include(ksp))
+    if (!run.solvers()->include(ksp))
       throw Error(Cause::wrong_state, "a callback has changed the solver: use -graft_share 0");
     check((run.*Own)(ksp, vectors...));
     Vec* result = std::get<sizeof...(Vectors) - 1>(std::tuple(vectors...));
@@ -142,7 +154,7 @@ PetscErrorCode SharedRun::build(KSP ksp, Vectors... vectors) {
     };
     (bring(vectors), ...);
     if (result != nullptr) bring(*result);
-    run.solve_.show_to_application();
+    run.solvers()->show_to_application();
     innermost_->in_callback_ = true;
   });
 }

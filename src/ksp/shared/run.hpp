@@ -1,4 +1,4 @@
-// One run of a method in a SharedSolve, the outermost or an inner one. It stands between the method and the program's
+// One run of a method on shared devices, the outermost or an inner one. It stands between the method and the program's
 // monitors and convergence test, so that those find all as it would be without Graft.
 #pragma once
 
@@ -10,7 +10,8 @@ namespace graft {
 class SharedRun {
  public:
   // Before anything else of Graft's takes the place of the callbacks; and then after that.
-  SharedRun(KSP ksp, SharedSolve& solve, bool is_inner);
+  SharedRun(KSP ksp, SharedSolve& solve);
+  SharedRun(KSP inner, SharedSolvers& solvers);
   void begin();
   void end();
   ~SharedRun();
@@ -27,6 +28,10 @@ class SharedRun {
   template <auto Own, class... Vectors>
   static PetscErrorCode build(KSP ksp, Vectors... vectors);
 
+  // Null unless it is on the devices.
+  SharedSolvers* solvers() const { return solve_ != nullptr ? solve_->solvers() : around_; }
+  bool may_move() const { return solve_ != nullptr && solve_->may_move(); }
+  void take_from_application();
   void intercept();
   void withdraw();
   // Leaves the callback out if a leader has failed.
@@ -36,9 +41,9 @@ class SharedRun {
   static inline SharedRun* innermost_ = nullptr;
 
   KSP ksp_;
-  SharedSolve& solve_;
-  SharedRun* outer_;
-  bool is_inner_;
+  SharedSolve* solve_ = nullptr;     // of the outermost
+  SharedSolvers* around_ = nullptr;  // of an inner one
+  SharedRun* outer_ = innermost_;
   bool observed_;  // by the program, on any rank
   bool intercepts_ = false;
   bool in_callback_ = false;

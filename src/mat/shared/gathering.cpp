@@ -188,6 +188,24 @@ void GatheredMatrix::update(Group& group, const LocalRows& rows, FormatRequest r
   });
 }
 
+void GatheredMatrix::select(Group& group, const std::vector<PetscInt>& points, PetscLayout vector) {
+  OwnedCsr ones;
+  std::vector<PetscInt> columns;
+  for (const PetscInt point : points) {
+    if (point >= 0) {
+      ones.column.push_back(static_cast<HostIndex>(columns.size()));
+      columns.push_back(point);
+    }
+    ones.end_row();
+  }
+  ones.value.assign(columns.size(), Scalar(1));
+  const std::vector<HostIndex> no_entries(ones.row_start.size());
+  HostCsr outer = ones.view();
+  outer.columns = static_cast<Index>(columns.size());
+  const HostCsr inner{outer.rows, static_cast<Index>(vector->n), 1, no_entries.data()};
+  update(group, {inner, outer, columns.data(), vector->range}, FormatRequest::csr);
+}
+
 void GatheredMatrix::make_transpose(Group& group) {
   const DistributedCsr turned = adjoint({format().csr(), plain_.columns}, Nodes::starts_for(group.leaders(), rows_));
   const Csr& local = turned.local;

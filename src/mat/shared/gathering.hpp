@@ -76,6 +76,8 @@ class GatheredMatrix {
  public:
   // The pattern travels only if it has changed on some rank.
   void update(Group& group, const LocalRows& rows, FormatRequest request = FormatRequest::automatic);
+  // Makes it pick an entry of a vector for each of this rank's points, or zero for a negative one.
+  void select(Group& group, const std::vector<PetscInt>& points, PetscLayout vector);
   // With the leader's operands.
   void multiply(Group& group, bool transposed, const std::function<Product()>& product);
 

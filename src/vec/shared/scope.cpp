@@ -2,6 +2,7 @@
 
 #include "graft.h"
 #include "vec/in_place.hpp"
+#include "vec/nests.hpp"
 
 namespace graft {
 
@@ -14,6 +15,7 @@ SharedScope::~SharedScope() {
   for (const Member& member : members_) {
     if (!member.on_host) (void)PetscObjectStateIncrease(header(static_cast<Vec>(member.vector)));
   }
+  touch_nests(group_->comm());
 }
 
 SharedScope* SharedScope::of(Vec v) {
@@ -29,8 +31,7 @@ SharedScope::Member& SharedScope::join(Vec v) {
   });
   make_shareable(v);
   Member& member = members_.emplace_back();
-  check(PetscObjectReference(header(v)));
-  *member.vector.out() = v;
+  member.vector = referenced<VecDestroy>(v);
   member.spread = group_->spread_in(v->map->range);
   member_of_[v] = &member;
   return member;
@@ -76,6 +77,8 @@ bool SharedScope::host_is_stale(Vec v) const {
 }
 
 void SharedScope::bring_to_host(Vec v, Intent intent) {
+  if (v == nullptr) return;
+  for (Vec part : parts_of(v)) bring_to_host(part, intent);
   const auto found = member_of_.find(v);
   if (found == member_of_.end()) return;
   Member& member = *found->second;

@@ -1,0 +1,123 @@
+#include "mat/operators.hpp"
+
+#include <petsc/private/matisimpl.h>
+#include <petscksp.h>
+
+#include "mat/types.hpp"
+#include "petsc/hooks.hpp"
+#include "petsc/type_name.hpp"
+
+namespace graft {
+namespace {
+
+using Parts = std::vector<Mat>;
+
+template <PetscErrorCode (*Get)(Mat, Mat*)>
+Parts one_part(Mat A) {
+  Parts parts(1);
+  check(Get(A, parts.data()));
+  return parts;
+}
+
+Parts blocks_of_nest(Mat A) {
+  PetscInt rows = 0;
+  PetscInt columns = 0;
+  Mat** blocks = nullptr;
+  Parts parts;
+  check(MatNestGetSubMats(A, &rows, &columns, &blocks));
+  for (PetscInt i = 0; i < rows; ++i) parts.insert(parts.end(), blocks[i], blocks[i] + columns);
+  return parts;
+}
+
+Parts terms_of_composite(Mat A) {
+  PetscInt count = 0;
+  Parts parts;
+  check(MatCompositeGetNumberMat(A, &count));
+  for (PetscInt k = 0; k < count; ++k) check(MatCompositeGetMat(A, k, &parts.emplace_back()));
+  return parts;
+}
+
+// The first block is its solver's business.
+Parts blocks_of_complement(Mat A) {
+  Parts parts(3);
+  check(MatSchurComplementGetSubMatrices(A, nullptr, nullptr, parts.data(), &parts[1], &parts[2]));
+  return parts;
+}
+
+struct Composition {
+  const char* type;
+  Parts (*parts)(Mat);
+};
+
+constexpr std::array<Composition, 12> kCompositions{{
+    {MATNEST, blocks_of_nest},
+    {MATTRANSPOSEVIRTUAL, one_part<MatTransposeGetMat>},
+    {MATHERMITIANTRANSPOSEVIRTUAL, one_part<MatHermitianTransposeGetMat>},
+    {MATNORMAL, one_part<MatNormalGetMat>},
+    {MATNORMALHERMITIAN, one_part<MatNormalHermitianGetMat>},
+    {MATCOMPOSITE, terms_of_composite},
+    {MATSCHURCOMPLEMENT, blocks_of_complement},
+    {MATSEQMAIJ, one_part<MatMAIJGetAIJ>},
+    {MATMPIMAIJ, one_part<MatMAIJGetAIJ>},
+    // MatISGetLocalMat would count as a change.
+    {MATIS, [](Mat A) { return Parts{static_cast<const Mat_IS*>(A->data)->A}; }},
+    // These two are operations on vectors.
+    {MATCONSTANTDIAGONAL, [](Mat) { return Parts(); }},
+    {"diagonal", [](Mat) { return Parts(); }},
+}};
+
+const Composition* composition_of(Mat A) {
+  const auto* found = std::find_if(kCompositions.begin(), kCompositions.end(),
+                                   [&](const Composition& one) { return has_type(A, one.type); });
+  return found != kCompositions.end() ? found : nullptr;
+}
+
+}  // namespace
+
+bool is_composed(Mat A) { return composition_of(A) != nullptr; }
+
+std::vector<Mat> parts_of(Mat A) {
+  const Composition* composition = composition_of(A);
+  Parts parts = composition != nullptr ? composition->parts(A) : Parts();
+  parts.erase(std::remove(parts.begin(), parts.end(), nullptr), parts.end());
+  return parts;
+}
+
+std::vector<Mat> all_matrices_in(Mat A) {
+  Parts all(A != nullptr ? 1 : 0, A);
+  for (std::size_t next = 0; next < all.size(); ++next) {
+    const Parts parts = parts_of(all[next]);
+    all.insert(all.end(), parts.begin(), parts.end());
+  }
+  return all;
+}
+
+std::vector<Mat> leaves_of(Mat A) {
+  Parts all = all_matrices_in(A);
+  all.erase(std::remove_if(all.begin(), all.end(), is_composed), all.end());
+  return all;
+}
+
+bool has_named_part(Mat A) {
+  const Parts leaves = leaves_of(A);
+  return std::any_of(leaves.begin(), leaves.end(), [](Mat leaf) { return is_named(leaf); });
+}
+
+bool is_named_throughout(Mat A) {
+  const Parts leaves = leaves_of(A);
+  return !leaves.empty() && std::all_of(leaves.begin(), leaves.end(), [](Mat leaf) { return is_named(leaf); });
+}
+
+bool multiplies_on_host(Mat A) {
+  if (is_named(A)) return false;
+  if (is_composed(A)) return has_application_operation(*A->ops);
+  make_adoptable(A);
+  return !is_adoptable(A) || !is_in_graft(reinterpret_cast<void*>(A->ops->mult));
+}
+
+void register_composed_operators() {
+  WrappedConstructors<Mat, make_nest_matrix_adoptable, 1>::install(MatList, {MATNEST});
+  WrappedConstructors<Mat, make_unassembled_adoptable, 1>::install(MatList, {MATIS});
+}
+
+}  // namespace graft
