@@ -57,7 +57,12 @@ void Device::multiply(const DenseProduct& product) {
   if (product.rows == 0 || product.columns == 0) return;
   // Libraries differ on whether they scale C when there is nothing to add.
   if (product.inner == 0 || product.alpha == Scalar(0)) {
-    return for_each(product.rows, ScaleDense{product.columns, product.beta, product.c, product.ldc});
+    const Index most = kMaxIndex / product.rows;
+    for (std::int64_t first = 0; first < product.columns; first += most) {
+      for_each(product.rows * least(most, static_cast<Index>(product.columns - first)),
+               CombineDense{product.rows, 0, nullptr, 0, product.beta, product.c + first * product.ldc, product.ldc});
+    }
+    return;
   }
   backend_->multiply(product);
   count_launch();

@@ -74,6 +74,19 @@ std::vector<NamedFunction> functions_of(Mat holder) {
   return functions;
 }
 
+void (*find_function(const std::vector<NamedFunction>& functions, std::string_view name))() {
+  const auto found =
+      std::find_if(functions.begin(), functions.end(), [&](const NamedFunction& named) { return named.name == name; });
+  return found != functions.end() ? found->function : nullptr;
+}
+
+void swap_operations(_MatOps& ops, const _MatOps& from, const _MatOps& to) {
+  auto& entries = entries_of(ops);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (entries[i] == entries_of(from)[i]) entries[i] = entries_of(to)[i];
+  }
+}
+
 std::vector<NamedFunction> aliases_from(Mat holder, const std::string& parent, const std::string& subclass) {
   std::vector<NamedFunction> aliases;
   for (const auto& [name, function] : functions_of(holder)) {

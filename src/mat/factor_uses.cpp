@@ -1,4 +1,4 @@
-// Solves with a factor, and queries about it. PETSc builds MatSolveAdd and MatMatSolve from these.
+// Solves with a factor, and queries about it. PETSc builds MatSolveAdd from these.
 #include "mat/factor_mat.hpp"
 #include "petsc/type_name.hpp"
 #include "vec/call.hpp"
@@ -22,6 +22,24 @@ PetscErrorCode solve_with(const char* name, Method method, double triangles, Mat
                        check(PetscLogFlops(triangles * factor.nonzeros() - (triangles - 1) * factor.rows()));
                      },
                      {name, __FILE__, __LINE__});
+}
+
+// A PETSc that was built for a GPU would convert the matrices to its own dense type.
+template <auto Solve>
+PetscErrorCode MatMatSolve_GraftFactor(Mat F, Mat B, Mat X) {
+  return guarded([&] {
+    if (F->factorerrortype != MAT_FACTOR_NOERROR) return check(MatSetInf(X));
+    for (PetscInt j = 0; j < B->cmap->N; ++j) {
+      Vec b = nullptr;
+      Vec x = nullptr;
+      check(MatDenseGetColumnVecRead(B, j, &b));
+      check(MatDenseGetColumnVecWrite(X, j, &x));
+      const PetscErrorCode code = (F->ops[0].*Solve)(F, b, x);
+      check(MatDenseRestoreColumnVecWrite(X, j, &x));
+      check(MatDenseRestoreColumnVecRead(B, j, &b));
+      check(code);
+    }
+  });
 }
 
 PetscErrorCode MatGetDiagonal_GraftFactor(Mat F, Vec v) {
@@ -79,6 +97,8 @@ void install_factor_uses(_MatOps& ops, const IncompleteFactor& factor) {
   ops.solvetranspose = [](Mat F, Vec b, Vec x) {
     return solve_with("MatSolveTranspose", &Factor::solve_transposed, 2, F, b, x);
   };
+  ops.matsolve = MatMatSolve_GraftFactor<&_MatOps::solve>;
+  ops.matsolvetranspose = MatMatSolve_GraftFactor<&_MatOps::solvetranspose>;
   if (factor.pivot_block() == 1) ops.getdiagonal = MatGetDiagonal_GraftFactor;
   ops.view = MatView_GraftFactor;
   if (!factor.is_symmetric()) return;

@@ -2,9 +2,8 @@
 #include "mat/types.hpp"
 
 namespace graft {
-namespace {
 
-// Collective. PETSc changes the ghost columns only in an assembly, or by replacing the block on every rank.
+// PETSc changes the ghost columns only in an assembly, or by replacing the block on every rank.
 Halo& current_halo(Mat A, const Blocks& blocks) {
   Halo& halo = state_of(A).halo;
   if (!halo.reassembled && halo.assemblies == A->num_ass && halo.block_id == header(blocks.off_diagonal)->id)
@@ -28,6 +27,8 @@ Halo& current_halo(Mat A, const Blocks& blocks) {
   halo.reassembled = false;
   return halo;
 }
+
+namespace {
 
 Scalar* values_of(Halo& halo) {
   if (halo.values.size() != halo.columns.size())

@@ -3,10 +3,13 @@
 // Some of PETSc's code asks whether a matrix is exactly seqaij or mpiaij, where any subclass would do: colourings,
 // classical GAMG, KAIJ, orderings, MatAIJGetLocalMat. A named matrix answers yes. Under -graft_default_types matrices
 // and vectors answer yes to the application for both names, whichever they bear.
+//
+// Complete factors ask whether their right-hand sides are exactly seqdense or mpidense. Graft's answer yes too.
 #include <cstdarg>
 #include <string_view>
 
 #include "graft.h"
+#include "mat/dense/dense.hpp"
 #include "mat/types.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/runtime.hpp"
@@ -27,6 +30,18 @@ bool is_subclass(PetscObject object, std::string_view parent, std::string_view n
 // These ask in order to learn whether there is anything to do.
 bool changes_types(std::string_view function) {
   return function == "MatSetType" || function == "MatConvert" || function == "MatSeqAIJSetType";
+}
+
+// Who asks is about to work on the host, and may not ask for the array. A product's symbolic phase would go on doing so
+// in each numeric one.
+bool passes_for_stock_dense(Mat A, const char* name, const void* caller) {
+  if (std::strcmp(name, is_parallel(A) ? MATMPIDENSE : MATSEQDENSE) != 0 || !is_in_petsc(caller) || !is_in_petsc(name))
+    return false;
+  const char* function = petsc_function_at(caller);
+  if (function != nullptr && changes_types(function)) return false;
+  if (A->product != nullptr && A->ops->productnumeric == nullptr) return false;
+  if (Mat local = local_rows(A)) use_on_host(local, Intent::update);
+  return true;
 }
 
 bool passes_for_parent(PetscObject object, const char* name, const void* caller) {
@@ -53,6 +68,9 @@ template <bool Base>
 PetscErrorCode compare(PetscObject object, const char* name, PetscBool* same, const void* caller) {
   const PetscErrorCode code = original<PetscObjectTypeCompare_Graft<Base>>(object, name, same);
   if (code != PETSC_SUCCESS || *same == PETSC_TRUE || object == nullptr || name == nullptr) return code;
+  if (Mat A = reinterpret_cast<Mat>(object); object->classid == MAT_CLASSID && is_dense_graft(A)) {
+    return guarded([&] { *same = passes_for_stock_dense(A, name, caller) ? PETSC_TRUE : PETSC_FALSE; });
+  }
   const bool is_child = is_subclass(object, name, type_name(object));
   if (!is_child && !is_subclass(object, type_name(object), name)) return code;
   return guarded([&] {

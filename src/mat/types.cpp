@@ -28,13 +28,6 @@ struct Kind {
   Functions& functions = *new Functions();
   _MatOps ops{};
   bool learned = false;
-
-  // Null if AIJ has none of that name.
-  void (*parent_function(const std::string& wanted) const)() {
-    const auto found = std::find_if(parent_functions.begin(), parent_functions.end(),
-                                    [&](const NamedFunction& named) { return named.name == wanted; });
-    return found != parent_functions.end() ? found->function : nullptr;
-  }
 };
 
 Kind sequential{MATSEQAIJGRAFT, MATSEQAIJ, MATSEQDENSE, false};
@@ -45,7 +38,7 @@ void ungraft(Mat A, const Kind& kind);
 
 void compose_all(Mat A, const Kind& kind, bool present) {
   for (const NamedFunction& named : kind.functions) {
-    const auto function = present ? named.function : kind.parent_function(named.name);
+    const auto function = present ? named.function : find_function(kind.parent_functions, named.name);
     check(PetscObjectComposeFunction_Private(header(A), named.name.c_str(), function));
   }
 }
@@ -154,18 +147,10 @@ void learn(Kind& kind) {
     install_coo(kind.functions);
     if (!kind.parallel) {
       install_matrix_products(ops, kind.functions);
-      install_dense_products(kind.functions);
+      install_products_with_stock_dense(kind.functions);
     }
   }
   kind.learned = true;
-}
-
-// Changes just the operations in which the two tables differ, so that what inodes or a DM have set stays.
-void swap_operations(Mat A, const _MatOps& from, const _MatOps& to) {
-  auto& entries = entries_of(*A->ops);
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    if (entries[i] == entries_of(from)[i]) entries[i] = entries_of(to)[i];
-  }
 }
 
 void graft(Mat A, Kind& kind) {
@@ -173,7 +158,7 @@ void graft(Mat A, Kind& kind) {
   if (!kind.learned) learn(kind);
   make_unadoptable(A);
   A->spptr = nullptr;
-  swap_operations(A, kind.parent_ops, kind.ops);
+  swap_operations(*A->ops, kind.parent_ops, kind.ops);
   compose_all(A, kind, true);
   check(MatSetVecType(A, VECGRAFT));
   check(PetscObjectChangeTypeName(header(A), kind.name));
@@ -188,7 +173,7 @@ void ungraft(Mat A, const Kind& kind) {
   }
   if (state_of(A).foreign_view != nullptr) A->ops->view = state_of(A).foreign_view;
   drop_state(A);
-  swap_operations(A, kind.ops, kind.parent_ops);
+  swap_operations(*A->ops, kind.ops, kind.parent_ops);
   compose_all(A, kind, false);
   check(MatSetVecType(A, VECSTANDARD));
   check(PetscObjectChangeTypeName(header(A), kind.parent));
@@ -259,7 +244,7 @@ const _MatOps& device_ops(bool of_parallel) {
 void (*parent_function(Mat A, const std::string& name))() {
   Kind& kind = is_parallel(A) ? parallel : sequential;
   learn_parent(kind);
-  const auto function = kind.parent_function(name);
+  const auto function = find_function(kind.parent_functions, name);
   if (function == nullptr) throw Error(Cause::unsupported, "this PETSc's AIJ has no " + name);
   return function;
 }
@@ -283,6 +268,7 @@ void register_matrices() {
   check(MatRegister(MATMPIAIJGRAFT, MatCreate_AIJGraft<parallel>));
   check(MatRegisterRootName(MATAIJGRAFT, MATSEQAIJGRAFT, MATMPIAIJGRAFT));
   register_block_matrices();
+  register_dense_matrices();
   register_ordering();
   register_factors();
   register_adoptable_factors();

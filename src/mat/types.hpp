@@ -9,6 +9,9 @@
 
 namespace graft {
 
+struct Blocks;
+struct Halo;
+
 void register_matrices();
 // From now on, it is told of each new matrix that can be adopted, which may have its sizes by then.
 void watch_new_matrices(void (*watcher)(Mat));
@@ -60,12 +63,15 @@ void install_parallel_products(_MatOps& ops);
 void install_transpose(_MatOps& ops);
 void install_sor(_MatOps& ops, bool parallel);
 
+// Collective. For the products of a parallel matrix with these blocks.
+Halo& current_halo(Mat A, const Blocks& blocks);
+
 // Stock AIJ's composed function of that name.
 void (*parent_function(Mat A, const std::string& name))();
 
 // What takes the place of AIJ's composed functions, and its operations, on a device with its own memory.
 void install_matrix_products(_MatOps& ops, std::vector<NamedFunction>& functions);
-void install_dense_products(std::vector<NamedFunction>& functions);
+void install_products_with_stock_dense(std::vector<NamedFunction>& functions);
 void install_coo(std::vector<NamedFunction>& functions);
 
 // Lets a stock AIJ matrix take COO arrays that are on the device.
@@ -76,6 +82,7 @@ void register_factors();
 void register_adoptable_factors();
 void register_block_matrices();
 void register_ordering();
+void register_dense_matrices();
 
 // What those have no entry for.
 void redirect_coo();

@@ -6,7 +6,7 @@
 #include "backend/kernels/assembly.hpp"
 #include "backend/kernels/block_diagonal.hpp"
 #include "backend/kernels/csr.hpp"
-#include "backend/kernels/dense_product.hpp"
+#include "backend/kernels/dense.hpp"
 #include "backend/kernels/factor.hpp"
 #include "backend/kernels/jagged_build.hpp"
 #include "backend/kernels/scatter.hpp"
@@ -41,7 +41,9 @@ using Kernels = KernelList<
 
     CutTiles, CountPieces, ListPieces, CsrDiagonal, FindRowStarts, FindRows,
 
-    SumContributions, CombineValues, ScaleAndShift, MultiplyDense, ScaleDense,
+    SumContributions, CombineValues, ExtractValues, ScaleAndShift,
+
+    MultiplyDense, CombineDense, ScaleDense, SumDenseRows,
 
     InvertOrder, ComposeOrders, ExpandOrder, LinkTriangle, FindBundlesOfSlots, LinkStrands, FillTriangle,
     SubtractTriangle<Scalar>, SubtractTriangle<Single>, SubtractDiagonal, InvertDiagonal,
