@@ -22,6 +22,13 @@ file(GLOB plugin_sources CONFIGURE_DEPENDS petsc/*.cpp comm/*.cpp vec/*.cpp mat/
      vec/shared/*.cpp mat/dense/*.cpp mat/shared/*.cpp ksp/shared/*.cpp plugin/*.cpp)
 add_library(graft_plugin MODULE ${plugin_sources})
 target_link_libraries(graft_plugin PRIVATE Graft::petsc graft_core ${CMAKE_DL_LIBS})
+# Only its headers: Graft looks for the library in the running program.
+if(GRAFT_SLEPC_INCLUDES)
+  file(GLOB slepc_sources CONFIGURE_DEPENDS slepc/*.cpp)
+  target_sources(graft_plugin PRIVATE ${slepc_sources})
+  target_include_directories(graft_plugin SYSTEM PRIVATE ${GRAFT_SLEPC_INCLUDES})
+  target_compile_definitions(graft_plugin PRIVATE GRAFT_SLEPC)
+endif()
 # A PETSc from conda may have GNU libiconv beside it, whose header then hides the C library's.
 find_library(petsc_iconv iconv PATHS ${PETSC_LIBRARY_DIRS} NO_DEFAULT_PATH NO_CACHE)
 if(petsc_iconv)

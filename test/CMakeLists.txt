@@ -18,6 +18,10 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(graft-tests ${sources})
 target_link_libraries(graft-tests PRIVATE graft Graft::petsc test_runner)
 target_compile_definitions(graft-tests PRIVATE GRAFT_PETSC_BINDS_ITSELF=${petsc_binds_itself})
+if(TARGET Graft::slepc)
+  target_sources(graft-tests PRIVATE slepc/slepc_test.cpp)
+  target_link_libraries(graft-tests PRIVATE Graft::slepc)
+endif()
 # The library does not export this.
 target_sources(graft-tests PRIVATE ${PROJECT_SOURCE_DIR}/src/plugin/placement.cpp)
 set_source_files_properties(placement_test.cpp ${PROJECT_SOURCE_DIR}/src/plugin/placement.cpp

@@ -3,6 +3,7 @@
 #include "ksp/preconditioners.hpp"
 #include "ksp/wrapping.hpp"
 #include "mat/nest.hpp"
+#include "mat/submatrices.hpp"
 #include "petsc/wrappers.hpp"
 #include "vec/nests.hpp"
 
@@ -76,6 +77,7 @@ struct InScope {
 };
 
 void set_up(PC pc, StockSetUp stock) {
+  const NotingSubmatrices noting;
   check(stock(pc));
   constexpr std::size_t kKinds = 6;
   wrap_stock<InScope, kKinds>(pc->ops->apply);

@@ -270,8 +270,8 @@ bool may_stay_on_host(KSP ksp) {
 Phase phase_of(KSP ksp) {
   if (is_coarsest(ksp)) return Phase::host_part;
   PC pc = ksp->pc;
-  const bool may_stay = current_phase() == Phase::iterating && may_stay_on_host(ksp) && pc != nullptr &&
-                        pc->pmat != nullptr && !has_named_part(pc->pmat);
+  const bool may_stay = (current_phase() == Phase::iterating || is_marked_as_inner(ksp)) && may_stay_on_host(ksp) &&
+                        pc != nullptr && pc->pmat != nullptr && !has_named_part(pc->pmat);
   return may_stay && !against_most_of(pc).empty() ? Phase::host_part : Phase::iterating;
 }
 

@@ -12,6 +12,7 @@
 #include "ksp/verdict.hpp"
 #include "mat/block_storage.hpp"
 #include "mat/operators.hpp"
+#include "mat/submatrices.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/fallbacks.hpp"
@@ -95,6 +96,7 @@ class MethodRun {
       verdict_ = judge(pc);
       if (may_share()) std::for_each(solve_vectors.begin(), solve_vectors.end(), make_shareable);
       if (verdict_.way == Way::leave || verdict_.is_matrix_free) return;
+      multiplied_.emplace(pc->mat);
       for (Vec v : {ksp_->vec_sol, ksp_->vec_rhs}) make_nest_adoptable(v);
       if (verdict_.way != Way::adopt) return;
       scope = &scope_.emplace(comm_of(ksp_), adoption.store);
@@ -217,6 +219,7 @@ class MethodRun {
   std::optional<Method> method_;  // if the solve is judged by itself
   Verdict verdict_;
   std::string host_part_;  // why a part of it stays on the host
+  std::optional<MultipliedOperator> multiplied_;
   std::optional<MatrixFreeSolve> matrix_free_;
   std::optional<DeviceScope> scope_;
   std::optional<NamesAlike> names_;
@@ -287,6 +290,7 @@ template <PetscErrorCode (*PreconditionerSteps::*Step)(PC)>
 PetscErrorCode PCSetUp_Graft(PC pc) {
   const SharedScope::Pause on_host;
   const MatrixFreeSolve::Interruption as_itself(pc);
+  std::optional<MultipliedOperator> multiplied;
   std::optional<DeviceScope> own_scope;
   const auto begin = [&] {
     DeviceScope* scope = DeviceScope::around(comm_of(pc));
@@ -294,7 +298,9 @@ PetscErrorCode PCSetUp_Graft(PC pc) {
       const Adoption& adoption = Adoption::of(pc);
       if (!adoption.method) return;
       if (!pc->setupcalled || Step == &PreconditionerSteps::set_up_blocks) judge(pc);
-      if (adoption.verdict.way != Way::adopt) return;
+      const Verdict& verdict = adoption.verdict;
+      if (verdict.way != Way::leave && !verdict.is_matrix_free) multiplied.emplace(pc->mat);
+      if (verdict.way != Way::adopt) return;
       scope = &own_scope.emplace(comm_of(pc), adoption.store);
     }
     if (Step == &PreconditionerSteps::set_up && may_run_application_in_set_up(pc)) scope->observe();

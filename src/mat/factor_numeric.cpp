@@ -1,6 +1,6 @@
 // The numeric factorisation, with PETSc's rules for small pivots and shifts.
 #include "mat/factor_mat.hpp"
-#include "mat/state.hpp"
+#include "mat/submatrices.hpp"
 #include "mat/usage.hpp"
 
 namespace graft {
@@ -91,7 +91,9 @@ PetscErrorCode MatFactorNumeric_Graft(Mat F, Mat A, const MatFactorInfo* info) {
     IncompleteFactor& factor = factor_of(F);
     const PivotRule rule = rule_from(*info, factor.pivot_block(), factor.is_symmetric());
     F->assembled = PETSC_FALSE;
-    const Csr matrix = device_factor_of(F)->source.matrix(device(), host_csr(A));
+    const CsrPattern& pattern = device_factor_of(F)->source.pattern(device(), host_csr(A));
+    const Extraction extract = extraction_of(A);
+    const Csr matrix{pattern, extract ? extract(pattern) : upload_values(device(), host_csr(A))};
     if (const std::optional<RefusedPivots> refused = factor.factor(matrix, rule, preconditioner_precision())) {
       if (rule.test == PivotRule::Test::absolute || rule.test == PivotRule::Test::in_blocks) {
         report_zero_pivot(F, A, *info, *refused);

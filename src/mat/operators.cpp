@@ -66,7 +66,18 @@ constexpr std::array<Composition, 12> kCompositions{{
     {"diagonal", [](Mat) { return Parts(); }},
 }};
 
+// PETSc takes the halos of such a sum's terms apart on the host.
+bool merges_halos(Mat A) {
+  if (!has_type(A, MATCOMPOSITE)) return false;
+  MatCompositeType type = MAT_COMPOSITE_ADDITIVE;
+  check(MatCompositeGetType(A, &type));
+  const Parts terms = terms_of_composite(A);
+  return type == MAT_COMPOSITE_ADDITIVE &&
+         std::all_of(terms.begin(), terms.end(), [](Mat term) { return has_type(term, MATMPIAIJ); });
+}
+
 const Composition* composition_of(Mat A) {
+  if (merges_halos(A)) return nullptr;
   const auto* found = std::find_if(kCompositions.begin(), kCompositions.end(),
                                    [&](const Composition& one) { return has_type(A, one.type); });
   return found != kCompositions.end() ? found : nullptr;

@@ -1,10 +1,12 @@
 #include "mat/state.hpp"
 
 #include "mat/block_storage.hpp"
+#include "mat/submatrices.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/journal.hpp"
 #include "petsc/type_name.hpp"
+#include "sparse/blocks.hpp"
 #include "vec/device_scope.hpp"
 
 namespace graft {
@@ -110,10 +112,15 @@ DeviceMatrix& DeviceCopies::renew(Copy& copy, Mat A, Form form, FormatRequest re
   // Held aside, so that a failure leaves no half-renewed copy.
   std::unique_ptr<DeviceMatrix> matrix = std::move(copy.matrix);
   const SharedValues pending = &copy == &copies_[kPlain] ? std::exchange(pending_, nullptr) : nullptr;
+  const Extraction extract = form == Form::plain ? extraction_of(A) : Extraction();
   if (matrix && pending) {
     matrix->set_values(pending);
   } else if (matrix) {
-    matrix->set_values(host_csr(A));
+    extract ? matrix->set_values(extract(matrix->format().pattern())) : matrix->set_values(host_csr(A));
+  } else if (extract) {
+    const CsrPattern pattern = upload_pattern(device(), host_csr(A));
+    matrix = std::make_unique<DeviceMatrix>(device(), Csr{pattern, extract(pattern)}, detect_block_size(host_csr(A)),
+                                            request);
   } else {
     matrix = std::make_unique<DeviceMatrix>(device(), host_csr(A), form, request);
   }

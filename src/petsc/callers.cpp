@@ -5,6 +5,7 @@
 #include <unwind.h>
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 
@@ -45,6 +46,8 @@ class Extent {
   std::uintptr_t begin_ = 0, end_ = 0;
 };
 
+std::optional<Extent> slepc;
+
 // Empty for a static function.
 std::string_view name_at(const void* address) {
   // dladdr searches PETSc's whole symbol table.
@@ -67,6 +70,9 @@ bool is_in_graft(const void* address) {
   return graft.holds(address);
 }
 
+void note_slepc_at(const void* address) { slepc.emplace(address); }
+bool is_in_slepc(const void* address) { return slepc && slepc->holds(address); }
+
 bool is_in_application(const void* address) {
   if (!is_in_petsc(address)) return !is_in_graft(address);
   const std::string_view name = name_at(address);
@@ -83,7 +89,7 @@ bool application_is_calling() {
         Walk& state = *static_cast<Walk*>(context);
         const auto* address = reinterpret_cast<const void*>(_Unwind_GetIP(frame));
         state.left_graft = state.left_graft || !is_in_graft(address);
-        if (!state.left_graft || is_in_petsc(address)) return _URC_NO_REASON;
+        if (!state.left_graft || is_in_petsc(address) || is_in_slepc(address)) return _URC_NO_REASON;
         state.application = !is_in_graft(address);
         return _URC_END_OF_STACK;
       },

@@ -6,6 +6,10 @@ namespace graft {
 bool is_in_petsc(const void* address);
 bool is_in_graft(const void* address);
 
+// From now on, that library is SLEPc's.
+void note_slepc_at(const void* address);
+bool is_in_slepc(const void* address);
+
 // Neither PETSc's nor Graft's. PETSc's Fortran stubs act for the application, and count as its.
 bool is_in_application(const void* address);
 
@@ -16,8 +20,8 @@ void* petsc_symbol(const char* name);
 // The public PETSc function that holds the address, or null.
 const char* petsc_function_at(const void* address);
 
-// Whether the call into Graft that is under way came from the application, by way of PETSc alone. It did not if Graft
-// made it, or a solver that Graft has called.
+// Whether the call into Graft that is under way came from the application, by way of PETSc and SLEPc alone. It did not
+// if Graft made it, or a solver that Graft has called.
 bool application_is_calling();
 
 // Its calls and callbacks pass through stubs in PETSc's library, where they look like PETSc's own.

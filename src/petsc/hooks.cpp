@@ -39,8 +39,9 @@ Reached redirects_reach() { return reached; }
 std::vector<std::string> losses_of_redirects() {
   std::vector<std::string> losses;
   for (const Redirects& group : kRedirects) {
-    const bool lost = group.callers == Callers::all ? reached != Reached::all
-                                                    : reached == Reached::none || application_uses_fortran();
+    // SLEPc's calls are its own, whatever the program's language.
+    const bool by_stubs = application_uses_fortran() && group.functions != " PetscRegisterFinalize ";
+    const bool lost = group.callers == Callers::all ? reached != Reached::all : reached == Reached::none || by_stubs;
     if (lost) losses.emplace_back(group.loss);
   }
   return losses;

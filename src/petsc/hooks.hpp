@@ -29,7 +29,7 @@ struct Redirects {
 };
 
 // "Named" objects have Graft's types by name.
-inline constexpr std::array<Redirects, 12> kRedirects{{
+inline constexpr std::array<Redirects, 14> kRedirects{{
     {" MatSeqAIJGetArray MatSeqAIJGetArrayRead MatSeqAIJGetArrayWrite MatSeqAIJGetCSRAndMemType"
      " MatCreateSeqAIJWithArrays MatCreateMPIAIJWithSplitArrays MatCreateMPIAIJWithSeqAIJ"
      " MatSeqBAIJGetArray MatSeqSBAIJGetArray MatCreateSeqBAIJWithArrays MatCreateSeqSBAIJWithArrays ",
@@ -37,6 +37,7 @@ inline constexpr std::array<Redirects, 12> kRedirects{{
      "each adopted solve reads its matrices on the host, to see whether the program wrote to them"},
     {" PetscObjectBaseTypeCompare PetscObjectBaseTypeCompareAny MatSetType VecSetFromOptions ", Callers::application,
      "stock types and Graft's do not pass for each other in the program's tests and changes of type"},
+    {" PetscRegisterFinalize ", Callers::application, "SLEPc's solvers keep their bases on the host"},
     {" PCMGGetSmoother PCMGGetSmootherUp PCMGGetSmootherDown PCMGGetCoarseSolve PCMGGetInterpolation PCMGGetRestriction"
      " PCMGGetInjection PCMGGetRScale PCMGGetGridComplexity PCMGSetCycleType PCMGSetCycleTypeOnLevel "
      "PCMGSetNumberSmooth"
@@ -48,6 +49,7 @@ inline constexpr std::array<Redirects, 12> kRedirects{{
      "a DM with a section moves named vectors through the host"},
     {" VecISCopy VecStrideGatherAll VecStrideScatterAll ", Callers::all,
      "additive field splits and VecISCopy pass through the host"},
+    {" MatCreateSubMatrix ", Callers::all, "a field split's submatrices are uploaded as well as the whole"},
     {" MatNullSpaceRemove ", Callers::all,
      "a named matrix's null space is uploaded at each use, unless its vectors are named"},
     {" MatZeroEntries MatScale MatAXPY MatCopy MatShift MatDiagonalScale MatSetValuesCOO ", Callers::all,

@@ -5,6 +5,7 @@
 #include "ksp/preconditioners.hpp"
 #include "ksp/solves.hpp"
 #include "mat/operators.hpp"
+#include "mat/submatrices.hpp"
 #include "mat/types.hpp"
 #include "petsc/boundary.hpp"
 #include "petsc/fallbacks.hpp"
@@ -12,6 +13,7 @@
 #include "petsc/journal.hpp"
 #include "petsc/runtime.hpp"
 #include "plugin/report.hpp"
+#include "slepc/library.hpp"
 #include "vec/scatters.hpp"
 #include "vec/types.hpp"
 
@@ -63,8 +65,12 @@ PetscErrorCode GraftRegister() {
     hook_forests();
     register_matrices();
     register_composed_operators();
+    redirect_submatrices();
     register_preconditioners();
     hook_solvers();
+#ifdef GRAFT_SLEPC
+    watch_for_slepc();
+#endif
     apply_redirections();
     check(PetscRegisterFinalize(GraftFinalize));
     registered = true;

@@ -40,6 +40,18 @@ struct CombineValues {
   GRAFT_BODY void operator()(Index e) const { out[e] = y != nullptr ? y[e] + alpha * x[e] : alpha * x[e]; }
 };
 
+// For each nonzero of a submatrix: its value in the whole, whose rows and columns it has at these places.
+struct ExtractValues {
+  CsrView whole, part;
+  const Index* row;
+  const Index* column;
+  Scalar* out;
+
+  GRAFT_BODY void operator()(Index e) const {
+    out[e] = value_at(whole, row[row_of_entry(part.row_start, 0, part.rows, e)], column[part.column[e]]);
+  }
+};
+
 // For each row: out = left*A*right + shift*I, within the pattern. Either scaling may be null.
 struct ScaleAndShift {
   CsrView csr;

@@ -191,8 +191,10 @@ class Factors final : public BlockSolver {
       pattern_ = gathering.pattern();
       analyse(group, matrices, plans);
     }
-    const SharedValues values = gathering.values();
+    const Extraction extract = extraction_of(scope, blocks.size() == 1 ? blocks[0]->pmat : nullptr);
+    SharedValues values = extract ? nullptr : gathering.values();
     group.lead([&] {
+      if (extract) values = extract(pattern_);
       if (!factor_->factor({pattern_, values}, rule_of(blocks[0]), preconditioner_precision())) return;
       throw Error(Cause::unsupported, "a block has a pivot that is too small, or needs a shift of its own");
     });

@@ -167,17 +167,18 @@ SharedNodes Gathering::columns() const {
   return result;
 }
 
-void GatheredMatrix::update(Group& group, const LocalRows& rows, FormatRequest request) {
+void GatheredMatrix::update(Group& group, const LocalRows& rows, FormatRequest request, const Extraction& extract) {
   const Gathering gathering(group, rows);
   const bool refills = key_.still_fits(group, rows.pattern_hash());
   transposed_ = {};
   if (refills) {
-    const SharedValues values = gathering.values();
-    group.lead([&] { plain_.matrix->set_values(values); });
+    const SharedValues values = extract ? nullptr : gathering.values();
+    group.lead([&] { plain_.matrix->set_values(extract ? extract(format().pattern()) : values); });
   } else {
     plain_ = {};
     const Index block_size = group.common_divisor(rows.inner.rows > 0 ? detect_block_size(rows.inner) : 0);
-    const Csr whole{gathering.pattern(), gathering.values()};
+    Csr whole{gathering.pattern(), extract ? nullptr : gathering.values()};
+    if (extract) group.lead([&] { whole.values = extract(whole.pattern); });
     rows_ = whole.pattern.rows;
     nonzeros_ = whole.pattern.nonzeros;
     plain_.columns = gathering.columns();

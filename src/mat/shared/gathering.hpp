@@ -2,6 +2,7 @@
 #pragma once
 
 #include "comm/group.hpp"
+#include "mat/submatrices.hpp"
 #include "sparse/device_matrix.hpp"
 #include "sparse/distributed.hpp"
 
@@ -75,7 +76,8 @@ class PatternKey {
 class GatheredMatrix {
  public:
   // The pattern travels only if it has changed on some rank.
-  void update(Group& group, const LocalRows& rows, FormatRequest request = FormatRequest::automatic);
+  void update(Group& group, const LocalRows& rows, FormatRequest request = FormatRequest::automatic,
+              const Extraction& extract = {});
   // Makes it pick an entry of a vector for each of this rank's points, or zero for a negative one.
   void select(Group& group, const std::vector<PetscInt>& points, PetscLayout vector);
   // With the leader's operands.

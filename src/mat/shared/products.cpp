@@ -41,7 +41,7 @@ GatheredMatrix& gathered(SharedScope& scope, Mat A) {
   if (copy.watch.sees_change(scope, {blocks.diagonal, blocks.off_diagonal}, {static_cast<double>(header(A)->state)})) {
     FormatRequest request = FormatRequest::automatic;
     scope.group().lead([&] { request = format_request(A); });
-    copy.matrix.update(scope.group(), LocalRows::of(A), request);
+    copy.matrix.update(scope.group(), LocalRows::of(A), request, extraction_of(scope, A));
   }
   return copy.matrix;
 }

@@ -49,6 +49,7 @@ Vec SharedScope::use(Vec v, Intent intent) {
       check(VecSetSizes(whole, size, size));
       check(VecSetBlockSize(whole, PetscAbs(v->map->bs)));
       check(VecSetType(whole, VECSEQGRAFT));
+      if (member.storage) state_of(whole)->span = *member.storage;
       // Memory that is lacking is then no error of PETSc's, which would be printed.
       operand_of(whole, Intent::write);
       member.whole = std::move(whole);

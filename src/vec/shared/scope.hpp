@@ -36,6 +36,8 @@ class SharedScope {
 
   // The rest are collective. This gives the group's vector on a leader that still works, and else null.
   Vec use(Vec v, Intent intent);
+  // Before its first use: where a leader is to keep its values.
+  void give_storage(Vec v, const Span& storage) { join(v).storage = std::make_unique<Span>(storage); }
   // For a vector whose host array holds zeros.
   void use_zeros(Vec v);
   void bring_to_host(Vec v, Intent intent);
@@ -68,6 +70,7 @@ class SharedScope {
   struct Member {
     Handle<Vec, VecDestroy> vector;
     Handle<Vec, VecDestroy> whole;
+    std::unique_ptr<Span> storage;
     Spread spread;
     bool on_host = true;
     bool on_device = false;

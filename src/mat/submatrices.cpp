@@ -1,0 +1,153 @@
+#include "mat/submatrices.hpp"
+
+#include "mat/block_storage.hpp"
+#include "mat/shared/operations.hpp"
+#include "mat/types.hpp"
+#include "petsc/attachment.hpp"
+#include "petsc/hooks.hpp"
+
+namespace graft {
+namespace {
+
+// Of each sequential block, the diagonal one first.
+using Versions = std::vector<std::pair<PetscObjectId, DeviceCopies::Version>>;
+// Rows and columns, counted from the rank's first.
+using Places = std::array<std::vector<Index>, 2>;
+
+// It is attached to a submatrix's diagonal block.
+struct Origin {
+  static constexpr const char* kName = "GraftOrigin";
+
+  PetscObjectId whole = 0;
+  Versions of_whole, own;
+  Places places;
+
+  std::array<Buffer<Index>, 2> on_device;
+  std::optional<int> generation;  // of the group that has those; 0 for the rank's own device
+};
+
+std::vector<Mat> sequential_blocks(Mat A) {
+  if (!is_parallel(A)) return {A};
+  const Blocks blocks = blocks_of(A);
+  return {blocks.diagonal, blocks.off_diagonal};
+}
+
+Versions versions_of(Mat A) {
+  Versions versions;
+  for (Mat block : sequential_blocks(A))
+    versions.emplace_back(header(block)->id, state_of(block).copies.version(block));
+  return versions;
+}
+
+// To follow one whose arrays the program has would cost a hash at each step.
+bool can_be_followed(Mat A) {
+  const auto is_plain = [](Mat one) { return (is_named(one) || is_stock_aij(one)) && one->assembled == PETSC_TRUE; };
+  if (!is_plain(A)) return false;
+  const Blocks blocks = is_parallel(A) ? stock_blocks_of(A) : Blocks{A, A};
+  const auto is_hidden = [&](Mat block) { return is_plain(block) && (is_named(block) || !is_exposed(block)); };
+  return is_hidden(blocks.diagonal) && is_hidden(blocks.off_diagonal);
+}
+
+// Null unless it is as it was extracted.
+Origin* origin_of(Mat A) {
+  Origin* origin = attachment<Origin>(header(is_parallel(A) ? stock_blocks_of(A).diagonal : A), Origin::kName);
+  if (origin == nullptr) return nullptr;
+  const Versions now = versions_of(A);
+  return now.size() <= origin->own.size() && std::equal(now.begin(), now.end(), origin->own.begin()) ? origin : nullptr;
+}
+
+// Nothing if some are another rank's. No index set stands for all.
+std::optional<std::vector<Index>> own_places(IS set, PetscLayout layout) {
+  PetscInt count = layout->n;
+  const PetscInt* list = nullptr;
+  if (set != nullptr) check(ISGetLocalSize(set, &count));
+  if (set != nullptr) check(ISGetIndices(set, &list));
+  std::vector<Index> places;
+  for (PetscInt k = 0; k < count; ++k) {
+    const PetscInt place = set != nullptr ? list[k] - layout->rstart : k;
+    if (place >= 0 && place < layout->n && place <= kMaxIndex) places.push_back(static_cast<Index>(place));
+  }
+  if (set != nullptr) check(ISRestoreIndices(set, &list));
+  return places.size() == static_cast<std::size_t>(count) ? std::optional(std::move(places)) : std::nullopt;
+}
+
+void note_origin(Mat part, Mat A, IS row_set, IS column_set) {
+  if (part == A || !can_be_followed(A) || !can_be_followed(part)) return;
+  std::optional<std::vector<Index>> rows = own_places(row_set, A->rmap);
+  std::optional<std::vector<Index>> columns = own_places(column_set, A->cmap);
+  if (!rows || !columns || columns->size() != static_cast<std::size_t>(part->cmap->n)) return;
+  Places places{std::move(*rows), std::move(*columns)};
+  // A split inside a split.
+  const Origin* outer = origin_of(A);
+  for (std::size_t side = 0; outer != nullptr && side < places.size(); ++side) {
+    for (Index& place : places[side]) place = outer->places[side][place];
+  }
+  auto& origin = attached<Origin>(header(sequential_blocks(part)[0]), Origin::kName);
+  if (origin.places != places) origin.generation.reset();
+  origin.places = std::move(places);
+  origin.whole = outer != nullptr ? outer->whole : header(A)->id;
+  origin.of_whole = outer != nullptr ? outer->of_whole : versions_of(A);
+  origin.own = versions_of(part);
+}
+
+PetscErrorCode MatCreateSubMatrix_Graft(Mat A, IS rows, IS columns, MatReuse reuse, Mat* part) {
+  const PetscErrorCode code = original<MatCreateSubMatrix_Graft>(A, rows, columns, reuse, part);
+  if (code != PETSC_SUCCESS || !NotingSubmatrices::is_on()) return code;
+  return guarded([&] { note_origin(*part, A, rows, columns); });
+}
+
+// Null unless it is multiplied on the device, and has not changed.
+Mat whole_of(const Origin* origin) {
+  Mat whole = origin != nullptr ? MultipliedOperator::with_id(origin->whole) : nullptr;
+  return whole != nullptr && can_be_followed(whole) && versions_of(whole) == origin->of_whole ? whole : nullptr;
+}
+
+SharedValues extract(const Csr& whole, const CsrPattern& part, const Origin& origin) {
+  Buffer<Scalar> values(device(), static_cast<std::size_t>(part.nonzeros));
+  device().for_each(part.nonzeros, ExtractValues{whole.view(), part.view(), origin.on_device[0].data(),
+                                                 origin.on_device[1].data(), values.data()});
+  return shared(std::move(values));
+}
+
+}  // namespace
+
+Mat MultipliedOperator::with_id(PetscObjectId id) {
+  for (const MultipliedOperator* one = innermost_; one != nullptr; one = one->outer_) {
+    if (header(static_cast<Mat>(one->matrix_))->id == id) return one->matrix_;
+  }
+  return nullptr;
+}
+
+Extraction extraction_of(Mat A) {
+  Origin* origin = device().info().shares_host_memory ? nullptr : origin_of(A);
+  Mat whole = whole_of(origin);
+  if (whole == nullptr) return {};
+  return [origin, block = sequential_blocks(whole)[0]](const CsrPattern& pattern) {
+    if (origin->generation != 0) {
+      origin->on_device = {Buffer<Index>(device(), origin->places[0]), Buffer<Index>(device(), origin->places[1])};
+      origin->generation = 0;
+    }
+    return extract(on_device(block, Form::plain).format().csr(), pattern, *origin);
+  };
+}
+
+// With several groups, the columns of each other's ghosts would have to be matched.
+Extraction extraction_of(SharedScope& scope, Mat A) {
+  Group& group = scope.group();
+  if (!group.is_only_one()) return {};
+  Origin* origin = A != nullptr ? origin_of(A) : nullptr;
+  Mat whole = whole_of(origin);
+  if (!everywhere(group.comm(), whole != nullptr && SharedScope::around(comm_of(whole)) == &scope)) return {};
+  if (!everywhere(group.comm(), origin->generation == group.generation())) {
+    origin->on_device[0] = group.gather_places(origin->places[0], group.spread_in(whole->rmap->range));
+    origin->on_device[1] = group.gather_places(origin->places[1], group.spread_in(whole->cmap->range));
+    origin->generation = group.generation();
+  }
+  return [origin, &all = gathered(scope, whole)](const CsrPattern& pattern) {
+    return extract(all.format().csr(), pattern, *origin);
+  };
+}
+
+void redirect_submatrices() { GRAFT_REDIRECT(MatCreateSubMatrix, MatCreateSubMatrix_Graft); }
+
+}  // namespace graft

@@ -1,0 +1,71 @@
+#include "slepc/bases.hpp"
+
+#include "petsc/attachment.hpp"
+
+namespace graft {
+namespace {
+
+constexpr const char* kExposed = "GraftExposed";
+
+// A basis that was split off another has that one's array.
+BV owner_of(BV bv) { return bv->issplit != 0 ? owner_of(bv->splitparent) : bv; }
+
+PetscInt first_in_owner(BV bv) {
+  if (bv->issplit < 0) throw Error(Cause::unsupported, "a basis is split by rows: use -graft_adopt 0");
+  return bv->issplit == 0 ? 0 : first_in_owner(bv->splitparent) + (bv->issplit == 1 ? 0 : bv->splitparent->lsplit);
+}
+
+}  // namespace
+
+Bases::Bases(MPI_Comm comm, bool lends_matrices)
+    : outer_(std::exchange(innermost_, this)), comm_(comm), lends_matrices_(lends_matrices) {}
+
+Bases::~Bases() { innermost_ = outer_; }
+
+Bases* Bases::around(MPI_Comm comm) {
+  return innermost_ != nullptr && have_same_ranks(innermost_->comm_, comm) ? innermost_ : nullptr;
+}
+
+std::list<Bases::Entry>::iterator Bases::find(BV bv) {
+  return std::find_if(entries_.begin(), entries_.end(), [&](const Entry& entry) { return entry.basis == bv; });
+}
+
+Columns::Run Bases::run_of(BV bv, PetscInt first, PetscInt count) {
+  BV owner = owner_of(bv);
+  auto entry = find(owner);
+  if (entry == entries_.end()) {
+    PetscScalar* array = nullptr;
+    {
+      const OutsideScopes on_host;
+      check(owner->ops->getarray(owner, &array));
+      PetscScalar* lent = array;
+      check(owner->ops->restorearray(owner, &lent));
+    }
+    entry = entries_.insert(entry, {owner, std::make_unique<Columns>(compat::layout_of(owner), array,
+                                                                     compat::stride_of(owner), owner->nc + owner->m)});
+  }
+  return {*entry->columns, first_in_owner(bv) + bv->nc + first, count};
+}
+
+void Bases::bring_to_host(BV bv, Intent intent) {
+  if (const auto entry = find(owner_of(bv)); entry != entries_.end()) entry->columns->bring_to_host(intent);
+}
+
+void Bases::forget(BV bv) {
+  if (const auto entry = find(bv); entry != entries_.end()) entries_.erase(entry);
+}
+
+void Bases::bring_all_to_host() {
+  for (const Entry& entry : entries_) entry.columns->bring_to_host(Intent::read);
+}
+
+void Bases::bring_exposed_to_host() {
+  for (const Entry& entry : entries_) {
+    if (anywhere(comm_, attachment<bool>(header(entry.basis), kExposed) != nullptr))
+      entry.columns->bring_to_host(Intent::update);
+  }
+}
+
+void expose(BV bv) { attached<bool>(header(owner_of(bv)), kExposed); }
+
+}  // namespace graft

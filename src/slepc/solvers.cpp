@@ -1,0 +1,234 @@
+#include "slepc/solvers.hpp"
+
+#include "petsc/hooks.hpp"
+#include "petsc/wrappers.hpp"
+#include "slepc/run.hpp"
+
+namespace graft {
+namespace {
+
+constexpr std::size_t kTypes = 32;
+
+// Fortran's stubs are in SLEPc's library.
+template <class Function>
+bool is_application(Function* function) {
+  return function != nullptr && (application_uses_fortran() || !is_in_slepc(reinterpret_cast<const void*>(function)));
+}
+
+// It is not guarded, so that an exception of the application's passes as it would without Graft.
+struct CallingBack {
+  template <class Function, class... Arguments>
+  static PetscErrorCode call(Function callback, Arguments... arguments) {
+    SpectralRun* run = SpectralRun::innermost();
+    if (run == nullptr || !run->is_on_device() || !in_scope(run->solver()->comm) || !is_application(callback)) {
+      return callback(arguments...);
+    }
+    PetscErrorCode code = guarded([&] {
+      if (!run->show_to_application()) run->raise_failure();
+    });
+    if (code == PETSC_SUCCESS) {
+      const OutsideScopes on_host;
+      code = callback(arguments...);
+    }
+    return code != PETSC_SUCCESS ? code : guarded([&] { run->take_from_application(); });
+  }
+};
+
+// Each method makes this test once in each iteration.
+struct Stopping {
+  template <class Function, class Solver, class... Rest>
+  static PetscErrorCode call(Function test, Solver solver, PetscInt iterations, Rest... rest) {
+    const PetscErrorCode code = CallingBack::call(test, solver, iterations, rest...);
+    SpectralRun* run = SpectralRun::innermost();
+    if (code != PETSC_SUCCESS || run == nullptr || run->solver() != header(solver) || solver->reason != 0) return code;
+    return guarded([&] { run->note_progress(iterations); });
+  }
+};
+
+// Stands between a solver and its callbacks, for its own lifetime.
+class Callbacks {
+ public:
+  Callbacks() = default;
+  ~Callbacks() {
+    for (const Entry& entry : entries_) {
+      if (*entry.place == entry.wrapper) *entry.place = entry.own;
+    }
+  }
+  Callbacks(const Callbacks&) = delete;
+  Callbacks& operator=(const Callbacks&) = delete;
+
+  // Collective. Gives an obstacle, or nothing.
+  template <class Solver>
+  std::string intercept(Solver solver) {
+    for (PetscInt m = 0; m < solver->numbermonitors; ++m) take<CallingBack>(solver->monitor[m]);
+    take<CallingBack>(solver->converged);
+    take<Stopping>(solver->stopping);
+    std::array<int, 3> most{of_application_, -of_application_, missed_ ? 1 : 0};
+    check_mpi(MPI_Allreduce(MPI_IN_PLACE, most.data(), 3, MPI_INT, MPI_MAX, comm_of(solver)), "compare callbacks");
+    if (most[2] != 0) return "the program has too many different callbacks";
+    return most[0] != -most[1] ? "the ranks have different callbacks" : "";
+  }
+
+ private:
+  struct Entry {
+    void** place;
+    void *own, *wrapper;
+  };
+
+  template <class Wrapper, class Function>
+  void take(Function& callback) {
+    const Function own = callback;
+    Wrappers<Wrapper, kTypes, Function>::wrap(callback, [](const void*) { return true; });
+    if (is_application(own)) ++of_application_;
+    missed_ = missed_ || (own != nullptr && callback == own);
+    entries_.push_back(
+        {reinterpret_cast<void**>(&callback), reinterpret_cast<void*>(own), reinterpret_cast<void*>(callback)});
+  }
+
+  std::vector<Entry> entries_;
+  int of_application_ = 0;
+  bool missed_ = false;
+};
+
+// One that SLEPc has made of other matrices and of operations on vectors.
+bool is_slepc_shell(Mat A) {
+  void (*product)() = nullptr;
+  if (has_type(A, MATSHELL)) check(MatShellGetOperation(A, MATOP_MULT, &product));
+  return is_in_slepc(reinterpret_cast<void*>(product));
+}
+
+std::string against_bases(const std::vector<BV>& bases) {
+  const auto odd = std::find_if(bases.begin(), bases.end(), [](BV bv) { return !is_adoptable(bv); });
+  return odd != bases.end() ? std::string("the basis is of type ") + type_name(*odd) : "";
+}
+
+template <class Object>
+std::vector<Object> those_present(std::vector<Object> objects) {
+  objects.erase(std::remove(objects.begin(), objects.end(), nullptr), objects.end());
+  return objects;
+}
+
+// The solver of the cross product's eigenproblem does the work, and what it finds in the way is this.
+struct Cross {
+  SVD solver = nullptr;
+  std::string obstacle;
+} cross;
+
+std::string against_method(EPS eps) {
+  if (!has_type_among(eps, {EPSKRYLOVSCHUR, EPSLOBPCG, EPSARNOLDI, EPSLANCZOS, EPSSUBSPACE, EPSRQCG})) {
+    return std::string("the eigensolver ") + type_name(eps) + " works on the host";
+  }
+  if (eps->problem_type > EPS_GHIEP) return "the problem is structured";
+  if (eps->which == EPS_ALL && !has_type(eps->st, STFILTER)) return "spectrum slicing is mostly direct solves";
+  const bool has_own_code = eps->arbitrary != nullptr || eps->which == EPS_WHICH_USER || has_type(eps->st, STSHELL);
+  return has_own_code ? "the selection of eigenvalues, or the transformation, is the program's own code" : "";
+}
+
+SpectralProblem problem_of(EPS eps) {
+  ST st = eps->st;
+  SpectralProblem problem{header(eps), std::string("eps ") + type_name(eps), type_name(st), st->A[0]};
+  if (cross.solver != nullptr && is_slepc_shell(problem.matrix)) {
+    problem.method = std::string("svd ") + type_name(cross.solver);
+    problem.matrix = cross.solver->OP;
+    problem.operators = those_present<Mat>({cross.solver->A, cross.solver->AT});
+  } else {
+    problem.operators.assign(st->A, st->A + st->nmat);
+  }
+  std::vector<Mat> derived{st->M, st->P, st->Pmat};
+  if (st->T != nullptr) derived.insert(derived.end(), st->T, st->T + st->nmat);
+  for (Mat A : those_present(derived)) {
+    if (!is_slepc_shell(A)) problem.operators.push_back(A);
+  }
+  problem.bases = those_present<BV>({eps->V, eps->twosided == PETSC_TRUE ? eps->W : nullptr});
+  problem.vectors.assign(eps->work, eps->work + eps->nwork);
+  problem.vectors.insert(problem.vectors.end(), st->work, st->work + st->nwork);
+  problem.vectors.push_back(st->wb);
+  problem.inner = st->ksp;
+  problem.only_preconditions = st->ksp != nullptr && has_type(st, STPRECOND);
+  problem.works_by_blocks = has_type(eps, EPSLOBPCG);
+  problem.basis_size = eps->ncv;
+  problem.obstacle = first_of({against_method(eps), against_bases(problem.bases), cross.obstacle});
+  return problem;
+}
+
+bool is_plain(SVD svd) { return svd->isgeneralized == PETSC_FALSE && svd->ishyperbolic == PETSC_FALSE; }
+
+SpectralProblem problem_of(SVD svd) {
+  SpectralProblem problem{header(svd), std::string("svd ") + type_name(svd), PCNONE, svd->OP};
+  problem.operators = those_present<Mat>({svd->A, svd->AT});
+  problem.bases = those_present<BV>({svd->U, svd->V});
+  problem.vectors.assign(svd->workl, svd->workl + svd->nworkl);
+  problem.vectors.insert(problem.vectors.end(), svd->workr, svd->workr + svd->nworkr);
+  problem.basis_size = svd->ncv;
+  problem.obstacle = is_plain(svd) ? against_bases(problem.bases) : "the problem is generalised or hyperbolic";
+  return problem;
+}
+
+// SLEPc's step is not guarded, so that an exception of the application's passes as it would without Graft.
+template <class Solver>
+PetscErrorCode run(PetscErrorCode (*stock)(Solver), Solver solver) {
+  Callbacks callbacks;
+  std::optional<SpectralRun> run;
+  PetscErrorCode code = guarded([&] {
+    SpectralProblem problem = problem_of(solver);
+    if (problem.obstacle.empty()) problem.obstacle = callbacks.intercept(solver);
+    run.emplace(std::move(problem)).begin();
+  });
+  if (code != PETSC_SUCCESS) return code;
+  code = stock(solver);
+  return code != PETSC_SUCCESS ? code : guarded([&] { run->end(solver->its); });
+}
+
+struct SolvingForEigenvalues {
+  static PetscErrorCode call(PetscErrorCode (*stock)(EPS), EPS eps) { return run(stock, eps); }
+};
+
+// Some methods choose their iteration here. The transformation's solver is set up next.
+struct SettingUp {
+  static PetscErrorCode call(PetscErrorCode (*stock)(EPS), EPS eps) {
+    const PetscErrorCode code = stock(eps);
+    return code != PETSC_SUCCESS ? code : guarded([&] {
+      // One that works on a dense copy has no iteration.
+      if (has_type_among(eps, {EPSLAPACK, "scalapack", "elemental", "elpa"})) return;
+      Wrappers<SolvingForEigenvalues, kTypes, decltype(stock)>::wrap(eps->ops->solve, is_in_slepc);
+      if (eps->st->ksp != nullptr) mark_as_inner(eps->st->ksp, SpectralRun::expects_to_move(problem_of(eps)));
+    });
+  }
+};
+
+void hook_eigensolver(EPS eps) {
+  Wrappers<SettingUp, kTypes, decltype(eps->ops->setup)>::wrap(eps->ops->setup, is_in_slepc);
+}
+
+struct SolvingForSingularValues {
+  static PetscErrorCode call(PetscErrorCode (*stock)(SVD), SVD svd) {
+    if (has_type_among(svd, {SVDLANCZOS, SVDTRLANCZOS, SVDRANDOMIZED})) return run(stock, svd);
+    // The others have an eigensolver, whose monitor calls theirs.
+    Callbacks callbacks;
+    const auto leave = [outer = cross](Cross* place) { *place = outer; };
+    const std::unique_ptr<Cross, decltype(leave)> within(&cross, leave);
+    const PetscErrorCode code = guarded([&] {
+      cross = {has_type(svd, SVDCROSS) && is_plain(svd) ? svd : nullptr, callbacks.intercept(svd)};
+    });
+    return code != PETSC_SUCCESS ? code : stock(svd);
+  }
+};
+
+void hook_singular_value_solver(SVD svd) {
+  for (auto* solve : {&svd->ops->solve, &svd->ops->solveg, &svd->ops->solveh}) {
+    Wrappers<SolvingForSingularValues, kTypes, decltype(svd->ops->solve)>::wrap(*solve, is_in_slepc);
+  }
+}
+
+}  // namespace
+
+void hook_eigensolvers(PetscFunctionList& registry) {
+  WrappedConstructors<EPS, hook_eigensolver, kTypes>::install(registry);
+}
+
+void hook_singular_value_solvers(PetscFunctionList& registry) {
+  WrappedConstructors<SVD, hook_singular_value_solver, kTypes>::install(
+      registry, {SVDCROSS, SVDCYCLIC, SVDLANCZOS, SVDTRLANCZOS, SVDRANDOMIZED});
+}
+
+}  // namespace graft

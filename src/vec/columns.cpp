@@ -1,0 +1,117 @@
+#include "vec/columns.hpp"
+
+#include <limits>
+
+namespace graft {
+namespace {
+
+// Whole vectors start where the widest loads may.
+constexpr Index kAlignment = 32;
+
+Index small(PetscInt count) { return to_index(count, "columns"); }
+
+}  // namespace
+
+Columns::Columns(PetscLayout layout, PetscScalar* array, PetscInt stride, PetscInt count)
+    : shared_(SharedScope::around(layout->comm)) {
+  for (PetscInt c = 0; c < count; ++c) vectors_.push_back(standard_vector(layout, array + c * stride));
+  lead([&] {
+    if (shared_ == nullptr) {
+      rows_ = to_index(layout->n, "vector entries");
+      stride_ = to_index(stride, "vector entries");
+    } else {
+      rows_ = Group::size_for_device(shared_->group().spread_in(layout->range).back());
+      stride_ = (rows_ + kAlignment - 1) / kAlignment * kAlignment;
+    }
+    const Index size = Group::size_for_device(std::int64_t{stride_} * count);
+    all_ = Span(std::make_shared<Mirror>(device(), size, shared_ == nullptr ? scalars(array) : nullptr));
+  });
+  if (shared_ != nullptr) reserve();
+  for (PetscInt c = 0; c < count; ++c) {
+    const Span own = all_.part(small(c) * stride_, rows_);
+    if (shared_ != nullptr) shared_->give_storage(vectors_[c], own);
+    if (shared_ == nullptr && graft::on_device(vectors_[c])) state_of(vectors_[c])->span = own;
+  }
+}
+
+// A leader's has no values yet, and one entry of another's is enough to have the memory taken.
+void Columns::reserve() {
+  lead([&] {
+    shared_ != nullptr ? all_.operand(Intent::write) : all_.part(0, least(all_.size(), 1)).operand(Intent::read);
+  });
+}
+
+Columns::~Columns() {
+  (void)guarded([&] { bring_to_host(Intent::write); });
+}
+
+Vec Columns::operator[](PetscInt column) {
+  Vec v = vectors_.at(static_cast<std::size_t>(column));
+  check(PetscObjectStateIncrease(header(v)));
+  return v;
+}
+
+void Columns::bring_to_host(Intent intent) {
+  if (shared_ != nullptr) {
+    for (Vec v : vectors_) shared_->bring_to_host(v, intent);
+  } else {
+    all_.open_host(intent);
+    all_.close_host();
+  }
+}
+
+Scalar* Columns::on_device(PetscInt first, PetscInt count, Intent intent) {
+  for (PetscInt c = first; c < first + count && shared_ != nullptr; ++c) shared_->use(vectors_.at(c), intent);
+  Scalar* data = nullptr;
+  // The gaps between the columns are no one's.
+  lead([&] { data = all_.part(small(first) * stride_, small(count) * stride_).device(intent); });
+  return data;
+}
+
+void Columns::combine(const Run& y, PetscScalar beta, PetscScalar alpha, const Run& x, const Small& q, Transpose of_q) {
+  if (y.count == 0) return;
+  const Scalar* from = x.of.on_device(x.first, x.count, Intent::read);
+  Scalar* to = y.of.on_device(y.first, y.count, beta == PetscScalar(0) ? Intent::write : Intent::update);
+  y.of.lead([&] {
+    const auto [height, width] = of_q == Transpose::none ? std::pair(x.count, y.count) : std::pair(y.count, x.count);
+    std::vector<Scalar> packed;
+    for (PetscInt c = 0; c < width; ++c) {
+      packed.insert(packed.end(), scalars(q.values + c * q.stride), scalars(q.values + c * q.stride + height));
+    }
+    const Buffer<Scalar> factor(device(), packed);
+    const Index stride = greatest(y.of.stride_, 1);
+    const bool in_place = &x.of == &y.of;
+    const Buffer<Scalar> apart(device(), in_place ? static_cast<std::size_t>(y.of.stride_) * y.count : 0,
+                               Reuse::likely);
+    if (in_place && beta != PetscScalar(0)) device().copy(apart.data(), to, apart.bytes(), Direction::within_device);
+    device().multiply({y.of.rows_, small(y.count), small(x.count), Transpose::none, of_q, to_scalar(alpha), from,
+                       greatest(x.of.stride_, 1), factor.data(), greatest(small(height), 1), to_scalar(beta),
+                       in_place ? apart.data() : to, stride});
+    if (apart.size() > 0) device().copy(to, apart.data(), apart.bytes(), Direction::within_device);
+    check(PetscLogFlops(2.0 * y.of.rows_ * static_cast<double>(x.count * y.count)));
+  });
+}
+
+void Columns::project(const Run& y, const Run& x, const Small& result) {
+  if (x.count == 0 || y.count == 0) return;
+  const Scalar* left = y.of.on_device(y.first, y.count, Intent::read);
+  const Scalar* right = x.of.on_device(x.first, x.count, Intent::read);
+  // A leader that has failed gives NaN, which ends a solve on all ranks at once.
+  const bool works = x.of.shared_ == nullptr || x.of.shared_->group().leads();
+  std::vector<Scalar> sums(static_cast<std::size_t>(x.count * y.count),
+                           works ? std::numeric_limits<Real>::quiet_NaN() : 0);
+  x.of.lead([&] {
+    const Buffer<Scalar> own(device(), sums.size());
+    device().multiply({small(y.count), small(x.count), x.of.rows_, Transpose::conjugate, Transpose::none, 1, left,
+                       greatest(y.of.stride_, 1), right, greatest(x.of.stride_, 1), 0, own.data(), small(y.count)});
+    sums = own.fetch();
+    check(PetscLogFlops(2.0 * x.of.rows_ * static_cast<double>(sums.size())));
+  });
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, sums.data(), static_cast<int>(sums.size()), MPIU_SCALAR, MPIU_SUM,
+                          comm_of(static_cast<Vec>(x.of.vectors_[0]))),
+            "reduce");
+  for (PetscInt c = 0; c < x.count; ++c)
+    std::copy_n(sums.begin() + c * y.count, y.count, scalars(result.values + c * result.stride));
+}
+
+}  // namespace graft

@@ -1,0 +1,55 @@
+// The columns of a host array, as standard vectors in the scope that is open. On the device they lie side by side, so
+// that a dense product can take several at once.
+#pragma once
+
+#include "vec/scopes.hpp"
+
+namespace graft {
+
+// Its calls are collective. What has not been brought to the host by its end is lost.
+class Columns {
+ public:
+  Columns(PetscLayout layout, PetscScalar* array, PetscInt stride, PetscInt count);
+  ~Columns();
+  Columns(const Columns&) = delete;
+  Columns& operator=(const Columns&) = delete;
+
+  // Its cached norms are gone, as with an array that has just been placed.
+  Vec operator[](PetscInt column);
+  bool holds(Vec v) const { return std::count(vectors_.begin(), vectors_.end(), v) > 0; }
+  // Takes the device's memory now, not at the first use. Not collective.
+  void reserve();
+  // Also while the scope is suspended.
+  void bring_to_host(Intent intent);
+
+  // Some that follow each other.
+  struct Run {
+    Columns& of;
+    PetscInt first, count;
+  };
+  // A small matrix that all ranks have on the host.
+  struct Small {
+    PetscScalar* values;
+    PetscInt stride;
+  };
+
+  // y = alpha*x*op(q) + beta*y. The two may overlap.
+  static void combine(const Run& y, PetscScalar beta, PetscScalar alpha, const Run& x, const Small& q, Transpose of_q);
+  // result = y'*x, with y conjugated.
+  static void project(const Run& y, const Run& x, const Small& result);
+
+ private:
+  // Null on a rank that does not work on a device.
+  Scalar* on_device(PetscInt first, PetscInt count, Intent intent);
+  template <class Work>
+  void lead(Work work) {
+    shared_ != nullptr ? shared_->group().lead(work) : work();
+  }
+
+  SharedScope* shared_;
+  std::vector<OwnedVec> vectors_;
+  Span all_;
+  Index rows_ = 0, stride_ = 0;  // on the device
+};
+
+}  // namespace graft

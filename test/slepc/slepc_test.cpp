@@ -1,0 +1,204 @@
+// SLEPc's solvers keep their bases on the device, and find what they find without Graft.
+#include <slepcsvd.h>
+
+#include "../application_fixtures.hpp"
+
+namespace test {
+namespace {
+
+using OwnedEPS = Handle<EPS, EPSDestroy>;
+
+// Solves for at most so many iterations. Gives the values, and the entries of a vector that it has found.
+using Solve = std::function<Scalars(PetscInt iterations)>;
+
+// Long enough that a vector outweighs the small dense matrices of an iteration.
+Pattern long_bar() { return stencil(2, 2, 1200); }
+
+// A spectrum with gaps at both ends.
+OwnedMat spread_out(bool is_symmetric = true) {
+  const Values values = is_symmetric ? symmetric(diffusion_values(1)) : diffusion_values(1);
+  const auto with_peaks = [&](PetscInt i, PetscInt j) {
+    if (i >= 1600) return values(i, j);
+    const double peak = i == j && i % 200 == 7 ? static_cast<double>(i) / 100 : 0;
+    return values(i, j) * scalar(i == j && i % 400 == 11 ? 0.3 + static_cast<double>(i) / 5000 : 1) + scalar(peak);
+  };
+  return make_mat(long_bar(), with_peaks, MATAIJ);
+}
+
+// Their signs are a matter of chance.
+void append_sizes(Vec v, Scalars& all) {
+  for (const PetscScalar entry : local_values(v)) all.emplace_back(PetscAbsScalar(entry));
+}
+
+Solve eigenproblem(Mat A, Mat B = nullptr, const std::function<void(EPS)>& adjust = {}) {
+  return [=](PetscInt iterations) {
+    OwnedEPS eps;
+    OK(EPSCreate(PETSC_COMM_WORLD, eps.out()));
+    OK(EPSSetOperators(eps, A, B));
+    OK(EPSSetProblemType(eps, B != nullptr ? EPS_GHEP : EPS_HEP));
+    OK(EPSSetDimensions(eps, 2, PETSC_DEFAULT, PETSC_DEFAULT));
+    OK(EPSSetFromOptions(eps));
+    OK(EPSSetTolerances(eps, iterations < 100 ? 1e-30 : solver_tolerance / 10, iterations));
+    if (adjust) adjust(eps);
+    OK(EPSSolve(eps));
+    PetscInt count = 0;
+    OK(EPSGetConverged(eps, &count));
+    Scalars found;
+    OwnedVec x;
+    OK(MatCreateVecs(A, x.out(), nullptr));
+    for (PetscInt k = 0; k < 2 && iterations >= 100; ++k) {
+      REQUIRE(count >= 2);
+      OK(EPSGetEigenpair(eps, k, &found.emplace_back(), nullptr, x, nullptr));
+      append_sizes(x, found);
+    }
+    return found;
+  };
+}
+
+Solve singular_values(Mat A) {
+  return [=](PetscInt iterations) {
+    Handle<SVD, SVDDestroy> svd;
+    OK(SVDCreate(PETSC_COMM_WORLD, svd.out()));
+    OK(SVDSetOperators(svd, A, nullptr));
+    OK(SVDSetFromOptions(svd));
+    OK(SVDSetTolerances(svd, iterations < 100 ? 1e-30 : solver_tolerance / 10, iterations));
+    OK(SVDSolve(svd));
+    if (iterations < 100) return Scalars();
+    PetscReal value = 0;
+    std::array<OwnedVec, 2> vectors;
+    OK(MatCreateVecs(A, vectors[0].out(), vectors[1].out()));
+    OK(SVDGetSingularTriplet(svd, 0, &value, vectors[1], vectors[0]));
+    Scalars found{value};
+    for (Vec v : vectors) append_sizes(v, found);
+    return found;
+  };
+}
+
+void check_results(const Solve& solve) {
+  OK(SlepcInitializeNoArguments());
+  constexpr PetscInt enough = 1000;
+  Scalars expected;
+  CHECK(cost_of([&] { expected = solve(enough); }).kernel_launches == 0);
+  const Adopting adopting;
+  const Scalars found = solve(enough);
+  REQUIRE(found.size() == expected.size());
+  PetscReal worst = 0;
+  for (std::size_t i = 0; i < found.size(); ++i) worst = std::max(worst, PetscAbsScalar(found[i] - expected[i]));
+  CHECK(worst <= 100 * solver_tolerance);
+  CHECK(PetscAbsScalar(found[0] - expected[0]) <= solver_tolerance * PetscAbsScalar(expected[0]));
+}
+
+// Returns how many vectors' worth of bytes a further iteration moves between hosts and devices.
+double check_spectrum(const std::string& options, const Solve& solve) {
+  CAPTURE(options);
+  const auto given = scoped_options(options);
+  check_results(solve);
+  const Adopting adopting;
+  solve(2);
+  const GraftCounters start = cost_of([&] { solve(2); });
+  const GraftCounters cost = cost_of([&] { solve(3); }) - start;
+  CHECK(anywhere(cost.kernel_launches > 0));
+  return summed(static_cast<double>(cost.bytes_to_device + cost.bytes_to_host)) /
+         static_cast<double>(long_bar().rows * scalar_bytes);
+}
+
+TEST_CASE("Eigensolvers keep their bases on the device", "[slepc][sharing][device][redirects]") {
+  const OwnedMat A = spread_out();
+  const OwnedMat B = make_mat(long_bar(), symmetric(diffusion_values(2)), MATAIJ);
+  const OwnedMat unsymmetric = spread_out(false);
+  OK(MatShift(B, 20));
+  const std::string small = "-eps_ncv 8 ";
+  const std::string lobpcg = "-eps_type lobpcg -eps_smallest_real 1 -eps_lobpcg_blocksize 3 ";
+  with_each_placement([&] {
+    for (const std::string& options : {small, small + "-bv_type mat -eps_type arnoldi", lobpcg,
+                                       lobpcg + "-bv_orthog_block chol -st_ksp_type preonly -st_pc_type jacobi",
+                                       small + "-bv_type contiguous -eps_type subspace"}) {
+      CHECK(check_spectrum(options, eigenproblem(A)) < less_than_a_vector);
+    }
+    CHECK(check_spectrum(small + "-eps_non_hermitian 1", eigenproblem(unsymmetric)) < less_than_a_vector);
+    CHECK(check_spectrum(lobpcg, eigenproblem(A, B)) < less_than_a_vector);
+    check_spectrum(small + "-st_ksp_type cg -st_pc_type jacobi -st_ksp_rtol 1e-12", eigenproblem(A, B));
+  });
+}
+
+TEST_CASE("Singular value solvers keep their bases on the device", "[slepc][sharing][device][redirects]") {
+  const OwnedMat A = spread_out(false);
+  with_each_placement([&] {
+    for (const std::string type :
+         {"cross", "trlanczos", "lanczos -svd_implicittranspose 1", "cyclic -svd_cyclic_explicitmatrix 1"}) {
+      CHECK(check_spectrum("-svd_ncv 6 -svd_type " + type, singular_values(A)) < less_than_a_vector);
+    }
+  });
+}
+
+PetscErrorCode multiply_by_context(Mat shell, Vec x, Vec y) {
+  Mat A = nullptr;
+  OK(MatShellGetContext(shell, &A));
+  return MatMult(A, x, y);
+}
+
+TEST_CASE("An eigensolver's products and inner solves may run on the host", "[slepc][sharing][device][redirects]") {
+  const OwnedMat A = spread_out();
+  const Layout layout(long_bar().rows, Split::uneven);
+  OwnedMat shell;
+  OK(MatCreateShell(PETSC_COMM_WORLD, layout.local(), layout.local(), layout.size, layout.size, A, shell.out()));
+  OK(MatShellSetOperation(shell, MATOP_MULT, reinterpret_cast<void (*)()>(multiply_by_context)));
+  const std::string inverted =
+      "-eps_ncv 8 -st_type sinvert -eps_target 0 -st_pc_type " + std::string(ranks() == 1 ? "lu" : "redundant");
+  const ScopedSetting strict("-graft_strict", "1", "0");
+  with_each_placement([&] {
+    // An iteration has four steps, each with two transfers.
+    CHECK(check_spectrum("-eps_ncv 8", eigenproblem(shell)) < 8 + less_than_a_vector);
+    CHECK(check_spectrum(inverted, eigenproblem(A)) > 0);
+  });
+}
+
+struct Watcher {
+  const PetscScalar* kept = nullptr;
+  Scalars sights;
+};
+
+TEST_CASE("An eigensolver's monitor finds the basis current", "[slepc][sharing][device][redirects]") {
+  const OwnedMat A = spread_out();
+  const ScopedOption size("-eps_ncv", "8");
+  OK(SlepcInitializeNoArguments());
+  const auto monitor = [](EPS eps, PetscInt iteration, PetscInt, PetscScalar*, PetscScalar*, PetscReal*, PetscInt,
+                          void* context) -> PetscErrorCode {
+    auto& watcher = *static_cast<Watcher*>(context);
+    BV basis = nullptr;
+    PetscInt rows = 0;
+    OK(EPSGetBV(eps, &basis));
+    OK(BVGetSizes(basis, &rows, nullptr, nullptr));
+    if (iteration == 1) {
+      const PetscScalar* array = nullptr;
+      OK(BVGetArrayRead(basis, &array));
+      watcher.kept = array;
+      OK(BVRestoreArrayRead(basis, &array));
+    }
+    for (PetscInt i = 0; i < rows; ++i) watcher.sights.emplace_back(PetscAbsScalar(watcher.kept[i]));
+    return 0;
+  };
+  with_each_placement([&] {
+    std::array<Watcher, 2> watchers;
+    const auto watched = [&](Watcher& watcher) {
+      eigenproblem(A, nullptr, [&](EPS eps) { OK(EPSMonitorSet(eps, monitor, &watcher, nullptr)); })(3);
+    };
+    watched(watchers[0]);
+    const Adopting adopting;
+    CHECK(anywhere(cost_of([&] { watched(watchers[1]); }).kernel_launches > 0));
+    REQUIRE(watchers[1].sights.size() == watchers[0].sights.size());
+    PetscReal worst = 0;
+    for (std::size_t i = 0; i < watchers[0].sights.size(); ++i)
+      worst = std::max(worst, PetscAbsScalar(watchers[0].sights[i] - watchers[1].sights[i]));
+    CHECK(worst <= solver_tolerance);
+  });
+}
+
+TEST_CASE("An eigensolver whose basis does not fit stays on the host", "[slepc][sharing][device][redirects]") {
+  const OwnedMat A = spread_out();
+  const ScopedSetting limit = scoped_memory_limit(1000);
+  with_each_placement([&] { check_results(eigenproblem(A)); });
+}
+
+}  // namespace
+}  // namespace test
