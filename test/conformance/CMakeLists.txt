@@ -1,4 +1,5 @@
-# PETSc's own tests, plain and behind graft-run. This needs no Catch2, so it is configured with or without the suite.
+# PETSc's own tests and SLEPc's tutorials, plain and behind graft-run. This needs no Catch2, so it is configured with or
+# without the suite.
 string(REGEX MATCH "^[0-9]+[.][0-9]+" release ${PETSC_VERSION})
 find_path(examples config/testparse.py NO_DEFAULT_PATH NO_CACHE
           PATHS ${PETSC_PREFIX}/share/petsc/examples ${PETSC_DIR} /usr/share/petsc/${release}/share/petsc/examples)
@@ -10,6 +11,8 @@ string(REGEX REPLACE "/share/petsc/examples/?$" "" petsc_dir "${examples}")
 list(JOIN GRAFT_PETSC_INCLUDES "\", \"" includes)
 set(libraries ${GRAFT_PETSC_LIBRARIES} ${GRAFT_PETSC_LINK_OPTIONS})
 list(JOIN libraries "\", \"" libraries)
+list(TRANSFORM GRAFT_SLEPC_INCLUDES REPLACE ".+" "\"\\0\"" OUTPUT_VARIABLE slepc_includes)
+list(JOIN slepc_includes ", " slepc_includes)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/conformance/toolchain.json @ONLY CONTENT [[{
   "compiler": "@CMAKE_C_COMPILER@",
   "includes": ["@includes@"],
@@ -17,7 +20,11 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/conformance/toolchain.json @ONLY CON
   "petscconf": "@petsc_conf@",
   "examples": "@examples@",
   "petsc_dir": "@petsc_dir@",
-  "mpirun": "@MPIEXEC_EXECUTABLE@"
+  "mpirun": "@MPIEXEC_EXECUTABLE@",
+  "slepc_includes": [@slepc_includes@],
+  "slepc_library": "@GRAFT_SLEPC_LIBRARIES@",
+  "slepc_sources": "@GRAFT_SLEPC_SOURCES@",
+  "slepc_dir": "@GRAFT_SLEPC_ROOT@"
 }
 ]])
 

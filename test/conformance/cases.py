@@ -1,4 +1,4 @@
-"""Reads the cases that PETSc's examples list in their /*TEST blocks."""
+"""Reads the cases that PETSc's and SLEPc's examples list in their /*TEST blocks."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 PACKAGES = ("vec", "mat", "ksp")
+SLEPC = "slepc/"  # begins the names and sources of SLEPc's cases
 LOOP = re.compile(r"\{\{([^}]*)\}[^}]*\}")
 NETWORK = re.compile(r"PetscViewerSocketOpen|PETSC_VIEWER_SOCKET_|(?:^|\s)socket\b|(?:^|\s)-\w+ (?:https?|ftp)://")
 ACCUMULATED = ("args", "requires")
@@ -21,7 +22,7 @@ ACCUMULATED = ("args", "requires")
 @dataclass(frozen=True)
 class Case:
     name: str
-    sources: Sequence[str]  # under src/; the first holds main()
+    sources: Sequence[str]  # under PETSc's src/, or SLEPc's after SLEPC; the first holds main()
     ranks: int
     arguments: Sequence[str]
     local_files: Sequence[str]
@@ -41,7 +42,8 @@ def is_met(requirement: str, macros: frozenset[str]) -> bool:
         return not is_met(requirement[1:], macros)
     if defined := re.fullmatch(r"defined\((\w+)\)", requirement):
         return defined[1] in macros
-    return any(f"PETSC_{kind}_{requirement.upper()}" in macros for kind in ("HAVE", "USE", "USE_REAL"))
+    kinds = ("PETSC_HAVE", "PETSC_USE", "PETSC_USE_REAL", "SLEPC_HAVE")
+    return any(f"{kind}_{requirement.upper()}" in macros for kind in kinds)
 
 
 def with_sizes(text: str, macros: frozenset[str]) -> str:
@@ -105,15 +107,22 @@ def cases_of(source: str, tests: Mapping[str, Any], macros: frozenset[str], limi
             )
 
 
-def list_cases(examples: Path, macros: frozenset[str], limit: int) -> list[Case]:
+def list_cases(examples: Path, slepc_sources: str, macros: frozenset[str], limit: int) -> list[Case]:
     """The cases that a PETSc with these macros can run, short of those that would open a network connection."""
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(examples / "config"))
     testparse = importlib.import_module("testparse")
+    paths = {
+        str(path.relative_to(examples / "src")): path
+        for package in PACKAGES
+        for path in sorted((examples / "src" / package).rglob("ex*.c"))
+        if {"tests", "tutorials"} & set(path.parts)
+    }
+    if slepc_sources:
+        tutorials = sorted(Path(slepc_sources).glob("*/tutorials/**/*.c"))
+        paths.update({f"{SLEPC}{path.relative_to(slepc_sources)}": path for path in tutorials})
     cases: list[Case] = []
-    for package in PACKAGES:
-        for path in sorted((examples / "src" / package).rglob("ex*.c")):
-            if {"tests", "tutorials"} & set(path.parts) and not NETWORK.search(path.read_text(errors="replace")):
-                tests = testparse.parseTestFile(str(path), 0)[path.name]
-                cases += cases_of(str(path.relative_to(examples / "src")), tests, macros, limit)
+    for source, path in paths.items():
+        if not NETWORK.search(path.read_text(errors="replace")):
+            cases += cases_of(source, testparse.parseTestFile(str(path), 0)[path.name], macros, limit)
     return cases

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs PETSc's own Vec, Mat and KSP tests plain and behind graft-run, and compares what they print."""
+"""Runs PETSc's own Vec, Mat and KSP tests and SLEPc's tutorials plain and behind graft-run, and compares the output."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
-from cases import Case, list_cases, read_macros
+from cases import SLEPC, Case, list_cases
 from execute import Runner
 from suite import Suite, Toolchain
 from verdict import AGREES, DIFFERS, EXCEPTED, SKIPPED, Verdict, judge, read_exceptions
@@ -131,11 +131,14 @@ def main() -> int:
         if not toolchain.examples:
             print("This PETSc's examples were not found: install them, and configure again.", file=sys.stderr)
             return NO_EXAMPLES
-        cases = list_cases(Path(toolchain.examples), read_macros(Path(toolchain.petscconf)), arguments.combinations)
+        cases = list_cases(Path(toolchain.examples), toolchain.slepc_sources, toolchain.macros(), arguments.combinations)
 
     results = suite.folder / f"results-{arguments.backend}.json"
     cases = choose(cases, arguments, read_results(results))
     if not cases:
+        if toolchain and not toolchain.slepc_sources and any(word.startswith(SLEPC) for word in arguments.patterns):
+            print("No SLEPc with its examples was found: install them, and configure again.", file=sys.stderr)
+            return NO_EXAMPLES
         sys.exit("No case matches.")
     broken = prepare(cases, suite, toolchain, arguments.jobs) if toolchain else set()
     verdicts = {case.name: Verdict(SKIPPED, "does not compile") for case in cases if case.program in broken}

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from cases import Case
+from cases import SLEPC, Case, read_macros
 
-PETSC_DIR_VARIABLES = ("${PETSC_DIR}/", "${wPETSC_DIR}/")
+INSTALLED_FILE = re.compile(r"\$\{w?(PETSC|SLEPC)_DIR\}/([^,]*)")
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,27 @@ class Toolchain:
     examples: str
     petsc_dir: str
     mpirun: str
+    # These are empty without SLEPc.
+    slepc_includes: list[str]
+    slepc_library: str
+    slepc_sources: str
+    slepc_dir: str
+
+    def macros(self) -> frozenset[str]:
+        headers = [Path(self.petscconf), *(Path(folder, "slepcconf.h") for folder in self.slepc_includes)]
+        return frozenset(macro for header in headers if header.exists() for macro in read_macros(header))
+
+    def source(self, name: str) -> Path:
+        if name.startswith(SLEPC):
+            return Path(self.slepc_sources, name.removeprefix(SLEPC))
+        return Path(self.examples, "src", name)
 
     def command(self, case: Case, program: Path) -> list[str]:
-        sources = [f"{self.examples}/src/{source}" for source in case.sources]
-        includes = [f"-I{folder}" for folder in self.includes]
-        folders = sorted({os.path.dirname(library) for library in self.libraries if library.startswith("/")})
-        libraries = [name if name.startswith(("/", "-")) else f"-l{name}" for name in self.libraries]
+        sources = [str(self.source(name)) for name in case.sources]
+        includes = [f"-I{folder}" for folder in self.includes + self.slepc_includes]
+        needed = [self.slepc_library, *self.libraries] if case.name.startswith(SLEPC) else self.libraries
+        folders = sorted({os.path.dirname(library) for library in needed if library.startswith("/")})
+        libraries = [name if name.startswith(("/", "-")) else f"-l{name}" for name in needed]
         libraries += [f"-Wl,-rpath,{folder}" for folder in folders]
         # The default linker reads all of PETSc's own libraries, which takes longer than compiling.
         linker = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
@@ -47,13 +62,8 @@ class Toolchain:
 
 
 def data_files(case: Case) -> dict[str, str]:
-    """The case's arguments that name a file of PETSc's installation, each with its path there."""
-    return {
-        argument: argument.removeprefix(variable)
-        for argument in case.arguments
-        for variable in PETSC_DIR_VARIABLES
-        if argument.startswith(variable)
-    }
+    """The paths in an installation that the case's arguments name, each with whose it is: PETSC or SLEPC."""
+    return {path: owner for argument in case.arguments for owner, path in INSTALLED_FILE.findall(argument)}
 
 
 def copy(source: Path, target: Path) -> None:
@@ -72,8 +82,7 @@ class Suite:
         return [self.folder / "data" / case.program / name for name in case.local_files]
 
     def arguments(self, case: Case) -> list[str]:
-        files = data_files(case)
-        return [str(self.folder / "data" / files[word]) if word in files else word for word in case.arguments]
+        return [INSTALLED_FILE.sub(lambda file: str(self.folder / "data" / file[2]), word) for word in case.arguments]
 
     def load(self) -> list[Case]:
         return [Case(**fields) for fields in json.loads((self.folder / "cases.json").read_text())]
@@ -92,12 +101,13 @@ class Suite:
 
     def fetch_data(self, cases: Iterable[Case], toolchain: Toolchain) -> None:
         """A file that PETSc's installation lacks is left for the plain run to miss."""
+        roots = {"PETSC": toolchain.petsc_dir, "SLEPC": toolchain.slepc_dir}
         wanted: dict[Path, Path] = {}
         for case in cases:
-            for name in data_files(case).values():
-                wanted[self.folder / "data" / name] = Path(toolchain.petsc_dir, name)
+            for name, owner in data_files(case).items():
+                wanted[self.folder / "data" / name] = Path(roots[owner], name)
             for name, target in zip(case.local_files, self.local_files(case)):
-                wanted[target] = Path(toolchain.examples, "src", case.sources[0]).parent / name
+                wanted[target] = toolchain.source(case.sources[0]).parent / name
         for target, source in wanted.items():
             if source.is_file():
                 copy(source, target)
@@ -105,7 +115,7 @@ class Suite:
     def pack(self, cases: Sequence[Case], destination: Path) -> None:
         """Makes a suite of these cases alone, with the scripts that run it."""
         for case in cases:
-            data = [self.folder / "data" / name for name in data_files(case).values()]
+            data = [self.folder / "data" / name for name in data_files(case)]
             for path in filter(Path.exists, [self.program(case), *self.local_files(case), *data]):
                 copy(path, destination / path.relative_to(self.folder))
         here = Path(__file__).resolve().parent
