@@ -27,18 +27,24 @@ bool inverts_to_no_zero(Mat A) {
 }
 
 // Jacobi puts off its first set-up until it is applied, and that must not be taken for iterating.
+template <Apply _PCOps::*Operation>
 void excuse_first_application(PC jacobi) {
   static Apply own = nullptr;
   static constexpr Apply kFirst = [](PC pc, Vec x, Vec y) {
     const InPhase phase(Phase::setting_up);
-    pc->ops->apply = own;
+    pc->ops[0].*Operation = own;
     return own(pc, x, y);
   };
-  take_over(jacobi->ops->apply, kFirst, own);
+  take_over(jacobi->ops[0].*Operation, kFirst, own);
 }
 
 void set_up(PC pc, StockSetUp stock) {
-  if (!pc->setupcalled) excuse_first_application(pc);
+  if (!pc->setupcalled) {
+    excuse_first_application<&_PCOps::apply>(pc);
+    excuse_first_application<&_PCOps::applytranspose>(pc);
+    excuse_first_application<&_PCOps::applysymmetricleft>(pc);
+    excuse_first_application<&_PCOps::applysymmetricright>(pc);
+  }
   PCJacobiType type = PC_JACOBI_DIAGONAL;
   PetscBool searches = PETSC_FALSE;
   check(PCJacobiGetType(pc, &type));

@@ -43,7 +43,7 @@ std::string against_blocks(PC pc) {
 }
 
 std::string against_method(KSP ksp) {
-  if (reads_arrays(ksp) || has_type_among(ksp, {KSPPIPECG2, KSPTSIRM, "agmres"})) {
+  if (reads_arrays(ksp)) {
     return std::string("the method ") + type_name(ksp) + " works on the host";
   }
   if (ksp->pc_side == PC_SYMMETRIC) return "the preconditioner is applied in halves";
