@@ -27,7 +27,7 @@ PetscErrorCode discretise(KSP ksp, Mat /*A*/, Mat P, void* /*context*/) {
 
 void on_grid(Application& application) {
   OwnedDM grid;
-  OK(DMDACreate1d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, 4097, 2, 1, nullptr, grid.out()));
+  OK(DMDACreate1d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, 3073, 2, 1, nullptr, grid.out()));
   OK(DMSetUp(grid));
   OK(KSPCreate(PETSC_COMM_WORLD, application.ksp.out()));
   OK(KSPSetDM(application.ksp, grid));
@@ -49,6 +49,21 @@ TEST_CASE("Geometric multigrid with MAIJ interpolation stays on the device", "[s
     for (const std::string& variant : variants) {
       CHECK(check_application(multigrid + variant, on_grid) < less_than_a_vector);
     }
+  });
+}
+
+TEST_CASE("Groups estimate a smoother's eigenvalues once they have had its multigrid", "[sharing][parallel][device]") {
+  const auto given = scoped_options("-pc_type mg -pc_mg_levels 3");
+  const Adopting adopting;
+  with_each_grouping([](int size) {
+    Application application;
+    on_grid(application);
+    OK(VecSet(application.b, 1));
+    const auto set_up = [&] { OK(KSPSetUp(application.ksp)); };
+    CHECK(cost_of(set_up).kernel_launches == 0);
+    OK(KSPSolve(application.ksp, application.b, application.x));
+    application.change();
+    CHECK(was_shared(cost_of(set_up), size));
   });
 }
 

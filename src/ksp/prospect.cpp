@@ -29,6 +29,7 @@ constexpr double kLevel = 1e-6;             // of a sweep
 constexpr double kByte = 1 / 15e9;          // between host and device
 constexpr double kAnalysis = 15e-9;         // of a nonzero, for sweeps
 constexpr double kStockMultigrid = 0.8e-6;  // of a nonzero, set up and solved with
+constexpr double kGrids = 7;
 constexpr double kFormat = 4e-3;
 constexpr double kStart = 0.4;     // and the end
 constexpr double kFirstUse = 0.1;  // of a device that was started early
@@ -65,15 +66,31 @@ Extent extent_of(Mat A, bool with_levels) {
           with_levels ? std::llround(2 * std::sqrt(stored.nodes.rows)) : 0};
 }
 
-bool has_sweeps(PC pc) { return !is_point_jacobi(pc) && !has_type_among(pc, {PCNONE, PCGAMG}); }
+// That of the finest level, if it has been made.
+PC smoother_of(PC pc) {
+  const std::vector<KSP> smoothers = has_type(pc, PCMG) ? inner_solvers(pc, false) : std::vector<KSP>();
+  return smoothers.empty() ? nullptr : smoothers.back()->pc;
+}
+
+bool has_sweeps(PC pc) {
+  if (PC smoother = smoother_of(pc)) pc = smoother;
+  return !is_point_jacobi(pc) && !has_type_among(pc, {PCNONE, PCGAMG});
+}
 
 // An iteration's work, in products.
 double passes_of(PC pc) {
-  if (has_type_among(pc, {PCGAMG, PCMG, PCFIELDSPLIT, PCKSP, PCCOMPOSITE})) return 6;
-  return has_sweeps(pc) ? 2.2 : 1;
+  const double plain = has_sweeps(pc) ? 2.2 : 1;
+  // Four steps of a smoother, a residual and the transfers; the coarser grids add a third.
+  if (has_type(pc, PCMG)) return 1 + (4 * plain + 1.5) * 4 / 3;
+  return has_type_among(pc, {PCGAMG, PCFIELDSPLIT, PCKSP, PCCOMPOSITE}) ? 6 : plain;
 }
 
 bool adopts_only_if_faster() { return options().if_faster.value_or(neighbours().have_gpus); }
+
+// Without a group, it is not known yet whether this rank has a GPU of its own.
+bool is_sure_to_have_device() {
+  return ranks_a_device() > 1 ? may_lead() : neighbours().first_alike == neighbours().rank || !may_share();
+}
 
 bool asks_for_direct_solver(Mat A) {
   std::array<char, 16> type{};
@@ -92,10 +109,13 @@ void expect_matrix(Mat A) {
   // One solve with multigrid takes as long as a few without.
   const double solves = greatest(1.0, solves_ahead() / 4);
   if (static_cast<double>(rows) * solves < kManyRows || !options().adopt || !adopts_only_if_faster()) return;
-  // Without a group, it is not known yet whether this rank has a GPU of its own.
-  const bool is_first = neighbours().first_alike == neighbours().rank;
-  if ((ranks_a_device() > 1 ? may_lead() : is_first || !may_share()) && !asks_for_direct_solver(A))
-    start_device_early();
+  if (is_sure_to_have_device() && !asks_for_direct_solver(A)) start_device_early();
+}
+
+void Prospect::start_during_set_up(double iterations) const {
+  Prospect hidden = *this;
+  hidden.investment_ -= kStart / 2;
+  if (hidden.iterations_pay(iterations) && is_sure_to_have_device()) start_device_early();
 }
 
 struct Prospect::Step {
@@ -138,8 +158,8 @@ void Prospect::estimate(Mat A, const Step& step, int sharers, bool prepared) {
   const auto nonzeros = static_cast<double>(most[1]);
   const double passes = -worst[0];
   const auto iteration = [&](const Speeds& speeds, double ranks) {
-    // The more elaborate a preconditioner, the more of its kernels are small.
-    return passes * passes * speeds.launches +
+    // The more elaborate a preconditioner, the more of its kernels are small, up to those of a multigrid's levels.
+    return passes * least(passes, kGrids) * speeds.launches +
            ranks *
                (passes * nonzeros * speeds.nonzero + rows * (step.basis * speeds.basis_row + step.rows * speeds.row));
   };

@@ -37,6 +37,9 @@ class Prospect {
   }
   bool multigrid_pays() const { return pays(multigrid_gain_, multigrid_gain_); }
 
+  // Before a long set-up, which hides a part of the start: begins that in the background, if it then pays.
+  void start_during_set_up(double iterations) const;
+
   // Tell what was left to the host. A program with many solves gains where none of them would alone.
   void forgo_iterations(double iterations) const { forgo(gain_of(iterations)); }
   void forgo_multigrid() const { forgo(multigrid_gain_); }

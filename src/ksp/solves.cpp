@@ -168,8 +168,8 @@ class MethodRun {
   }
 
   void note_solve(const Supervision& supervision) const {
-    if (!method_ || !keeps_journal() || (nested_ && verdict_.way != Way::adopt && !supervision.was_served()) ||
-        rank_in(comm_of(ksp_)) != 0)
+    if (!method_ || method_->is_estimate || !keeps_journal() ||
+        (nested_ && verdict_.way != Way::adopt && !supervision.was_served()) || rank_in(comm_of(ksp_)) != 0)
       return;
     Mat A = ksp_->pc->mat;
     std::string reason;
@@ -291,6 +291,7 @@ PetscErrorCode PCSetUp_Graft(PC pc) {
   const SharedScope::Pause on_host;
   const MatrixFreeSolve::Interruption as_itself(pc);
   std::optional<MultipliedOperator> multiplied;
+  std::optional<SetUpForGroups> for_groups;
   std::optional<DeviceScope> own_scope;
   const auto begin = [&] {
     DeviceScope* scope = DeviceScope::around(comm_of(pc));
@@ -300,6 +301,7 @@ PetscErrorCode PCSetUp_Graft(PC pc) {
       if (!pc->setupcalled || Step == &PreconditionerSteps::set_up_blocks) judge(pc);
       const Verdict& verdict = adoption.verdict;
       if (verdict.way != Way::leave && !verdict.is_matrix_free) multiplied.emplace(pc->mat);
+      if (verdict.way == Way::share && adoption.was_shared && !verdict.is_matrix_free) for_groups.emplace();
       if (verdict.way != Way::adopt) return;
       scope = &own_scope.emplace(comm_of(pc), adoption.store);
     }

@@ -135,6 +135,10 @@ Verdict decide(PC pc, Adoption& adoption) {
   const bool is_matrix_free = !on_host.empty();
   if (is_matrix_free && (!is_elaborate(pc) || !is_stock)) return {Way::leave, on_host};
   if (is_stock && !adoption.store) {
+    if (weighs && weighs_adoption() && has_type(pc, PCMG) && !pc->setupcalled) {
+      Prospect(pc, work_of(method.has_basis, is_matrix_free), ranks_a_device(), false)
+          .start_during_set_up(method.iterations);
+    }
     // Where ranks may have a GPU each, to find that out is to start them.
     if (weighs && ranks_a_device() == 1) no_gain = against_prospect(pc, adoption, is_matrix_free);
     if (!no_gain.empty()) return {Way::leave, no_gain};
@@ -204,7 +208,8 @@ Method::Method(KSP ksp, bool nested)
       odd_vector(against_vectors(ksp)),
       any_named_vector(!all_vectors(ksp, [](Vec v) { return !is_named(v); })),
       has_nests(ksp->vec_sol != nullptr && is_nest(ksp->vec_sol)),
-      is_inner(is_marked_as_inner(ksp)),
+      is_estimate(SetUpForGroups::is_under_way() && std::strstr(prefix_of(ksp), "esteig_") != nullptr),
+      is_inner(is_estimate || is_marked_as_inner(ksp)),
       has_basis(keeps_basis(ksp)),
       iterations(likely_iterations(ksp)) {
   const std::string type = type_name(ksp);

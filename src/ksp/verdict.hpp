@@ -5,6 +5,7 @@
 
 #include "ksp/inspection.hpp"
 #include "ksp/prospect.hpp"
+#include "petsc/period.hpp"
 #include "vec/device_scope.hpp"
 
 namespace graft {
@@ -35,7 +36,8 @@ struct Method {
   std::string odd_vector;
   bool any_named_vector;
   bool has_nests;
-  bool is_inner;  // of an eigensolver that is worth the device
+  bool is_estimate;  // of a smoother's eigenvalues, in a SetUpForGroups
+  bool is_inner;     // that, or the solve of an eigensolver that is worth the device
   bool has_basis;
   double iterations;  // that it is likely to take
 };
@@ -80,6 +82,10 @@ class SolverAtWork {
   static inline int most_ranks_ = 0;
   int before_;
 };
+
+// Marks, for its own lifetime, the new set-up of a preconditioner that groups have applied. Its matrices are bound for
+// their devices in any case.
+using SetUpForGroups = Period<struct SetUpForGroupsTag>;
 
 // These give an obstacle, or nothing, and are not collective. The second is for a solver on one rank, or on some
 // of an outer solver's: many of those may run side by side, and would take turns on a GPU.

@@ -92,7 +92,7 @@ void note_origin(Mat part, Mat A, IS row_set, IS column_set) {
 
 PetscErrorCode MatCreateSubMatrix_Graft(Mat A, IS rows, IS columns, MatReuse reuse, Mat* part) {
   const PetscErrorCode code = original<MatCreateSubMatrix_Graft>(A, rows, columns, reuse, part);
-  if (code != PETSC_SUCCESS || !NotingSubmatrices::is_on()) return code;
+  if (code != PETSC_SUCCESS || !NotingSubmatrices::is_under_way()) return code;
   return guarded([&] { note_origin(*part, A, rows, columns); });
 }
 

@@ -5,24 +5,14 @@
 #include <functional>
 
 #include "mat/state.hpp"
+#include "petsc/period.hpp"
 
 namespace graft {
 
 class SharedScope;
 
 // What MatCreateSubMatrix makes in its lifetime knows where it came from.
-class NotingSubmatrices {
- public:
-  NotingSubmatrices() { ++count_; }
-  ~NotingSubmatrices() { --count_; }
-  NotingSubmatrices(const NotingSubmatrices&) = delete;
-  NotingSubmatrices& operator=(const NotingSubmatrices&) = delete;
-
-  static bool is_on() { return count_ > 0; }
-
- private:
-  static inline int count_ = 0;
-};
+using NotingSubmatrices = Period<struct NotingSubmatricesTag>;
 
 // Says, for its lifetime, that a matrix is on the device in any case.
 class MultipliedOperator {

@@ -20,7 +20,7 @@ void SharedSolve::begin() {
   finish_set_up(ksp_->pc);
   reason_ = against_sharing(ksp_);
   if (!reason_.empty()) return;
-  if (!weighs_adoption() || uses_graft_multigrid(ksp_->pc)) {
+  if (!weighs_adoption() || adoption_.method.value().is_estimate || uses_graft_multigrid(ksp_->pc)) {
     move();
   } else {
     prospect_.emplace(ksp_->pc, work_of(keeps_basis(ksp_), false), ranks_a_device(), adoption_.was_shared);
