@@ -41,6 +41,9 @@ void on_grid(Application& application) {
 TEST_CASE("Geometric multigrid with MAIJ interpolation stays on the device", "[sharing][device]") {
   const std::string multigrid = "-ksp_type fgmres -pc_type mg -pc_mg_levels 10 -mg_levels_ksp_max_it 1 ";
   std::vector<std::string> variants{"", "-pc_mg_galerkin both -mg_levels_pc_type pbjacobi", "-pc_mg_type full"};
+  // It keeps its solution in a vector over its own array.
+  if (PetscDefined(HAVE_MUMPS) != 0)
+    variants.emplace_back("-mg_coarse_pc_type lu -mg_coarse_pc_factor_mat_solver_type mumps");
   if (ranks() > 1)
     variants.push_back(
         "-mg_coarse_pc_type telescope -mg_coarse_pc_telescope_ignore_dm 1 -mg_coarse_pc_telescope_reduction_factor " +

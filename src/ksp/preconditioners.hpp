@@ -12,6 +12,7 @@ void wrap_jacobi();
 void wrap_block_jacobi();
 void wrap_point_block_jacobi();
 void wrap_field_split();
+void wrap_direct_solvers();
 void wrap_host_methods();
 void wrap_usages();
 void register_multigrid();
@@ -29,6 +30,7 @@ inline void register_preconditioners() {
   wrap_block_jacobi();
   wrap_point_block_jacobi();
   wrap_field_split();
+  wrap_direct_solvers();
   wrap_host_methods();
   wrap_usages();
   register_multigrid();

@@ -33,7 +33,7 @@ struct MethodSteps {
   PetscErrorCode (*set_up)(KSP) = nullptr;
   PetscErrorCode (*iterate)(KSP) = nullptr;
   std::uint64_t inspected = 0;  // in this epoch
-  bool set_up_in_scope = false;
+  bool has_resident_vectors = false;
 };
 
 struct PreconditionerSteps {
@@ -134,7 +134,7 @@ class MethodRun {
                                                                             : ""});
     }
     if (options().require_device && method_->brief.empty()) require_device();
-    if (scope_) renew_work_vectors();
+    if (DeviceScope::around(comm_of(ksp_)) != nullptr) renew_work_vectors();
     // PETSc has just cleared it on the host.
     const bool cleared = ksp_->guess_zero == PETSC_TRUE && ksp_->reason == KSP_CONVERGED_ITERATING;
     for (Vec v : leaves_of(scope_ && cleared ? ksp_->vec_sol : nullptr)) {
@@ -189,14 +189,14 @@ class MethodRun {
     if (!obstacle.empty()) verdict_.reason = obstacle;
   }
 
-  // Of those that GMRES made for a solve that was left alone, one meets the others in host operations only. It keeps
+  // Of the standard ones that GMRES has made, one meets the others in host operations only. It keeps
   // nothing from one solve to the next, so it can make new ones.
   void renew_work_vectors() const {
     MethodSteps& steps = MethodSteps::of(ksp_);
-    if (steps.set_up_in_scope || !has_type(ksp_, KSPGMRES)) return;
+    if (steps.has_resident_vectors || !has_type(ksp_, KSPGMRES)) return;
     check(ksp_->ops->reset(ksp_));
     check(steps.set_up(ksp_));
-    steps.set_up_in_scope = true;
+    steps.has_resident_vectors = true;
   }
 
   const char* where(bool served) const {
@@ -239,7 +239,10 @@ PetscErrorCode KSPSetUp_Graft(KSP ksp) {
         if (SharedScope* scope = SharedScope::around(comm_of(ksp))) scope->bring_to_host(ksp->vec_rhs, Intent::read);
         on_host.emplace();
         run.begin();
-        MethodSteps::of(ksp).set_up_in_scope = DeviceScope::around(comm_of(ksp)) != nullptr;
+        // With no solution yet, its vectors are the operator's, which are resident only if that stores its entries.
+        MethodSteps::of(ksp).has_resident_vectors =
+            DeviceScope::around(comm_of(ksp)) != nullptr &&
+            (ksp->vec_sol != nullptr || is_adoptable(ksp->pc->mat) || is_named(ksp->pc->mat));
       },
       [&] { return MethodSteps::of(ksp).set_up(ksp); },
       [&] {

@@ -28,7 +28,7 @@ PetscErrorCode solve_with(const char* name, Method method, double triangles, Mat
 template <auto Solve>
 PetscErrorCode MatMatSolve_GraftFactor(Mat F, Mat B, Mat X) {
   return guarded([&] {
-    if (F->factorerrortype != MAT_FACTOR_NOERROR) return check(MatSetInf(X));
+    if (F->factorerrortype != MAT_FACTOR_NOERROR) return check(compat::mark_as_failed(X));
     for (PetscInt j = 0; j < B->cmap->N; ++j) {
       Vec b = nullptr;
       Vec x = nullptr;

@@ -104,6 +104,15 @@ void outdate_set_up(Pc pc) {
 #endif
 }
 
+// Fills the result of a solve whose factorisation has failed.
+inline PetscErrorCode mark_as_failed(Mat X) {
+#if PETSC_VERSION_GE(3, 26, 0)
+  return MatFlag(X, 1);
+#else
+  return MatSetInf(X);
+#endif
+}
+
 // Makes the container own the object.
 template <class T>
 PetscErrorCode give_to_container(PetscContainer container, T* object) {
