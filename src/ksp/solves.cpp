@@ -117,6 +117,7 @@ class MethodRun {
       return;
     }
     begin();
+    if (DeviceScope::around(comm_of(ksp_)) != nullptr) renew_work_vectors();
     if (!method_) return;
     if (verdict_.is_matrix_free) {
       take_verdict(matrix_free_.emplace(ksp_->pc).obstacle());
@@ -134,7 +135,6 @@ class MethodRun {
                                                                             : ""});
     }
     if (options().require_device && method_->brief.empty()) require_device();
-    if (DeviceScope::around(comm_of(ksp_)) != nullptr) renew_work_vectors();
     // PETSc has just cleared it on the host.
     const bool cleared = ksp_->guess_zero == PETSC_TRUE && ksp_->reason == KSP_CONVERGED_ITERATING;
     for (Vec v : leaves_of(scope_ && cleared ? ksp_->vec_sol : nullptr)) {
@@ -239,10 +239,7 @@ PetscErrorCode KSPSetUp_Graft(KSP ksp) {
         if (SharedScope* scope = SharedScope::around(comm_of(ksp))) scope->bring_to_host(ksp->vec_rhs, Intent::read);
         on_host.emplace();
         run.begin();
-        // With no solution yet, its vectors are the operator's, which are resident only if that stores its entries.
-        MethodSteps::of(ksp).has_resident_vectors =
-            DeviceScope::around(comm_of(ksp)) != nullptr &&
-            (ksp->vec_sol != nullptr || is_adoptable(ksp->pc->mat) || is_named(ksp->pc->mat));
+        MethodSteps::of(ksp).has_resident_vectors = DeviceScope::around(comm_of(ksp)) != nullptr;
       },
       [&] { return MethodSteps::of(ksp).set_up(ksp); },
       [&] {
