@@ -208,7 +208,7 @@ TEST_CASE("A format that is unknown, or not on this back end, is refused by name
   }
 }
 
-TEST_CASE("A warm matrix takes a new format", "[format][serial]") {
+TEST_CASE("An uploaded matrix takes a new format", "[format][serial]") {
   const MatPair A = make_mats(stencil(64, 4, 4), random_values(9), Split::serial);
   for (const std::string name : {"csr", "diagonal", "sell", "csr"}) {
     const ScopedOption forced("-mat_graft_format", name);

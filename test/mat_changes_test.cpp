@@ -1,12 +1,12 @@
-// Every change to a warm matrix must reach the device.
+// Every change to an uploaded matrix must reach the device.
 #include "mat_fixtures.hpp"
 
 namespace test {
 namespace {
 
 // Symmetric with few values, so that most changes also undo what a compact format relies on.
-struct WarmMatrix {
-  explicit WarmMatrix(const std::string& format = "")
+struct UploadedMatrix {
+  explicit UploadedMatrix(const std::string& format = "")
       : A(make_mats(pattern, symmetric(few_values(5, 1)), Split::uneven, format)) {
     CHECK(both_ways_agree(A));
     BOTH(MatGetDiagonal, A, diagonal);
@@ -45,68 +45,68 @@ MatPair other(const Pattern& shape) { return make_mats(shape, random_values(2));
 
 struct Change {
   const char* name;
-  void (*make)(WarmMatrix& m);
+  void (*make)(UploadedMatrix& m);
 };
 
 const PetscScalar factor = scalar(-1.5, 0.5);
 
 const std::vector<Change> changes = {
-    {"all values", [](WarmMatrix& m) { set_values(m.A, m.pattern, random_values(3)); }},
-    {"one value", [](WarmMatrix& m) { set_entry(m.A, 1, 33, factor); }},
-    {"a new nonzero nearby", [](WarmMatrix& m) { set_entry(m.A, 0, 5, factor); }},
-    {"a new nonzero far away", [](WarmMatrix& m) { set_entry(m.A, 0, m.last, factor); }},
+    {"all values", [](UploadedMatrix& m) { set_values(m.A, m.pattern, random_values(3)); }},
+    {"one value", [](UploadedMatrix& m) { set_entry(m.A, 1, 33, factor); }},
+    {"a new nonzero nearby", [](UploadedMatrix& m) { set_entry(m.A, 0, 5, factor); }},
+    {"a new nonzero far away", [](UploadedMatrix& m) { set_entry(m.A, 0, m.last, factor); }},
     {"values added from every rank",
-     [](WarmMatrix& m) {
+     [](UploadedMatrix& m) {
        BOTH(MatSetValues, m.A, 1, &m.last, 1, &m.last, &factor, ADD_VALUES);
        assemble(m.A);
      }},
-    {"MatScale", [](WarmMatrix& m) { BOTH(MatScale, m.A, factor); }},
-    {"MatShift", [](WarmMatrix& m) { BOTH(MatShift, m.A, factor); }},
-    {"MatDiagonalScale on the left", [](WarmMatrix& m) { BOTH(MatDiagonalScale, m.A, m.device_vector(), nullptr); }},
-    {"MatDiagonalScale on the right", [](WarmMatrix& m) { BOTH(MatDiagonalScale, m.A, nullptr, m.device_vector()); }},
-    {"MatDiagonalSet", [](WarmMatrix& m) { BOTH(MatDiagonalSet, m.A, m.device_vector(), ADD_VALUES); }},
-    {"MatZeroEntries", [](WarmMatrix& m) { BOTH(MatZeroEntries, m.A); }},
-    {"MatZeroRows", [](WarmMatrix& m) { BOTH(MatZeroRows, m.A, 3, m.some_rows.data(), factor, nullptr, nullptr); }},
+    {"MatScale", [](UploadedMatrix& m) { BOTH(MatScale, m.A, factor); }},
+    {"MatShift", [](UploadedMatrix& m) { BOTH(MatShift, m.A, factor); }},
+    {"MatDiagonalScale on the left", [](UploadedMatrix& m) { BOTH(MatDiagonalScale, m.A, m.device_vector(), nullptr); }},
+    {"MatDiagonalScale on the right", [](UploadedMatrix& m) { BOTH(MatDiagonalScale, m.A, nullptr, m.device_vector()); }},
+    {"MatDiagonalSet", [](UploadedMatrix& m) { BOTH(MatDiagonalSet, m.A, m.device_vector(), ADD_VALUES); }},
+    {"MatZeroEntries", [](UploadedMatrix& m) { BOTH(MatZeroEntries, m.A); }},
+    {"MatZeroRows", [](UploadedMatrix& m) { BOTH(MatZeroRows, m.A, 3, m.some_rows.data(), factor, nullptr, nullptr); }},
     {"MatZeroRows with no diagonal",
-     [](WarmMatrix& m) { BOTH(MatZeroRows, m.A, 3, m.some_rows.data(), scalar(0), nullptr, nullptr); }},
+     [](UploadedMatrix& m) { BOTH(MatZeroRows, m.A, 3, m.some_rows.data(), scalar(0), nullptr, nullptr); }},
     {"MatZeroRows keeping the pattern",
-     [](WarmMatrix& m) {
+     [](UploadedMatrix& m) {
        BOTH(MatSetOption, m.A, MAT_KEEP_NONZERO_PATTERN, PETSC_TRUE);
        BOTH(MatZeroRows, m.A, 3, m.some_rows.data(), factor, nullptr, nullptr);
      }},
     {"MatZeroRowsColumns",
-     [](WarmMatrix& m) {
+     [](UploadedMatrix& m) {
        const VecPair b = m.device_vector();
        BOTH(MatZeroRowsColumns, m.A, 3, m.some_rows.data(), factor, m.device_vector(), b);
        CHECK(agree(b, short_rows));
      }},
     {"MatAXPY, same pattern",
-     [](WarmMatrix& m) { BOTH(MatAXPY, m.A, factor, other(m.pattern), SAME_NONZERO_PATTERN); }},
+     [](UploadedMatrix& m) { BOTH(MatAXPY, m.A, factor, other(m.pattern), SAME_NONZERO_PATTERN); }},
     {"MatAXPY, subset",
-     [](WarmMatrix& m) {
+     [](UploadedMatrix& m) {
        BOTH(MatAXPY, m.A, factor, other(banded(m.pattern.rows, 1, 0, m.random)), SUBSET_NONZERO_PATTERN);
      }},
     {"MatAXPY, different pattern",
-     [](WarmMatrix& m) { BOTH(MatAXPY, m.A, factor, other(stencil(5, 8, 4)), DIFFERENT_NONZERO_PATTERN); }},
+     [](UploadedMatrix& m) { BOTH(MatAXPY, m.A, factor, other(stencil(5, 8, 4)), DIFFERENT_NONZERO_PATTERN); }},
     {"MatAXPY with a stock matrix",
-     [](WarmMatrix& m) { BOTH(MatAXPY, m.A, factor, other(m.pattern).stock, SAME_NONZERO_PATTERN); }},
-    {"MatAYPX", [](WarmMatrix& m) { BOTH(MatAYPX, m.A, factor, other(m.pattern), SAME_NONZERO_PATTERN); }},
-    {"MatCopy, same pattern", [](WarmMatrix& m) { BOTH(MatCopy, other(m.pattern), m.A, SAME_NONZERO_PATTERN); }},
+     [](UploadedMatrix& m) { BOTH(MatAXPY, m.A, factor, other(m.pattern).stock, SAME_NONZERO_PATTERN); }},
+    {"MatAYPX", [](UploadedMatrix& m) { BOTH(MatAYPX, m.A, factor, other(m.pattern), SAME_NONZERO_PATTERN); }},
+    {"MatCopy, same pattern", [](UploadedMatrix& m) { BOTH(MatCopy, other(m.pattern), m.A, SAME_NONZERO_PATTERN); }},
     {"MatCopy from a stock matrix",
-     [](WarmMatrix& m) { BOTH(MatCopy, other(m.pattern).stock, m.A, SAME_NONZERO_PATTERN); }},
+     [](UploadedMatrix& m) { BOTH(MatCopy, other(m.pattern).stock, m.A, SAME_NONZERO_PATTERN); }},
     {"MatCopy, different pattern",
-     [](WarmMatrix& m) { BOTH(MatCopy, other(stencil(5, 8, 4)), m.A, DIFFERENT_NONZERO_PATTERN); }},
-    {"MatConjugate", [](WarmMatrix& m) { BOTH(MatConjugate, m.A); }},
-    {"MatRealPart", [](WarmMatrix& m) { BOTH(MatRealPart, m.A); }},
-    {"MatImaginaryPart", [](WarmMatrix& m) { BOTH(MatImaginaryPart, m.A); }},
+     [](UploadedMatrix& m) { BOTH(MatCopy, other(stencil(5, 8, 4)), m.A, DIFFERENT_NONZERO_PATTERN); }},
+    {"MatConjugate", [](UploadedMatrix& m) { BOTH(MatConjugate, m.A); }},
+    {"MatRealPart", [](UploadedMatrix& m) { BOTH(MatRealPart, m.A); }},
+    {"MatImaginaryPart", [](UploadedMatrix& m) { BOTH(MatImaginaryPart, m.A); }},
     {"MatTranspose in place",
-     [](WarmMatrix& m) {
+     [](UploadedMatrix& m) {
        set_entry(m.A, 0, m.last, factor);
        CHECK(mult_agrees(m.A));
        BOTH(MatTranspose, m.A, MAT_INPLACE_MATRIX, &m.A);
      }},
     {"MatRetrieveValues",
-     [](WarmMatrix& m) {
+     [](UploadedMatrix& m) {
        BOTH(MatSetOption, m.A, MAT_NEW_NONZERO_LOCATIONS, PETSC_FALSE);
        BOTH(MatStoreValues, m.A);
        BOTH(MatScale, m.A, factor);
@@ -114,24 +114,24 @@ const std::vector<Change> changes = {
        BOTH(MatRetrieveValues, m.A);
      }},
     {"MatSeqAIJGetArray on the diagonal block",
-     [](WarmMatrix& m) { m.negate_block_values(0, MatSeqAIJGetArray, MatSeqAIJRestoreArray); }},
+     [](UploadedMatrix& m) { m.negate_block_values(0, MatSeqAIJGetArray, MatSeqAIJRestoreArray); }},
     {"MatSeqAIJGetArrayWrite on the last block",
-     [](WarmMatrix& m) { m.negate_block_values(1, MatSeqAIJGetArrayWrite, MatSeqAIJRestoreArrayWrite); }},
+     [](UploadedMatrix& m) { m.negate_block_values(1, MatSeqAIJGetArrayWrite, MatSeqAIJRestoreArrayWrite); }},
     {"MatSetValuesRow",
-     [](WarmMatrix& m) {
+     [](UploadedMatrix& m) {
        if (rank() == 0) BOTH(MatSetValuesRow, m.A, 0, Scalars(m.pattern.entries[0].size(), factor).data());
        assemble(m.A);
      }},
-    {"MatSetRandom", [](WarmMatrix& m) { BOTH(MatSetRandom, m.A, nullptr); }},
+    {"MatSetRandom", [](UploadedMatrix& m) { BOTH(MatSetRandom, m.A, nullptr); }},
     {"a new preallocation",
-     [](WarmMatrix& m) {
+     [](UploadedMatrix& m) {
        const Pattern next = stencil(5, 8, 4);
        preallocate(m.A.stock, next);
        preallocate(m.A.graft, next);
        set_values(m.A, next, random_values(4));
      }},
     {"MatHeaderReplace",
-     [](WarmMatrix& m) {
+     [](UploadedMatrix& m) {
        MatPair next = other(stencil(5, 8, 4));
        CHECK(mult_agrees(next));
        BOTH(MatHeaderReplace, m.A, &next);
@@ -145,7 +145,7 @@ TEST_CASE("Every change of values or pattern reaches the device", "[mat]") {
   for (const std::string& format : tried) {
     for (const Change& change : changes) {
       CAPTURE(format, change.name);
-      WarmMatrix m(format);
+      UploadedMatrix m(format);
       change.make(m);
       CHECK(is_graft(m.A.graft));
       BOTH(MatGetDiagonal, m.A, m.diagonal);
@@ -214,7 +214,7 @@ struct Coordinates {
 };
 
 TEST_CASE("COO sums repeats and drops negative indices, in a duplicate too", "[mat]") {
-  WarmMatrix m;
+  UploadedMatrix m;
   Coordinates coo(m.pattern.rows, 7);
   coo.preallocate(m.A);
   for (const InsertMode mode : {INSERT_VALUES, ADD_VALUES, INSERT_VALUES}) {
@@ -245,7 +245,7 @@ Scalars first_local_row(Mat A) {
 }
 
 TEST_CASE("Host operations see values set by COO", "[mat]") {
-  WarmMatrix m;
+  UploadedMatrix m;
   Coordinates coo(m.pattern.rows, 8);
   coo.preallocate(m.A);
   const auto renew = [&] { coo.set_values(m.A, INSERT_VALUES); };

@@ -72,7 +72,7 @@ Format format_of(Mat A);
 // The values of -mat_graft_format that make a difference on this back end.
 std::vector<std::string> formats();
 
-// These compare with stock, and leave the matrix warm: with a device copy. `terms` is as for agree().
+// These compare with stock, and leave the matrix with a device copy. `terms` is as for agree().
 constexpr PetscInt short_rows = 32;
 Verdict mult_agrees(const MatPair& A, PetscInt terms = short_rows);
 Verdict both_ways_agree(const MatPair& A, PetscInt terms = short_rows);  // MatMult and MatMultTranspose

@@ -156,9 +156,9 @@ TEST_CASE_METHOD(Stencil, "Stock and Graft read each other's matrix files", "[ma
   BOTH(MatCreate, PETSC_COMM_WORLD, &fresh);
   OK(MatSetType(fresh.stock, MATAIJ));
   OK(MatSetType(fresh.graft, MATAIJGRAFT));
-  MatPair warm = make_mats(stencil(5, 6, 6), random_values(3));
-  CHECK(both_ways_agree(warm));
-  for (const MatPair* loaded : {&fresh, &warm}) {
+  MatPair uploaded = make_mats(stencil(5, 6, 6), random_values(3));
+  CHECK(both_ways_agree(uploaded));
+  for (const MatPair* loaded : {&fresh, &uploaded}) {
     OK(MatLoad(loaded->stock, file.graft.open_binary(FILE_MODE_READ)));
     OK(MatLoad(loaded->graft, file.stock.open_binary(FILE_MODE_READ)));
     check_in_force(*loaded);

@@ -1,4 +1,4 @@
-// New values in an old pattern: by coordinates from either side of the bus, and by whole-matrix operations.
+// New values in an old pattern: by coordinates from the host or the device, and by whole-matrix operations.
 #include "mat_comparison.hpp"
 
 namespace test {

@@ -1,4 +1,4 @@
-// Graft may compute a reduction early because it followed last time. Here a loop settles into a habit and then,
+// Graft may compute a reduction early because it followed last time. Here a loop settles into a routine and then,
 // at each of its steps in turn, something unforeseen happens.
 #include "mat_fixtures.hpp"
 
@@ -42,7 +42,7 @@ struct Loop {
 };
 
 using Step = void (*)(Loop&);
-struct Habit {
+struct Routine {
   const char* name;
   std::vector<Step> steps;
 };
@@ -51,7 +51,7 @@ struct Surprise {
   Step happen;
 };
 
-const std::vector<Habit> habits = {
+const std::vector<Routine> routines = {
     {"like CG",
      {[](Loop& s) { BOTH(VecAYPX, s.p, half, s.z); }, [](Loop& s) { BOTH(MatMult, s.A, s.p, s.q); },
       [](Loop& s) { s.dot(s.p, s.q); },
@@ -110,21 +110,21 @@ const std::vector<Surprise> surprises = {
      }},
 };
 
-TEST_CASE("A reduction is right when its operands change after a habit has formed", "[sequence]") {
+TEST_CASE("A reduction is right when its operands change after a routine has formed", "[sequence]") {
   constexpr int rounds = 5;
   constexpr int surprising_round = 3;
   const ScopedSetting fusion = scoped_fusion(true);
   int trial = 0;
-  for (const Habit& habit : habits) {
+  for (const Routine& routine : routines) {
     for (const Surprise& surprise : surprises) {
-      for (std::size_t before_step = 0; before_step < habit.steps.size(); ++before_step) {
+      for (std::size_t before_step = 0; before_step < routine.steps.size(); ++before_step) {
         if (ranks() > 1 && ++trial % 11 != 0) continue;
-        CAPTURE(habit.name, surprise.name, before_step);
+        CAPTURE(routine.name, surprise.name, before_step);
         Loop loop;
         for (int round = 0; round < rounds; ++round) {
-          for (std::size_t step = 0; step < habit.steps.size(); ++step) {
+          for (std::size_t step = 0; step < routine.steps.size(); ++step) {
             if (round == surprising_round && step == before_step) surprise.happen(loop);
-            habit.steps[step](loop);
+            routine.steps[step](loop);
           }
         }
         for (const VecPair* v : {&loop.p, &loop.q, &loop.r, &loop.z}) CHECK(agree(*v, size));

@@ -53,7 +53,7 @@ TEST_CASE("Coefficients 0, 1 and -1 act as in stock, and what stock does not rea
         for (const VecPair& each : v) randomize(each, random);
         if (poisoned >= 0) fill(v[poisoned], not_a_number);
         BOTH(combination.run, w, x, y, k.data());
-        // Stock's habit of multiplying some operands by zero varies with its version, and need not be copied.
+        // Stock's way of multiplying some operands by zero varies with its version, and need not be copied.
         if (poisoned >= 0 && !all_finite(local_values(w.stock))) continue;
         CHECK(agree(w));
         if (poisoned >= 0) ++unread;

@@ -50,7 +50,7 @@ Transfer::~Transfer() {
     if (!posted_) {
       // The other ranks' sends end only when they are received.
       discarded.resize(static_cast<std::size_t>(route_.in.size()));
-      inbox_ = {discarded.data()};
+      receive_buffer_ = {discarded.data()};
       post(true);
     }
     complete();
@@ -58,24 +58,24 @@ Transfer::~Transfer() {
   });
 }
 
-Scalar* Transfer::buffer(Memory memory, const Mail& mail) {
+Scalar* Transfer::buffer(Memory memory, const Messages& messages) {
   const std::size_t size = static_cast<std::size_t>(route_.out.size()) + static_cast<std::size_t>(route_.in.size());
   if (lane_.size < size) lane_ = {size, {}, {}, false, {}};
   if (memory == Memory::host && !lane_.pinned) lane_.pinned = allocate_pinned<Scalar>(device(), lane_.size);
   if (memory == Memory::device && lane_.on_device.size() == 0)
     lane_.on_device = Buffer<Scalar>(device(), lane_.size, Reuse::likely);
   Scalar* start = memory == Memory::host ? lane_.pinned.get() : lane_.on_device.data();
-  return &mail == &route_.in ? start + route_.out.size() : start;
+  return &messages == &route_.in ? start + route_.out.size() : start;
 }
 
 void Transfer::pack_on_device(Source source, bool stays, bool direct) {
-  Mail& out = route_.out;
+  Messages& out = route_.out;
   if (direct && stays && out.unbroken) {
-    outbox_ = {source.data, true};
+    send_buffer_ = {source.data, true};
     return;
   }
   Scalar* outbox = buffer(direct ? Memory::device : Memory::host, out);
-  outbox_ = {outbox};
+  send_buffer_ = {outbox};
   lane_.busy = true;
   if (!direct && !out.copies.empty()) {
     for (const Stretch& part : out.copies) {
@@ -94,9 +94,9 @@ void Transfer::pack(Source source, bool stays, Target target) {
   if (!sends && !receives) return;
   const bool direct = mpi_takes_device_memory();
   if (receives) {
-    inbox_memory_ = direct ? target.memory : Memory::host;
-    const bool lands = inbox_memory_ == Memory::device && target.data != nullptr && route_.in.unbroken;
-    inbox_ = {lands ? target.data : buffer(inbox_memory_, route_.in), lands};
+    receive_memory_ = direct ? target.memory : Memory::host;
+    const bool lands = receive_memory_ == Memory::device && target.data != nullptr && route_.in.unbroken;
+    receive_buffer_ = {lands ? target.data : buffer(receive_memory_, route_.in), lands};
   }
   const bool sends_from_device = sends && source.memory == Memory::device;
   if (sends_from_device) {
@@ -106,10 +106,10 @@ void Transfer::pack(Source source, bool stays, Target target) {
     if (lane_.busy) device().wait(device().record());
     lane_.busy = false;
     route_.out.moves.run(source, {outbox, Memory::host}, Combine::insert);
-    outbox_ = {outbox};
+    send_buffer_ = {outbox};
   }
   // MPI knows nothing of the order of the device's work, so all that touches what it is given must be over.
-  lends_ = direct && (sends_from_device || inbox_memory_ == Memory::device);
+  lends_ = direct && (sends_from_device || receive_memory_ == Memory::device);
   if (lends_ || lane_.busy) packed_ = device().record();
 }
 
@@ -121,17 +121,17 @@ void Transfer::send() {
 
 // No message of a route is empty, so an empty one says that its sender has failed.
 void Transfer::post(bool failed) {
-  lane_.requests.assign(route_.in.messages.size() + route_.out.messages.size(), MPI_REQUEST_NULL);
+  lane_.requests.assign(route_.in.list.size() + route_.out.list.size(), MPI_REQUEST_NULL);
   posted_ = true;
   if (lends_) device().backend().lend_memory(true);
   MPI_Request* request = lane_.requests.data();
-  for (const Message& message : route_.in.messages) {
-    check_mpi(MPI_Irecv(inbox_.at(message), message.size, MPIU_SCALAR, message.rank, *exchange_.tag_, comm_, request),
+  for (const Message& message : route_.in.list) {
+    check_mpi(MPI_Irecv(receive_buffer_.at(message), message.size, MPIU_SCALAR, message.rank, *exchange_.tag_, comm_, request),
               "receive a halo");
     ++request;
   }
-  for (const Message& message : route_.out.messages) {
-    const Scalar* data = failed ? nullptr : outbox_.at(message);
+  for (const Message& message : route_.out.list) {
+    const Scalar* data = failed ? nullptr : send_buffer_.at(message);
     const int size = failed ? 0 : message.size;
     check_mpi(MPI_Isend(data, size, MPIU_SCALAR, message.rank, *exchange_.tag_, comm_, request), "send a halo");
     ++request;
@@ -141,14 +141,14 @@ void Transfer::post(bool failed) {
 // One request at a time, since MPI_Waitall may leave some active after an error.
 std::string Transfer::complete() {
   std::string faults;
-  const std::size_t receives = route_.in.messages.size();
+  const std::size_t receives = route_.in.list.size();
   for (std::size_t r = 0; r < lane_.requests.size(); ++r) {
     MPI_Status status{};
     // In parentheses, past PETSc's logging macro, which loses the error's code.
     const int code = (MPI_Wait)(&lane_.requests[r], &status);
-    std::string fault = r < receives ? fault_in(route_.in.messages[r], code, status) : "";
+    std::string fault = r < receives ? fault_in(route_.in.list[r], code, status) : "";
     if (r >= receives && code != MPI_SUCCESS) {
-      fault = "could not send to rank " + std::to_string(route_.out.messages[r - receives].rank);
+      fault = "could not send to rank " + std::to_string(route_.out.list[r - receives].rank);
     }
     if (!fault.empty()) faults += (faults.empty() ? " " : ", and ") + fault;
   }
@@ -163,18 +163,18 @@ void Transfer::receive() {
 }
 
 void Transfer::unpack(Target target, Combine how) {
-  Mail& in = route_.in;
-  if (in.size() == 0 || inbox_.is_vector) return;
+  Messages& in = route_.in;
+  if (in.size() == 0 || receive_buffer_.is_vector) return;
   lane_.busy = target.memory == Memory::device;
-  if (inbox_memory_ == target.memory) return in.moves.run({inbox_.data, inbox_memory_}, target, how);
+  if (receive_memory_ == target.memory) return in.moves.run({receive_buffer_.data, receive_memory_}, target, how);
   if (how == Combine::insert && !in.copies.empty()) {
     for (const Stretch& part : in.copies) {
-      device().copy(target.data + part.place, inbox_.data + part.offset, part.bytes(), Direction::to_device);
+      device().copy(target.data + part.place, receive_buffer_.data + part.offset, part.bytes(), Direction::to_device);
     }
     return;
   }
   Scalar* packed = buffer(Memory::device, in);
-  device().copy(packed, inbox_.data, Range{0, in.size()}.bytes(), Direction::to_device);
+  device().copy(packed, receive_buffer_.data, Range{0, in.size()}.bytes(), Direction::to_device);
   in.moves.run({packed, Memory::device}, target, how);
 }
 

@@ -64,14 +64,14 @@ class Transfer {
  private:
   // Where MPI finds or puts the messages: in a buffer, or else at their places in a vector.
   template <class T>
-  struct Box {
+  struct MessageBuffer {
     T* data = nullptr;
     bool is_vector = false;
 
     T* at(const Message& message) const { return data + (is_vector ? message.place : message.offset); }
   };
 
-  Scalar* buffer(Memory memory, const Mail& mail);
+  Scalar* buffer(Memory memory, const Messages& messages);
   void pack_on_device(Source source, bool stays, bool direct);
   void post(bool failed);
   std::string complete();
@@ -80,9 +80,9 @@ class Transfer {
   Route& route_;
   MPI_Comm comm_;
   Exchange::Lane lane_;
-  Box<const Scalar> outbox_;
-  Box<Scalar> inbox_;
-  Memory inbox_memory_ = Memory::host;
+  MessageBuffer<const Scalar> send_buffer_;
+  MessageBuffer<Scalar> receive_buffer_;
+  Memory receive_memory_ = Memory::host;
   Fence packed_ = 0;
   bool lends_ = false;  // device memory to MPI
   bool posted_ = false;

@@ -71,9 +71,9 @@ void read_graph(PetscSF forest, Ends& roots, Ends& leaves) {
   add_all(roots);
 }
 
-std::vector<Stretch> few_copies(const Mail& mail) {
+std::vector<Stretch> few_copies(const Messages& messages) {
   std::vector<Stretch> copies;
-  for (const Message& message : mail.messages) {
+  for (const Message& message : messages.list) {
     Stretch* last = copies.empty() ? nullptr : &copies.back();
     if (last != nullptr && message.offset < last->offset + last->size) continue;
     if (last != nullptr && message.place == last->place + last->size) {
@@ -82,13 +82,13 @@ std::vector<Stretch> few_copies(const Mail& mail) {
       copies.push_back(message);
     }
   }
-  if (!mail.unbroken || copies.size() > kMostCopies) copies.clear();
+  if (!messages.unbroken || copies.size() > kMostCopies) copies.clear();
   return copies;
 }
 
-// Also gives the reach of the mail and the rank's own edges together.
-Mail plan_mail(const Ends& ends, bool outgoing, Reach& reach) {
-  Mail mail;
+// Also gives the reach of the messages and the rank's own edges together.
+Messages plan_mail(const Ends& ends, bool outgoing, Reach& reach) {
+  Messages messages;
   std::vector<Index> places;
   const std::vector<Index>* previous = nullptr;
   for (const auto& [rank, own] : ends.links) {
@@ -99,16 +99,16 @@ Mail plan_mail(const Ends& ends, bool outgoing, Reach& reach) {
     const bool unbroken =
         std::adjacent_find(own.begin(), own.end(), [](Index a, Index b) { return b != a + 1; }) == own.end();
     const Index end = to_index(static_cast<PetscInt>(least<std::size_t>(places.size(), kMaxIndex)), "entries to send");
-    mail.messages.push_back({{end - size, size, unbroken ? own[0] : -1}, rank});
-    mail.unbroken = mail.unbroken && unbroken;
+    messages.list.push_back({{end - size, size, unbroken ? own[0] : -1}, rank});
+    messages.unbroken = messages.unbroken && unbroken;
   }
-  mail.copies = few_copies(mail);
+  messages.copies = few_copies(messages);
   reach = reach_of({&places, &ends.own});
   std::vector<Index> in_buffer(places.size());
   std::iota(in_buffer.begin(), in_buffer.end(), 0);
   if (!outgoing) places.swap(in_buffer);
-  mail.moves = Moves(std::move(places), std::move(in_buffer));
-  return mail;
+  messages.moves = Moves(std::move(places), std::move(in_buffer));
+  return messages;
 }
 
 }  // namespace

@@ -24,8 +24,8 @@ struct Message : Stretch {
 };
 
 // The messages of one direction, and their buffer.
-struct Mail {
-  std::vector<Message> messages;  // none is empty
+struct Messages {
+  std::vector<Message> list;  // none is empty
   Moves moves;                    // between the vector and the buffer
   bool unbroken = true;           // every message has a place
   std::vector<Stretch> copies;    // that do the work of `moves`, if they are few enough to be faster
@@ -34,7 +34,7 @@ struct Mail {
 };
 
 struct Route {
-  Mail out, in;
+  Messages out, in;
   Moves local;
   Reach reads, writes;  // of all three
 };

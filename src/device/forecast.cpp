@@ -5,7 +5,7 @@
 namespace graft {
 namespace {
 
-constexpr std::size_t kMaxHabits = 64;
+constexpr std::size_t kMaxSuccessions = 64;
 constexpr std::size_t kMaxAnswers = 64;
 
 template <class T, class Test>
@@ -42,8 +42,8 @@ bool Forecast::recall(Index size, const Reduction* wanted, int count, Scalar* re
 
 int Forecast::extend(Index size, Reduction* list, int count, int capacity) const {
   const Question leader{size, list[0]};
-  for (const Habit& habit : habits_) {
-    if (count < capacity && habit.leader == leader) list[count++] = habit.follower.reduction;
+  for (const Succession& succession : successions_) {
+    if (count < capacity && succession.leader == leader) list[count++] = succession.follower.reduction;
   }
   return count;
 }
@@ -54,10 +54,10 @@ void Forecast::remember(Index size, const Reduction* list, const Scalar* results
     const Question question{size, list[r]};
     answers_.push_back({question, results[r], r >= asked});
     if (!leader_ || leader_->size != size || r >= asked) continue;
-    const auto same = [&](const Habit& habit) { return habit.leader == *leader_ && habit.follower == question; };
-    if (std::any_of(habits_.begin(), habits_.end(), same)) continue;
-    if (habits_.size() == kMaxHabits) habits_.erase(habits_.begin());
-    habits_.push_back({*leader_, question});
+    const auto same = [&](const Succession& succession) { return succession.leader == *leader_ && succession.follower == question; };
+    if (std::any_of(successions_.begin(), successions_.end(), same)) continue;
+    if (successions_.size() == kMaxSuccessions) successions_.erase(successions_.begin());
+    successions_.push_back({*leader_, question});
   }
   if (!leader_) leader_ = Question{size, list[0]};
 }
@@ -65,7 +65,7 @@ void Forecast::remember(Index size, const Reduction* list, const Scalar* results
 void Forecast::note_write() {
   for (const Answer& answer : answers_) {
     if (answer.unused_guess)
-      remove_where(habits_, [&](const Habit& habit) { return habit.follower == answer.question; });
+      remove_where(successions_, [&](const Succession& succession) { return succession.follower == answer.question; });
   }
   answers_.clear();
   leader_.reset();
@@ -73,8 +73,8 @@ void Forecast::note_write() {
 
 void Forecast::forget(const Region& region) {
   note_write();
-  remove_where(habits_,
-               [&](const Habit& habit) { return habit.leader.touches(region) || habit.follower.touches(region); });
+  remove_where(successions_,
+               [&](const Succession& succession) { return succession.leader.touches(region) || succession.follower.touches(region); });
 }
 
 }  // namespace graft

@@ -20,7 +20,7 @@ class Forecast {
   // The first `asked` were asked for, the rest were guesses.
   void remember(Index size, const Reduction* list, const Scalar* results, int asked, int count);
 
-  // Any write ends the results; a region that is freed also ends the habits that name it.
+  // Any write ends the results; a region that is freed also ends the successions that name it.
   void note_write();
   void forget(const Region& region);
 
@@ -37,7 +37,7 @@ class Forecast {
     Scalar value;
     bool unused_guess;
   };
-  struct Habit {
+  struct Succession {
     Question leader, follower;
   };
 
@@ -45,7 +45,7 @@ class Forecast {
 
   std::optional<Question> leader_;  // the first question since the last write
   std::vector<Answer> answers_;
-  std::vector<Habit> habits_;
+  std::vector<Succession> successions_;
 };
 
 }  // namespace graft

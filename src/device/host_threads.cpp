@@ -8,7 +8,7 @@
 namespace graft {
 namespace {
 
-constexpr int kMostThreads = 10;  // enough to fill the bus
+constexpr int kMostThreads = 10;  // enough to keep up with a host-device transfer
 constexpr std::size_t kPieceBytes = std::size_t{256} << 10U;
 constexpr std::size_t kFewPieces = 8;
 

@@ -1,4 +1,4 @@
-// Threads for passes over large host arrays, which one core reads at a fraction of the bus's speed.
+// Threads for passes over large host arrays, which one core reads at a fraction of a host-device transfer's speed.
 #pragma once
 
 #include <sched.h>

@@ -1,4 +1,4 @@
-// A matrix's assembly from coordinates. PETSc makes the pattern. Graft sums the values on the side of the bus where
+// A matrix's assembly from coordinates. PETSc makes the pattern. Graft sums the values on the host or the device, wherever
 // they are, and they cross it once.
 #include "comm/coo_plan.hpp"
 #include "device/host_threads.hpp"
@@ -128,7 +128,7 @@ void set_block_values(Mat block, const CooSums& sums, const Contributions& value
   copies.expect_values(block);
   SharedValues before;
   if (adds && values.on_device)
-    before = copies.is_warm(block) ? copies.values() : upload_values(device(), host_csr(block));
+    before = copies.is_current(block) ? copies.values() : upload_values(device(), host_csr(block));
   PetscScalar* array = nullptr;
   check(MatSeqAIJGetArray(block, &array));
   // Should the sums fail half way, the copies are not to be trusted.

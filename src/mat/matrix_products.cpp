@@ -39,12 +39,12 @@ struct Factors {
 
 // A factor that is only that gets no format and no lasting copy.
 CsrPattern pattern_of(Mat A) {
-  const DeviceCopies* copies = warm_copies(A);
+  const DeviceCopies* copies = current_copies(A);
   return copies != nullptr ? copies->pattern() : upload_pattern(device(), host_pattern(A));
 }
 
 SharedValues values_of(Mat A) {
-  const DeviceCopies* copies = warm_copies(A);
+  const DeviceCopies* copies = current_copies(A);
   return copies != nullptr ? copies->values() : upload_values(device(), host_csr(A));
 }
 

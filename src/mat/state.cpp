@@ -137,7 +137,7 @@ bool DeviceCopies::empty() const {
   return std::none_of(copies_.begin(), copies_.end(), [](const Copy& copy) { return copy.matrix != nullptr; });
 }
 
-bool DeviceCopies::is_warm(Mat A) {
+bool DeviceCopies::is_current(Mat A) {
   if (!has_plain() || A->assembled == PETSC_FALSE) return false;
   notice_writes(A);
   return header(A)->state == seen_state_ && (!plain().stale || pending_);
@@ -157,8 +157,8 @@ void DeviceCopies::take_values(Mat A, SharedValues values) {
 // Without a copy the pattern may never have been hashed.
 void DeviceCopies::take_state(Mat A) { seen_state_ = empty() ? -1 : header(A)->state; }
 
-const DeviceCopies* warm_copies(Mat A) {
-  return is_sequential_graft(A) && state_of(A).copies.is_warm(A) ? &state_of(A).copies : nullptr;
+const DeviceCopies* current_copies(Mat A) {
+  return is_sequential_graft(A) && state_of(A).copies.is_current(A) ? &state_of(A).copies : nullptr;
 }
 
 Blocks stock_blocks_of(Mat A) {

@@ -35,8 +35,8 @@ class DeviceCopies {
 
   // Whether there is a plain copy, however old its values; and whether the device has the host's values for it.
   bool has_plain() const { return plain().matrix != nullptr; }
-  bool is_warm(Mat A);
-  // These need a plain copy, and the second a warm one.
+  bool is_current(Mat A);
+  // These need a plain copy, and the second a current one.
   CsrPattern pattern() const { return plain().matrix->format().pattern(); }
   SharedValues values() const { return pending_ ? pending_ : plain().matrix->format().values(); }
 
@@ -123,7 +123,7 @@ HostCsr host_csr(Mat A);
 HostCsr host_pattern(Mat A);
 
 // Null unless the device has the present values of this sequential AIJ matrix.
-const DeviceCopies* warm_copies(Mat A);
+const DeviceCopies* current_copies(Mat A);
 
 inline DeviceMatrix& on_device(Mat A, Form form) { return state_of(A).copies.current(A, form); }
 

@@ -23,8 +23,8 @@ Mat main_block(Mat A) {
 // that the whole has had.
 Mat if_sequential(Mat A) { return main_block(A) == A ? A : nullptr; }
 
-bool is_warm(Mat block) {
-  return block != nullptr && !device().info().shares_host_memory && state_of(block).copies.is_warm(block);
+bool is_current(Mat block) {
+  return block != nullptr && !device().info().shares_host_memory && state_of(block).copies.is_current(block);
 }
 
 enum class Old { needed, overwritten };
@@ -32,7 +32,7 @@ enum class Old { needed, overwritten };
 // on_device(old values, count, new values) must do to the block what on_host() does.
 template <class OnHost, class OnDevice>
 void change(Mat block, Old old, OnHost on_host, OnDevice on_device) {
-  if (!is_warm(block)) return check(on_host());
+  if (!is_current(block)) return check(on_host());
   const PetscObjectState state = header(block)->state;
   const PetscObjectState pattern_state = block->nonzerostate;
   const Index count = host_csr(block).nonzeros();
@@ -69,7 +69,7 @@ void scale_and_shift(Mat block, const Scalar* before, const Scalar* left, const 
 // An operand that is not multiplied gets a copy all the same, since it is likely to be added again.
 SharedValues values_of(Mat X) {
   DeviceCopies& copies = state_of(X).copies;
-  return (copies.is_warm(X) ? copies.values() : copies.current_csr(X, false).values());
+  return (copies.is_current(X) ? copies.values() : copies.current_csr(X, false).values());
 }
 
 bool are_two_sequential(Mat target, Mat source) {

@@ -9,7 +9,7 @@ add_library(graft_cuda MODULE
   cusparse.cpp
   for_each.cu
   jagged_product.cu
-  mailbox.cpp
+  reduction_buffers.cpp
   program.cu
   sliced_product.cu
   strands.cu

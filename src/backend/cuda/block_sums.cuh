@@ -19,16 +19,16 @@ __device__ Scalar fold_lanes(ReductionKind kind, Scalar value) {
 }
 
 // A scalar on its way to another block or to the host.
-class Parcel {
+class SentScalar {
   using Word = ReductionSpace::Word;
   static constexpr int kWords = sizeof(Scalar) / sizeof(Word);
 
  public:
   __device__ static void send(Scalar* to, Scalar value) {
-    Parcel parcel;
-    memcpy(parcel.word_, &value, sizeof value);
+    SentScalar sent;
+    memcpy(sent.word_, &value, sizeof value);
     // The marker is a NaN, and so is its neighbour.
-    for (int w = 0; w < kWords; ++w) words(to)[w] = least(parcel.word_[w], ReductionSpace::kAbsent - 1);
+    for (int w = 0; w < kWords; ++w) words(to)[w] = least(sent.word_[w], ReductionSpace::kAbsent - 1);
   }
 
   __device__ void look(Scalar* at) {
@@ -103,7 +103,7 @@ class BlockSums {
 #pragma unroll
       for (int c = kWarp; c < kCells; c += kWarp) value = join(kind(r), value, cell[c]);
       value = fold_lanes<kWarp>(kind(r), value);
-      if (lane == 0) Parcel::send(to + r * stride, value);
+      if (lane == 0) SentScalar::send(to + r * stride, value);
     }
   }
 
@@ -117,14 +117,14 @@ class BlockSums {
 #pragma unroll 1
       for (int first = cell % kCells; first < blocks; first += kInFlight * kCells) {
         Scalar* at = partials + r * blocks + first;
-        Parcel parcel[kInFlight];
+        SentScalar sent[kInFlight];
 #pragma unroll
         for (int k = 0; k < kInFlight; ++k) {
-          if (first + k * kCells < blocks) parcel[k].look(at + k * kCells);
+          if (first + k * kCells < blocks) sent[k].look(at + k * kCells);
         }
 #pragma unroll
         for (int k = 0; k < kInFlight; ++k) {
-          if (first + k * kCells < blocks) value = join(kind(r), value, parcel[k].take(at + k * kCells));
+          if (first + k * kCells < blocks) value = join(kind(r), value, sent[k].take(at + k * kCells));
         }
       }
       cells_[cell] = value;

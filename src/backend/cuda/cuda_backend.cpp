@@ -6,7 +6,7 @@
 
 #include "backend/cuda/cublas.hpp"
 #include "backend/cuda/cusparse.hpp"
-#include "backend/cuda/mailbox.hpp"
+#include "backend/cuda/reduction_buffers.hpp"
 #include "backend/cuda/ordered_memory.hpp"
 
 namespace graft::cuda {
@@ -20,7 +20,7 @@ Stream create_stream() {
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(int index) : stream_(create_stream()), mailbox_(stream_.get()) {
+  explicit CudaBackend(int index) : stream_(create_stream()), reductions_(stream_.get()) {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, index), "describe the GPU");
     if (!kernels_are_loadable()) {
@@ -40,7 +40,7 @@ class CudaBackend final : public Backend {
     info_.vendor_format = "cusparse";
     info_.reductions_after_slices = Program::kMaxReductions;
     context_ = {stream_.get(), properties.multiProcessorCount, properties.sharedMemPerBlockOptin, kernels_can_overlap(),
-                mailbox_.space()};
+                reductions_.space()};
     for (Event& owner : events_) {
       cudaEvent_t event = nullptr;
       check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
@@ -210,13 +210,13 @@ class CudaBackend final : public Backend {
   template <class Launcher>
   void reducing(const Program& program, Scalar* results, Launcher launch) {
     const InContext in_context;
-    mailbox_.expect(program.reductions);
+    reductions_.expect(program.reductions);
     launch();
-    mailbox_.collect(program.reductions, results);
+    reductions_.collect(program.reductions, results);
   }
 
   Stream stream_;
-  Mailbox mailbox_;
+  ReductionBuffers reductions_;
   std::optional<OrderedMemory> ordered_;
   LaunchContext context_{};
   std::array<Event, 64> events_;

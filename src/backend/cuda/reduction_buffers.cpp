@@ -1,4 +1,4 @@
-#include "backend/cuda/mailbox.hpp"
+#include "backend/cuda/reduction_buffers.hpp"
 
 namespace graft::cuda {
 namespace {
@@ -11,23 +11,23 @@ constexpr int kSpinsBetweenQueries = 1 << 16;
 
 }  // namespace
 
-Mailbox::Mailbox(cudaStream_t stream) : stream_(stream), partials_(allocate_block(kPartialBytes)) {
+ReductionBuffers::ReductionBuffers(cudaStream_t stream) : stream_(stream), partials_(allocate_block(kPartialBytes)) {
   check(cudaMemsetAsync(partials_.get(), 0xFF, kPartialBytes, stream), "prepare for reductions");
   void* results = nullptr;
   check(cudaHostAlloc(&results, Program::kMaxReductions * sizeof(Scalar), cudaHostAllocMapped), "map host memory");
   results_.reset(results);
 }
 
-ReductionSpace Mailbox::space() const {
+ReductionSpace ReductionBuffers::space() const {
   return {static_cast<Scalar*>(partials_.get()), static_cast<Scalar*>(results_.get())};
 }
 
-void Mailbox::expect(int count) {
+void ReductionBuffers::expect(int count) {
   auto* word = static_cast<Word*>(results_.get());
   for (int w = 0; w < count * kWordsEach; ++w) __atomic_store_n(word + w, kAbsent, __ATOMIC_RELEASE);
 }
 
-void Mailbox::collect(int count, Scalar* results) {
+void ReductionBuffers::collect(int count, Scalar* results) {
   const auto* word = static_cast<const Word*>(results_.get());
   for (int w = 0, spins = 0; w < count * kWordsEach;) {
     if (__atomic_load_n(word + w, __ATOMIC_ACQUIRE) != kAbsent) {

@@ -5,9 +5,9 @@
 
 namespace graft::cuda {
 
-class Mailbox {
+class ReductionBuffers {
  public:
-  explicit Mailbox(cudaStream_t stream);
+  explicit ReductionBuffers(cudaStream_t stream);
 
   ReductionSpace space() const;
   // Before the launch, and after it.
