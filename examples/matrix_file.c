@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "unpack.h"
+
 bool Refuse(Verdict* verdict, const char* format, ...) {
   va_list arguments;
   va_start(arguments, format);
@@ -37,12 +39,20 @@ static void Examine(const char* path, Entries* entries, Verdict* verdict) {
     return;
   }
   /* One byte is all that a pipe can take back. A binary file's class id starts with a zero, and text never does. */
-  const int first = ungetc(getc(file), file);
+  int first = ungetc(getc(file), file);
+  FILE* unpacked = NULL;
+#ifdef HAVE_UNPACK
+  unpacked = Unpack(file, first);
+#endif
+  if (unpacked) {
+    file = unpacked;
+    first = ungetc(getc(file), file);
+  }
   verdict->is_binary = first == 0;
   if (first == EOF) {
     Refuse(verdict, "the file is empty");
-  } else if (first == 0x1f) {
-    Refuse(verdict, "the file seems to be compressed: unpack it with gunzip");
+  } else if (first == 0x1f || (unpacked && verdict->is_binary)) {
+    Refuse(verdict, "the file is compressed in a way that this program cannot read: unpack it with gunzip or bunzip2");
   } else if (verdict->is_binary && IsSpecialToPetsc(path)) {
     Refuse(verdict, "PETSc takes this name for a compressed file or an address: rename the file");
   } else if (verdict->is_binary) {
@@ -51,7 +61,9 @@ static void Examine(const char* path, Entries* entries, Verdict* verdict) {
     ReadMatrixMarket(file, entries, verdict);
   }
   if (ferror(file)) {
-    Refuse(verdict, "cannot read it: %s", strerror(errno));
+    Refuse(verdict, "cannot read it: %s",
+           unpacked && errno == EBADMSG ? "it begins like a gzip or bzip2 file, but is damaged, cut short or neither"
+                                        : strerror(errno));
     verdict->error = PETSC_ERR_FILE_READ;
   }
   fclose(file);
@@ -78,6 +90,10 @@ static PetscErrorCode CreateSystem(MPI_Comm comm, const char* path, const Verdic
              verdict->cause);
   PetscCheck(!verdict->error, comm, verdict->error, "%s: %s", path, verdict->cause);
 
+  if (verdict->ignored_values) {
+    PetscCall(PetscFPrintf(comm, PETSC_STDERR,
+                           "%s: its banner says pattern, so the values were ignored and each entry is 1\n", path));
+  }
   PetscCall(MatCreate(comm, A));
   PetscCall(MatSetSizes(*A, PETSC_DECIDE, PETSC_DECIDE, verdict->rows, verdict->rows));
   PetscCall(MatSetFromOptions(*A));

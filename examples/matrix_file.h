@@ -18,6 +18,7 @@ typedef struct {
   PetscInt rows;
   bool is_binary;
   bool has_right_hand_side;
+  bool ignored_values;
 } Verdict;
 
 /* Zero-based coordinates and values, in arrays from malloc(). */

@@ -202,7 +202,11 @@ static bool ReadEntry(Reader* reader) {
                                             {"", "value", "real, imaginary"}};
   const int indices = reader->format == COORDINATE ? 2 : 0;
   const int parts = reader->field == PATTERN ? 0 : reader->field == COMPLEX ? 2 : 1;
-  if (!ExpectWords(reader, indices + parts, layouts[reader->format][parts])) return false;
+  /* Some programs write a pattern with its values, real or complex. */
+  const int more = reader->lines.count - indices;
+  const int ignored = reader->field == PATTERN && (more == 1 || more == 2) ? more : 0;
+  if (!ExpectWords(reader, indices + parts + ignored, layouts[reader->format][parts])) return false;
+  if (ignored > 0) reader->verdict->ignored_values = true;
 
   if (reader->format == ARRAY) {
     AdvanceInArray(reader);

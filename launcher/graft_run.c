@@ -15,6 +15,8 @@ static const char choices[] = "-graft_default_types 1 -graft_adopt 1 -graft_amg 
 static const char usage[] =
     "Usage: graft-run PROGRAM [ARGUMENT...]\n"
     "       mpirun -n 4 graft-run PROGRAM [ARGUMENT...]\n"
+    "       graft-run --view PROGRAM [ARGUMENT...]   the same, with a summary at the end\n"
+    "       graft-run --check [PROGRAM]              test the installation, and PROGRAM's PETSc\n"
     "\n"
     "Runs a PETSc program with its solves on the GPU. What you give in PETSC_OPTIONS\n"
     "or after PROGRAM wins over the launcher's choices. 'graft-run PROGRAM -help' lists all options:\n"
@@ -49,21 +51,26 @@ static const char* environment(const char* name) {
   return value ? value : "";
 }
 
-/* lib/libgraft.so beside the bin folder that really holds this program. */
-static char* find_library(void) {
+/* A file in lib beside the bin folder that really holds this program. */
+static char* find_installed(const char* name) {
   char* prefix = realpath("/proc/self/exe", NULL);
   if (!prefix) die(EXIT_LAUNCHER, "cannot find my own path in /proc/self/exe: %s", strerror(errno));
   for (int level = 0; level < 2; level++) {
     char* slash = strrchr(prefix, '/');
     if (slash) *slash = '\0';
   }
-  char* library = join(prefix, "/lib/libgraft.so");
+  char* library = join(prefix, name);
   free(prefix);
 
   if (access(library, R_OK) != 0) {
     die(EXIT_LAUNCHER, "cannot read %s: %s. Keep bin/ and lib/ together; link to graft-run rather than copy it.",
         library, strerror(errno));
   }
+  return library;
+}
+
+static char* find_library(void) {
+  char* library = find_installed("/lib/libgraft.so");
   /* PETSc splits a list of libraries at commas and expands ${NAME}, and has no escape for those or for a quote. */
   if (strpbrk(library, ",\"") || strstr(library, "${")) {
     die(EXIT_LAUNCHER, "PETSc cannot load %s: move Graft to a path with no comma, double quote or ${ in it.", library);
@@ -98,13 +105,13 @@ static const char* load_option(char** command, const char* library) {
   return appends || user_mentions(command, "options_file") || has_petscrc() ? "-dll_prepend" : "-dll_append";
 }
 
-static void set_options(char** command) {
+static void set_options(char** command, bool views) {
   char* library = find_library();
   const char* quote = strchr(library, ' ') ? "\"" : "";
   const char* user = environment("PETSC_OPTIONS");
   char* options = NULL;
-  if (asprintf(&options, "%s %s%s%s %s%s%s", load_option(command, library), quote, library, quote, choices,
-               *user ? " " : "", user) < 0 ||
+  if (asprintf(&options, "%s %s%s%s %s%s%s%s", load_option(command, library), quote, library, quote, choices,
+               views ? " -graft_view" : "", *user ? " " : "", user) < 0 ||
       setenv("PETSC_OPTIONS", options, 1) != 0) {
     die(EXIT_LAUNCHER, "out of memory");
   }
@@ -112,8 +119,19 @@ static void set_options(char** command) {
   free(library);
 }
 
+/* What follows the program's name is of no account. */
+__attribute__((noreturn)) static void check_installation(const char* program) {
+  free(find_library());
+  const char* checker = find_installed("/lib/graft-check");
+  execl(checker, checker, program, (char*)NULL);
+  die(EXIT_LAUNCHER, "cannot run %s: %s", checker, strerror(errno));
+}
+
 int main(int argc, char** argv) {
   char** command = argv + (argc > 0);
+  if (*command && strcmp(*command, "--check") == 0) check_installation(command[1]);
+  const bool views = *command && strcmp(*command, "--view") == 0;
+  if (views) command++;
   if (*command && strcmp(*command, "--") == 0) {
     command++;
   } else if (*command && **command == '-') {
@@ -128,7 +146,7 @@ int main(int argc, char** argv) {
   }
   if (!*command) die(EXIT_LAUNCHER, "no program given\n%s", usage);
 
-  set_options(command);
+  set_options(command, views);
   execvp(*command, command);
 
   const int cause = errno;

@@ -33,9 +33,3 @@ if [[ -n ${GRAFT_WERROR:-} ]]; then
   arguments+=("-DGRAFT_WERROR=$GRAFT_WERROR")
 fi
 cmake -S "$root" -B "$build" "${arguments[@]}" "$@"
-
-if ! grep -q '^CMAKE_CUDA_COMPILER:[A-Z]*=/' "$build/CMakeCache.txt"; then
-  echo "No CUDA compiler is in use: this build has no cuda back end, and runs on host. Put nvcc on PATH to add it."
-elif ! nvidia-smi -L 2>/dev/null | grep -q '^GPU'; then
-  echo "No GPU is visible here: the cuda back end is built, programs run on host, and GPU tests are skipped."
-fi

@@ -32,6 +32,10 @@ uses_debian_petsc() {
   ! have_petsc || [[ -z ${PETSC_DIR:-} && $(pkg-config --variable=prefix PETSc 2>/dev/null) == /usr/lib/petscdir/* ]]
 }
 
+have_header() {
+  "${CC:-cc}" -E -include "$1" -x c /dev/null
+}
+
 have_catch2() {
   pkg-config --exists catch2 || compgen -G '/usr/local/include/catch2/*'
 }
@@ -99,6 +103,8 @@ need gcc command -v "${CC:-cc}"
 need g++ command -v "${CXX:-c++}"
 need cmake command -v cmake
 need libpetsc-real-dev have_petsc
+need zlib1g-dev have_header zlib.h
+need libbz2-dev have_header bzlib.h
 # A PETSc that is already there has brought its own MPI.
 have_petsc || need openmpi-bin command -v mpirun
 
@@ -128,6 +134,8 @@ if [[ $goal == test || $goal == conformance ]]; then
     for package in python3-petsc4py-real python3-petsc4py; do
       need "$package" /usr/bin/python3 -c 'import petsc4py'
     done
+    need python3-venv /usr/bin/python3 -c 'import ensurepip'
+    need git command -v git
     need gfortran command -v gfortran
   fi
 fi

@@ -22,9 +22,11 @@ if(TARGET Graft::slepc)
   target_sources(graft-tests PRIVATE slepc/slepc_test.cpp)
   target_link_libraries(graft-tests PRIVATE Graft::slepc)
 endif()
-# The library does not export this.
-target_sources(graft-tests PRIVATE ${PROJECT_SOURCE_DIR}/src/plugin/placement.cpp)
-set_source_files_properties(placement_test.cpp ${PROJECT_SOURCE_DIR}/src/plugin/placement.cpp
+# The library does not export these.
+set(unexported plugin/advice.cpp plugin/placement.cpp petsc/hints.cpp)
+list(TRANSFORM unexported PREPEND ${PROJECT_SOURCE_DIR}/src/)
+target_sources(graft-tests PRIVATE ${unexported})
+set_source_files_properties(advice_test.cpp placement_test.cpp ${unexported}
                             PROPERTIES INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/src;${PROJECT_BINARY_DIR}/src/generated")
 target_compile_options(graft-tests PRIVATE -O0) # the time goes into compiling the tests, not into running them
 

@@ -312,5 +312,34 @@ TEST_CASE("A vector's device array is current, and a write through it is seen", 
   CHECK((stream != nullptr) == (backend() == "cuda"));
 }
 
+TEST_CASE("A vector works in a placed device array, and has its own values back afterwards", "[vec]") {
+  const Layout layout(50 * ranks());
+  Random random(1);
+  const VecPair owner = make_vecs(layout, random);
+  const VecPair v = make_vecs(layout, random);
+  PetscScalar* array = nullptr;
+  OK(GraftVecGetDeviceArray(owner.graft, &array));
+  OK(GraftVecPlaceDeviceArray(v.graft, array));
+  CHECK(fails_with(GraftVecPlaceDeviceArray(v.graft, array), "placed array already"));
+  const GraftCounters cost = cost_of([&] { OK(VecScale(v.graft, 3)); });
+  CHECK(cost.bytes_to_device + cost.bytes_to_host == 0);
+  OK(VecScale(owner.stock, 3));
+  // The last change is on the host.
+  for (Vec each : {static_cast<Vec>(v.graft), static_cast<Vec>(owner.stock)}) {
+    OK(VecSetValue(each, 50 * rank(), 7, INSERT_VALUES));
+    OK(VecAssemblyBegin(each));
+    OK(VecAssemblyEnd(each));
+  }
+  OK(GraftVecResetDeviceArray(v.graft));
+  OK(GraftVecRestoreDeviceArray(owner.graft, &array));
+  CHECK(agree(owner));
+  CHECK(agree(v));
+
+  Scalars on_host(50);
+  CHECK(fails_with(GraftVecResetDeviceArray(v.graft), "no placed array"));
+  CHECK(fails_with(GraftVecPlaceDeviceArray(v.stock, on_host.data()), "needs a vector of type"));
+  if (has_device_memory()) CHECK(fails_with(GraftVecPlaceDeviceArray(v.graft, on_host.data()), "not in the memory"));
+}
+
 }  // namespace
 }  // namespace test

@@ -74,18 +74,18 @@ void Transfer::pack_on_device(Source source, bool stays, bool direct) {
     send_buffer_ = {source.data, true};
     return;
   }
-  Scalar* outbox = buffer(direct ? Memory::device : Memory::host, out);
-  send_buffer_ = {outbox};
+  Scalar* outgoing = buffer(direct ? Memory::device : Memory::host, out);
+  send_buffer_ = {outgoing};
   lane_.busy = true;
   if (!direct && !out.copies.empty()) {
     for (const Stretch& part : out.copies) {
-      device().copy(outbox + part.offset, source.data + part.place, part.bytes(), Direction::to_host);
+      device().copy(outgoing + part.offset, source.data + part.place, part.bytes(), Direction::to_host);
     }
     return;
   }
   Scalar* packed = buffer(Memory::device, out);
   out.moves.run(source, {packed, Memory::device}, Combine::insert);
-  if (!direct) device().copy(outbox, packed, Range{0, out.size()}.bytes(), Direction::to_host);
+  if (!direct) device().copy(outgoing, packed, Range{0, out.size()}.bytes(), Direction::to_host);
 }
 
 void Transfer::pack(Source source, bool stays, Target target) {
@@ -102,11 +102,11 @@ void Transfer::pack(Source source, bool stays, Target target) {
   if (sends_from_device) {
     pack_on_device(source, stays, direct);
   } else if (sends) {
-    Scalar* outbox = buffer(Memory::host, route_.out);
+    Scalar* outgoing = buffer(Memory::host, route_.out);
     if (lane_.busy) device().wait(device().record());
     lane_.busy = false;
-    route_.out.moves.run(source, {outbox, Memory::host}, Combine::insert);
-    send_buffer_ = {outbox};
+    route_.out.moves.run(source, {outgoing, Memory::host}, Combine::insert);
+    send_buffer_ = {outgoing};
   }
   // MPI knows nothing of the order of the device's work, so all that touches what it is given must be over.
   lends_ = direct && (sends_from_device || receive_memory_ == Memory::device);
@@ -126,7 +126,8 @@ void Transfer::post(bool failed) {
   if (lends_) device().backend().lend_memory(true);
   MPI_Request* request = lane_.requests.data();
   for (const Message& message : route_.in.list) {
-    check_mpi(MPI_Irecv(receive_buffer_.at(message), message.size, MPIU_SCALAR, message.rank, *exchange_.tag_, comm_, request),
+    check_mpi(MPI_Irecv(receive_buffer_.at(message), message.size, MPIU_SCALAR, message.rank, *exchange_.tag_, comm_,
+                        request),
               "receive a halo");
     ++request;
   }

@@ -9,6 +9,7 @@
 
 #include "petsc/boundary.hpp"
 #include "petsc/runtime.hpp"
+#include "petsc/stopwatch.hpp"
 
 namespace graft {
 namespace {
@@ -101,6 +102,7 @@ void Ring::await_uploads(int half, const Attempt& attempt) {
 
 void Ring::upload(const std::vector<std::int64_t>& starts, std::size_t item_bytes, void* array, const Attempt& attempt,
                   const Fill& fill) {
+  const Timing copying(Timed::transfers);
   const Rounds rounds(starts, item_bytes, slot_bytes_);
   for (std::int64_t round = 0; round < rounds.count; ++round, half_ = 1 - half_) {
     if (const std::int64_t items = rounds.items(round, rank_)) fill(slot(half_, rank_), round * rounds.each, items);
@@ -112,6 +114,7 @@ void Ring::upload(const std::vector<std::int64_t>& starts, std::size_t item_byte
 
 void Ring::download(const std::vector<std::int64_t>& starts, std::size_t item_bytes, const void* array,
                     const Attempt& attempt, void* own) {
+  const Timing copying(Timed::transfers);
   const Rounds rounds(starts, item_bytes, slot_bytes_);
   const auto start = [&](std::int64_t round, int half) {
     if (round == rounds.count) return;

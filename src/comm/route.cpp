@@ -87,7 +87,7 @@ std::vector<Stretch> few_copies(const Messages& messages) {
 }
 
 // Also gives the reach of the messages and the rank's own edges together.
-Messages plan_mail(const Ends& ends, bool outgoing, Reach& reach) {
+Messages plan_messages(const Ends& ends, bool outgoing, Reach& reach) {
   Messages messages;
   std::vector<Index> places;
   const std::vector<Index>* previous = nullptr;
@@ -128,8 +128,8 @@ Route plan_route(PetscSF forest, Flow flow, Index block) {
   (is_gather(forest) ? read_gather : read_graph)(forest, from, to);
   if (flow == Flow::leaves_to_roots) std::swap(from, to);
   Route route;
-  route.out = plan_mail(from, true, route.reads);
-  route.in = plan_mail(to, false, route.writes);
+  route.out = plan_messages(from, true, route.reads);
+  route.in = plan_messages(to, false, route.writes);
   route.local = Moves(std::move(from.own), std::move(to.own));
   return route;
 }

@@ -31,16 +31,29 @@ class Buffer {
   ~Buffer() {
     if (data_ == nullptr) return;
     device_->queue().retire({data_, bytes()});
-    device_->pool().give_back(data_);
+    if (owns_) device_->pool().give_back(data_);
   }
 
   Buffer(Buffer&& other) noexcept
-      : device_(other.device_), data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+      : device_(other.device_),
+        data_(std::exchange(other.data_, nullptr)),
+        size_(std::exchange(other.size_, 0)),
+        owns_(other.owns_) {}
   Buffer& operator=(Buffer other) noexcept {
     std::swap(device_, other.device_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
+    std::swap(owns_, other.owns_);
     return *this;
+  }
+
+  // Memory that stays the caller's.
+  static Buffer over(Device& device, T* data, std::size_t size) {
+    Buffer buffer(device, 0);
+    buffer.data_ = data;
+    buffer.size_ = size;
+    buffer.owns_ = false;
+    return buffer;
   }
 
   // T is Index or Scalar.
@@ -62,6 +75,7 @@ class Buffer {
   Device* device_ = nullptr;
   T* data_ = nullptr;
   std::size_t size_ = 0;
+  bool owns_ = true;
 };
 
 // Turns counts into starts. The last entry is no count, and becomes the total, which this waits for.

@@ -15,6 +15,15 @@ Mirror::Mirror(Device& device, Index size, Scalar* host, Free free)
   pieces_[0].state.host_current = host != nullptr;
 }
 
+std::shared_ptr<Mirror> Mirror::over_device_array(Device& device, Index size, Scalar* array) {
+  if (device.info().shares_host_memory || size == 0) return std::make_shared<Mirror>(device, size, array);
+  auto mirror = std::make_shared<Mirror>(device, size);
+  mirror->buffer_ = Buffer<Scalar>::over(device, array, static_cast<std::size_t>(size));
+  mirror->pieces_[0].state.device_current = true;
+  mirror->keep_on_device();
+  return mirror;
+}
+
 bool Mirror::State::operator==(const State& other) const {
   const bool same_uniform =
       uniform && other.uniform ? ScalarBits(*uniform) == ScalarBits(*other.uniform) : !uniform && !other.uniform;

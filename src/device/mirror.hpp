@@ -30,6 +30,9 @@ class Mirror : public std::enable_shared_from_this<Mirror>, private Evictable {
   // Over a host array with the current values. Without `free` it stays the caller's.
   Mirror(Device& device, Index size, Scalar* host, Free free = nullptr);
 
+  // Over the caller's array in the back end's memory, which has the current values.
+  static std::shared_ptr<Mirror> over_device_array(Device& device, Index size, Scalar* array);
+
   Device& device() const { return device_; }
   Index size() const { return size_; }
   // Anywhere.

@@ -3,6 +3,7 @@
 #include "ksp/solves.hpp"
 
 #include "graft.h"
+#include "ksp/amg/stand_in.hpp"
 #include "ksp/amg/supervision.hpp"
 #include "ksp/matrix_free.hpp"
 #include "ksp/outer_solvers.hpp"
@@ -69,6 +70,9 @@ class NamesAlike {
 template <class Before, class Step, class After>
 PetscErrorCode run_step(MPI_Comm comm, Phase phase, Before before, Step step, After after,
                         const Place& place = Place::of_caller()) {
+  const Timing solving(Timed::solver);
+  std::optional<Timing> setting_up;
+  if (phase == Phase::setting_up) setting_up.emplace(Timed::set_up);
   PetscErrorCode code = guarded(before, place);
   if (code == PETSC_SUCCESS) {
     const InPhase in_phase(phase);
@@ -125,7 +129,7 @@ class MethodRun {
       shared_run_.emplace(ksp_, shared_solve_.emplace(ksp_, Group::of(comm_of(ksp_))));
       take_verdict(shared_solve_->reason());
     }
-    if (verdict_.way != Way::leave && (options().require_device || keeps_journal())) {
+    if (verdict_.way != Way::leave) {
       // A group's factors are not the preconditioner's own.
       const bool is_shared = Adoption::of(ksp_->pc).verdict.way == Way::share;
       host_part_ = first_of(
@@ -134,6 +138,7 @@ class MethodRun {
            : verdict_.way == Way::named || has_type(ksp_->pc, PCFIELDSPLIT) ? against_preconditioner(ksp_->pc)
                                                                             : ""});
     }
+    if (verdict_.way == Way::named) named_.emplace(Timed::on_device, host_part_.empty());
     if (options().require_device && method_->brief.empty()) require_device();
     // PETSc has just cleared it on the host.
     const bool cleared = ksp_->guess_zero == PETSC_TRUE && ksp_->reason == KSP_CONVERGED_ITERATING;
@@ -151,6 +156,7 @@ class MethodRun {
   bool end_iterating() {
     if (shared_run_) shared_run_->end();
     shared_run_.reset();
+    named_.reset();
     end();
     if (shared_solve_) {
       if (shared_solve_->end()) return true;
@@ -168,9 +174,10 @@ class MethodRun {
   }
 
   void note_solve(const Supervision& supervision) const {
-    if (!method_ || method_->is_estimate || !keeps_journal() ||
-        (nested_ && verdict_.way != Way::adopt && !supervision.was_served()) || rank_in(comm_of(ksp_)) != 0)
+    if (!method_ || method_->is_estimate || (nested_ && verdict_.way != Way::adopt && !supervision.was_served()))
       return;
+    const double seconds = take_solver_seconds();
+    if (rank_in(comm_of(ksp_)) != 0) return;
     Mat A = ksp_->pc->mat;
     std::string reason;
     for (const std::string& part :
@@ -179,7 +186,7 @@ class MethodRun {
     }
     journal().add(SolveKind{prefix_of(ksp_), type_name(ksp_), type_name(ksp_->pc), type_name(A), A->rmap->N,
                             where(supervision.was_served()), reason, supervision.was_served() ? PCGRAFTAMG : ""},
-                  {1, ksp_->its});
+                  {1, ksp_->its, seconds});
   }
 
  private:
@@ -222,6 +229,7 @@ class MethodRun {
   std::optional<MultipliedOperator> multiplied_;
   std::optional<MatrixFreeSolve> matrix_free_;
   std::optional<DeviceScope> scope_;
+  std::optional<Timing> named_;
   std::optional<NamesAlike> names_;
   std::optional<SharedSolve> shared_solve_;
   std::optional<SharedRun> shared_run_;
@@ -308,7 +316,15 @@ PetscErrorCode PCSetUp_Graft(PC pc) {
     if (Step == &PreconditionerSteps::set_up && may_run_application_in_set_up(pc)) scope->observe();
   };
   return run_step(
-      comm_of(pc), Phase::setting_up, begin, [&] { return (PreconditionerSteps::of(pc).*Step)(pc); },
+      comm_of(pc), Phase::setting_up, begin,
+      [&] {
+        // PETSc's multigrids do most of theirs on the host, and others follow their matrix.
+        const bool is_stock_multigrid = has_type_among(pc, {PCGAMG, PCMG}) && !uses_graft_multigrid(pc);
+        const Timing where(Timed::on_device,
+                           !is_stock_multigrid && (DeviceScope::around(comm_of(pc)) != nullptr ||
+                                                   (is_named(pc->pmat) && against_type_of(pc).empty())));
+        return (PreconditionerSteps::of(pc).*Step)(pc);
+      },
       [&] {
         if (own_scope) own_scope->end();
         if (Step == &PreconditionerSteps::set_up) note_set_up(pc);

@@ -126,10 +126,8 @@ DeviceMatrix& DeviceCopies::renew(Copy& copy, Mat A, Form form, FormatRequest re
   }
   copy.matrix = std::move(matrix);
   copy.stale = false;
-  if (keeps_journal()) {
-    const HostCsr host = host_csr(A);
-    note_operator(host.rows, host.columns, host.nonzeros(), copy.matrix->format(), refills);
-  }
+  const HostCsr host = host_csr(A);
+  note_operator(host.rows, host.columns, host.nonzeros(), copy.matrix->format(), refills);
   return *copy.matrix;
 }
 

@@ -4,7 +4,6 @@
 #include <sstream>
 
 #include "petsc/boundary.hpp"
-#include "petsc/runtime.hpp"
 
 namespace graft {
 namespace {
@@ -18,8 +17,10 @@ void trim(Map& map) {
 }  // namespace
 
 void Journal::add(const SolveKind& kind, SolveTally tally) {
-  solves[kind].solves += tally.solves;
-  solves[kind].iterations += tally.iterations;
+  SolveTally& total = solves[kind];
+  total.solves += tally.solves;
+  total.iterations += tally.iterations;
+  total.seconds += tally.seconds;
   trim(solves);
 }
 
@@ -37,7 +38,7 @@ std::string Journal::serialized() const {
          {kind.prefix, kind.method, kind.preconditioner, kind.matrix, kind.where, kind.reason, kind.served_by}) {
       text << ' ' << std::quoted(word);
     }
-    text << ' ' << kind.rows << ' ' << tally.solves << ' ' << tally.iterations;
+    text << ' ' << kind.rows << ' ' << tally.solves << ' ' << tally.iterations << ' ' << tally.seconds;
   }
   for (const auto& [kind, tally] : operators) {
     text << ' ' << std::quoted(kind.format);
@@ -59,7 +60,7 @@ void Journal::merge(const std::string& serialized) {
          {&kind.prefix, &kind.method, &kind.preconditioner, &kind.matrix, &kind.where, &kind.reason, &kind.served_by}) {
       text >> std::quoted(*word);
     }
-    text >> kind.rows >> tally.solves >> tally.iterations;
+    text >> kind.rows >> tally.solves >> tally.iterations >> tally.seconds;
     add(kind, tally);
   }
   if (!operators.empty()) return;
@@ -78,7 +79,5 @@ void note_operator(Index rows, Index columns, Index nonzeros, const Format& form
   journal().add({rows, columns, nonzeros, format.name(), static_cast<std::int64_t>(format.bytes())},
                 OperatorTally{refilled ? 0 : 1, refilled ? 1 : 0});
 }
-
-bool keeps_journal() { return options().view || !options().report.empty(); }
 
 }  // namespace graft

@@ -1,4 +1,4 @@
-// The solves and the device formats of this rank, kept for the summary if one was asked for.
+// The solves and the device formats of this rank, kept for the summary.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +24,7 @@ struct SolveKind {
 struct SolveTally {
   std::int64_t solves = 0;
   std::int64_t iterations = 0;
+  double seconds = 0;  // with their set-up
 };
 
 // A sequential matrix, or a block of a parallel one.
@@ -55,7 +56,6 @@ struct Journal {
 };
 
 Journal& journal();
-bool keeps_journal();
 
 void note_operator(Index rows, Index columns, Index nonzeros, const Format& format, bool refilled);
 

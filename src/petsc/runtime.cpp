@@ -10,6 +10,7 @@
 
 #include "device/host_threads.hpp"
 #include "petsc/boundary.hpp"
+#include "petsc/stopwatch.hpp"
 
 namespace graft {
 namespace {
@@ -33,6 +34,7 @@ Runtime& runtime() { return lasting<Runtime>(); }
 
 void log_activity(Activity activity, bool begins) {
   [[maybe_unused]] const PetscLogEvent event = runtime().events[static_cast<std::size_t>(activity)];
+  if (activity == Activity::upload || activity == Activity::download) switch_clock(Timed::transfers, begins);
   // A failure to log has been printed, and is no reason to stop.
   (void)(begins ? PetscLogEventBegin(event, 0, 0, 0, 0) : PetscLogEventEnd(event, 0, 0, 0, 0));
 }
@@ -49,11 +51,14 @@ std::unique_ptr<Backend> load_module(const std::string& name, const DeviceChoice
   const std::filesystem::path path =
       std::filesystem::weakly_canonical(self.dli_fname).parent_path() / ("libgraft_" + name + ".so");
   if (!std::filesystem::exists(path)) {
-    throw Error(Cause::unsupported, "this build of Graft has no " + name + " module");
+    throw Error(Cause::unsupported,
+                "this build of Graft has no " + name + " module: build it again with " +
+                    (name == "cuda" ? "the CUDA Toolkit's nvcc on PATH" : "Kokkos Kernels installed"));
   }
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* factory = module != nullptr ? dlsym(module, "graft_make_backend") : nullptr;
-  if (factory == nullptr) throw Error(Cause::unsupported, dlerror());
+  if (factory == nullptr)
+    throw Error(Cause::unsupported, std::string(dlerror()) + ": put that library's folder on LD_LIBRARY_PATH");
   return std::unique_ptr<Backend>(reinterpret_cast<BackendFactory>(factory)(choice));
 }
 
@@ -69,20 +74,21 @@ std::unique_ptr<Backend> make_named(const std::string& name, const DeviceChoice&
 
 std::unique_ptr<Backend> make_default(DeviceChoice choice) {
   choice.only_gpu = true;
-  std::string reasons;
-  for (const std::string name : {"cuda", "kokkos"}) {
+  // Most builds have no Kokkos for a GPU, so only what stops cuda is told.
+  std::string reason;
+  for (const char* name : {"cuda", "kokkos"}) {
     try {
       return load_module(name, choice);
     } catch (const Error& error) {
       if (error.cause() == Cause::bad_option) throw;
-      reasons += (reasons.empty() ? "" : "; ") + name + ": " + error.what();
+      if (reason.empty()) reason = error.what();
     }
   }
   // To name a device is to ask for a GPU.
-  if (choice.index >= 0) throw Error(Cause::unsupported, "-graft_device needs a GPU: " + reasons);
+  if (choice.index >= 0) throw Error(Cause::unsupported, "-graft_device needs a GPU: " + reason);
   // Not PetscFPrintf, which is collective in some versions.
   if (neighbours().rank_on_node == 0)
-    (void)std::fprintf(stderr, "Graft: using the host back end: %s\n", reasons.c_str());
+    (void)std::fprintf(stderr, "Graft: using the host back end, on the CPU, since %s\n", reason.c_str());
   return make_host_backend();
 }
 
@@ -125,6 +131,7 @@ void require_known_backend(const std::string& name) {
 }
 
 void open_runtime() {
+  restart_clocks();
   runtime().early = {};
   runtime().neighbours = find_neighbours(options());
   set_host_threads(neighbours().ranks_on_node);
@@ -156,6 +163,7 @@ Device& start_device() { return start_device(neighbours().rank_on_node); }
 Device& start_device(int turn) {
   Device*& running = runtime().running;
   if (running == nullptr) {
+    const Timing starting(Timed::start_up);
     auto& early = runtime().early;
     running = &runtime().devices.emplace_back(early.valid() ? early.get() : backend_maker(turn)(), log_activity);
     configure(*running);

@@ -3,6 +3,7 @@
 #include "petsc/boundary.hpp"
 #include "petsc/fallbacks.hpp"
 #include "petsc/runtime.hpp"
+#include "plugin/report.hpp"
 
 using namespace graft;
 
@@ -13,6 +14,26 @@ PetscErrorCode GraftGetBackend(const char** name) {
 PetscErrorCode GraftSynchronize() {
   return guarded([] {
     if (running_device()) device().synchronize();
+  });
+}
+
+PetscErrorCode GraftSynchronizeAllStreams() {
+  return guarded([] {
+    start_device().synchronize();
+    device().backend().finish_foreign_work();
+  });
+}
+
+PetscErrorCode GraftGetDevice(int* number) {
+  return guarded([&] { *number = start_device().info().is_gpu ? device().info().device_index : -1; });
+}
+
+PetscErrorCode GraftGetReport(const char** json) {
+  return guarded([&] {
+    struct Last {
+      std::string json;
+    };
+    *json = (lasting<Last>().json = report_on_all_ranks()).c_str();
   });
 }
 

@@ -14,6 +14,7 @@
 #include "petsc/hints.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/runtime.hpp"
+#include "plugin/advice.hpp"
 #include "plugin/placement.hpp"
 #include "plugin/summary.hpp"
 
@@ -37,6 +38,16 @@ std::vector<Figure> figures(const Summary& summary) {
           {"host_waits", "host waits", counters.host_waits},
           {"peak_device_bytes", "peak device bytes", summary.peak_device_bytes()},
           {"evictions", "evictions", counters.evictions}};
+}
+
+double share_of(double part, double whole) { return whole > 0 ? least(part / whole, 1.0) : 0; }
+double solver_share(const Times& times) { return share_of(times[Timed::solver], times[Timed::run]); }
+double device_share(const Times& times) { return share_of(times[Timed::on_device], times[Timed::solver]); }
+
+std::string rounded(double number, int decimals) {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(decimals) << number;
+  return text.str();
 }
 
 std::vector<std::pair<std::string, Fallback>> by_cost(const Fallbacks& fallbacks) {
@@ -93,6 +104,15 @@ std::string as_table(const Summary& summary) {
     return text << "  " << std::left << std::setw(kLabelWidth) << label << ' ';
   };
   text << "Graft summary, over all ranks\n";
+  const Times& times = summary.times;
+  const auto seconds = [&](Timed what) { return rounded(times[what], 2) + " s"; };
+  row("in solvers") << rounded(100 * solver_share(times), 0) << "% of the run, " << seconds(Timed::solver) << " of "
+                    << seconds(Timed::run) << '\n';
+  row("on the device") << rounded(100 * device_share(times), 0) << "% of that\n";
+  row("start-up") << seconds(Timed::start_up) << '\n';
+  row("set-up") << seconds(Timed::set_up) << '\n';
+  row("transfers") << seconds(Timed::transfers) << '\n';
+  row("to gain most") << advise(summary) << "\n\n";
   row("back end") << summary.backend() << '\n';
   if (!summary.device().empty()) row("device") << summary.device() << '\n';
   for (const Figure& figure : figures(summary)) row(figure.label) << figure.value << '\n';
@@ -140,6 +160,7 @@ std::string json_string(const std::string& raw) {
 
 std::string field(const char* key, const std::string& text) { return json_string(key) + ": " + json_string(text); }
 std::string field(const char* key, std::int64_t number) { return json_string(key) + ": " + std::to_string(number); }
+std::string field(const char* key, double number) { return json_string(key) + ": " + rounded(number, 6); }
 
 // An array with an object for each entry, whose fields `describe` gives.
 template <class Entries, class Describe>
@@ -157,10 +178,10 @@ void json_array(std::ostream& text, const char* key, const Entries& entries, Des
 void json_details(std::ostream& text, const Summary& summary) {
   json_array(text, "solves", summary.journal.solves, [](const SolveKind& kind, const SolveTally& tally) {
     return std::vector{
-        field("prefix", kind.prefix),      field("ksp", kind.method),     field("pc", kind.preconditioner),
-        field("matrix", kind.matrix),      field("rows", kind.rows),      field("where", kind.where),
-        field("reason", kind.reason),      field("solves", tally.solves), field("iterations", tally.iterations),
-        field("served_by", kind.served_by)};
+        field("prefix", kind.prefix),       field("ksp", kind.method),      field("pc", kind.preconditioner),
+        field("matrix", kind.matrix),       field("rows", kind.rows),       field("where", kind.where),
+        field("reason", kind.reason),       field("solves", tally.solves),  field("iterations", tally.iterations),
+        field("served_by", kind.served_by), field("seconds", tally.seconds)};
   });
   json_array(text, "operators", summary.journal.operators, [](const OperatorKind& kind, const OperatorTally& tally) {
     return std::vector{field("rows", kind.rows),       field("columns", kind.columns), field("nonzeros", kind.nonzeros),
@@ -175,7 +196,16 @@ void json_details(std::ostream& text, const Summary& summary) {
 
 std::string as_json(const Summary& summary) {
   std::ostringstream text;
-  text << "{\n  \"backend\": " << json_string(summary.backend()) << ",\n";
+  const Times& times = summary.times;
+  text << "{\n";
+  for (const std::string& pair :
+       {field("solver_share", solver_share(times)), field("device_share", device_share(times)),
+        field("seconds", times[Timed::run]), field("solver_seconds", times[Timed::solver]),
+        field("startup_seconds", times[Timed::start_up]), field("setup_seconds", times[Timed::set_up]),
+        field("transfer_seconds", times[Timed::transfers]), field("advice", advise(summary))}) {
+    text << "  " << pair << ",\n";
+  }
+  text << "  \"backend\": " << json_string(summary.backend()) << ",\n";
   text << "  \"device\": " << json_string(summary.device()) << ",\n";
   for (const Figure& figure : figures(summary)) text << "  \"" << figure.key << "\": " << figure.value << ",\n";
   text << "  " << field("redirects", describe_redirects().first) << ",\n";
@@ -202,6 +232,16 @@ void require_writable_report(const Options& options) {
   if (rank_in(PETSC_COMM_WORLD) == 0 && !std::ofstream(options.report, std::ios::app)) number = errno;
   check_mpi(MPI_Bcast(&number, 1, MPI_INT, 0, PETSC_COMM_WORLD), "broadcast");
   if (number != 0) refuse(options.report, number);
+}
+
+std::string report_on_all_ranks() {
+  const Summary summary = gather_summary();
+  std::string json = summary.ranks.empty() ? "" : as_json(summary);
+  auto length = static_cast<int>(json.size());
+  check_mpi(MPI_Bcast(&length, 1, MPI_INT, 0, PETSC_COMM_WORLD), "broadcast");
+  json.resize(static_cast<std::size_t>(length));
+  check_mpi(MPI_Bcast(json.data(), length, MPI_CHAR, 0, PETSC_COMM_WORLD), "broadcast");
+  return json;
 }
 
 void report(const Options& options) {

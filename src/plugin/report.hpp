@@ -8,7 +8,8 @@ namespace graft {
 // So that a long run does not end by finding that it cannot write its report. Collective over PETSC_COMM_WORLD.
 void require_writable_report(const Options& options);
 
-// Collective over PETSC_COMM_WORLD.
+// Both are collective over PETSC_COMM_WORLD. The first gives the JSON as it stands.
+std::string report_on_all_ranks();
 void report(const Options& options);
 
 }  // namespace graft

@@ -26,6 +26,7 @@ std::string describe_this_rank() {
        << (started ? device().pool().peak_bytes() : 0) << ' ' << counters.bytes_to_device << ' '
        << counters.bytes_to_host << ' ' << counters.kernel_launches << ' ' << counters.host_waits << ' '
        << counters.evictions;
+  for (const double seconds : times().seconds) text << ' ' << seconds;
   text << ' ' << std::quoted(journal().serialized());
   for (const auto& [name, fallback] : fallbacks()) {
     text << ' ' << std::quoted(name) << ' ' << fallback.count << ' ' << fallback.bytes << ' ' << fallback.avoidable;
@@ -47,6 +48,11 @@ void add_rank(Summary& summary, const std::string& description) {
   for (std::int64_t* total :
        {&sum.bytes_to_device, &sum.bytes_to_host, &sum.kernel_launches, &sum.host_waits, &sum.evictions}) {
     add_next(*total);
+  }
+  for (double& longest : summary.times.seconds) {
+    double seconds = 0;
+    text >> seconds;
+    longest = greatest(longest, seconds);
   }
   std::string journal;
   text >> std::quoted(journal);

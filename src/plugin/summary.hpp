@@ -6,6 +6,7 @@
 #include "device/counters.hpp"
 #include "petsc/fallbacks.hpp"
 #include "petsc/journal.hpp"
+#include "petsc/stopwatch.hpp"
 
 namespace graft {
 
@@ -20,6 +21,7 @@ struct RankSummary {
 
 struct Summary {
   std::vector<RankSummary> ranks;
+  Times times;  // each the longest of any rank
   Counters counters;
   Fallbacks fallbacks;
   Journal journal;

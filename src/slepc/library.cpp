@@ -1,6 +1,7 @@
 #include "slepc/library.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <memory>
 
@@ -22,6 +23,10 @@ constexpr std::array<Package, 3> kPackages{{{"BVFinalizePackage", "BVList", hook
                                             {"EPSFinalizePackage", "EPSList", hook_eigensolvers},
                                             {"SVDFinalizePackage", "SVDList", hook_singular_value_solvers}}};
 
+using Library = std::unique_ptr<void, int (*)(void*)>;
+
+Library loaded(const char* path) { return {dlopen(path, RTLD_LAZY | RTLD_NOLOAD), dlclose}; }
+
 // Its structures change from one release to the next.
 bool is_expected_release(void* library) {
   using Version = PetscErrorCode (*)(PetscInt*, PetscInt*, PetscInt*, PetscInt*);
@@ -37,13 +42,14 @@ void hook_package(const void* finalizer) {
   if (is_in_petsc(finalizer) || dladdr(finalizer, &found) == 0 || found.dli_sname == nullptr) return;
   for (const Package& package : kPackages) {
     if (std::strcmp(found.dli_sname, package.finalizer) != 0) continue;
-    const std::unique_ptr<void, int (*)(void*)> library(dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD), dlclose);
+    const Library library = loaded(found.dli_fname);
     if (!library || !is_expected_release(library.get())) return;
     // A program that refers to the registry itself has the copy that counts.
     void* registry = dlsym(RTLD_DEFAULT, package.registry);
     if (registry == nullptr) registry = dlsym(library.get(), package.registry);
     note_slepc_at(finalizer);
-    if (registry != nullptr) package.hook(*static_cast<PetscFunctionList*>(registry));
+    if (registry != nullptr && *static_cast<PetscFunctionList*>(registry) != nullptr)
+      package.hook(*static_cast<PetscFunctionList*>(registry));
   }
 }
 
@@ -55,8 +61,31 @@ PetscErrorCode PetscRegisterFinalize_Graft(PetscErrorCode (*finalizer)()) {
   });
 }
 
+// Those that have started before Graft, as slepc4py's do when it is imported.
+void hook_started_packages() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* found) {
+        if (std::strstr(object->dlpi_name, "/libslepc") != nullptr)
+          static_cast<std::vector<std::string>*>(found)->emplace_back(object->dlpi_name);
+        return 0;
+      },
+      &paths);
+  for (const Package& package : kPackages) {
+    void* finalizer = nullptr;
+    for (const std::string& path : paths) {
+      const Library library = loaded(path.c_str());
+      if (library && finalizer == nullptr) finalizer = dlsym(library.get(), package.finalizer);
+    }
+    if (finalizer != nullptr) hook_package(finalizer);
+  }
+}
+
 }  // namespace
 
-void watch_for_slepc() { GRAFT_REDIRECT(PetscRegisterFinalize, PetscRegisterFinalize_Graft); }
+void watch_for_slepc() {
+  GRAFT_REDIRECT(PetscRegisterFinalize, PetscRegisterFinalize_Graft);
+  if (redirects_reach() != Reached::none) hook_started_packages();
+}
 
 }  // namespace graft

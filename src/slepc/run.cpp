@@ -154,7 +154,8 @@ void SpectralRun::end(PetscInt iterations) {
 }
 
 void SpectralRun::report(PetscInt iterations, bool moved) {
-  if (!keeps_journal() || rank_in(comm_) != 0) return;
+  const double seconds = take_solver_seconds();
+  if (rank_in(comm_) != 0) return;
   PC pc = problem_.inner != nullptr ? problem_.inner->pc : nullptr;
   if (moved && pc != nullptr && pc->pmat != nullptr) {
     reason_ = first_of({reason_, group_ ? against_fields_in_groups(pc) : against_preconditioner(pc)});
@@ -165,7 +166,7 @@ void SpectralRun::report(PetscInt iterations, bool moved) {
   const bool served = supervision_ && supervision_->was_served();
   journal().add(SolveKind{prefix_of(problem_.solver), problem_.method, problem_.transformation, type_name(A),
                           A->rmap->N, where, reason_, served ? PCGRAFTAMG : ""},
-                {1, iterations});
+                {1, iterations, seconds});
 }
 
 }  // namespace graft

@@ -57,6 +57,7 @@ class SpectralRun {
 
   static inline SpectralRun* innermost_ = nullptr;
 
+  Timing solving_{Timed::solver};
   SpectralProblem problem_;
   MPI_Comm comm_;
   SpectralRun* outer_;

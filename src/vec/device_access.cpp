@@ -50,15 +50,25 @@ bool unstage(Vec v, Intent intent) {
   return true;
 }
 
+[[noreturn]] void refuse_type(const char* function, Vec v) {
+  throw Error(Cause::unsupported, std::string(function) + " needs a vector of type " VECGRAFT ", and this one's is " +
+                                      (has_type(v, "") ? "not set" : type_name(v)));
+}
+
+VecState& named_state(const char* function, Vec v) {
+  if (v == nullptr) throw Error(Cause::wrong_state, std::string(function) + " got a null argument");
+  if (!is_named(v)) refuse_type(function, v);
+  check(VecSetErrorIfLocked(v, 1));
+  return *state_of(v);
+}
+
 PetscScalar* device_array(Call& call, Vec v, const void* result, Intent intent) {
   if (v == nullptr || result == nullptr) {
     throw Error(Cause::wrong_state, std::string(call.name()) + " got a null argument");
   }
   if (!is_named(v)) {
     if (options().default_types && (state_of(v) != nullptr || is_standard(v))) return stage(v, intent);
-    throw Error(Cause::unsupported, std::string(call.name()) +
-                                        " needs a vector of type " VECGRAFT ", and this one's is " +
-                                        (has_type(v, "") ? "not set" : type_name(v)));
+    refuse_type(call.name(), v);
   }
   state_of(v)->span.mirror().keep_on_device();
   return petsc_scalars(call.direct(v, v->map->n, intent));
@@ -109,4 +119,34 @@ PetscErrorCode GraftVecRestoreDeviceArray(Vec v, PetscScalar** array) {
 PetscErrorCode GraftVecRestoreDeviceArrayRead(Vec v, const PetscScalar** array) {
   if (array != nullptr) *array = nullptr;
   return guarded([&] { unstage(v, Intent::read); });
+}
+
+PetscErrorCode GraftVecPlaceDeviceArray(Vec v, PetscScalar* array) {
+  return guarded([&] {
+    VecState& state = named_state("GraftVecPlaceDeviceArray", v);
+    if (state.unplaced) throw Error(Cause::wrong_state, "the vector has a placed array already");
+    if (local_form_of(v) != nullptr) throw Error(Cause::unsupported, "a ghosted vector cannot take a device array");
+    const bool is_there = device().info().shares_host_memory
+                              ? array != nullptr
+                              : device().pool().holds(array) || device().backend().is_device_memory(array);
+    if (v->map->n > 0 && !is_there)
+      throw Error(Cause::wrong_state, "the array is not in the memory of the " + device().info().name + " back end");
+    device().backend().finish_foreign_work();
+    state.unplaced =
+        std::exchange(state.span, Span(Mirror::over_device_array(device(), state.span.size(), scalars(array))));
+    check(PetscObjectStateIncrease(header(v)));
+  });
+}
+
+PetscErrorCode GraftVecResetDeviceArray(Vec v) {
+  return guarded([&] {
+    VecState& state = named_state("GraftVecResetDeviceArray", v);
+    if (!state.unplaced) throw Error(Cause::wrong_state, "the vector has no placed array");
+    // The vector lets go of it even after a failure.
+    const Span placed = std::exchange(state.span, *state.unplaced);
+    state.unplaced.reset();
+    check(PetscObjectStateIncrease(header(v)));
+    placed.device(Intent::read);
+    device().synchronize();
+  });
 }

@@ -21,6 +21,7 @@ void DeviceScope::end() {
   innermost_ = outer_;
   ++epoch_;
   while (!awake_.empty()) dismiss(*awake_.begin());
+  on_device_.reset();
   ended_ = true;
 }
 

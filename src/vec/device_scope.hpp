@@ -11,6 +11,7 @@
 
 #include <unordered_set>
 
+#include "petsc/stopwatch.hpp"
 #include "vec/types.hpp"
 
 namespace graft {
@@ -63,6 +64,7 @@ class DeviceScope {
 
    private:
     DeviceScope* suspended_;
+    Timing on_host_{Timed::on_device, false};
   };
 
  private:
@@ -76,6 +78,7 @@ class DeviceScope {
   int ranks_;
   std::shared_ptr<SolverStore> store_;
   std::unordered_set<Vec> awake_;
+  std::optional<Timing> on_device_{Timed::on_device};
   bool observed_ = false;
   bool ended_ = false;
 };

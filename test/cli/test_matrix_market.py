@@ -1,5 +1,6 @@
 """The Matrix Market reader: each good file gives exactly its matrix, and each bad one its cause and line."""
 
+import bz2
 import gzip
 import random
 import unittest
@@ -111,7 +112,29 @@ class MatrixMarket(CliTest):
 
     def test_files_with_no_lines(self):
         self.refuse("the file is empty", BIN / "solve", self.write(""))
-        self.refuse("gunzip", BIN / "solve", self.write(gzip.compress(CLEAN.encode())))
+        self.refuse("the file is empty", BIN / "solve", self.write(gzip.compress(b"")))
+
+    def test_values_in_a_pattern_are_ignored_with_a_notice(self):
+        path = self.write(file_of("coordinate pattern general", "2 2 2", "1 1 5", "2 2 7"))
+        for ranks in (1, 3):
+            self.assertEqual(self.matrix_in(path, ranks=ranks), {(1, 1): 1, (2, 2): 1})
+            self.assertEqual(self.succeed(BIN / "solve", path, ranks=ranks).stderr.count("values were ignored"), 1)
+        path = self.write(file_of("coordinate pattern general", "2 2 2", "1 1", "2 2"))
+        self.assertNotIn("ignored", self.succeed(BIN / "solve", path).stderr)
+
+    def test_compressed_files_read_as_plain_ones(self):
+        # Comments that do not compress take it past one buffer.
+        text = CLEAN.encode() + b"% " + random.Random(1).randbytes(200_000).hex().encode()
+        for ending, compress in (("gz", gzip.compress), ("bz2", bz2.compress)):
+            whole = compress(text)
+            with self.subTest(ending):
+                for content, ranks in ((whole, 1), (compress(text[:50]) + compress(text[50:]), 3)):
+                    self.assertEqual(self.matrix_in(self.write(content, f"a b.mtx.{ending}"), ranks=ranks), CLEAN_MATRIX)
+                wrong_sum = whole[:-5] + bytes([whole[-5] ^ 255, whole[-4] ^ 255]) + whole[-3:]
+                for content in (whole[:-2], whole[:20], wrong_sum):
+                    self.refuse("damaged, cut short", BIN / "solve", self.write(content))
+                self.refuse("line 4: the column 0", BIN / "solve", self.write(compress(text.replace(b"2 1 -", b"2 0 -"))))
+                self.refuse("unpack it", BIN / "solve", self.write(compress(bytes(16))))
 
     def test_all_ranks_fail_alike(self):
         path = self.write(CLEAN[:-8])

@@ -49,6 +49,11 @@ CALLS = {
     "GraftRegister": "void",
     "GraftGetBackend": "const char**",
     "GraftSynchronize": "void",
+    "GraftSynchronizeAllStreams": "void",
+    "GraftGetDevice": "int*",
+    "GraftGetReport": "const char**",
+    "GraftVecPlaceDeviceArray": "Vec, PetscScalar*",
+    "GraftVecResetDeviceArray": "Vec",
     "GraftGetCounters": "GraftCounters*",
     "GraftMatGetFormat": "Mat, const char**, PetscReal*",
     "GraftMatGather": "Mat, PetscMPIInt, Mat*",
@@ -63,8 +68,9 @@ CALLS = {
 COUNTERS = "bytes_to_device bytes_to_host kernel_launches host_waits host_fallbacks device_bytes peak_device_bytes"
 KEYS = {
     None: "backend device ranks bytes_to_device bytes_to_host kernel_launches host_waits peak_device_bytes evictions "
-    "devices_started redirects solves operators fallbacks host_fallbacks",
-    "solves": "prefix ksp pc matrix rows where reason solves iterations served_by",
+    "devices_started redirects solves operators fallbacks host_fallbacks solver_share device_share seconds "
+    "solver_seconds startup_seconds setup_seconds transfer_seconds advice",
+    "solves": "prefix ksp pc matrix rows where reason solves iterations served_by seconds",
     "operators": "rows columns nonzeros format bytes builds refills",
     "fallbacks": "operation count bytes hint",
 }

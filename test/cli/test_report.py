@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import unittest
 from pathlib import Path
 
@@ -33,6 +34,21 @@ class Report(CliTest):
             block = report["operators"][0]
             self.assertEqual((block["rows"], block["builds"], block["refills"]), (256, 1, 0))
             self.assertRegex(view, f"256 x 256, {block['nonzeros']} nonzeros: csr")
+
+    def test_the_summary_leads_with_where_the_time_went(self):
+        for options, ranks in (("", 1), ("-graft_ranks_per_device 3", 3), ("-mat_type aijgraft", 3), ("-pc_type lu", 1)):
+            with self.subTest(options):
+                report, view = self.report(*PROGRAM, *options.split(), ranks=ranks)
+                self.assertTrue(0 < report["setup_seconds"] <= report["solver_seconds"] < report["seconds"], report)
+                self.assertAlmostEqual(report["solver_share"], report["solver_seconds"] / report["seconds"], delta=1e-3)
+                self.assertTrue(0 < report["solves"][0]["seconds"] <= report["solver_seconds"] * 1.001, report)
+                self.assertLessEqual(report["device_share"], 1)
+                for key in ("device_share", "transfer_seconds"):
+                    self.assertEqual(report[key] > 0, "lu" not in options, key)
+                labels = re.findall(r"^  (\S.*?)  ", view.split("Graft summary")[1], re.MULTILINE)
+                answer = ["in solvers", "on the device", "start-up", "set-up", "transfers", "to gain most"]
+                self.assertEqual(labels[:6], answer)
+                self.assertIn(report["advice"], view)
 
     def test_a_solve_that_is_left_alone_has_its_reason(self):
         reasons = {

@@ -37,10 +37,13 @@ int take_context(const DeviceChoice& choice) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess || count == 0) {
-    const bool no_driver = status == cudaErrorInsufficientDriver;
-    throw Error(Cause::unsupported,
-                std::string("no GPU is usable (") +
-                    (no_driver ? "the NVIDIA driver is missing or too old" : cudaGetErrorString(status)) + ")");
+    if (status == cudaErrorInsufficientDriver) {
+      throw Error(Cause::unsupported,
+                  "the NVIDIA driver is missing or too old: run on a machine with a GPU, and a driver for CUDA " +
+                      std::to_string(CUDART_VERSION / 1000) + " or later");
+    }
+    throw Error(Cause::unsupported, std::string("no GPU is usable (") + cudaGetErrorString(status) +
+                                        "): see that nvidia-smi lists one, and that CUDA_VISIBLE_DEVICES allows it");
   }
   const int index = choice.among(count);
   find_driver();

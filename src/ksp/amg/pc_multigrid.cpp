@@ -112,6 +112,7 @@ void PcMultigrid::set_up_on_leaders(const MultigridInput& input) {
 }
 
 void PcMultigrid::build(Ranks& ranks, DistributedCsr matrix, amg::Hints hints) {
+  const Timing on_device(Timed::on_device);
   multigrid_ = std::make_unique<amg::Multigrid>(settings, std::move(matrix), std::move(hints));
   sizes_.clear();
   for (const amg::Level& level : multigrid_->levels()) {

@@ -184,9 +184,7 @@ void GatheredMatrix::update(Group& group, const LocalRows& rows, FormatRequest r
     plain_.columns = gathering.columns();
     group.lead([&] { plain_.matrix = std::make_unique<DeviceMatrix>(device(), whole, block_size, request); });
   }
-  group.lead([&] {
-    if (keeps_journal()) note_operator(rows_, plain_.columns->size(), nonzeros_, format(), refills);
-  });
+  group.lead([&] { note_operator(rows_, plain_.columns->size(), nonzeros_, format(), refills); });
 }
 
 void GatheredMatrix::select(Group& group, const std::vector<PetscInt>& points, PetscLayout vector) {

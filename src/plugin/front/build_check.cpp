@@ -40,6 +40,8 @@ std::string mismatch(const std::string& running) {
 
 }  // namespace
 
+std::string petsc_of_build() { return kBuilt.describe(); }
+
 RunningPetsc::RunningPetsc(const void* caller) {
   const void* global = dlsym(RTLD_DEFAULT, kAnyFunction);
   is_private_ = global == nullptr;

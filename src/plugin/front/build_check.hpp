@@ -7,6 +7,9 @@
 
 namespace graft {
 
+// Its version and configuration, in words.
+std::string petsc_of_build();
+
 class RunningPetsc {
  public:
   // The one that all of the process sees; or else the caller, since Python loads its PETSc privately.

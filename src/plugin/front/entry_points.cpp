@@ -50,6 +50,11 @@ PetscErrorCode GraftRegister() { return graft::pass_on<GraftRegister>(__builtin_
 PetscErrorCode GraftSynchronize() {
   return graft::pass_on<GraftSynchronize>(__builtin_return_address(0), "GraftSynchronize");
 }
+PetscErrorCode GraftSynchronizeAllStreams() {
+  return graft::pass_on<GraftSynchronizeAllStreams>(__builtin_return_address(0), "GraftSynchronizeAllStreams");
+}
+PetscErrorCode GraftGetDevice(int* number) { return GRAFT_PASS_ON(GraftGetDevice, number); }
+PetscErrorCode GraftGetReport(const char** json) { return GRAFT_PASS_ON(GraftGetReport, json); }
 PetscErrorCode GraftGetBackend(const char** name) { return GRAFT_PASS_ON(GraftGetBackend, name); }
 PetscErrorCode GraftGetCounters(GraftCounters* counters) { return GRAFT_PASS_ON(GraftGetCounters, counters); }
 PetscErrorCode GraftGetStream(void** stream) { return GRAFT_PASS_ON(GraftGetStream, stream); }
@@ -85,3 +90,8 @@ PetscErrorCode GraftVecGetDeviceArrayRead(Vec v, const PetscScalar** array) {
 PetscErrorCode GraftVecRestoreDeviceArrayRead(Vec v, const PetscScalar** array) {
   return GRAFT_PASS_ON(GraftVecRestoreDeviceArrayRead, v, array);
 }
+
+PetscErrorCode GraftVecPlaceDeviceArray(Vec v, PetscScalar* array) {
+  return GRAFT_PASS_ON(GraftVecPlaceDeviceArray, v, array);
+}
+PetscErrorCode GraftVecResetDeviceArray(Vec v) { return GRAFT_PASS_ON(GraftVecResetDeviceArray, v); }

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "comm/group.hpp"
+#include "petsc/stopwatch.hpp"
 #include "vec/scatters.hpp"
 #include "vec/types.hpp"
 
@@ -55,12 +56,16 @@ class SharedScope {
 
    private:
     SharedScope* paused_;
+    Timing on_host_{Timed::on_device, false};
   };
 
   // Interrupts that.
   class Resumption : Pause {
    public:
     explicit Resumption(SharedScope& scope) { active_ = &scope; }
+
+   private:
+    Timing on_device_{Timed::on_device};
   };
 
   // Not collective.
@@ -83,6 +88,7 @@ class SharedScope {
 
   std::shared_ptr<Group> group_;
   SharedScope* outer_;
+  Timing on_device_{Timed::on_device};
   std::uint64_t epoch_ = ++epochs_;
   std::list<Member> members_;  // in the same order on all ranks
   std::unordered_map<Vec, Member*> member_of_;

@@ -1,0 +1,10 @@
+# A package is built for each combination. Choose one with --variant, as in --variant scalar=real.
+scalar: [real, complex]
+mpi: [openmpi, mpich]
+petsc: ["3.25", "3.26"]
+cuda_compiler_version: ["13.0"]
+cuda_compiler: [cuda-nvcc]
+c_compiler_version: ["14"]
+cxx_compiler_version: ["14"]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.28"]

@@ -1,0 +1,3 @@
+repo:
+  namespace: graft
+  api: v2.0

@@ -1,0 +1,44 @@
+"""Calls the functions of graft.h."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+
+from ._installation import prefix
+
+
+def _loaded(name: str) -> ctypes.PyDLL | None:
+    try:
+        return ctypes.PyDLL(name, os.RTLD_NOLOAD | os.RTLD_GLOBAL)
+    except OSError:
+        return None
+
+
+@functools.cache
+def _library() -> ctypes.PyDLL:
+    """A PyDLL keeps the interpreter's lock, which petsc4py's error handler needs."""
+    from petsc4py import PETSc
+
+    # Python loads PETSc privately, where Graft could not check that it is the right one.
+    _loaded(PETSc.__file__)
+    return _loaded("libgraft.so") or ctypes.PyDLL(str(prefix() / "lib/libgraft.so"))
+
+
+def call(function: str, *arguments: object) -> None:
+    """Raises PETSc.Error if it fails."""
+    from petsc4py import PETSc
+
+    if PETSc.Sys.isFinalized():
+        raise RuntimeError("PETSc has been finalized")
+    if code := getattr(_library(), function)(*arguments):
+        raise PETSc.Error(code)
+
+
+def require_enabled() -> None:
+    """Starts PETSc if nothing has, since that may be what loads Graft."""
+    from petsc4py import PETSc  # noqa: F401
+
+    if _loaded("libgraft.so") is None:
+        raise RuntimeError("Graft is not enabled: call petsc_graft.enable() first, or start Python with graft-run")

@@ -1,0 +1,50 @@
+#include "petsc/stopwatch.hpp"
+
+#include <chrono>
+#include <utility>
+
+namespace graft {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+struct Stopwatch {
+  bool& is_on(Timed what) { return on[static_cast<std::size_t>(what)]; }
+
+  void advance() {
+    const Clock::time_point before = std::exchange(last, Clock::now());
+    for (std::size_t t = 0; t < on.size(); ++t) {
+      if (on[t] && (static_cast<Timed>(t) != Timed::on_device || is_on(Timed::solver)))
+        total.seconds[t] += std::chrono::duration<double>(last - before).count();
+    }
+  }
+
+  Times total;
+  std::array<bool, std::tuple_size_v<decltype(Times::seconds)>> on{true};
+  Clock::time_point last = Clock::now();
+  double taken = 0;
+} stopwatch;
+
+}  // namespace
+
+bool switch_clock(Timed what, bool on) {
+  if (stopwatch.is_on(what) != on) stopwatch.advance();
+  return std::exchange(stopwatch.is_on(what), on);
+}
+
+Timing::Timing(Timed what, bool on) : what_(what), before_(switch_clock(what, on)) {}
+Timing::~Timing() { switch_clock(what_, before_); }
+
+void restart_clocks() { stopwatch = {}; }
+
+Times times() {
+  stopwatch.advance();
+  return stopwatch.total;
+}
+
+double take_solver_seconds() {
+  const double now = times()[Timed::solver];
+  return now - std::exchange(stopwatch.taken, now);
+}
+
+}  // namespace graft

@@ -1,0 +1,40 @@
+// Where this rank's time goes, for the summary. Nothing is decided by it.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+namespace graft {
+
+// They overlap, and `on_device` counts only within `solver`.
+enum class Timed { run, solver, on_device, start_up, set_up, transfers };
+
+struct Times {
+  double& operator[](Timed what) { return seconds[static_cast<std::size_t>(what)]; }
+  double operator[](Timed what) const { return seconds[static_cast<std::size_t>(what)]; }
+
+  std::array<double, 6> seconds{};
+};
+
+// Turns one of the clocks on or off, for its own lifetime.
+class Timing {
+ public:
+  explicit Timing(Timed what, bool on = true);
+  ~Timing();
+  Timing(const Timing&) = delete;
+  Timing& operator=(const Timing&) = delete;
+
+ private:
+  Timed what_;
+  bool before_;
+};
+
+// The same for code that is told of a beginning and an end. Gives what it was.
+bool switch_clock(Timed what, bool on);
+
+void restart_clocks();
+Times times();
+// Since this was last asked.
+double take_solver_seconds();
+
+}  // namespace graft

@@ -1,0 +1,82 @@
+"""graft-run --check and --view, and the notice of a missing GPU."""
+
+import shutil
+import unittest
+from pathlib import Path
+
+from harness import BACKENDS, BIN, COMPLEX, CliTest, run, transcript
+
+LAUNCHER = BIN / "graft-run"
+SIMULATED = {"PETSC_OPTIONS": "-graft_backend checked"}
+
+
+class Check(CliTest):
+    def copy_without(self, name):
+        shutil.copytree(BIN.parent / "lib", self.folder / "lib", ignore=shutil.ignore_patterns("*.a", name))
+        (self.folder / "bin").mkdir()
+        return shutil.copy(LAUNCHER, self.folder / "bin")
+
+    def has_one_fault(self, pattern, *command, **keywords):
+        result = run(*command, **keywords)
+        self.assertEqual((result.returncode, result.stdout.count("To do: ")), (1, 1), transcript(result))
+        self.assertRegex(result.stdout, pattern)
+        return result.stdout
+
+    def test_a_sound_installation(self):
+        program = shutil.copy(BIN / "diffusion", self.folder / "my $(app); 'x'")
+        text = self.succeed(LAUNCHER, "--check", program, "-n", 4, env=SIMULATED).stdout
+        for line in (r"PETSc +3\.\d+\.\d+, /.*libpetsc", r"MPI +\S", r"driver +\S", "solve +right on the checked"):
+            self.assertRegex(text, f"(?m)^{line}")
+        self.assertIn(f"{program} runs a PETSc that matches", text)
+
+    def test_a_missing_gpu_is_told_once_with_a_remedy(self):
+        if "cuda" in BACKENDS:
+            self.assertRegex(self.succeed(LAUNCHER, "--check").stdout, "GPU +NVIDIA.*\nsolve +right on the cuda")
+        hidden = {"CUDA_VISIBLE_DEVICES": "-1"}
+        launchers = {self.copy_without("libgraft_cuda.so"): "nvcc on PATH"}
+        if (BIN.parent / "lib/libgraft_cuda.so").exists():
+            launchers[LAUNCHER] = "(machine with a GPU|nvidia-smi)"
+        for launcher, remedy in launchers.items():
+            text = self.has_one_fault(f"GPU +FAULT: .*\n +To do: .*{remedy}", launcher, "--check", env=hidden)
+            self.assertIn("right on the checked", text)
+            notice = self.succeed(launcher, BIN / "diffusion", "-n", 4, ranks=2, env=hidden).stderr
+            self.assertRegex(notice, f"\\AGraft: using the host back end.*{remedy}.*\n\\Z")
+
+    def test_faults_of_the_program(self):
+        (self.folder / "python9").symlink_to(shutil.which("false"))
+        for program, pattern in (
+            ("absent", "absent was not found"),
+            ("true", "not linked with a shared PETSc"),
+            (self.folder / "python9", "cannot import petsc4py"),
+        ):
+            with self.subTest(program):
+                self.has_one_fault(f"program +FAULT: .*{pattern}", LAUNCHER, "--check", program, env=SIMULATED)
+
+    def test_a_program_with_another_petsc(self):
+        stand_in = shutil.copy(BIN.parent / "test/cli/libother_version.so", self.folder / "libpetsc_other.so")
+        others = Path("/usr/lib/petscdir").glob(f"*/*-{'real' if COMPLEX else 'complex'}/lib/libpetsc*.so")
+        for petsc in (stand_in, *others):
+            source = self.write("int main(void) { return 0; }", "app.c")
+            self.succeed("cc", source, "-o", self.folder / "app", "-Wl,--no-as-needed", f"-L{Path(petsc).parent}", f"-l:{Path(petsc).name}", f"-Wl,-rpath,{Path(petsc).parent}")
+            pattern = "built for PETSc .* but the program runs PETSc .*\n +To do: build Graft again with PETSC_DIR"
+            self.has_one_fault(pattern, LAUNCHER, "--check", self.folder / "app", env=SIMULATED)
+
+    def test_faults_of_the_installation(self):
+        self.has_one_fault("the plugin does not load", self.copy_without("libgraft_plugin.so"), "--check")
+        self.has_one_fault("unknown -graft_backend", LAUNCHER, "--check", env={"PETSC_OPTIONS": "-graft_backend x"})
+
+    def test_another_mpis_launcher(self):
+        is_open_mpi = "Open MPI" in self.succeed(LAUNCHER, "--check", env=SIMULATED).stdout
+        self.write(f"#!/bin/sh\necho {'HYDRA' if is_open_mpi else 'OpenRTE'}\n", "mpiexec").chmod(0o755)
+        environment = {**SIMULATED, "PATH": f"{self.folder}:/usr/bin:/bin"}
+        self.has_one_fault("mpiexec +FAULT: .* another MPI", LAUNCHER, "--check", env=environment)
+
+    def test_view_reaches_a_program_that_hides_its_arguments(self):
+        hiding = ("sh", "-c", 'exec "$0" -n 4 -graft_backend checked', BIN / "diffusion")
+        self.assertNotIn("Graft summary", self.succeed(LAUNCHER, *hiding, "-graft_view").stdout)
+        for words in (("--view",), ("--view", "--")):
+            self.assertRegex(self.succeed(LAUNCHER, *words, *hiding).stdout, "Graft summary.*\n +in solvers +\\d+%")
+
+
+if __name__ == "__main__":
+    unittest.main()
