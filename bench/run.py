@@ -1,5 +1,9 @@
 #!/usr/bin/env python3
-"""Times Graft beside PETSc's own GPU types and stock AIJ. Arguments after `--` go to PETSc."""
+"""Times whole programs, and Graft beside PETSc's own GPU types and stock AIJ. Arguments after `--` go to PETSc.
+
+It exits with 1 if a case or a check fails. The types kokkoskernels and cusparsebsr call those libraries directly.
+bin/graft-bench runs one case, which suits a profiler; bin/graft-bench-products times multigrid's sparse products.
+"""
 
 import argparse
 import json
@@ -51,7 +55,7 @@ def pattern(text: str) -> re.Pattern[str]:
 
 
 def parse(words: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("--build", type=Path, default=Path("build"), help="the folder that holds bin/graft-bench")
     add("--out", type=Path, help="the folder for results.json, .md, .svg and .log (default: BUILD/bench-results)")

@@ -1,4 +1,7 @@
 // Clocks that wait for the device, and the lock that keeps concurrent cases off it meanwhile.
+//
+// A time is the median of 7 batches of about 20 ms, or of 3 long ones. Each product reads the one before it, so none
+// can be skipped. Concurrent cases still share the host, so take set-up times and stock AIJ's from a run with one job.
 #pragma once
 
 #include <functional>

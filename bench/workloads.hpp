@@ -1,4 +1,14 @@
-// The benchmark's matrices, generated straight into CSR arrays.
+// The benchmark's matrices, generated straight into CSR arrays. Grids are in natural order. Values come from a hash,
+// except in poisson7, so that compressing them gains nothing. All but powerlaw are positive definite and symmetric to
+// the last bit.
+//
+//   poisson7, diffusion7, hex27   7-point stencils with constant and random coefficients, and a 27-point one
+//   block3                        the last, of 3x3 blocks
+//   irregular                     a random 13% of each 5x5x5 neighbourhood
+//   powerlaw                      rows of 3 to 116,000 entries, whose random columns crowd toward the first
+//   layers, jumps                 7 points: a thousand times stronger along one axis; on 9^3 blocks that differ by 1e6
+//   tets, elasticity              linear tetrahedra on a shaken lattice, in Cuthill-McKee order; with 3x3 blocks
+//   plane5, plane5x2              5 points on a plane, of scalars and of 2x2 blocks
 #pragma once
 
 #include <petscsys.h>

@@ -1,4 +1,10 @@
-# Finds Kokkos Kernels, as the target Graft::kokkos, or has another compiler build the module. docs/kokkos.md has more.
+# Finds Kokkos Kernels, as the target Graft::kokkos, or has another compiler build the module.
+#
+#   KokkosKernels_ROOT, Kokkos_ROOT, CMAKE_PREFIX_PATH   where they are. The sparse and BLAS components are needed
+#   GRAFT_KOKKOS_COMPILER   a compiler for this module alone, such as nvcc_wrapper, hipcc or icpx, also of another CUDA
+#   GRAFT_KOKKOS_ARGS       further CMake arguments for that separate build
+#
+# A static Kokkos must be position-independent. It becomes the module's private copy, apart from the application's.
 
 option(GRAFT_KOKKOS "Build the kokkos back end if Kokkos Kernels is found" ON)
 set(GRAFT_KOKKOS_COMPILER "" CACHE STRING "The C++ compiler for the kokkos module, if it needs its own")

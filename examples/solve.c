@@ -5,7 +5,15 @@ static const char help[] =
     "Solves a linear system whose matrix is in a Matrix Market or PETSc binary file.\n"
     "  solve FILE [options], or solve -f FILE [options]\n"
     "  -matrix_view   show the matrix as it was read\n"
-    "The right-hand side is the vector that follows a binary matrix, or else A times a fixed vector.\n\n";
+    "The right-hand side is the vector that follows a binary matrix, or else A times a fixed vector.\n"
+    "A Matrix Market file may be:\n"
+    "  coordinate, whose repeated entries are summed, or array\n"
+    "  real, integer, pattern (each entry is 1, whatever follows it), or complex with a complex PETSc\n"
+    "  general; or symmetric, skew-symmetric or hermitian with either triangle\n"
+    "  ASCII, UTF-8 or marked UTF-16, with any line ends, and up to 1024 characters a line outside comments\n"
+    "  a pipe; compressed by gzip or bzip2, if the build found both libraries\n"
+    "Rank 0 holds all its entries, so use a binary file for a larger matrix. That must have this PETSc's index width\n"
+    "and scalar type, which the format does not record.\n\n";
 
 /* The value of -f, or else the first argument that is neither an option nor an option's value. */
 static PetscErrorCode GetPath(int argc, char** argv, const char** path) {

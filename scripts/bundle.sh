@@ -3,7 +3,8 @@
 #
 #   scripts/bundle.sh [-o FOLDER] [NAME=]BUILD...
 #
-# On the host, `source FOLDER/env.sh` unpacks each build to $GRAFT_BUNDLE/NAME. FOLDER is bundle/ and NAME is the
+# The host needs bash, xz, python3, the same MPI, BLAS and LAPACK, and CUDA's libraries.
+# There, `source FOLDER/env.sh` unpacks each build to $GRAFT_BUNDLE/NAME. FOLDER is bundle/ and NAME is the
 # build folder's own unless given. GRAFT_GRAPHS names the real graphs' folder, and GRAFT_BUNDLE_CACHE the folder
 # that keeps the archives which are slow to compress.
 set -euo pipefail

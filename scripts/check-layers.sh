@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the rules of docs/architecture.md that a compiler does not. Usage: check-layers.sh [SOURCE_FOLDER]
+# Checks the rules of docs/contributing.md that a compiler does not. Usage: check-layers.sh [SOURCE_FOLDER]
 set -euo pipefail
 cd "${1:-$(dirname "$0")/../src}"
 

@@ -2,6 +2,9 @@
 # Builds and tests Graft on other PETScs than the default, each in BUILD/matrix/FLAVOUR, and fetches those it lacks.
 # Usage: test-matrix.sh BUILD [FLAVOUR...]
 #
+# The 3.18 flavours are Debian's, and need apt. 3.20 to 3.26 are conda-forge's, and need micromamba. ubuntu, single-debug
+# and cuda are built from PyPI's source packages, and need curl, MPI's compilers, BLAS and LAPACK.
+#
 # GRAFT_PETSCS names the folder that keeps fetched PETScs. With QUICK=1 nothing is optimised, no module is built, and
 # only the Catch2 suite runs, on the checked back end.
 set -euo pipefail

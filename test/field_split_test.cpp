@@ -84,7 +84,7 @@ TEST_CASE("Every kind of field split stays on the device", "[sharing][device][in
 }
 
 const std::string pairs = "-pc_fieldsplit_block_size 4 -pc_fieldsplit_0_fields 0,1 -pc_fieldsplit_1_fields 2,3 ";
-const std::string inside = "-fieldsplit_0_pc_type fieldsplit -fieldsplit_0_pc_fieldsplit_block_size 2";
+const std::string nested = schur + pairs + "-fieldsplit_0_pc_type fieldsplit -fieldsplit_0_pc_fieldsplit_block_size 2";
 
 // Four unknowns at each point.
 void interlaced(Application& application) {
@@ -100,7 +100,7 @@ TEST_CASE("Splits inside splits and inside a composite stay on the device", "[sh
       "-pc_type composite -pc_composite_type multiplicative -pc_composite_pcs fieldsplit,bjacobi "
       "-sub_0_pc_fieldsplit_block_size 4";
   with_each_placement([&] {
-    for (const std::string& options : {schur + pairs + inside, composite})
+    for (const std::string& options : {nested, composite})
       CHECK(check_application(options, interlaced) < less_than_a_vector);
   });
 }
@@ -126,7 +126,7 @@ double upload_after_change(const std::string& options) {
 
 TEST_CASE("A split's submatrices take new values from the device's copy", "[sharing][device][inner-redirects]") {
   const auto check = [&] {
-    for (const std::string& options : {split, schur + pairs, schur + pairs + inside}) {
+    for (const std::string& options : {split, schur + pairs, nested}) {
       CAPTURE(options);
       CHECK(upload_after_change(options) == Approx(1).margin(0.05));
     }

@@ -4,13 +4,14 @@ import numpy as np
 import ufl
 from dolfinx import fem, mesh
 from dolfinx.fem.petsc import LinearProblem
+from dolfinx_versions import PREFIX, linear_space, vector_of
 from mpi4py import MPI
 from petsc4py import PETSc
 
 options = PETSc.Options()
 n = options.getInt("n", 96)
 square = mesh.create_unit_square(MPI.COMM_WORLD, n, n)
-V = fem.FunctionSpace(square, ("Lagrange", 1))
+V = linear_space(square)
 walls = fem.locate_dofs_geometrical(V, lambda x: np.isclose(x[0], 0) | np.isclose(x[0], 1))
 
 u, v = ufl.TrialFunction(V), ufl.TestFunction(V)
@@ -24,10 +25,11 @@ problem = LinearProblem(
         "pc_type": options.getString("pc_type", "jacobi"),
         "ksp_rtol": options.getReal("ksp_rtol", 1e-8),
     },
+    **PREFIX,
 )
 solution = problem.solve()
 
 PETSc.Sys.Print(f"iterations: {problem.solver.getIterationNumber()}")
-PETSc.Sys.Print(f"norm: {solution.vector.norm():.10e}")
+PETSc.Sys.Print(f"norm: {vector_of(solution).norm():.10e}")
 integral = square.comm.allreduce(fem.assemble_scalar(fem.form(solution * ufl.dx)))  # this reads the ghosts too
 PETSc.Sys.Print(f"sum: {integral.real:.10e}")

@@ -2,7 +2,8 @@
 scalar: [real, complex]
 mpi: [openmpi, mpich]
 petsc: ["3.25", "3.26"]
-cuda_compiler_version: ["13.0"]
+# conda-forge's UCX, which its MPIs and DOLFINx need, cannot be installed beside CUDA 13.
+cuda_compiler_version: ["12.9"]
 cuda_compiler: [cuda-nvcc]
 c_compiler_version: ["14"]
 cxx_compiler_version: ["14"]

@@ -20,7 +20,9 @@ def _device() -> tuple[int, int]:
     call("GraftGetBackend", ctypes.byref(backend))
     call("GraftGetDevice", ctypes.byref(number))
     if backend.value not in (b"cuda", b"host"):
-        raise BufferError(f"only the cuda and host back ends share memory, and this is {(backend.value or b'').decode()}")
+        raise BufferError(
+            f"only the cuda and host back ends share memory, and this is {(backend.value or b'').decode()}"
+        )
     return (_dlpack.CUDA, number.value) if backend.value == b"cuda" else (_dlpack.CPU, 0)
 
 
@@ -37,7 +39,9 @@ def _handle(vec: PETSc.Vec) -> ctypes.c_void_p:
     require_enabled()
     _dlpack.reap()
     if vec.getType() not in ("seqgraft", "mpigraft"):
-        raise TypeError(f'a {vec.getType()} vector lives on the host: call vec.setType("graft"), which keeps its values')
+        raise TypeError(
+            f'a {vec.getType()} vector lives on the host: call vec.setType("graft"), which keeps its values'
+        )
     return ctypes.c_void_p(vec.handle)
 
 
@@ -69,7 +73,9 @@ class DeviceArray:
         tensor = _dlpack.Tensor(self._address, *_device(), 1, *_scalar()[1:], 1, shape, (ctypes.c_int64 * 1)(1))
         # A second handle, which the program's vec.destroy() leaves alive.
         owner = self._vec.__copy__()
-        self._exports.append(_dlpack.Export(tensor, owner, max_version is not None and max_version[0] >= 1, self._readonly))
+        self._exports.append(
+            _dlpack.Export(tensor, owner, max_version is not None and max_version[0] >= 1, self._readonly)
+        )
         return self._exports[-1].capsule
 
     def _close(self) -> None:
@@ -87,8 +93,8 @@ def device_array(vec: PETSc.Vec, readonly: bool = False) -> Iterator[DeviceArray
         with petsc_graft.device_array(x) as array:
             torch.from_dlpack(array).mul_(2)
 
-    On entry Graft's work has finished, and on exit the GPU's other streams are waited for, so any stream will do. Use the
-    tensor only in the block, and the vector only outside it.
+    On entry Graft's work has finished, and on exit the GPU's other streams are waited for, so any stream will do. Use
+    the tensor only in the block, and the vector only outside it.
 
     Args:
         vec: Of the type ``graft``.
@@ -132,8 +138,8 @@ def placed_array(vec: PETSc.Vec, array: Any) -> Iterator[PETSc.Vec]:
         with petsc_graft.placed_array(b, load), petsc_graft.placed_array(x, solution):
             ksp.solve(b, x)
 
-    On entry the GPU's streams are waited for. On exit the array holds the vector's last values, ready for any stream, and
-    the vector has its own earlier ones again. Do not use the array in between.
+    On entry the GPU's streams are waited for. On exit the array holds the vector's last values, ready for any stream,
+    and the vector has its own earlier ones again. Do not use the array in between.
 
     Args:
         vec: Of the type ``graft``, with no ghosts.

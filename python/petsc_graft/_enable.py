@@ -32,7 +32,7 @@ def enable(options: str = "") -> None:
             Graft's defaults.
 
     Raises:
-        petsc4py.PETSc.Error: If petsc4py has started, and an option is wrong or Graft was built for another PETSc.
+        RuntimeError: If petsc4py has started, and an option is wrong or Graft was built for another PETSc.
             Before it has started, its start fails in that way.
     """
     petsc = sys.modules.get("petsc4py.PETSc")

@@ -27,13 +27,15 @@ def _library() -> ctypes.PyDLL:
 
 
 def call(function: str, *arguments: object) -> None:
-    """Raises PETSc.Error if it fails."""
+    """Raises RuntimeError with PETSc's message if it fails."""
     from petsc4py import PETSc
 
     if PETSc.Sys.isFinalized():
         raise RuntimeError("PETSc has been finalized")
     if code := getattr(_library(), function)(*arguments):
-        raise PETSc.Error(code)
+        message = ctypes.c_char_p()
+        ctypes.PyDLL(PETSc.__file__).PetscErrorMessage(code, None, ctypes.byref(message))
+        raise RuntimeError(os.fsdecode(message.value or b"").strip()) from PETSc.Error(code)
 
 
 def require_enabled() -> None:

@@ -30,7 +30,10 @@ class Report(dict[str, Any]):
 
     def _repr_html_(self) -> str:
         answer = [
-            ("in solvers", f"{self['solver_share']:.0%} of the run, {self['solver_seconds']:.2f} s of {self['seconds']:.2f} s"),
+            (
+                "in solvers",
+                f"{self['solver_share']:.0%} of the run, {self['solver_seconds']:.2f} s of {self['seconds']:.2f} s",
+            ),
             ("on the device", f"{self['device_share']:.0%} of that"),
             ("start-up", f"{self['startup_seconds']:.2f} s"),
             ("set-up", f"{self['setup_seconds']:.2f} s"),

@@ -25,10 +25,10 @@ struct Message : Stretch {
 
 // The messages of one direction, and their buffer.
 struct Messages {
-  std::vector<Message> list;  // none is empty
-  Moves moves;                    // between the vector and the buffer
-  bool unbroken = true;           // every message has a place
-  std::vector<Stretch> copies;    // that do the work of `moves`, if they are few enough to be faster
+  std::vector<Message> list;    // none is empty
+  Moves moves;                  // between the vector and the buffer
+  bool unbroken = true;         // every message has a place
+  std::vector<Stretch> copies;  // that do the work of `moves`, if they are few enough to be faster
 
   Index size() const { return moves.size(); }
 };

@@ -1,4 +1,7 @@
-// Device memory that can be given up when it runs short, because the host's data can rebuild it.
+// Device memory that can be given up when it runs short, because the host's data can rebuild it: matrices' copies, and
+// vectors whose values the host also has. The least recently used go first. What the running call uses stays; so do
+// factors, multigrid's levels, a group's matrices, and vectors with views, ghosts or a device array that was handed
+// out.
 #pragma once
 
 #include <cstdint>

@@ -54,7 +54,9 @@ void Forecast::remember(Index size, const Reduction* list, const Scalar* results
     const Question question{size, list[r]};
     answers_.push_back({question, results[r], r >= asked});
     if (!leader_ || leader_->size != size || r >= asked) continue;
-    const auto same = [&](const Succession& succession) { return succession.leader == *leader_ && succession.follower == question; };
+    const auto same = [&](const Succession& succession) {
+      return succession.leader == *leader_ && succession.follower == question;
+    };
     if (std::any_of(successions_.begin(), successions_.end(), same)) continue;
     if (successions_.size() == kMaxSuccessions) successions_.erase(successions_.begin());
     successions_.push_back({*leader_, question});
@@ -73,8 +75,9 @@ void Forecast::note_write() {
 
 void Forecast::forget(const Region& region) {
   note_write();
-  remove_where(successions_,
-               [&](const Succession& succession) { return succession.leader.touches(region) || succession.follower.touches(region); });
+  remove_where(successions_, [&](const Succession& succession) {
+    return succession.leader.touches(region) || succession.follower.touches(region);
+  });
 }
 
 }  // namespace graft

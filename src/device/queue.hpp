@@ -1,5 +1,12 @@
 // Defers vector operations and products until something needs their results, then runs them as few kernels.
 // Operations that share no memory with what is needed go on waiting, to join a later kernel that reads what they read.
+//
+// A run of element-wise operations and the reductions after it become one program, and a product takes the program that
+// follows it unless that writes its input. So an iteration of CG with Jacobi is three kernels and two waits:
+//   x += a*p, left from the last;  p = z + b*p
+//   w = A*p;  p.w
+//   r -= a*w;  z = r/d;  |z|, and z.r by the Forecast
+// An operation that fails is reported, by name, from the call that made it run.
 #pragma once
 
 #include <optional>

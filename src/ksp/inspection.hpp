@@ -33,6 +33,8 @@ inline bool keeps_basis(KSP ksp) {
   return std::strstr(type_name(ksp), "gmres") != nullptr || has_type_among(ksp, {KSPGCR, KSPFCG});
 }
 
+// PETSc's LU solves it on the host. An explicit inverse on the device would save two small copies and a wait, but loses
+// accuracy on the nearly singular coarse matrices of Neumann problems.
 inline bool is_coarsest(KSP ksp) { return std::strstr(prefix_of(ksp), "mg_coarse_") != nullptr; }
 // Whether it may work on the host in the midst of a solve on the device: a field's solver, or an eigensolver's.
 bool may_stay_on_host(KSP ksp);

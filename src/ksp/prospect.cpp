@@ -142,7 +142,8 @@ Prospect::Prospect(PC pc, Work work, int sharers, bool prepared) {
 Prospect::Prospect(Mat A, PetscInt basis, bool is_matrix_free, int sharers) {
   constexpr double kGmresBasis = 30;
   estimate(A, {1, 0, static_cast<double>(basis) / kGmresBasis, is_matrix_free ? 2.0 : 0, false, false}, sharers, false);
-  cost_a_solve_ += kByte * sharers * static_cast<double>(A->rmap->N / size_of(comm_of(A)) * basis * sizeof(Scalar));
+  const double rows = static_cast<double>(A->rmap->N) / size_of(comm_of(A));
+  cost_a_solve_ += kByte * sharers * rows * static_cast<double>(basis) * sizeof(Scalar);
 }
 
 void Prospect::estimate(Mat A, const Step& step, int sharers, bool prepared) {

@@ -1,5 +1,9 @@
-// A matrix's assembly from coordinates. PETSc makes the pattern. Graft sums the values on the host or the device, wherever
-// they are, and they cross it once.
+// A matrix's assembly from coordinates. PETSc makes the pattern. Graft sums the values on the host or the device,
+// wherever they are, and they cross once.
+//
+// Entries that are given once each, in CSR order, need no index maps. A device array is read after a wait for all the
+// application's streams, and is free on return. The ...COOLocal forms, and a matrix that got Graft's type after its
+// preallocation, take host arrays only; on kokkos a device array must be a Graft vector's.
 #include "comm/coo_plan.hpp"
 #include "device/host_threads.hpp"
 #include "mat/state.hpp"

@@ -1,5 +1,8 @@
 // AB, AtB and PtAP of sequential matrices, as PETSc's MatProduct sees them. The device computes the pattern and the
-// values, and the host gets both at once. Whatever the device does not take is left to AIJ.
+// values, and the host gets both at once. Whatever the device does not take is left to AIJ: small products,
+// very long rows, another algorithm than AIJ's default, and a pattern that there is no room to find. Parallel products
+// are PETSc's algorithms over these. With MAT_REUSE_MATRIX only values move, and the patterns stay until
+// MatProductClear.
 #include "graft.h"
 #include "mat/state.hpp"
 #include "mat/types.hpp"

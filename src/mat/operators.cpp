@@ -123,7 +123,8 @@ bool is_named_throughout(Mat A) {
 bool multiplies_on_host(Mat A) {
   if (is_named(A)) return false;
   // A solver that has no vectors yet makes its own from the operator.
-  if (!is_adoptable(A) && size_of(comm_of(A)) == 1 && A->ops->getvecs == nullptr) A->ops->getvecs = MatCreateVecs_Announced;
+  if (!is_adoptable(A) && size_of(comm_of(A)) == 1 && A->ops->getvecs == nullptr)
+    A->ops->getvecs = MatCreateVecs_Announced;
   if (is_composed(A)) return has_application_operation(*A->ops);
   make_adoptable(A);
   return !is_adoptable(A) || !is_in_graft(reinterpret_cast<void*>(A->ops->mult));

@@ -22,8 +22,8 @@ struct BasisState {
 Bases* bases_for(BV bv) { return in_scope(comm_of(bv)) ? Bases::around(comm_of(bv)) : nullptr; }
 
 std::vector<Vec> vectors_of(const Columns::Run& run) {
-  std::vector<Vec> vectors;
-  for (PetscInt c = 0; c < run.count; ++c) vectors.push_back(run.of[run.first + c]);
+  std::vector<Vec> vectors(static_cast<std::size_t>(run.count));
+  for (PetscInt c = 0; c < run.count; ++c) vectors[c] = run.of[run.first + c];
   return vectors;
 }
 

@@ -1,6 +1,15 @@
 // Scatters between vectors, of which Graft's stay on the device.
 //
 // Graft takes over VecScatterBegin and its relatives whole, or where it cannot, the operations of the PetscSF below.
+//
+// Values for one target are combined in a fixed order: the rank's own first, then the others' by rising rank. These go
+// through the host arrays of whole vectors:
+//   - PetscSF calls with another unit or operation than scalars' replace, sum, max and min, or on an array from
+//     VecGetArrayAndMemType, which a PETSc without GPU support reads on the host;
+//   - forests of the types window and alltoall, which list no roots to send;
+//   - a standard parallel vector with a sequential Graft one, since all ranks must choose alike;
+//   - a parallel scatter between two sequential vectors that was first used with no Graft vector;
+//   - a DM with hanging-node constraints or a change of basis.
 #pragma once
 
 #include "comm/route.hpp"

@@ -57,7 +57,16 @@ class Check(CliTest):
         others = Path("/usr/lib/petscdir").glob(f"*/*-{'real' if COMPLEX else 'complex'}/lib/libpetsc*.so")
         for petsc in (stand_in, *others):
             source = self.write("int main(void) { return 0; }", "app.c")
-            self.succeed("cc", source, "-o", self.folder / "app", "-Wl,--no-as-needed", f"-L{Path(petsc).parent}", f"-l:{Path(petsc).name}", f"-Wl,-rpath,{Path(petsc).parent}")
+            self.succeed(
+                "cc",
+                source,
+                "-o",
+                self.folder / "app",
+                "-Wl,--no-as-needed",
+                f"-L{Path(petsc).parent}",
+                f"-l:{Path(petsc).name}",
+                f"-Wl,-rpath,{Path(petsc).parent}",
+            )
             pattern = "built for PETSc .* but the program runs PETSc .*\n +To do: build Graft again with PETSC_DIR"
             self.has_one_fault(pattern, LAUNCHER, "--check", self.folder / "app", env=SIMULATED)
 

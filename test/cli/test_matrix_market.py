@@ -129,11 +129,15 @@ class MatrixMarket(CliTest):
             whole = compress(text)
             with self.subTest(ending):
                 for content, ranks in ((whole, 1), (compress(text[:50]) + compress(text[50:]), 3)):
-                    self.assertEqual(self.matrix_in(self.write(content, f"a b.mtx.{ending}"), ranks=ranks), CLEAN_MATRIX)
+                    self.assertEqual(
+                        self.matrix_in(self.write(content, f"a b.mtx.{ending}"), ranks=ranks), CLEAN_MATRIX
+                    )
                 wrong_sum = whole[:-5] + bytes([whole[-5] ^ 255, whole[-4] ^ 255]) + whole[-3:]
                 for content in (whole[:-2], whole[:20], wrong_sum):
                     self.refuse("damaged, cut short", BIN / "solve", self.write(content))
-                self.refuse("line 4: the column 0", BIN / "solve", self.write(compress(text.replace(b"2 1 -", b"2 0 -"))))
+                self.refuse(
+                    "line 4: the column 0", BIN / "solve", self.write(compress(text.replace(b"2 1 -", b"2 0 -")))
+                )
                 self.refuse("unpack it", BIN / "solve", self.write(compress(bytes(16))))
 
     def test_all_ranks_fail_alike(self):

@@ -52,7 +52,9 @@ class Module(WithPetsc4py):
                     self.check_laplace(PYTHON, steps, ranks, env=self.environment)
 
     def test_the_report_behind_the_launcher(self):
-        self.check_laplace(PYTHON, (), launcher=(BIN / "graft-run",), env={**self.environment, "PETSC_OPTIONS": OPTIONS})
+        self.check_laplace(
+            PYTHON, (), launcher=(BIN / "graft-run",), env={**self.environment, "PETSC_OPTIONS": OPTIONS}
+        )
 
     def test_in_the_interpreter(self):
         for backend in ("host", *BACKENDS):
@@ -62,7 +64,9 @@ class Module(WithPetsc4py):
 
     def test_check_knows_pythons_petsc(self):
         environment = {"PETSC_OPTIONS": "-graft_backend checked"}
-        self.assertIn("a PETSc that matches", self.succeed(BIN / "graft-run", "--check", PYTHON, env=environment).stdout)
+        self.assertIn(
+            "a PETSc that matches", self.succeed(BIN / "graft-run", "--check", PYTHON, env=environment).stdout
+        )
 
 
 class Pip(WithPetsc4py):
@@ -81,7 +85,9 @@ class Pip(WithPetsc4py):
         # Nothing but petsc4py may tell it of a PETSc. It needs no speed, and pip needs the user's settings.
         hidden = {"PKG_CONFIG_LIBDIR": os.devnull, "HOME": os.path.expanduser("~")}
         quick = ("--config-settings=cmake.define.GRAFT_CUDA=OFF", "--config-settings=cmake.build-type=None")
-        self.succeed(venv / "bin/pip", "install", "--no-cache-dir", *quick, f"git+file://{source}", env=hidden, timeout=900)
+        self.succeed(
+            venv / "bin/pip", "install", "--no-cache-dir", *quick, f"git+file://{source}", env=hidden, timeout=900
+        )
         shutil.rmtree(source)
 
         self.check_laplace(venv / "bin/python", (ENABLE,), ranks=2)

@@ -36,7 +36,12 @@ class Report(CliTest):
             self.assertRegex(view, f"256 x 256, {block['nonzeros']} nonzeros: csr")
 
     def test_the_summary_leads_with_where_the_time_went(self):
-        for options, ranks in (("", 1), ("-graft_ranks_per_device 3", 3), ("-mat_type aijgraft", 3), ("-pc_type lu", 1)):
+        for options, ranks in (
+            ("", 1),
+            ("-graft_ranks_per_device 3", 3),
+            ("-mat_type aijgraft", 3),
+            ("-pc_type lu", 1),
+        ):
             with self.subTest(options):
                 report, view = self.report(*PROGRAM, *options.split(), ranks=ranks)
                 self.assertTrue(0 < report["setup_seconds"] <= report["solver_seconds"] < report["seconds"], report)

@@ -29,7 +29,7 @@ OPTIONS = {
 
 def read_table():
     """For each type, such as 'ksp cg': where it runs with a GPU for each rank, and where on ranks that share one."""
-    rows = re.findall(r"^\| (KSP|PC) \| (.*?) \| (\w+) \| (\w+) \|", (ROOT / "docs/solvers.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| (KSP|PC) \| (.*?) \| (\w+) \| (\w+) \|", (ROOT / "docs/guide.md").read_text(), re.MULTILINE)
     return {f"{kind.lower()} {name}": places for kind, names, *places in rows for name in re.findall("`(.*?)`", names)}
 
 

@@ -1,5 +1,14 @@
 #!/usr/bin/env python3
-"""Runs PETSc's own Vec, Mat and KSP tests and SLEPc's tutorials plain and behind graft-run, and compares the output."""
+"""Runs PETSc's own Vec, Mat and KSP tests and SLEPc's tutorials plain and behind graft-run, and compares the output.
+
+Each case of their /*TEST blocks is compiled against PETSc alone; loops over options are thinned, and named +1 to +3.
+Solves are adopted however small they are, and GAMG and hypre run themselves. compare.py has the tolerances, and
+exceptions.txt the cases that may differ. A case is skipped if it does not compile, or if its plain run fails, is too
+slow or does not repeat. Plain outputs are kept in BUILD/conformance.
+
+For a GPU host, run scripts/bundle.sh and then this with --last device --pack bundle/conformance. There, source
+bundle/env.sh, and run bundle/conformance/conformance.py --build "$GRAFT_BUNDLE/build" --backend cuda.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +34,7 @@ NO_EXAMPLES = 77  # CTest counts this status as a skip
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("patterns", nargs="*", metavar="PATTERN", help="run only the cases with such a name, as 'mat/tests/ex5_*'")
     add("--build", type=Path, default=Path("build"), help="the folder with bin/graft-run (default: build)")
@@ -131,7 +140,9 @@ def main() -> int:
         if not toolchain.examples:
             print("This PETSc's examples were not found: install them, and configure again.", file=sys.stderr)
             return NO_EXAMPLES
-        cases = list_cases(Path(toolchain.examples), toolchain.slepc_sources, toolchain.macros(), arguments.combinations)
+        cases = list_cases(
+            Path(toolchain.examples), toolchain.slepc_sources, toolchain.macros(), arguments.combinations
+        )
 
     results = suite.folder / f"results-{arguments.backend}.json"
     cases = choose(cases, arguments, read_results(results))

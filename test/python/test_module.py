@@ -54,7 +54,7 @@ def setUpModule():
         importlib.import_module("slepc4py.SLEPc")
     case = unittest.TestCase()
     case.assertRaisesRegex(RuntimeError, "not enabled", petsc_graft.report)
-    with case.assertRaisesRegex(PETSc.Error, "unknown -graft_backend"):
+    with case.assertRaisesRegex(RuntimeError, "unknown -graft_backend"):
         petsc_graft.enable("-graft_backend none")
     petsc_graft.enable(f"-graft_backend {BACKEND} -graft_if_faster 0 -graft_adopt_rows 0")
 
@@ -127,7 +127,11 @@ class Arrays(unittest.TestCase):
             vec.scale(3)
             self.assertEqual(vec.norm(PETSc.NormType.N1), 6 * ROWS)
         self.assertEqual((array.sum(), vec.norm(PETSc.NormType.N1)), (6 * ROWS, ROWS))
-        for wrong, cause in ((array.T, "contiguous"), (array[1:], "has 40 entries"), (array.real.astype(int), "must be")):
+        for wrong, cause in (
+            (array.T, "contiguous"),
+            (array[1:], "has 40 entries"),
+            (array.real.astype(int), "must be"),
+        ):
             with self.assertRaisesRegex((TypeError, ValueError), cause), petsc_graft.placed_array(vec, wrong):
                 pass
 
@@ -169,9 +173,13 @@ class Arrays(unittest.TestCase):
     def test_cupy(self):
         import cupy
 
-        spin = cupy.RawKernel('extern "C" __global__ void spin() { for (auto t = clock64(); clock64() - t < 200000000;); }', "spin")
+        spin = cupy.RawKernel(
+            'extern "C" __global__ void spin() { for (auto t = clock64(); clock64() - t < 200000000;); }', "spin"
+        )
         with cupy.cuda.Stream(non_blocking=True):
-            self.check_round_trip(cupy.from_dlpack, lambda value: cupy.full(ROWS, value, PETSc.ScalarType), lambda: spin((1,), (1,), ()))
+            self.check_round_trip(
+                cupy.from_dlpack, lambda value: cupy.full(ROWS, value, PETSc.ScalarType), lambda: spin((1,), (1,), ())
+            )
 
     @needs("jax")
     def test_jax(self):

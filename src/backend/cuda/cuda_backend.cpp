@@ -6,8 +6,8 @@
 
 #include "backend/cuda/cublas.hpp"
 #include "backend/cuda/cusparse.hpp"
-#include "backend/cuda/reduction_buffers.hpp"
 #include "backend/cuda/ordered_memory.hpp"
+#include "backend/cuda/reduction_buffers.hpp"
 
 namespace graft::cuda {
 namespace {

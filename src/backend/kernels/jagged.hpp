@@ -1,5 +1,15 @@
 // Jagged slices: 32 rows a slice, one lane a row. The k-th entries of the rows that have one lie side by side, with no
-// padding, so a slice's values take the places that they have in CSR. docs/formats.md has the picture.
+// padding, so a slice's values take the places that they have in CSR.
+//
+//   row 0   a b c
+//   row 1   d         are stored as   a d e   b f   c
+//   row 2   e f
+//
+// `block` has one column for each full block. It stores both triangles, also for SBAIJ: reading a block's mirror image
+// loads the caches so much that a product is no faster.
+// `packed` has 9 bytes a nonzero, for real doubles below 2^63 that are within 2^62 of each other. A power of two scales
+// them until five bits of each exponent are free. Those name one of the slice's 32 pages of 256 columns, and a byte
+// gives the place in it. A slice with more pages lists its columns.
 #pragma once
 
 #include "backend/kernels/slices.hpp"

@@ -1,5 +1,18 @@
 // Sliced ELLPACK: 32 rows a slice, one lane a row. Each slice has its own index coding, the matrix one value coding.
-// docs/formats.md has the picture.
+// The k-th entries of a slice's rows lie side by side, so a boundary or an odd row costs only its slice.
+//
+//   Columns     bytes  where
+//   diagonal    ~0     the rows share their offsets, with at most 50% padding. Alike slices share one list of them
+//   narrow      2      the columns lie in 16 pages of 4,096: 4 bits of page and 12 of place
+//   sell        4      otherwise. Here and in narrow, rows are sorted by length in windows of 256 if that saves a tenth
+//
+//   Values
+//   dictionary  1      there are at most 256 distinct bit patterns
+//   symmetric   ~4     each mirrored entry of the diagonal slices is equal, bit for bit; its image is still in L2
+//   plain       8      otherwise
+//
+// With blocks of 2 to 8, a slice takes the same row of 32 consecutive blocks, which lines up a blocked grid's
+// diagonals. No part of x is kept in shared memory: grids already run at the speed of the bytes that they store.
 #pragma once
 
 #include "backend/kernels/input.hpp"

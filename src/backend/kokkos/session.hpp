@@ -1,4 +1,6 @@
 // Who starts and ends Kokkos. It can start once in a process, and the application may end it while Graft is running.
+// Graft never finalizes the application's; if that ends first, Graft finishes its work and frees its memory, and a
+// later use of the device is an error. One that Graft has started ends with the process.
 #pragma once
 
 #include <cstdlib>

@@ -1,5 +1,9 @@
 // Graft's dense matrices: PETSc's, with their values in a Mirror. A parallel one is PETSc's over a sequential one of
 // Graft's.
+//
+// In parallel, a product with a vector moves one with an entry for each column; At*B moves its result, and other dense
+// products all of B. An array that the program supplies gets the results at the next MatDenseGetArray, at
+// MatDenseResetArray and at MatDestroy. What lies between its columns is never written.
 #pragma once
 
 #include <optional>

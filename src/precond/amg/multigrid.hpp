@@ -1,4 +1,9 @@
 // Algebraic multigrid. Its set-up is in full precision throughout, so that no level inherits another's rounding.
+//
+// The smoother is a polynomial in the matrix scaled by l1-Jacobi's weights, so a Hermitian matrix has a Hermitian
+// cycle. The coarsest level is an explicit inverse that leaves out vanishing pivots. Where a coarse matrix would fill
+// in, as on a power-law graph, the interpolation loses weights or smoothing. A very long row is smoothed and not
+// coarsened. Independent sets take their priorities from a hash, so two runs give the same bits.
 #pragma once
 
 #include <deque>
