@@ -48,10 +48,12 @@ outputs:
         - bzip2
         - zlib
       run:
+        - ${{ mpi }}
         - petsc ${{ petsc }}.* ${{ scalar }}_*
-      # Only SLEPc's headers are used, and CUDA's runtime is linked statically.
+      # Any patch release of the MPI and of PETSc will do, so installing Graft changes neither. Only SLEPc's headers are
+      # used, and CUDA's runtime is linked statically.
       ignore_run_exports:
-        from_package: [slepc, cuda-cudart-dev, cuda-nvtx-dev]
+        from_package: [mpich, openmpi, petsc, slepc, cuda-cudart-dev, cuda-nvtx-dev]
     tests:
       - script:
           - test -f "$PREFIX/lib/libgraft_cuda.so"
