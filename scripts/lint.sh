@@ -54,7 +54,11 @@ tidy_together() {
   local build=$1 output unit others=() status=0
   shift
   for unit in "${@:2}"; do others+=("--extra-arg=-include$PWD/$unit"); done
-  output=$(clang-tidy -p "$build" --quiet --extra-arg=-w "${others[@]}" "$1" 2>&1) && return
+  local command=(clang-tidy -p "$build" --quiet --extra-arg=-w "${others[@]}" "$1")
+  # With one cheap check, a clash shows in a fraction of the time.
+  if (($# == 1)) || "${command[@]}" '--checks=-*,readability-duplicate-include' &>/dev/null; then
+    output=$("${command[@]}" 2>&1) && return
+  fi
   (($# > 1)) || { printf '%s\n' "$output" && return 1; }
   tidy_together "$build" "${@:1:$#/2}" || status=1
   tidy_together "$build" "${@:$#/2+1}" || status=1
@@ -66,7 +70,7 @@ export -f tidy_together
 group_units() {
   printf '%s\n' "$@" | sort | awk '{
     kind = $0; sub(/[^\/]*\./, "", kind)
-    if (NR > 1 && (kind != last || size == 8 || /main\.cpp$/ || alone)) { print ""; size = 0 }
+    if (NR > 1 && (kind != last || size == 16 || /main\.cpp$/ || alone)) { print ""; size = 0 }
     printf "%s\"%s\"", size++ ? " " : "", $0
     last = kind; alone = /main\.cpp$/
   } END { print "" }'

@@ -5,7 +5,7 @@
 # The 3.18 flavours are Debian's, and need apt. 3.20 to 3.26 are conda-forge's, and need micromamba. ubuntu, single-debug
 # and cuda are built from PyPI's source packages, and need curl, MPI's compilers, BLAS and LAPACK.
 #
-# GRAFT_PETSCS names the folder that keeps fetched PETScs. With QUICK=1 nothing is optimised, no module is built, and
+# GRAFT_PETSCS names the folder that keeps fetched PETScs. With QUICK=1 little is optimised, no module is built, and
 # only the Catch2 suite runs, on the checked back end.
 set -euo pipefail
 
@@ -73,7 +73,7 @@ test_flavour() {
   export PETSC_DIR PETSC_ARCH=
   if [[ -n ${QUICK:-} ]]; then
     folder+=-quick
-    options=(-DGRAFT_CUDA=OFF -DGRAFT_KOKKOS=OFF -DCMAKE_BUILD_TYPE=None)
+    options=(-DGRAFT_CUDA=OFF -DGRAFT_KOKKOS=OFF -DCMAKE_BUILD_TYPE=None -DGRAFT_OPTIMISE_LOOPS=ON)
     targets=(--target graft-tests)
     only=(-R '^checked-.-rank')
   elif [[ -n ${CUDA_ARCH:-} ]]; then

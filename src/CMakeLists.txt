@@ -11,6 +11,14 @@ file(GLOB core_sources CONFIGURE_DEPENDS backend/host/*.cpp backend/checked/*.cp
      precond/*.cpp precond/amg/*.cpp)
 add_library(graft_core OBJECT ${core_sources})
 target_link_libraries(graft_core PUBLIC graft_seam)
+graft_precompile(graft_core <algorithm> <map> <optional> <unordered_map> device/buffer.hpp)
+# A build that optimises nothing would spend its tests in the loops over kernels.
+option(GRAFT_OPTIMISE_LOOPS "Optimise the CPU back ends' loops in any type of build" OFF)
+if(GRAFT_OPTIMISE_LOOPS)
+  set_source_files_properties(backend/host/loops.cpp backend/host/teams.cpp backend/checked/checked_backend.cpp
+                              backend/checked/checked_sweep.cpp backend/checked/guarded_memory.cpp
+                              PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+endif()
 find_package(OpenMP COMPONENTS CXX)
 if(OpenMP_CXX_FOUND)
   target_link_libraries(graft_core PRIVATE OpenMP::OpenMP_CXX)
@@ -36,7 +44,8 @@ if(petsc_iconv)
 endif()
 # PETSc's tables of operations are also read as lists of pointers.
 target_compile_options(graft_plugin PRIVATE -fno-strict-aliasing)
-graft_precompile(graft_plugin <algorithm> <sstream> device/mirror.hpp petsc/boundary.hpp)
+graft_precompile(graft_plugin <algorithm> <iomanip> <list> <numeric> <sstream> <unordered_map> device/mirror.hpp
+                 petsc/boundary.hpp sparse/device_matrix.hpp <petsc/private/kspimpl.h> <petsc/private/pcimpl.h>)
 
 # What programs load or link. It takes PETSc's headers, and none of its libraries.
 file(GLOB front_sources CONFIGURE_DEPENDS plugin/front/*.cpp)

@@ -50,7 +50,8 @@ TEST_CASE("Geometric multigrid with MAIJ interpolation stays on the device", "[s
         std::to_string(ranks()) + " -mg_coarse_telescope_pc_type lu");
   with_each_placement([&] {
     for (const std::string& variant : variants) {
-      CHECK(check_application(multigrid + variant, on_grid) < less_than_a_vector);
+      // A full cycle has the halos and coarse solves of nine others. A vector that went there and back would make 2.
+      CHECK(check_application(multigrid + variant, on_grid) < 1);
     }
   });
 }

@@ -196,8 +196,8 @@ class MethodRun {
     if (!obstacle.empty()) verdict_.reason = obstacle;
   }
 
-  // Of the standard ones that GMRES has made, one meets the others in host operations only. It keeps
-  // nothing from one solve to the next, so it can make new ones.
+  // Of the standard ones that GMRES has made, one meets the others in host operations only. It keeps nothing from one
+  // solve to the next, so it can make new ones.
   void renew_work_vectors() const {
     MethodSteps& steps = MethodSteps::of(ksp_);
     if (steps.has_resident_vectors || !has_type(ksp_, KSPGMRES)) return;

@@ -72,6 +72,12 @@ std::string against_product(Mat A) {
   return is_replaced ? "the operator's product is the program's own code" : "";
 }
 
+// Graft would not learn of its set-ups.
+std::string against_age(PC pc) {
+  const bool is_unseen = is_older_than_graft(header(pc)) && is_in_petsc(reinterpret_cast<void*>(pc->ops->setup));
+  return is_unseen ? "the preconditioner was made before Graft was enabled" : "";
+}
+
 // Whether an application is more work than to move its two vectors.
 bool is_elaborate(PC pc) { return !is_point_jacobi(pc) && !has_type(pc, PCNONE); }
 
@@ -119,7 +125,7 @@ Verdict decide(PC pc, Adoption& adoption) {
   const bool cycles_on_device = uses_graft_multigrid(pc);
   std::string no_gain = cycles_on_device ? "" : first_of({against_type_of(pc), method.is_inner ? "" : method.brief});
   const bool odd_nests = method.has_nests && !has_type(pc->mat, MATNEST) && !has_type(pc->pmat, MATNEST);
-  const std::string firm = first_of({method.on_host, against_operator_type(pc->pmat),
+  const std::string firm = first_of({method.on_host, against_age(pc), against_operator_type(pc->pmat),
                                      odd_nests ? "a vector is of type nest, and the matrix is not" : ""});
   if (!firm.empty()) return {Way::leave, first_of({against_type_of(pc), firm})};
   // A named matrix multiplies on the device in any case.

@@ -47,8 +47,10 @@ struct Exposing<Which, PetscErrorCode(Arguments...)> {
 
 }  // namespace
 
+bool is_older_than_graft(PetscObject object) { return object->id < first_watched; }
+
 bool is_exposed(Mat A) {
-  return redirects_reach() == Reached::none || application_uses_fortran() || header(A)->id < first_watched ||
+  return redirects_reach() == Reached::none || application_uses_fortran() || is_older_than_graft(header(A)) ||
          attachment<Exposed>(header(A), kKey) != nullptr;
 }
 

@@ -92,11 +92,12 @@ void SpectralRun::move() {
     // PETSc then solves for one column after another.
     solve_by_blocks_ = std::exchange(inner->ops->matsolve, nullptr);
   }
-  // What takes most memory comes now, while the host can still make up for a lack of it.
+  // What takes most memory comes now, and cuBLAS, while the host can still make up for a lack of either.
   bool fits = true;
   try {
     for (BV bv : problem_.bases) bases_->active(bv);
     for (BV bv : problem_.bases) bases_->active(bv).of.reserve();
+    bases_->active(problem_.bases.at(0)).of.try_product();
     if (group_ && is_adoptable(problem_.matrix) && !HostProducts::covers(problem_.matrix))
       gathered(shared_->scope(), problem_.matrix);
     raise_failure();

@@ -41,6 +41,14 @@ void Columns::reserve() {
   });
 }
 
+void Columns::try_product() {
+  lead([] {
+    const auto in = Buffer<Scalar>::filled(device(), 1, 1);
+    const Buffer<Scalar> out(device(), 1);
+    device().multiply({1, 1, 1, Transpose::none, Transpose::none, 1, in.data(), 1, in.data(), 1, 0, out.data(), 1});
+  });
+}
+
 Columns::~Columns() {
   (void)guarded([&] { bring_to_host(Intent::write); });
 }

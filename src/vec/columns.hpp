@@ -19,6 +19,8 @@ class Columns {
   bool holds(Vec v) const { return std::count(vectors_.begin(), vectors_.end(), v) > 0; }
   // Takes the device's memory now, not at the first use. Not collective.
   void reserve();
+  // Fails now if the device has no library for dense products. Not collective.
+  void try_product();
   // Also while the scope is suspended.
   void bring_to_host(Intent intent);
 

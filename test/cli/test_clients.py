@@ -118,8 +118,8 @@ class Slepc(Client):
         if not (BIN / "eigenvalues").exists() or SINGLE:
             self.skipTest("this PETSc has no SLEPc, or single precision")
         # A narrow strip has short halos.
-        options += f" -eps_type {method} -eps_nev 2 -da_grid_x 24 -da_grid_y 240"
-        exact = [4 - 2 * math.cos(math.pi / 25) - 2 * math.cos(mode * math.pi / 241) for mode in (1, 2)]
+        options += f" -eps_type {method} -eps_nev 2 -da_grid_x 16 -da_grid_y 160"
+        exact = [4 - 2 * math.cos(math.pi / 17) - 2 * math.cos(mode * math.pi / 161) for mode in (1, 2)]
 
         def check_answer(result, stock):
             for known in (exact, stock["eigenvalues"].split()):

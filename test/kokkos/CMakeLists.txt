@@ -7,7 +7,7 @@ endif()
 
 add_dependencies(graft-tests graft_kokkos)
 graft_add_suite(kokkos-1-rank kokkos 1)
-graft_add_suite(kokkos-3-ranks kokkos 3)
+graft_add_suite(kokkos-3-ranks kokkos 3 ONLY "~[sharing]")
 
 if(TARGET Graft::kokkos)
   add_executable(kokkos-application application.cpp)

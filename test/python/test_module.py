@@ -47,9 +47,11 @@ def needs(module):
 
 
 def setUpModule():
-    global EARLY_VALUES, EARLY_MATRIX
+    global EARLY_VALUES, EARLY_MATRIX, EARLY_SOLVER
     EARLY_VALUES = numpy.full(ROWS, 2, dtype=PETSc.ScalarType)
     EARLY_MATRIX = diagonal(EARLY_VALUES)
+    EARLY_SOLVER = solver(EARLY_MATRIX, "old_")
+    EARLY_SOLVER.getPC().setType("jacobi")
     if importlib.util.find_spec("slepc4py"):
         importlib.import_module("slepc4py.SLEPc")
     case = unittest.TestCase()
@@ -73,6 +75,12 @@ class Solves(unittest.TestCase):
             numpy.testing.assert_allclose(x.getArray(), 8 / value, rtol=1e-5)
             self.assertEqual(self.solve_named("early_")["solves"], count)
         self.assertIn(self.solve_named("early_")["where"], ("adopted", "device"))
+
+    def test_a_preconditioner_from_before_stays_on_the_host(self):
+        x, b = EARLY_MATRIX.createVecs()
+        b.set(1)
+        EARLY_SOLVER.solve(b, x)
+        self.assertIn("before Graft was enabled", self.solve_named("old_")["reason"])
 
     @unittest.skipUnless(importlib.util.find_spec("slepc4py"), "it needs slepc4py")
     def test_slepc_from_before(self):
