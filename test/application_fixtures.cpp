@@ -60,8 +60,8 @@ double check_application(const std::string& options, const Builder& build, Where
   double size = 0;
   double difference = 0;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    size += std::norm(expected[i]);
-    difference += std::norm(found[i] - expected[i]);
+    size += std::pow(PetscAbsScalar(expected[i]), 2);
+    difference += std::pow(PetscAbsScalar(found[i] - expected[i]), 2);
   }
   size = summed(size);
   CHECK(size > 0);

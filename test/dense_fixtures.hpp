@@ -5,6 +5,9 @@
 
 namespace test {
 
+// PETSc 3.25's parallel product of sparse and dense writes past an array on a rank with no rows of the dense matrix.
+inline bool stock_multiplies_with_empty_ranks() { return PETSC_VERSION_MINOR != 25 || ranks() == 1; }
+
 // With `gap` unused entries after each column, in `array` if that is given.
 inline OwnedMat make_dense(const Layout& rows, const Layout& columns, MatType type, const Values& values,
                            PetscInt gap = 0, PetscScalar* array = nullptr) {

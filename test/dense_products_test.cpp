@@ -93,7 +93,7 @@ OwnedMat stock_product(Product product, Mat A, Mat B) {
 TEST_CASE("Dense times dense moves only the small matrix of a parallel product", "[dense]") {
   for (const Split split : {Split::uneven, Split::gap}) {
     const Layout rows(height, split);
-    const Layout inner(7, split);
+    const Layout inner(7, stock_multiplies_with_empty_ranks() ? split : Split::even);
     const Layout width(5);
     const MatPair A = make_denses(rows, inner, 6, 2);
     for (const Product product : {MatMatMult, MatTransposeMatMult, MatMatTransposeMult}) {

@@ -100,6 +100,8 @@ TEST_CASE("KSPMatSolve moves no column", "[dense]") {
 TEST_CASE("PETSc's multigrid cycles on all columns at once, on the device", "[dense][inner-redirects]") {
   for (const KSPType method : {KSPPREONLY, KSPCG}) {
     check_solves({method, PCMG, "-mg_levels_ksp_chebyshev_eigenvalues 0.1,1.1"});
+    // GAMG's coarse grid is on one rank.
+    if (method == std::string(KSPPREONLY) && !stock_multiplies_with_empty_ranks()) continue;
     check_solves({method, PCGAMG, "-pc_gamg_esteig_ksp_type cg"});
     check_solves({method, PCGAMG, "-mg_levels_ksp_type richardson -mg_levels_pc_type sor -pc_mg_type full"});
   }
