@@ -70,11 +70,7 @@ Finding check_solve(const Output& trial) {
   return {trial.after("solve: "), "do not use this build; report this output, and that of make test"};
 }
 
-void check_installation(const std::filesystem::path& libraries) {
-  const auto solve = [&](const std::string& options) {
-    return run_shell("\"$ARGUMENT\" " + options, libraries / "graft-check-solve");
-  };
-  Output trial = solve("");
+void check_installation(const Output& trial) {
   const bool has_started = !trial.after("MPI: ").empty();
   tell("PETSc", has_started ? Finding{trial.after("PETSc: ")} : failure_of(trial));
   if (has_started) tell("MPI", {trial.after("MPI: ")});
@@ -86,7 +82,6 @@ void check_installation(const std::filesystem::path& libraries) {
   const std::string gpu = trial.after("GPU: ");
   if (!lack.empty()) {
     tell("GPU", split(lack, "see that nvidia-smi lists one"));
-    trial = solve("-graft_backend checked");
   } else if (!trial.after("back end: ").empty()) {
     tell("GPU", {gpu.empty() ? "none is used, since the options ask for " + trial.after("back end: ") : gpu});
   }
@@ -99,8 +94,10 @@ void check_installation(const std::filesystem::path& libraries) {
 int main(int argc, char** argv) try {
   using namespace graft;
   const std::filesystem::path libraries = std::filesystem::canonical("/proc/self/exe").parent_path();
+  const Output trial = run_shell(R"("$ARGUMENT")", libraries / "graft-check-solve");
+  if (mentions(trial.text, "left to the node's first rank")) return 0;
   tell("Graft", {GRAFT_VERSION " in " + libraries.parent_path().string() + ", built for " + petsc_of_build()});
-  check_installation(libraries);
+  check_installation(trial);
   if (argc > 1) tell("program", check_program(argv[1], libraries));
   std::cout << (faults == 0 ? "All is well.\n" : std::to_string(faults) + (faults == 1 ? " fault.\n" : " faults.\n"));
   return faults == 0 ? 0 : 1;

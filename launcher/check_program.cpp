@@ -23,9 +23,11 @@ Finding compare(const std::string& name, const std::string& petsc, const std::fi
   return {fault.substr(0, fault.rfind("; rebuild")), kRebuild};
 }
 
+// It does not start PETSc, and with that MPI a second time.
 Finding check_python(const std::string& name, const std::string& python, const std::filesystem::path& libraries) {
-  const Output output = run_shell(R"sh(PETSC_OPTIONS= "$ARGUMENT" -c '
-import petsc4py.PETSc
+  const Output output = run_shell(R"sh("$ARGUMENT" -c '
+import petsc4py.lib
+petsc4py.lib.ImportPETSc()
 paths = [line.split(None, 5)[-1] for line in open("/proc/self/maps") if "/libpetsc" in line]
 print("its PETSc is", paths[0])')sh",
                                   python);

@@ -78,25 +78,57 @@ static PetscErrorCode Solve(Mat A, PCType type, PetscReal* error) {
   PetscFunctionReturn(0);
 }
 
-int main(int argc, char** argv) {
+static PetscErrorCode StartGraft(const char* options) {
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsInsertString(NULL, "-graft_adopt 1 -graft_adopt_rows 0 -graft_if_faster 0 -options_left 0"));
+  PetscCall(PetscOptionsInsertString(NULL, options));
+  PetscCall(GraftRegister());
+  PetscFunctionReturn(0);
+}
+
+/* Where a GPU is missing, the checked back end takes its place. */
+static PetscErrorCode Check(int* is_right) {
   const char* backend;
   Mat A;
+  PetscBool is_chosen;
   PetscReal errors[2];
 
-  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
+  PetscCall(PetscInitializeNoArguments());
   PetscCall(DescribeLibraries());
-  PetscCall(PetscOptionsInsertString(NULL, "-graft_adopt 1 -graft_adopt_rows 0 -graft_if_faster 0 -options_left 0"));
-  PetscCall(GraftRegister());
+  PetscCall(StartGraft(""));
   PetscCall(DescribeDevice());
+  PetscCall(GraftGetBackend(&backend));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-graft_backend", &is_chosen));
+  if (!is_chosen && strcmp(backend, "host") == 0) {
+    PetscCall(PetscFinalize());
+    PetscCall(PetscInitializeNoArguments());
+    PetscCall(StartGraft("-graft_backend checked"));
+  }
   PetscCall(CreateLaplacian(&A));
   PetscCall(Solve(A, PCILU, &errors[0]));
   PetscCall(Solve(A, PCGRAFTAMG, &errors[1]));
   PetscCall(MatDestroy(&A));
   PetscCall(GraftGetBackend(&backend));
   const PetscReal allowed = 10 * PETSC_SQRT_MACHINE_EPSILON;
-  const int is_right = errors[0] <= allowed && errors[1] <= allowed;
+  *is_right = errors[0] <= allowed && errors[1] <= allowed;
   printf("solve: %s on the %s back end: errors of %.0e with ILU and %.0e with multigrid\n",
-         is_right ? "right" : "wrong", backend, (double)errors[0], (double)errors[1]);
-  PetscCall(PetscFinalize());
-  return is_right ? EXIT_SUCCESS : EXIT_FAILURE;
+         *is_right ? "right" : "wrong", backend, (double)errors[0], (double)errors[1]);
+  return PetscFinalize();
+}
+
+/* Under a launcher each rank can start MPI only once, and one that aborts ends the job before the fault is told. */
+int main(int argc, char** argv) {
+  MPI_Comm node;
+  int rank, is_right = 0;
+
+  MPI_Init(&argc, &argv);
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  MPI_Comm_rank(node, &rank);
+  MPI_Comm_free(&node);
+  PETSC_COMM_WORLD = MPI_COMM_SELF;
+  if (rank > 0) printf("left to the node's first rank\n");
+  const int fails = rank == 0 && (Check(&is_right) != 0 || !is_right);
+  fflush(stdout);
+  MPI_Finalize();
+  return fails ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,5 +1,5 @@
 // The ordering "multicolor", for PETSc's factors and Graft's alike.
-#include <optional>
+#include <vector>
 
 #include "graft.h"
 #include "mat/types.hpp"
@@ -10,9 +10,9 @@
 namespace graft {
 namespace {
 
-// Of the rows, or of the inodes or rows of blocks that PETSc compresses them to. Nothing if they are not compressed,
+// Of the rows, or of the inodes or rows of blocks that PETSc compresses them to. Empty if they are not compressed,
 // and the pattern is not made of blocks either.
-std::optional<std::vector<Index>> order_of(Mat A, PetscBool compressed) {
+std::vector<Index> order_of(Mat A, PetscBool compressed) {
   PetscInt count = 0;
   const PetscInt* start = nullptr;
   const PetscInt* column = nullptr;
@@ -27,7 +27,7 @@ std::optional<std::vector<Index>> order_of(Mat A, PetscBool compressed) {
   const HostCsr graph{rows, rows, compressed == PETSC_TRUE ? 1 : static_cast<Index>(PetscAbs(A->rmap->bs)),
                       indices(start), indices(column)};
   const Index size = whole_block_size(graph);
-  std::optional<std::vector<Index>> order;
+  std::vector<Index> order;
   if (size > 1 || compressed == PETSC_TRUE) order = multicolor_order(graph, size);
   check(MatRestoreRowIJ(A, 0, PETSC_FALSE, compressed, &count, &start, &column, &done));
   return order;
@@ -36,9 +36,9 @@ std::optional<std::vector<Index>> order_of(Mat A, PetscBool compressed) {
 // Inodes have at most 5 rows and may straddle blocks, so AIJ's whole blocks come first.
 PetscErrorCode MatGetOrdering_Multicolor(Mat A, MatOrderingType /*type*/, IS* rows, IS* columns) {
   return guarded([&] {
-    std::optional<std::vector<Index>> order = is_named(A) || is_stock_aij(A) ? order_of(A, PETSC_FALSE) : std::nullopt;
-    if (!order) order = order_of(A, PETSC_TRUE);
-    const std::vector<PetscInt> list(order.value().begin(), order.value().end());
+    std::vector<Index> order = is_named(A) || is_stock_aij(A) ? order_of(A, PETSC_FALSE) : std::vector<Index>();
+    if (order.empty()) order = order_of(A, PETSC_TRUE);
+    const std::vector<PetscInt> list(order.begin(), order.end());
     for (IS* is : {rows, columns}) {
       check(ISCreateGeneral(PETSC_COMM_SELF, static_cast<PetscInt>(list.size()), list.data(), PETSC_COPY_VALUES, is));
     }

@@ -42,6 +42,16 @@ class Check(CliTest):
             notice = self.succeed(launcher, BIN / "diffusion", "-n", 4, ranks=2, env=hidden).stderr
             self.assertRegex(notice, f"\\AGraft: using the host back end.*{remedy}.*\n\\Z")
 
+    def test_under_a_launcher_one_rank_tells_what_it_would_alone(self):
+        command = (LAUNCHER, "--check", BIN / "diffusion")
+        for options in ("", "-graft_backend checked", "-graft_backend x"):
+            with self.subTest(options):
+                environment = {"CUDA_VISIBLE_DEVICES": "-1", "PETSC_OPTIONS": options}
+                alone, launched = (run(*command, ranks=ranks, env=environment) for ranks in (1, 3))
+                self.assertEqual(launched.returncode, alone.returncode, transcript(launched))
+                self.assertTrue(launched.stdout.startswith(alone.stdout), transcript(launched))
+                self.assertEqual(launched.stdout.count("built for PETSc"), 1, transcript(launched))
+
     def test_faults_of_the_program(self):
         (self.folder / "python9").symlink_to(shutil.which("false"))
         for program, pattern in (

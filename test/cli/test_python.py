@@ -64,9 +64,9 @@ class Module(WithPetsc4py):
 
     def test_check_knows_pythons_petsc(self):
         environment = {"PETSC_OPTIONS": "-graft_backend checked"}
-        self.assertIn(
-            "a PETSc that matches", self.succeed(BIN / "graft-run", "--check", PYTHON, env=environment).stdout
-        )
+        for ranks in (1, 2):
+            result = self.succeed(BIN / "graft-run", "--check", PYTHON, ranks=ranks, env=environment)
+            self.assertEqual(result.stdout.count("a PETSc that matches"), 1)
 
 
 class Pip(WithPetsc4py):
