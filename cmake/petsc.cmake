@@ -78,8 +78,9 @@ set(GRAFT_PETSC_DEFINITIONS OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 set(GRAFT_PETSC_LIBRARIES ${PETSC_LINK_LIBRARIES} ${MPI_C_LIBRARIES} m)
 set(GRAFT_PETSC_LINK_OPTIONS "")
 list(REMOVE_DUPLICATES GRAFT_PETSC_INCLUDES)
-if(GRAFT_PETSC_HAVE_CUDA)
-  # Such a PETSc's library wants the driver's NVML, which a build machine may lack.
+# The linker cannot resolve all that some PETScs need, though the loader will. One with CUDA wants the driver's NVML,
+# which a build machine may lack. conda's wants the libstdc++ beside it, which may be newer than the compiler's.
+if(GRAFT_PETSC_HAVE_CUDA OR EXISTS ${PETSC_PREFIX}/lib/libstdc++.so.6)
   set(GRAFT_PETSC_LINK_OPTIONS -Wl,--allow-shlib-undefined)
 endif()
 
