@@ -38,6 +38,9 @@ constexpr bool kSetTypeKeepsValues = PETSC_VERSION_GE(3, 20, 0);
 // Whether the first vector from VecDuplicateVecs owns the array of all.
 constexpr bool kVectorsShareArrays = PETSC_VERSION_GE(3, 21, 0);
 
+// Whether those vectors get a fresh table of operations, from no registered constructor, in place of their original's.
+constexpr bool kSharedArraysLoseHooks = kVectorsShareArrays && PETSC_VERSION_LT(3, 22, 0);
+
 // Whether ASM cuts its results down to the subdomains' cores in one direction only, and not in its transpose too.
 constexpr bool kAsmCutsOneWay = PETSC_VERSION_GE(3, 20, 0);
 

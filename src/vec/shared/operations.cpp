@@ -187,6 +187,13 @@ PetscErrorCode VecGetArray_Shareable(Vec v, Pointer* array) {
   });
 }
 
+PetscErrorCode VecDuplicateVecs_Shareable(Vec original, PetscInt count, Vec** duplicates) {
+  return guarded([&] {
+    check(stock.duplicatevecs(original, count, duplicates));
+    std::for_each_n(*duplicates, count, make_shareable);
+  });
+}
+
 // One that the program has replaced stays.
 template <auto Operation>
 void install(Vec v, std::remove_reference_t<decltype(stock.*Operation)> ours, bool even_if_none = false) {
@@ -225,6 +232,7 @@ void make_shareable(Vec v) {
   // PETSc sums over the ranks itself.
   install<&Ops::sum>(v, VecReduce_Shareable<&Ops::sum, false>, true);
   install<&Ops::dotnorm2>(v, VecDotNorm2_Shareable, true);
+  if (compat::kSharedArraysLoseHooks) install<&Ops::duplicatevecs>(v, VecDuplicateVecs_Shareable);
   if (v->ops->getarray != nullptr) return;
   v->ops->getarray = VecGetArray_Shareable<Intent::update>;
   v->ops->getarrayread = VecGetArray_Shareable<Intent::read>;
