@@ -78,9 +78,15 @@ set(GRAFT_PETSC_DEFINITIONS OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 set(GRAFT_PETSC_LIBRARIES ${PETSC_LINK_LIBRARIES} ${MPI_C_LIBRARIES} m)
 set(GRAFT_PETSC_LINK_OPTIONS "")
 list(REMOVE_DUPLICATES GRAFT_PETSC_INCLUDES)
-# The linker cannot resolve all that some PETScs need, though the loader will. One with CUDA wants the driver's NVML,
-# which a build machine may lack. conda's wants the libstdc++ beside it, which may be newer than the compiler's.
-if(GRAFT_PETSC_HAVE_CUDA OR EXISTS ${PETSC_PREFIX}/lib/libstdc++.so.6)
+# conda's PETSc wants the libstdc++ beside it, which may be newer than the compiler's. A process has only the first
+# that is loaded, so all of Graft's binaries must find that one, even those that link no PETSc.
+if(EXISTS ${PETSC_PREFIX}/lib/libstdc++.so.6)
+  set(petsc_has_runtime TRUE)
+  list(APPEND CMAKE_BUILD_RPATH ${PETSC_PREFIX}/lib)
+  list(APPEND CMAKE_INSTALL_RPATH ${PETSC_PREFIX}/lib)
+endif()
+# The linker does not see that library, nor on a build machine the driver's NVML, which a PETSc with CUDA wants.
+if(petsc_has_runtime OR GRAFT_PETSC_HAVE_CUDA)
   set(GRAFT_PETSC_LINK_OPTIONS -Wl,--allow-shlib-undefined)
 endif()
 
