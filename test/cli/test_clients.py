@@ -216,9 +216,9 @@ class Fortran(Client):
         return run("mpifort", *flags, source, *PETSC_LIBRARIES, "-o", self.folder / "program")
 
     def test_laplace(self):
-        probe = self.write("use petscksp\ninteger e\ncall MPI_Finalize(e)\nend\n", "probe.F90")
+        probe = self.write("use petscksp\ninteger e\ncall MPI_Finalize(e)\ncall PetscFinalize(e)\nend\n", "probe.F90")
         if not shutil.which("mpifort") or self.build(probe).returncode != 0:
-            self.skipTest("there is no Fortran compiler that can use this PETSc's modules")
+            self.skipTest("there is no Fortran compiler that can use this PETSc's modules and MPI")
         built = self.build(CLIENTS / "laplace.F90")
         self.assertEqual(built.returncode, 0, transcript(built))
         self.compare(self.folder / "program")

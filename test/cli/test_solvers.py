@@ -17,7 +17,8 @@ OF_BLOCKS = {"ilu", "icc", "lu", "cholesky", "qr", "cp"}
 OPTIONS = {
     "ksp qcg": "ksp_qcg_trustregionradius 1e4",
     "ksp pipelcg": "ksp_pipelcg_lmax 2",
-    "ksp tsirm": "pc_type ksp ksp_ksp_type gmres ksp_pc_type jacobi ksp_ksp_max_it 2",
+    # In some releases it is an error for it to run out of iterations.
+    "ksp tsirm": "ksp_rtol 0.9 pc_type ksp ksp_ksp_type gmres ksp_pc_type jacobi ksp_ksp_max_it 2",
     "pc mg": "pc_mg_levels 2",
     "pc composite": "pc_composite_pcs jacobi,sor",
     "pc ksp": "ksp_type fgmres ksp_ksp_max_it 2",

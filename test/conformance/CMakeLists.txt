@@ -1,7 +1,7 @@
 # PETSc's own tests and SLEPc's tutorials, plain and behind graft-run. This needs no Catch2, so it is configured with or
 # without the suite.
 string(REGEX MATCH "^[0-9]+[.][0-9]+" release ${PETSC_VERSION})
-find_path(examples config/testparse.py NO_DEFAULT_PATH NO_CACHE
+find_path(examples src/ksp/ksp/tutorials/ex45.c NO_DEFAULT_PATH NO_CACHE
           PATHS ${PETSC_PREFIX}/share/petsc/examples ${PETSC_DIR} /usr/share/petsc/${release}/share/petsc/examples)
 if(NOT examples)
   set(examples "")

@@ -62,6 +62,11 @@ std::string block_solver(Program& p, const std::string& prefix) {
   return inner_solver(p, prefix, p.random.pick({incomplete, incomplete, PCJACOBI, upper ? PCJACOBI : PCLU}));
 }
 
+// In these releases not even an assembly renews the inverses that SOR keeps of BAIJ's diagonal blocks.
+bool relaxes_with_new_values(const Matrix& m) {
+  return m.format == Format::kAij || PETSC_VERSION_LT(3, 20, 0) || PETSC_VERSION_GE(3, 26, 0);
+}
+
 std::vector<Preconditioner> weak_preconditioners(Program& p, const Method& method) {
   const Matrix& m = p.pmat();
   const bool aij = m.format == Format::kAij;
@@ -72,7 +77,7 @@ std::vector<Preconditioner> weak_preconditioners(Program& p, const Method& metho
   // PETSc does not resize its inverse of the diagonal blocks for a late block size.
   if (m.knows_block_size && m.format != Format::kSbaij) all.push_back({PCPBJACOBI, ""});
   if (m.format == Format::kSbaij) return all;
-  all.push_back({PCSOR, "", false, true});
+  if (relaxes_with_new_values(m)) all.push_back({PCSOR, "", false, true});
   if (aij) all.push_back({PCSOR, "pc_sor_local_forward 1", false, true});
   return all;
 }
@@ -96,7 +101,8 @@ void add_strong_preconditioners(Program& p, std::vector<Preconditioner>& all) {
   all.push_back({PCASM, "", aij});
   all.push_back({PCASM, "pc_asm_overlap 2 pc_asm_type basic" + block_solver(p, "sub_")});
   const std::string sum = p.random.pick({"additive", "multiplicative"});
-  all.push_back({PCCOMPOSITE, "pc_composite_type " + sum + " pc_composite_pcs jacobi,sor"});
+  const std::string second = relaxes_with_new_values(m) ? PCSOR : PCJACOBI;
+  all.push_back({PCCOMPOSITE, "pc_composite_type " + sum + " pc_composite_pcs jacobi," + second});
   if (!aij) return;
   all.push_back({PCREDUNDANT, ""});
   // An estimate of eigenvalues that runs until its residual is small amplifies rounding errors.
