@@ -26,8 +26,9 @@ bool has_type_among(Object object, std::initializer_list<std::string_view> names
 
 inline bool is_direct(std::string_view type) { return is_among(type, {PCLU, PCCHOLESKY, PCQR, PCSVD}); }
 inline bool is_point_jacobi(PC pc) { return has_type_among(pc, {PCJACOBI, PCPBJACOBI, PCVPBJACOBI}); }
-inline bool reads_arrays(KSP ksp) {
-  return has_type_among(ksp, {KSPPYTHON, KSPHPDDM, KSPFETIDP, KSPIBCGS, KSPFBCGSR, KSPPIPECG2, KSPTSIRM, "agmres"});
+inline bool is_host_method(KSP ksp) {
+  return has_type_among(ksp,
+                        {KSPPYTHON, KSPHPDDM, KSPFETIDP, KSPIBCGS, KSPFBCGSR, KSPPIPECG2, KSPTSIRM, "agmres", "eksm"});
 }
 inline bool keeps_basis(KSP ksp) {
   return std::strstr(type_name(ksp), "gmres") != nullptr || has_type_among(ksp, {KSPGCR, KSPFCG});

@@ -219,7 +219,7 @@ Method::Method(KSP ksp, bool nested)
       has_basis(keeps_basis(ksp)),
       iterations(likely_iterations(ksp)) {
   const std::string type = type_name(ksp);
-  if (reads_arrays(ksp)) {
+  if (is_host_method(ksp)) {
     on_host = "the method " + type + " works on the host";
   }
   const bool smooths = header(ksp)->tablevel > 0 && ksp->normtype == KSP_NORM_NONE;

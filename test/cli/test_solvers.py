@@ -9,7 +9,7 @@ from harness import BACKENDS, BIN, COMPLEX, ROOT, SINGLE, CliTest
 # These cannot solve a plain system: they need another kind of matrix, a mesh, callbacks, hardware or 2ⁿ ranks.
 NOT_RUN = {
     *("ksp fetidp", "pc bddc", "pc nn", "pc exotic", "pc galerkin", "pc patch", "pc lmvm", "pc mpi", "pc python"),
-    *("pc tfs", "pc pfmg", "pc syspfmg", "pc smg", "pc amgx", "pc bjkokkos", "pc h2opus"),
+    *("ksp eksm", "pc tfs", "pc pfmg", "pc syspfmg", "pc smg", "pc amgx", "pc bjkokkos", "pc h2opus"),
     *("pc chowiluviennacl", "pc rowscalingviennacl", "pc saviennacl"),
 }
 REAL_ONLY = {"ksp nash", "ksp stcg", "ksp gltr", "ksp qcg", "ksp ibcgs"}

@@ -43,7 +43,7 @@ std::string against_blocks(PC pc) {
 }
 
 std::string against_method(KSP ksp) {
-  if (reads_arrays(ksp)) {
+  if (is_host_method(ksp)) {
     return std::string("the method ") + type_name(ksp) + " works on the host";
   }
   if (ksp->pc_side == PC_SYMMETRIC) return "the preconditioner is applied in halves";
