@@ -11,7 +11,7 @@ from ._installation import prefix
 
 def _loaded(name: str) -> ctypes.PyDLL | None:
     try:
-        return ctypes.PyDLL(name, os.RTLD_NOLOAD | os.RTLD_GLOBAL)
+        return ctypes.PyDLL(name, os.RTLD_NOLOAD)
     except OSError:
         return None
 
@@ -19,11 +19,14 @@ def _loaded(name: str) -> ctypes.PyDLL | None:
 @functools.cache
 def _library() -> ctypes.PyDLL:
     """A PyDLL keeps the interpreter's lock, which petsc4py's error handler needs."""
+    return _loaded("libgraft.so") or ctypes.PyDLL(str(prefix() / "lib/libgraft.so"))
+
+
+@functools.cache
+def _petsc() -> ctypes.PyDLL:
     from petsc4py import PETSc
 
-    # Python loads PETSc privately, where Graft could not check that it is the right one.
-    _loaded(PETSc.__file__)
-    return _loaded("libgraft.so") or ctypes.PyDLL(str(prefix() / "lib/libgraft.so"))
+    return ctypes.PyDLL(PETSc.__file__)
 
 
 def call(function: str, *arguments: object) -> None:
@@ -32,9 +35,11 @@ def call(function: str, *arguments: object) -> None:
 
     if PETSc.Sys.isFinalized():
         raise RuntimeError("PETSc has been finalized")
-    if code := getattr(_library(), function)(*arguments):
+    # Python loads PETSc privately, so Graft must be shown which one to check.
+    explain = _petsc().PetscErrorMessage
+    if code := _library().GraftLoadBeside_Private(explain) or getattr(_library(), function)(*arguments):
         message = ctypes.c_char_p()
-        ctypes.PyDLL(PETSc.__file__).PetscErrorMessage(code, None, ctypes.byref(message))
+        explain(code, None, ctypes.byref(message))
         raise RuntimeError(os.fsdecode(message.value or b"").strip()) from PETSc.Error(code)
 
 

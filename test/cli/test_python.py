@@ -56,6 +56,21 @@ class Module(WithPetsc4py):
             PYTHON, (), launcher=(BIN / "graft-run",), env={**self.environment, "PETSC_OPTIONS": OPTIONS}
         )
 
+    def test_petscs_libraries_stay_private(self):
+        """Otherwise what is imported later, such as DOLFINx, may bind to another METIS than without Graft."""
+        probe = "import ctypes; print('global:', [hasattr(ctypes.CDLL(None), name) for name in ('VecSet', 'dgemm_')])"
+        start, report = "from petsc4py import PETSc", "petsc_graft.report()"
+        environment = {**self.environment, "PETSC_OPTIONS": OPTIONS}
+
+        def visible(*steps, launcher=()):
+            script = "; ".join(("import petsc_graft", *steps, probe))
+            return summary(self.succeed(*launcher, PYTHON, "-B", "-c", script, env=environment))["global"]
+
+        stock = visible(start)
+        self.assertEqual(visible(start, report, launcher=(BIN / "graft-run",)), stock)
+        self.assertEqual(visible(ENABLE, start, report), stock)
+        self.assertEqual(visible(start, ENABLE, report), stock)
+
     def test_in_the_interpreter(self):
         for backend in ("host", *BACKENDS):
             with self.subTest(backend):

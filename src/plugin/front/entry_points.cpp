@@ -13,13 +13,16 @@ namespace {
 void* plugin = nullptr;
 
 PetscErrorCode load_plugin(const void* caller) {
+  if (plugin != nullptr) return PETSC_SUCCESS;
   const RunningPetsc petsc(caller);
   if (const std::string fault = petsc.against_build(); !fault.empty()) return petsc.raise(fault);
   Dl_info self{};
   dladdr(static_cast<void*>(&plugin), &self);
   std::error_code ignored;
   const auto path = std::filesystem::weakly_canonical(self.dli_fname, ignored).parent_path() / "libgraft_plugin.so";
-  void* loaded = dlopen(path.c_str(), RTLD_LAZY | RTLD_GLOBAL);
+  // A global plugin would make a private PETSc's libraries global too, and their symbols would then take the place of
+  // others' in what the program loads later.
+  void* loaded = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (loaded == nullptr) {
     return petsc.raise(std::string("the plugin does not load: ") + dlerror() +
                        "; if the program has another PETSc or MPI, rebuild Graft with PETSC_DIR naming that one");
@@ -31,7 +34,7 @@ PetscErrorCode load_plugin(const void* caller) {
 
 template <auto Function, class... Arguments>
 PetscErrorCode pass_on(const void* caller, const char* name, Arguments... arguments) {
-  if (const PetscErrorCode code = plugin == nullptr ? load_plugin(caller) : PETSC_SUCCESS) return code;
+  if (const PetscErrorCode code = load_plugin(caller)) return code;
   static const auto own = reinterpret_cast<decltype(Function)>(dlsym(plugin, name));
   return own(arguments...);
 }
@@ -45,6 +48,9 @@ PetscErrorCode pass_on(const void* caller, const char* name, Arguments... argume
 PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_graft() {
   return graft::pass_on<GraftRegister>(__builtin_return_address(0), "GraftRegister");
 }
+
+// For the Python module, whose calls come from no library that links PETSc. It names a function of its PETSc instead.
+PETSC_EXTERN PetscErrorCode GraftLoadBeside_Private(const void* function) { return graft::load_plugin(function); }
 
 PetscErrorCode GraftRegister() { return graft::pass_on<GraftRegister>(__builtin_return_address(0), "GraftRegister"); }
 PetscErrorCode GraftSynchronize() {
