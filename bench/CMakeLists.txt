@@ -18,7 +18,7 @@ endif()
 # Some of them are for real numbers in double precision only.
 include(${PROJECT_SOURCE_DIR}/cmake/tutorials.cmake)
 set(reaction ts/tutorials/advection-diffusion-reaction)
-if(own_tutorials AND NOT GRAFT_PETSC_USE_COMPLEX AND NOT GRAFT_PETSC_USE_REAL_SINGLE)
+if(GRAFT_PETSC_EXAMPLES AND NOT GRAFT_PETSC_USE_COMPLEX AND NOT GRAFT_PETSC_USE_REAL_SINGLE)
   graft_add_tutorial(ksp-ex43 ksp-ex43 ksp/ksp/tutorials/ex43.c)
   graft_add_tutorial(ksp-ex45 ksp-ex45 ksp/ksp/tutorials/ex45.c)
   graft_add_tutorial(ksp-ex56 ksp-ex56 ksp/ksp/tutorials/ex56.c)

@@ -50,10 +50,10 @@ elseif(PETSC_VERSION VERSION_GREATER_EQUAL 3.27)
   message(WARNING "PETSc ${PETSC_VERSION} is newer than 3.26, the last that Graft was tested with: run `make test`.")
 endif()
 
-string(REGEX MATCH "^[0-9]+[.][0-9]+" release ${PETSC_VERSION})
-set(GRAFT_FLAVOUR petsc${release}-real)
+string(REGEX MATCH "^[0-9]+[.][0-9]+" GRAFT_PETSC_RELEASE ${PETSC_VERSION})
+set(GRAFT_FLAVOUR petsc${GRAFT_PETSC_RELEASE}-real)
 if(GRAFT_PETSC_USE_COMPLEX)
-  set(GRAFT_FLAVOUR petsc${release}-complex)
+  set(GRAFT_FLAVOUR petsc${GRAFT_PETSC_RELEASE}-complex)
 endif()
 set(macros USE_REAL_SINGLE USE_64BIT_INDICES USE_DEBUG HAVE_CUDA)
 set(words single int64 debug cuda)
@@ -63,6 +63,13 @@ foreach(macro word IN ZIP_LISTS macros words)
   endif()
 endforeach()
 message(STATUS "PETSc: ${GRAFT_FLAVOUR} in ${PETSC_PREFIX}")
+
+# The tutorials and tests of this release, if they are installed. conda's package has the folder without the sources.
+find_path(GRAFT_PETSC_EXAMPLES src/ksp/ksp/tutorials/ex45.c NO_DEFAULT_PATH NO_CACHE
+          PATHS ${PETSC_PREFIX}/share/petsc/examples ${PETSC_DIR} /usr/share/petsc/${GRAFT_PETSC_RELEASE}/share/petsc/examples)
+if(NOT GRAFT_PETSC_EXAMPLES)
+  set(GRAFT_PETSC_EXAMPLES "")
+endif()
 
 # The MPI must be PETSc's own, which need not be the first on PATH: conda and --download-mpich put it beside PETSc.
 pkg_get_variable(petsc_compiler ${PETSC_MODULE_NAME} ccompiler)

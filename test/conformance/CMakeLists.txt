@@ -1,12 +1,6 @@
 # PETSc's own tests and SLEPc's tutorials, plain and behind graft-run. This needs no Catch2, so it is configured with or
 # without the suite.
-string(REGEX MATCH "^[0-9]+[.][0-9]+" release ${PETSC_VERSION})
-find_path(examples src/ksp/ksp/tutorials/ex45.c NO_DEFAULT_PATH NO_CACHE
-          PATHS ${PETSC_PREFIX}/share/petsc/examples ${PETSC_DIR} /usr/share/petsc/${release}/share/petsc/examples)
-if(NOT examples)
-  set(examples "")
-endif()
-string(REGEX REPLACE "/share/petsc/examples/?$" "" petsc_dir "${examples}")
+string(REGEX REPLACE "/share/petsc/examples/?$" "" petsc_dir "${GRAFT_PETSC_EXAMPLES}")
 
 list(JOIN GRAFT_PETSC_INCLUDES "\", \"" includes)
 set(libraries ${GRAFT_PETSC_LIBRARIES} ${GRAFT_PETSC_LINK_OPTIONS})
@@ -18,7 +12,7 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/conformance/toolchain.json @ONLY CON
   "includes": ["@includes@"],
   "libraries": ["@libraries@"],
   "petscconf": "@petsc_conf@",
-  "examples": "@examples@",
+  "examples": "@GRAFT_PETSC_EXAMPLES@",
   "petsc_dir": "@petsc_dir@",
   "mpirun": "@MPIEXEC_EXECUTABLE@",
   "slepc_includes": [@slepc_includes@],
