@@ -10,8 +10,13 @@ namespace graft {
 
 GRAFT_BODY bool is_finite(Real a) { return a - a == 0; }  // NOLINT(misc-redundant-expression)
 
-// A diagonal entry this far below the terms that it is the sum of is only their rounding.
+// A result this far below the terms that it is the sum of has lost nearly all its digits.
 constexpr Real kNoise = GRAFT_SINGLE != 0 ? 3e-6 : 3e-13;
+
+// The energy of a coarse unknown, or of a pivot's vector, is a sum of terms as large as the finest diagonal entries
+// under it. Below this share of those the vector floats: it is held so loosely that levels in single precision would
+// misplace it.
+constexpr Real kFloatingShare = 1e-8;
 
 // Whether a row only fixes its unknown's value, as at a Dirichlet boundary.
 GRAFT_BODY bool fixes_value(Scalar weight, Real diagonal) { return magnitude(weight) * diagonal > Real(0.9999); }
@@ -21,17 +26,24 @@ GRAFT_BODY std::uint64_t hash_node(std::int64_t global) {
   return mix_hash(mix_hash(0x5851F42D4C957F2DULL, static_cast<std::uint64_t>(global)), 1);
 }
 
-// Counts of rows, by what was found in them.
+// Counts of rows, by what was found in them; and the range of their sizes.
 struct Findings {
-  Index not_finite, zero_diagonal;
+  Index not_finite, zero_diagonal, floating;
+  // On the finest level, and of rows that do more than fix a value: the least binary exponent of a diagonal entry and
+  // minus the greatest, each less kExponentBias. Both are zero if there is no such row.
+  Index lowest, negated_highest;
+
+  static constexpr Index kExponentBias = 1 << 12;
 };
 
 // For each row: the weight by which a smoother multiplies its residual, which is one over the sum of its magnitudes,
 // with the phase that makes the diagonal positive. It is zero for an unknown that stands for nothing.
 struct WeighRows {
   CsrView a;
-  const Real*
-      terms;  // the size of the finest level's diagonal entries that each row's was made from; null on that level
+  // The size of the finest level's diagonal entries that each row's was made from; null on that level. Below the share
+  // of that, the row's is only their rounding.
+  const Real* terms;
+  Real null_share;
   Real* diagonal;
   Scalar* weight;
   Findings* findings;
@@ -48,11 +60,15 @@ struct WeighRows {
     own = team.sum(own);
     if (team.lane() != 0) return;
     const Real size = magnitude(own);
-    const bool counts = size > (terms != nullptr ? kNoise * terms[row] : 0) && is_finite(1 / all);
+    const bool counts = size > (terms != nullptr ? null_share * terms[row] : 0) && is_finite(1 / all);
     diagonal[row] = counts ? size : 0;
     weight[row] = counts ? conjugate(own) / Scalar(size) / Scalar(all) : Scalar(0);
     if (!is_finite(all)) atomic_add(&findings->not_finite, 1);
     if (terms == nullptr && !counts) atomic_add(&findings->zero_diagonal, 1);
+    if (terms != nullptr && counts && size < kFloatingShare * terms[row]) atomic_add(&findings->floating, 1);
+    if (terms != nullptr || !counts || fixes_value(weight[row], size) || !is_finite(all)) return;
+    atomic_lower(&findings->lowest, std::ilogb(size) - Findings::kExponentBias);
+    atomic_lower(&findings->negated_highest, -std::ilogb(size) - Findings::kExponentBias);
   }
 };
 
@@ -110,30 +126,60 @@ struct SampleRows {
   }
 };
 
-// For each row: whether the balance of its couplings differs much from what it was.
+// For each row: its slack, which is the share of its magnitudes that does not cancel for a constant vector. A time step
+// that is short gives much.
+struct MeasureSlack {
+  CsrView a;
+  const Scalar* weight;
+  float* slack;
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index row, const Team& team) const {
+    Scalar sum = 0;
+    for_entries(team, a.row_start, row, [&](Index e) { sum += a.value[e]; });
+    sum = team.sum(sum);
+    if (team.lane() == 0) slack[row] = static_cast<float>(real_part(weight[row] * sum));
+  }
+};
+
+// Counts of rows that the interpolation no longer suits.
+struct Changes {
+  Index unbalanced;  // the proportions of their couplings differ much from the last ones
+  Index tightened;   // they have lost most of the slack that they had when it was made
+};
+
+// For each row.
 template <class Old>
 struct CountChangedRows {
   CsrView a;
   const Old* old;
-  Index* changed;
+  const float* first_slack;
+  Real negligible_slack;
+  Changes* changes;
 
   template <class Team>
   GRAFT_BODY void operator()(Index row, const Team& team) const {
     Real all = 0;
     Real old_all = 0;
+    Scalar sum = 0;
     for_entries(team, a.row_start, row, [&](Index e) {
       all += magnitude(a.value[e]);
       old_all += magnitude(widened(old[e]));
+      sum += a.value[e];
     });
     all = team.sum(all);
     old_all = team.sum(old_all);
+    sum = team.sum(sum);
     bool differs = false;
     for_entries(team, a.row_start, row, [&](Index e) {
       const Real now = magnitude(a.value[e]) / all;
       const Real before = magnitude(widened(old[e])) / old_all;
       differs = differs || greatest(now, before) > greatest<Real>(0.05, 10 * least(now, before));
     });
-    if (team.vote(differs) != 0 && team.lane() == 0) atomic_add(changed, 1);
+    differs = team.vote(differs) != 0;
+    if (team.lane() != 0) return;
+    if (differs) atomic_add(&changes->unbalanced, 1);
+    if (first_slack[row] > 4 * magnitude(sum) / all + negligible_slack) atomic_add(&changes->tightened, 1);
   }
 };
 
@@ -201,50 +247,6 @@ struct ConvertValues {
   GRAFT_BODY void operator()(Index i, const Team& /*team*/) const {
     if (to_single != nullptr) to_single[i] = narrowed(full[i] * Scalar(factor));
     if (to_full != nullptr) to_full[i] = widened(single[i]) * Scalar(factor);
-  }
-};
-
-// For each entry of a dense matrix: its value, from the rows of a sparse one, and the pattern of all its entries.
-struct SpreadDense {
-  CsrView a;
-  const Real* diagonal;
-  Index* row_start;
-  Index* column;
-  Scalar* value;
-
-  template <class Team>
-  GRAFT_BODY void operator()(Index entry, const Team& /*team*/) const {
-    const Index i = entry / a.rows;
-    const Index j = column[entry] = entry % a.rows;
-    if (entry == 0) row_start[0] = 0;
-    if (j == 0) row_start[i + 1] = entry + a.rows;
-    value[entry] = diagonal[i] > 0 && diagonal[j] > 0 ? value_at(a, i, j) : Scalar(0);
-  }
-};
-
-// For each entry: a step of Gauss-Jordan elimination. A pivot that is only rounding belongs to a null vector. Raising
-// it to the row's diagonal entry then gives a generalised inverse, and one that is definite.
-struct EliminatePivot {
-  Index size, pivot;
-  const Real* terms;
-  const Real* diagonal;
-  const Scalar* weight;
-  const Scalar* from;
-  Scalar* to;
-
-  template <class Team>
-  GRAFT_BODY void operator()(Index entry, const Team& /*team*/) const {
-    const Index i = entry / size;
-    const Index j = entry % size;
-    const Scalar value = from[pivot * size + pivot];
-    Scalar inverse = 0;
-    if (magnitude(value) > kNoise * terms[pivot]) {
-      inverse = Scalar(1) / value;
-    } else if (diagonal[pivot] > 0) {
-      inverse = weight[pivot] / Scalar(magnitude(weight[pivot]) * diagonal[pivot]);
-    }
-    const Scalar above = (j == pivot ? Scalar(1) : from[pivot * size + j]) * inverse;
-    to[entry] = i == pivot ? above : (j == pivot ? Scalar(0) : from[entry]) - from[i * size + pivot] * above;
   }
 };
 

@@ -3,6 +3,8 @@
 
 #include "backend/kernels/amg_aggregation.hpp"
 #include "backend/kernels/amg_cycle.hpp"
+#include "backend/kernels/amg_inverse.hpp"
+#include "backend/kernels/amg_row_scales.hpp"
 #include "backend/kernels/halo.hpp"
 #include "backend/kernels/list.hpp"
 #include "backend/kernels/sorted_product.hpp"
@@ -15,7 +17,7 @@ using TeamKernels = KernelList<
     FindHeavyRows, ScaleRows, MarkRuns, ListRuns, SumRuns,
 
     WeighRows, RestrictTerms, SampleRows, CountChangedRows<Single>, RandomResidual, FindExponents, ConvertValues,
-    SolveFixedRows, SpreadDense, EliminatePivot,
+    SolveFixedRows, MeasureSlack, FindMismatches, ChooseRowScales, ApplyRowScales, SpreadDense, EliminatePivot,
 
     ListWholePieces, SumPieces<Single>, UpdateRows<Single, false>, UpdateRows<Single, true>,
 #if !GRAFT_SINGLE

@@ -4,6 +4,11 @@
 namespace graft::amg {
 namespace {
 
+// Entry by entry.
+RowUpdate product_of(const Scalar* factors, const Scalar* from, Scalar* to) {
+  return {nullptr, 1, from, nullptr, to, nullptr, 1, factors};
+}
+
 // The restriction is the adjoint of the interpolation, and a smoother is a polynomial. So the adjoint of a cycle is the
 // same cycle with each level's adjoint, and that of a Hermitian matrix is Hermitian.
 class Cycle {
@@ -11,8 +16,13 @@ class Cycle {
   Cycle(std::deque<Level>& levels, bool w_cycle, bool adjoint)
       : levels_(levels), w_cycle_(w_cycle), adjoint_(adjoint) {}
 
-  void run(const Scalar* b, Scalar* x) {
+  // It takes b times the scales, unless those are null.
+  void run(const Scalar* b, const Scalar* scales, Scalar* x) {
     Level& finest = levels_.front();
+    if (scales != nullptr) {
+      attempt([&] { finest.a->update_rows(product_of(scales, b, finest.b.data())); });
+      b = finest.b.data();
+    }
     if (!finest.omega.empty()) attempt([&] { finest.a->update_rows(first_step(finest, b)); });
     visit(0, b, true, x);
     if (failure_) std::rethrow_exception(failure_);
@@ -125,7 +135,7 @@ void Multigrid::make_vectors() {
       if (*reader) room = greatest(room, (*reader)->pattern().columns);
     }
     for (Buffer<Scalar>* vector : {&level.x, &level.other_x}) *vector = {device, static_cast<std::size_t>(room)};
-    if (l > 0) level.b = {device, static_cast<std::size_t>(rows)};
+    if (l > 0 || row_scales_) level.b = {device, static_cast<std::size_t>(rows)};
   }
 }
 
@@ -139,16 +149,29 @@ double Multigrid::flops() const {
   return 2 * products;
 }
 
+// With the row scales S, the levels are those of S A. So the cycle takes S b, and its transpose gives S x.
 void Multigrid::apply(const Scalar* b, Scalar* x, bool transposed) {
   if (transposed && !has_adjoints_) make_adjoints();
   Cycle cycle(levels_, settings_.w_cycle, transposed);
-  if (!transposed || GRAFT_COMPLEX == 0) return cycle.run(b, x);
-  const StoredMatrix& finest = *levels_.front().a;
-  Device& device = finest.columns()->device();
-  const Buffer<Scalar> conjugate_b = conjugated(device, b, finest.pattern().rows);
-  ranks_.look_for_failures();
-  cycle.run(conjugate_b.data(), x);
-  device.for_each(finest.pattern().rows, Conjugate{x});
+  Level& finest = levels_.front();
+  if (!transposed) return cycle.run(b, row_scales_ ? row_scales_->data() : nullptr, x);
+  Device& device = finest.a->columns()->device();
+  const Index rows = finest.a->pattern().rows;
+  if (GRAFT_COMPLEX == 0) {
+    cycle.run(b, nullptr, x);
+  } else {
+    const Buffer<Scalar> conjugate_b = conjugated(device, b, rows);
+    ranks_.look_for_failures();
+    cycle.run(conjugate_b.data(), nullptr, x);
+    device.for_each(rows, Conjugate{x});
+  }
+  if (row_scales_) finest.a->update_rows(product_of(row_scales_->data(), x, x));
+}
+
+void Multigrid::weigh(const Scalar* residual, Scalar* weighed) const {
+  const Level& finest = levels_.front();
+  finest.a->update_rows(product_of(finest.weight.data(), residual, weighed));
+  if (row_scales_) finest.a->update_rows(product_of(row_scales_->data(), weighed, weighed));
 }
 
 }  // namespace graft::amg

@@ -1,5 +1,7 @@
 #include "precond/amg/grid.hpp"
 
+#include <limits>
+
 #include "sparse/rows.hpp"
 
 namespace graft::amg {
@@ -17,12 +19,27 @@ Nodes number_chosen(const Nodes& from, const Index* state, Index chosen, const B
   return nodes;
 }
 
+// To take rounding for an energy ruins a singular problem, so the share is generous. Only a matrix of extreme contrast
+// has true energies that are smaller: those of its heavy parts, which its light ones hold.
+Real null_share_for(const std::vector<Findings>& ranks) {
+  constexpr Real kRounding = std::numeric_limits<Real>::epsilon();
+  constexpr Real kUsualContrast = 1e7;
+  Index lowest = 0;
+  Index negated_highest = 0;
+  for (const Findings& one : ranks) {
+    lowest = least(lowest, one.lowest);
+    negated_highest = least(negated_highest, one.negated_highest);
+  }
+  const Index octaves = std::clamp(-(lowest + negated_highest + 2 * Findings::kExponentBias), 0, 60);
+  return GRAFT_SINGLE != 0 ? kNoise : std::clamp(std::ldexp(kNoise * kUsualContrast, -octaves), kRounding, kNoise);
+}
+
 }  // namespace
 
 Grid::Grid(DistributedCsr matrix) : a(std::move(matrix)), lanes(row_lanes(device(), a.local.pattern)) { weigh(); }
 
 Grid::Grid(DistributedCsr matrix, const Grid& finer, const DistributedCsr& r)
-    : a(std::move(matrix)), lanes(row_lanes(device(), a.local.pattern)) {
+    : a(std::move(matrix)), lanes(row_lanes(device(), a.local.pattern)), null_share(finer.null_share) {
   const Shared<Real> fine = with_ghosts(*r.columns, finer.terms, finer.block_size());
   Buffer<Real> sums(device(), static_cast<std::size_t>(rows()));
   for_teams(device(), rows(), lanes, RestrictTerms{r.local.view(), fine->data(), sums.data()});
@@ -36,16 +53,21 @@ void Grid::weigh() {
   weight = Buffer<Scalar>(device(), sizes.size());
   const Buffer<Findings> findings = zeroed<Findings>(device());
   for_teams(device(), rows(), lanes,
-            WeighRows{a.local.view(), data_of(terms), sizes.data(), weight.data(), findings.data()});
-  const Findings found = findings.fetch(0);
-  const auto refuse = [&](Index own, const char* fault) {
-    const std::int64_t count = nodes().ranks().sum<std::int64_t>(own);
+            WeighRows{a.local.view(), data_of(terms), null_share, sizes.data(), weight.data(), findings.data()});
+  const std::vector<Findings> found = nodes().ranks().gather(findings.fetch(0));
+  const auto count_of = [&](Index Findings::*kind) {
+    return std::accumulate(found.begin(), found.end(), std::int64_t{0},
+                           [&](std::int64_t sum, const Findings& one) { return sum + one.*kind; });
+  };
+  const auto refuse = [&](std::int64_t count, const char* fault) {
     if (count == 0) return;
     throw Breakdown(std::to_string(count) + (count == 1 ? " row of " : " rows of ") +
                     (is_finest ? "the matrix " : "a coarse matrix ") + (count == 1 ? "has " : "have ") + fault);
   };
-  refuse(found.not_finite, "a value that is NaN or infinite");
-  refuse(found.zero_diagonal, "a zero on the diagonal");
+  refuse(count_of(&Findings::not_finite), "a value that is NaN or infinite");
+  refuse(count_of(&Findings::zero_diagonal), "a zero on the diagonal");
+  floats = count_of(&Findings::floating) > 0;
+  if (is_finest) null_share = null_share_for(found);
   nodes().fill(sizes.data(), block_size());
   nodes().fill(weight.data(), block_size());
   diagonal = shared(std::move(sizes));

@@ -46,8 +46,11 @@ struct Grid {
   DistributedCsr a;
   int lanes;
   // See WeighRows. The last two have their ghosts too.
+  Real null_share = 0;
   Shared<Real> terms, diagonal;
   Buffer<Scalar> weight;
+  // Whether it has a vector that floats, on any rank; see kFloatingShare.
+  bool floats = false;
 
  private:
   void weigh();

@@ -1,6 +1,8 @@
 // The set-up of a Multigrid.
 #include "device/teams.hpp"
+#include "precond/amg/inverse.hpp"
 #include "precond/amg/multigrid.hpp"
+#include "precond/amg/row_scales.hpp"
 #include "precond/amg/smoother.hpp"
 
 namespace graft::amg {
@@ -66,6 +68,10 @@ Multigrid::Multigrid(const Settings& settings, DistributedCsr a, Hints hints)
     : ranks_(a.columns->ranks()), settings_(settings) {
   const ProfilerRange range(a.columns->device(), "GraftMultigridSetUp");
   Grid grid(std::move(a));
+  if (grid.block_size() == 1 && hints.modes <= 1) row_scales_ = even_out_rows(grid);
+  first_slack_ = {grid.device(), static_cast<std::size_t>(grid.rows())};
+  for_teams(grid.device(), grid.rows(), grid.lanes,
+            MeasureSlack{grid.a.local.view(), grid.weight.data(), first_slack_.data()});
   const Grid::Kind kind = grid.kind();
   if (settings_.coarsening == Coarsening::automatic) {
     const bool scalar = grid.block_size() == 1 && hints.modes == 0;
@@ -81,11 +87,16 @@ Multigrid::Multigrid(const Settings& settings, DistributedCsr a, Hints hints)
     hints = {0, nullptr, grid.block_size(), nullptr};
     grid.a = as_scalars(grid.a);
   }
-  build(std::move(grid), std::move(hints));
+  const DistributedCsr finest = grid.a;
+  if (!build(std::move(grid), hints)) {
+    levels_.clear();
+    settings_.single_precision = false;
+    build(Grid(finest), std::move(hints));
+  }
   make_vectors();
 }
 
-void Multigrid::build(Grid grid, Hints hints) {
+bool Multigrid::build(Grid grid, Hints hints) {
   for (Index smoothed = 0;;) {
     Level& level = levels_.emplace_back();
     const bool at_limit = smoothed + 1 >= settings_.max_levels;
@@ -107,8 +118,9 @@ void Multigrid::build(Grid grid, Hints hints) {
       if (!at_limit) down = settings_.coarsening == Coarsening::classical ? split(grid, hints) : aggregate(grid, hints);
       ++smoothed;
     }
+    if (!has_precision_for(grid)) return false;
     store(level, grid, !gathers && !is_small);
-    if (!down) return;
+    if (!down) return true;
     level.p.emplace(std::exchange(down->p, {}), settings_.single_precision);
     level.r.emplace(std::exchange(down->r, {}), settings_.single_precision);
     grid = std::move(down->coarse);
@@ -163,9 +175,9 @@ void Multigrid::estimate(Level& level, const Grid& grid) const {
 void Multigrid::store(Level& level, Grid& grid, bool smooths) const {
   const bool is_finest = &level == &levels_.front();
   level.a.emplace(std::exchange(grid.a, {}), settings_.single_precision && (is_finest || !settings_.w_cycle));
+  level.weight = std::move(grid.weight);
   if (!smooths) return;
   level.omega = smoothing_steps(settings_.smoother, settings_.sweeps, level.largest);
-  level.weight = std::move(grid.weight);
   for_items(level.a->columns()->device(), level.a->pattern().rows,
             SolveFixedRows{level.omega.front(), grid.diagonal->data(), level.weight.data()});
 }
@@ -174,7 +186,11 @@ bool Multigrid::refresh(SharedValues values) {
   const StoredMatrix& finest = *levels_.front().a;
   const ProfilerRange range(finest.columns()->device(), "GraftMultigridRefresh");
   const std::int64_t all_rows = finest.columns()->total() * finest.pattern().block_size;
-  if (ranks_.sum<std::int64_t>(finest.changed_rows(values)) > all_rows / 1000) return false;
+  // An interpolation that was made for more slack damps the smooth vectors, and its levels end too soon. The smoothest
+  // has an energy of about one over the number of rows, or more.
+  const Changes changes = finest.changes(values, first_slack_.data(), 10 / static_cast<Real>(all_rows + 1));
+  if (ranks_.sum<std::int64_t>(changes.unbalanced) > all_rows / 1000) return false;
+  if (ranks_.sum<std::int64_t>(changes.tightened) > all_rows / 10) return false;
   DistributedCsr a{{finest.pattern(), std::move(values)}, finest.columns()};
   has_adjoints_ = false;
   // Room for the products is made first.
@@ -187,11 +203,13 @@ bool Multigrid::refresh(SharedValues values) {
       *vector = {};
   }
   std::optional<Grid> grid(std::in_place, std::move(a));
+  if (row_scales_) row_scales_ = even_out_rows(*grid);
   for (std::size_t l = 0; l < levels_.size(); ++l) {
     Level& level = levels_[l];
     const bool smooths = !level.omega.empty();
     if (smooths) estimate(level, *grid);
     if (level.inverse) level.inverse.emplace(inverse(*grid), false);
+    if (!has_precision_for(*grid)) return false;
     std::optional<Grid> coarse;
     if (level.p) {
       const DistributedCsr r = std::exchange(level.r, std::nullopt)->matrix();

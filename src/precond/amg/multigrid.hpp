@@ -37,16 +37,18 @@ class Multigrid {
   // Throws a Breakdown for a matrix with a zero on its diagonal, or a value that is not finite.
   Multigrid(const Settings& settings, DistributedCsr a, Hints hints);
 
-  // Keeps the interpolations, and redoes the rest for new values in the finest pattern. If those are too unlike the old
-  // ones for that, does nothing and returns false.
+  // Keeps the interpolations, and redoes the rest for new values in the finest pattern. Returns false if those are too
+  // unlike the old ones for that, and is then only fit to be destroyed.
   bool refresh(SharedValues values);
 
   // One cycle from a zero guess.
   void apply(const Scalar* b, Scalar* x, bool transposed);
+  // Divides each entry by the size of its row of the finest matrix. The two arrays may be the same.
+  void weigh(const Scalar* residual, Scalar* weighed) const;
 
   // Of a V-cycle, on this rank.
   double flops() const;
-  // With `automatic` resolved.
+  // With `automatic` resolved, and in full precision if the matrix needs that.
   const Settings& settings() const { return settings_; }
   const std::deque<Level>& levels() const { return levels_; }
   // Whether it ends in a level that is too large to invert, though it could have been coarsened.
@@ -55,10 +57,12 @@ class Multigrid {
  private:
   struct Transfer;
 
-  void build(Grid grid, Hints hints);
+  // False if it has stopped for lack of precision.
+  bool build(Grid grid, Hints hints);
   // Nothing if no coarser grid would help: then no points are coupled strongly, or too few.
   std::optional<Transfer> aggregate(const Grid& grid, Hints& hints) const;
   std::optional<Transfer> split(const Grid& grid, Hints& hints);
+  bool has_precision_for(const Grid& grid) const { return !grid.floats || !settings_.single_precision || GRAFT_SINGLE != 0; }
   void estimate(Level& level, const Grid& grid) const;
   void store(Level& level, Grid& grid, bool smooths) const;
   void make_vectors();
@@ -69,6 +73,8 @@ class Multigrid {
   bool estimates_ = true;
   bool cut_short_ = false;
   bool has_adjoints_ = false;
+  std::optional<Buffer<Scalar>> row_scales_;  // by which the finest level differs from the matrix
+  Buffer<float> first_slack_;                 // of the rows for which the interpolations were made
   std::deque<Level> levels_;
 };
 

@@ -83,25 +83,4 @@ std::vector<Real> smoothing_steps(Smoother smoother, Index sweeps, Real largest)
   return omega;
 }
 
-DistributedCsr inverse(const Grid& grid) {
-  Device& device = grid.device();
-  const Index size = grid.rows();
-  const Index entries = size * size;
-  auto row_start = Buffer<Index>::filled(device, size + 1, 0);
-  Buffer<Index> column(device, static_cast<std::size_t>(entries));
-  Buffer<Scalar> values(device, column.size());
-  Buffer<Scalar> next(device, column.size());
-  for_items(device, entries,
-            SpreadDense{grid.a.local.view(), grid.diagonal->data(), row_start.data(), column.data(), values.data()});
-  for (Index pivot = 0; pivot < size; ++pivot) {
-    for_items(device, entries,
-              EliminatePivot{size, pivot, grid.terms->data(), grid.diagonal->data(), grid.weight.data(), values.data(),
-                             next.data()});
-    std::swap(values, next);
-  }
-  Csr dense = csr_of(size, std::move(row_start), std::move(column), std::move(values));
-  dense.pattern.block_size = dense.pattern.column_block_size = grid.block_size();
-  return {dense, grid.a.columns};
-}
-
 }  // namespace graft::amg

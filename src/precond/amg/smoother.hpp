@@ -1,4 +1,4 @@
-// Smoothers, which are all steps x += omega * weight * (b - A x) with the weights of a Grid; and the coarsest solver.
+// Smoothers, which are all steps x += omega * weight * (b - A x) with the weights of a Grid.
 #pragma once
 
 #include "precond/amg/grid.hpp"
@@ -11,8 +11,5 @@ Real largest_eigenvalue(const Grid& grid);
 
 // Each step's omega.
 std::vector<Real> smoothing_steps(Smoother smoother, Index sweeps, Real largest);
-
-// Of a small grid that lies on one rank. A singular matrix gets a generalised inverse.
-DistributedCsr inverse(const Grid& grid);
 
 }  // namespace graft::amg

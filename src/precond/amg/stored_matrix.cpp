@@ -80,12 +80,12 @@ void StoredMatrix::update_rows(RowUpdate update) const {
   full_ ? update_rows(full_->data(), update) : update_rows(single_.data(), update);
 }
 
-Index StoredMatrix::changed_rows(const SharedValues& values) const {
-  const Buffer<Index> changed = zeroed<Index>(device());
+Changes StoredMatrix::changes(const SharedValues& values, const float* first_slack, Real negligible_slack) const {
+  const Buffer<Changes> changed = zeroed<Changes>(device());
   const auto compare = [&](const auto* old) {
     using Old = std::decay_t<decltype(*old)>;
     for_teams(device(), pattern_.rows, lanes_,
-              CountChangedRows<Old>{pattern_.view(values->data()), old, changed.data()});
+              CountChangedRows<Old>{pattern_.view(values->data()), old, first_slack, negligible_slack, changed.data()});
   };
   full_ ? compare(full_->data()) : compare(single_.data());
   return changed.fetch(0);

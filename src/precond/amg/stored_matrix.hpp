@@ -20,8 +20,8 @@ class StoredMatrix {
   // update.x has its ghosts' entries.
   void update_rows(RowUpdate update) const;
 
-  // How many rows have other proportions with these values.
-  Index changed_rows(const SharedValues& values) const;
+  // Counts the rows that are unlike its own with these values; see CountChangedRows.
+  Changes changes(const SharedValues& values, const float* first_slack, Real negligible_slack) const;
 
  private:
   Device& device() const { return columns_->device(); }
