@@ -271,6 +271,7 @@ PetscErrorCode KSPSolve_Graft(KSP ksp) {
         },
         [&] { return MethodSteps::of(ksp).iterate(ksp); },
         [&] {
+          supervision.check_attempt();
           again = run.end_iterating();
           if (again) return supervision.unwrap();
           again = supervision.end_attempt();

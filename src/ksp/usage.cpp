@@ -5,6 +5,7 @@
 #include <array>
 
 #include "graft.h"
+#include "ksp/amg/rule.hpp"
 #include "ksp/preconditioners.hpp"
 #include "ksp/wrapping.hpp"
 #include "petsc/type_name.hpp"
@@ -22,6 +23,7 @@ std::array<_PCOps, 2> stock{};  // of multigrid, and of SOR
 // cut takes its residuals from the matrix that it is given, so it asks for no rounding of its own.
 template <bool Sor, auto Operation, bool Rounds, class... Arguments>
 PetscErrorCode PCApply_InUsage(PC pc, Arguments... arguments) {
+  const Applying marked(pc);
   Usage usage = Usage::current();
   if (Rounds) usage.precision = preconditioner_precision();
   const PetscErrorCode code = Sor ? guarded([&] { usage.multicolor = relaxes_by_colours(pc); }) : PETSC_SUCCESS;

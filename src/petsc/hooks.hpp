@@ -41,7 +41,8 @@ inline constexpr std::array<Redirects, 14> kRedirects{{
     {" PCMGGetSmoother PCMGGetSmootherUp PCMGGetSmootherDown PCMGGetCoarseSolve PCMGGetInterpolation PCMGGetRestriction"
      " PCMGGetInjection PCMGGetRScale PCMGGetGridComplexity PCMGSetCycleType PCMGSetCycleTypeOnLevel "
      "PCMGSetNumberSmooth"
-     " PCMGSetDistinctSmoothUp PCMGSetOperators PCMGSetInterpolation PCMGSetRestriction PCMGSetResidual ",
+     " PCMGSetDistinctSmoothUp PCMGSetOperators PCMGSetInterpolation PCMGSetRestriction PCMGSetResidual"
+     " PCMGSetType ",
      Callers::all, "graftamg does not stand in for GAMG where the program's calls of PCMG would be missed"},
     {" VecScatterBegin VecScatterEnd ", Callers::all,
      "scatters between the sequential vectors of several ranks pass through the host"},

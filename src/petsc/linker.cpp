@@ -62,6 +62,7 @@ class LoadedObject {
   }
 
   bool is_applications() const { return !is_in_petsc(info_.dlpi_phdr) && !is_in_graft(info_.dlpi_phdr); }
+  bool is_petsc4py() const { return std::strstr(info_.dlpi_name, "/petsc4py/") != nullptr; }
 
   // Calls visit(name, slot) for the entries of its offset tables.
   template <class Visit>
@@ -192,10 +193,10 @@ void undo_redirections() {
   redirections().clear();
 }
 
-bool application_imports(bool (*is_wanted)(const char* name)) {
+bool application_imports(bool (*is_wanted)(const char* name), Bindings bindings) {
   bool found = kCallSlot == 0;
   for_each_object([&](const LoadedObject& object) {
-    if (found || !object.is_applications()) return;
+    if (found || !object.is_applications() || (bindings == Bindings::ignore && object.is_petsc4py())) return;
     object.for_each_slot([&](const char* name, Address* /*slot*/) { found = found || is_wanted(name); });
   });
   return found;

@@ -18,8 +18,10 @@ void redirect_function(const char* name, void* replacement, Callers callers, voi
 void apply_redirections();
 void undo_redirections();
 
+// petsc4py refers to all of PETSc, whatever the program calls.
+enum class Bindings { count, ignore };
 // Whether a loaded object other than PETSc and Graft refers to a function with such a name; true if that is not known.
-bool application_imports(bool (*is_wanted)(const char* name));
+bool application_imports(bool (*is_wanted)(const char* name), Bindings bindings);
 
 // The name of the original whose code holds this address, which dladdr no longer knows; or null.
 const char* redirected_function_at(const void* address);

@@ -50,8 +50,7 @@ SpectralRun::~SpectralRun() {
 void SpectralRun::begin() {
   reason_ = in_scope(comm_) ? "it is inside another solve" : against_problem(problem_);
   if (reason_.empty()) prospect_ = prospect_of(problem_);
-  // The eigensolver has the tolerance that a multigrid which stands in must meet.
-  if (reason_.empty() && problem_.only_preconditions) supervision_.emplace(problem_.inner);
+  if (problem_.vouches && problem_.inner->pc != nullptr) supervision_.emplace(problem_.inner).vouch_for_eigensolver();
   if (reason_.empty()) prospect_ ? move_if_gainful(likely_steps(problem_)) : move();
   if (reason_.empty() || !options().require_device) return;
   throw Error(Cause::unsupported,

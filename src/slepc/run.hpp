@@ -18,7 +18,7 @@ struct SpectralProblem {
   std::vector<BV> bases{};
   std::vector<Vec> vectors{};  // to work in
   KSP inner = nullptr;
-  bool only_preconditions = false;  // the inner solver
+  bool vouches = false;  // for the inner solver, which only preconditions it; see ksp/amg/rule.hpp
   bool works_by_blocks = false;
   PetscInt basis_size = 0;
   std::string obstacle{};  // of its method or its callbacks

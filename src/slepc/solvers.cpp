@@ -144,7 +144,7 @@ SpectralProblem problem_of(EPS eps) {
   problem.vectors.insert(problem.vectors.end(), st->work, st->work + st->nwork);
   problem.vectors.push_back(st->wb);
   problem.inner = st->ksp;
-  problem.only_preconditions = st->ksp != nullptr && has_type(st, STPRECOND);
+  problem.vouches = st->ksp != nullptr && has_type(st, STPRECOND) && may_vouch(eps->tol, eps->max_it);
   problem.works_by_blocks = has_type(eps, EPSLOBPCG);
   problem.basis_size = eps->ncv;
   problem.obstacle = first_of({against_method(eps), against_bases(problem.bases), cross.obstacle});

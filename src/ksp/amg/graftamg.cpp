@@ -111,6 +111,19 @@ PetscErrorCode PCApply_GraftAMG(PC pc, Vec b, Vec x) {
   });
 }
 
+PetscErrorCode PCApplyRichardson_GraftAMG(PC pc, Vec b, Vec x, Vec work, PetscReal rtol, PetscReal abstol,
+                                          PetscReal dtol, PetscInt cycles, PetscBool guess_is_zero, PetscInt* done,
+                                          PCRichardsonConvergedReason* reason) {
+  return guarded([&] {
+    PcMultigrid& multigrid = *PcMultigrid::of(pc);
+    if (multigrid.outline().levels > 0)
+      return multigrid.iterate(pc, b, x, work, {rtol, abstol, dtol, cycles, guess_is_zero == PETSC_TRUE}, done, reason);
+    check(PCApply_GraftAMG<false>(pc, b, x));
+    *done = 0;
+    *reason = static_cast<PCRichardsonConvergedReason>(KSP_DIVERGED_PC_FAILED);
+  });
+}
+
 PetscErrorCode PCSetCoordinates_GraftAMG(PC pc, PetscInt dimensions, PetscInt nodes, PetscReal* coordinates) {
   return guarded([&] {
     if (dimensions > 3 || (coordinates == nullptr && nodes > 0)) {
@@ -132,12 +145,14 @@ PetscErrorCode PCReset_GraftAMG(PC pc) {
 PetscErrorCode PCCreate_GraftAMG(PC pc) {
   return guarded([&] {
     PcMultigrid::renew(pc);
+    pc->useAmat = PETSC_TRUE;  // for Richardson's method, as in PETSc's own multigrids
     pc->ops->setfromoptions = PCSetFromOptions_GraftAMG;
     pc->ops->setup = PCSetUp_GraftAMG;
     // KSPSolve calls this before it reads the failed reason, which a change of the matrix may have outdated.
     pc->ops->setuponblocks = PCSetUp;
     pc->ops->apply = PCApply_GraftAMG<false>;
     pc->ops->applytranspose = PCApply_GraftAMG<true>;
+    pc->ops->applyrichardson = PCApplyRichardson_GraftAMG;
     pc->ops->view = [](PC of, PetscViewer viewer) { return guarded([&] { PcMultigrid::of(of)->view(viewer); }); };
     pc->ops->reset = PCReset_GraftAMG;
     pc->ops->destroy = [](PC of) {

@@ -32,7 +32,8 @@ std::shared_ptr<Group> PcMultigrid::group_for(PC pc) {
   return is_named(pc->pmat) || DeviceScope::around(comm_of(pc)) != nullptr ? nullptr : Group::of(comm_of(pc));
 }
 
-void PcMultigrid::set_up(PC pc) {
+Snapshot PcMultigrid::set_up(PC pc) {
+  SharedValues values;
   try {
     std::shared_ptr<Group> group = group_for(pc);
     if (group && !group->start().empty()) group.reset();
@@ -47,12 +48,16 @@ void PcMultigrid::set_up(PC pc) {
       may_refresh = !ranks_->any(std::exchange(pattern_key_, key) != key) && refreshes && !outdated_;
     });
     if (!may_refresh) drop_levels();
-    group_ ? set_up_on_leaders(input) : set_up_on_ranks(input);
+    values = group_ ? set_up_on_leaders(input) : set_up_on_ranks(input);
   } catch (...) {
     drop_levels();
     throw;
   }
-  if (outline_.levels > 0) return (void)++refreshes_;
+  Snapshot used(pc->pmat, {{finest_.local.pattern, std::move(values)}, finest_.columns}, group_);
+  if (outline_.levels > 0) {
+    ++refreshes_;
+    return used;
+  }
   if (multigrid_) {
     const std::deque<amg::Level>& all = multigrid_->levels();
     outline_ = {static_cast<int>(std::count_if(all.begin(), all.end(), [](auto& l) { return !l.only_gathers(); })),
@@ -62,20 +67,26 @@ void PcMultigrid::set_up(PC pc) {
   outdated_ = false;
   ++builds_;
   refreshes_ = 0;
-  iterations_a_digit_ = 0;
+  iterations_a_digit_ = excess_iterations_ = 0;
+  return used;
 }
 
-void PcMultigrid::set_up_on_ranks(const MultigridInput& input) {
+SharedValues PcMultigrid::set_up_on_ranks(const MultigridInput& input) {
+  SharedValues values;
   ranks_->together([&] {
-    if (multigrid_ && multigrid_->refresh(input.values(*ranks_))) return;
+    if (multigrid_ && multigrid_->refresh(values = input.values(*ranks_))) return;
+    values.reset();
     drop_levels();
     const MultigridInput::Shape shape = input.shape(*ranks_, modes, wants_modes());
     amg::Hints hints = input.hints(shape, nullptr);
-    build(*ranks_, input.matrix(*ranks_, shape.block_size), std::move(hints));
+    const DistributedCsr matrix = input.matrix(*ranks_, shape.block_size);
+    values = matrix.local.values;
+    build(*ranks_, matrix, std::move(hints));
   });
+  return values;
 }
 
-void PcMultigrid::set_up_on_leaders(const MultigridInput& input) {
+SharedValues PcMultigrid::set_up_on_leaders(const MultigridInput& input) {
   SharedScope scope(group_);
   Group& group = *group_;
   bool broke_down = false;
@@ -99,21 +110,27 @@ void PcMultigrid::set_up_on_leaders(const MultigridInput& input) {
   ranks_->together([&] { shape = input.shape(*ranks_, modes, wants_modes()); });
   // The order of a row's entries may depend on the block size, by way of the ghosts.
   if (outline_.levels > 0 && shape.block_size == block_size_) {
-    SharedValues values = input.gather(scope, shape.block_size, true).local.values;
+    const SharedValues values = input.gather(scope, shape.block_size, true).local.values;
     bool refreshed = true;
-    attempt([&] { refreshed = multigrid_->refresh(std::move(values)); });
-    if (everywhere(group.comm(), refreshed)) return;
+    attempt([&] { refreshed = multigrid_->refresh(values); });
+    if (everywhere(group.comm(), refreshed)) return values;
   }
   drop_levels();
   block_size_ = shape.block_size;
   amg::Hints hints = input.hints(shape, &group);
-  DistributedCsr matrix = input.gather(scope, shape.block_size, false);
-  attempt([&] { build(group.leaders(), std::move(matrix), std::move(hints)); });
+  const DistributedCsr matrix = input.gather(scope, shape.block_size, false);
+  attempt([&] { build(group.leaders(), matrix, std::move(hints)); });
+  return matrix.local.values;
 }
 
-void PcMultigrid::build(Ranks& ranks, DistributedCsr matrix, amg::Hints hints) {
+void PcMultigrid::build(Ranks& ranks, const DistributedCsr& matrix, amg::Hints hints) {
   const Timing on_device(Timed::on_device);
-  multigrid_ = std::make_unique<amg::Multigrid>(settings, std::move(matrix), std::move(hints));
+  amg::Settings chosen = settings;
+  // To find that out again would take half a set-up.
+  chosen.single_precision = settings.single_precision && !floats_;
+  multigrid_ = std::make_unique<amg::Multigrid>(chosen, matrix, std::move(hints));
+  floats_ = multigrid_->floats();
+  finest_ = {{matrix.local.pattern, nullptr}, matrix.columns};
   sizes_.clear();
   for (const amg::Level& level : multigrid_->levels()) {
     const CsrPattern& pattern = level.a->pattern();
@@ -123,13 +140,13 @@ void PcMultigrid::build(Ranks& ranks, DistributedCsr matrix, amg::Hints hints) {
   }
 }
 
-void PcMultigrid::apply_on_leaders(PC pc, Vec b, Vec x, bool transposed) {
+void PcMultigrid::run_on_leaders(PC pc, Vec b, Vec x, const Step& step) {
   if (!is_standard(b) || !is_standard(x)) {
     const DeviceScope::Suspension on_host;
     std::array<Handle<Vec, VecDestroy>, 2> standard;
     for (auto& v : standard) check(VecCreateMPI(comm_of(pc), b->map->n, b->map->N, v.out()));
     check(VecCopy(b, standard[0]));
-    apply_on_leaders(pc, standard[0], standard[1], transposed);
+    run_on_leaders(pc, standard[0], standard[1], step);
     return check(VecCopy(standard[1], x));
   }
   std::optional<SharedScope> own_scope;
@@ -147,17 +164,15 @@ void PcMultigrid::apply_on_leaders(PC pc, Vec b, Vec x, bool transposed) {
     const Scalar* source = array_of(from, Intent::read);
     Scalar* target = array_of(to, Intent::write);
     group_->leaders().look_for_failures();
-    multigrid_->apply(source, target, transposed);
-    check(PetscLogFlops(multigrid_->flops()));
+    step(source, target);
   });
   if (!own_scope) return;
   scope->bring_to_host(x, Intent::read);
   group_->raise_failure();
 }
 
-void PcMultigrid::apply(PC pc, Vec b, Vec x, bool transposed) {
-  Supervision::note_use(pc);
-  if (group_) return apply_on_leaders(pc, b, x, transposed);
+void PcMultigrid::run(PC pc, Vec b, Vec x, const Step& step) {
+  if (group_) return run_on_leaders(pc, b, x, step);
   // Where the solve is on the host, a cycle is still worth its two transfers.
   std::optional<DeviceScope> scope;
   if (DeviceScope::around(comm_of(pc)) == nullptr && !device().info().shares_host_memory) {
@@ -171,11 +186,31 @@ void PcMultigrid::apply(PC pc, Vec b, Vec x, bool transposed) {
     from = call.direct(b, rows, Intent::read);
     to = call.direct(x, rows, Intent::write);
     ranks_->look_for_failures();
-    multigrid_->apply(from, to, transposed);
+    step(from, to);
   });
   call.finish();
   if (scope) scope->end();
-  check(PetscLogFlops(multigrid_->flops()));
+}
+
+void PcMultigrid::apply(PC pc, Vec b, Vec x, bool transposed) {
+  Supervision::note_use(pc);
+  run(pc, b, x, [&](const Scalar* from, Scalar* to) {
+    multigrid_->apply(from, to, transposed);
+    check(PetscLogFlops(multigrid_->flops()));
+  });
+}
+
+void PcMultigrid::iterate(PC pc, Vec b, Vec x, Vec work, const CycleLimits& limits, PetscInt* cycles,
+                          PCRichardsonConvergedReason* reason) {
+  Supervision::note_use(pc);
+  const CycleOutcome outcome = richardson_.run(pc->useAmat ? pc->mat : pc->pmat, b, x, work, limits,
+                                               [&](Vec from, Vec to) { apply(pc, from, to, false); });
+  *cycles = outcome.cycles;
+  *reason = outcome.reason;
+}
+
+void PcMultigrid::weigh(PC pc, Vec residual, Vec weighed) {
+  run(pc, residual, weighed, [&](const Scalar* from, Scalar* to) { multigrid_->weigh(from, to); });
 }
 
 void PcMultigrid::outdate(PC pc) {
@@ -183,16 +218,21 @@ void PcMultigrid::outdate(PC pc) {
   compat::outdate_set_up(pc);
 }
 
-void PcMultigrid::note_solve(PC pc, PetscInt iterations, PetscReal reduction) {
+// New levels are made when a solve has slowed since the last ones were. A problem may also have become easier, so they
+// are made too when solves have spent several set-ups' worth of iterations above those of a good multigrid.
+void PcMultigrid::note_solve(PetscInt iterations, double digits) {
+  constexpr double kGood = 1.5;  // iterations for a digit
   constexpr double kTolerated = 1.5;
-  constexpr double kSlack = 2;
-  const double digits = std::log10(reduction);
+  constexpr double kMostExcess = 60;
   const auto taken = static_cast<double>(iterations);
-  if (iterations_a_digit_ == 0) {
-    if (digits >= 1 && std::isfinite(digits)) iterations_a_digit_ = taken / digits;
-  } else if (is_refreshed() && !(taken <= kTolerated * iterations_a_digit_ * greatest(digits, 1.0) + kSlack)) {
-    outdate(pc);
+  if (!is_refreshed()) {
+    if (digits >= 1) iterations_a_digit_ = taken / digits;
+    return;
   }
+  digits = greatest(digits, 1.0);
+  excess_iterations_ += greatest(0.0, taken - kGood * digits);
+  const double expected = iterations_a_digit_ > 0 ? kTolerated * iterations_a_digit_ : kGood;
+  outdated_ = outdated_ || taken > expected * digits + 1 || excess_iterations_ > kMostExcess;
 }
 
 void PcMultigrid::view(PetscViewer viewer) const {

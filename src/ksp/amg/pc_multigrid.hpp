@@ -5,6 +5,8 @@
 
 #include "comm/mpi_ranks.hpp"
 #include "ksp/amg/input.hpp"
+#include "ksp/amg/richardson.hpp"
+#include "ksp/amg/snapshot.hpp"
 #include "precond/amg/multigrid.hpp"
 #include "vec/device_scope.hpp"
 
@@ -25,9 +27,14 @@ class PcMultigrid {
   PcMultigrid(const PcMultigrid&) = delete;
   PcMultigrid& operator=(const PcMultigrid&) = delete;
 
-  // These are collective, and fail on all ranks or on none. A set-up that fails leaves no levels.
-  void set_up(PC pc);
+  // These are collective, and fail on all ranks or on none. A set-up that fails leaves no levels, and one that succeeds
+  // gives the values that it has used.
+  Snapshot set_up(PC pc);
   void apply(PC pc, Vec b, Vec x, bool transposed);
+  void iterate(PC pc, Vec b, Vec x, Vec work, const CycleLimits& limits, PetscInt* cycles,
+               PCRichardsonConvergedReason* reason);
+  // Divides each entry by the size of its row. The two vectors may be the same.
+  void weigh(PC pc, Vec residual, Vec weighed);
   void view(PetscViewer viewer) const;
 
   // What all ranks know of the levels.
@@ -38,6 +45,7 @@ class PcMultigrid {
   const Outline& outline() const { return outline_; }
   void drop_levels() {
     multigrid_.reset();
+    finest_ = {};
     outline_ = {};
   }
 
@@ -49,12 +57,15 @@ class PcMultigrid {
   bool is_refreshed() const { return outline_.levels > 0 && refreshes_ > 0; }
   // Makes the next use build the levels anew.
   void outdate(PC pc);
-  // A solve that it preconditioned has divided its residual by `reduction`.
-  void note_solve(PC pc, PetscInt iterations, PetscReal reduction);
+  // Whether the next set-up will.
+  bool is_outdated() const { return outdated_; }
+  // A solve that it preconditioned has gained so many digits.
+  void note_solve(PetscInt iterations, double digits);
 
   amg::Settings settings;
   bool refreshes = true;  // with new values, where it can
   HostModes modes;
+  std::optional<PetscInt> requested_levels;  // of GAMG, before it overwrote that
   std::string trouble;  // why it does not serve
 
  private:
@@ -64,10 +75,15 @@ class PcMultigrid {
     bool is_single;
   };
 
-  void set_up_on_ranks(const MultigridInput& input);
-  void set_up_on_leaders(const MultigridInput& input);
-  void build(Ranks& ranks, DistributedCsr matrix, amg::Hints hints);
-  void apply_on_leaders(PC pc, Vec b, Vec x, bool transposed);
+  using Step = std::function<void(const Scalar* from, Scalar* to)>;
+
+  // These give the finest values.
+  SharedValues set_up_on_ranks(const MultigridInput& input);
+  SharedValues set_up_on_leaders(const MultigridInput& input);
+  void build(Ranks& ranks, const DistributedCsr& matrix, amg::Hints hints);
+  // These do the step wherever the levels are.
+  void run(PC pc, Vec b, Vec x, const Step& step);
+  void run_on_leaders(PC pc, Vec b, Vec x, const Step& step);
   bool wants_modes() const { return settings.coarsening != amg::Coarsening::classical; }
 
   static inline int existing_ = 0;
@@ -75,6 +91,8 @@ class PcMultigrid {
   std::optional<MpiRanks> ranks_;
   std::shared_ptr<Group> group_;
   std::unique_ptr<amg::Multigrid> multigrid_;
+  DistributedCsr finest_;  // without its values
+  RichardsonCycles richardson_;
   Outline outline_;
   std::vector<LevelSize> sizes_;
   std::shared_ptr<SolverStore> store_ = std::make_shared<SolverStore>();
@@ -82,8 +100,10 @@ class PcMultigrid {
   Index block_size_ = 1;  // of levels on leaders
   bool outdated_ = false;
   int builds_ = 0;
+  bool floats_ = false;            // the last build needed full precision
   int refreshes_ = 0;              // since the last build
-  double iterations_a_digit_ = 0;  // in the first solve after it
+  double iterations_a_digit_ = 0;  // with the values of that build; zero if they were never solved with
+  double excess_iterations_ = 0;   // since then, above those of a good multigrid
 };
 
 }  // namespace graft

@@ -1,5 +1,6 @@
 #include "ksp/amg/supervision.hpp"
 
+#include "backend/traps.hpp"
 #include "ksp/amg/pc_multigrid.hpp"
 #include "ksp/amg/stand_in.hpp"
 #include "ksp/inspection.hpp"
@@ -7,12 +8,21 @@
 namespace graft {
 namespace {
 
-// A solve has stalled when this many iterations have not gained a digit.
-constexpr PetscInt kPatience = 100;
+bool says_solved(KSPConvergedReason reason) {
+  return reason == KSP_CONVERGED_RTOL || reason == KSP_CONVERGED_ATOL || reason == KSP_CONVERGED_HAPPY_BREAKDOWN;
+}
 
-bool seeks_tolerance(KSP ksp) {
-  return ksp->normtype != KSP_NORM_NONE && !has_type_among(ksp, {KSPPREONLY, "none"}) &&
-         ksp->converged != KSPConvergedSkip;
+// Whether KSPBuildSolution gives the iterate of a convergence test, and needs no preconditioner for that.
+bool shows_iterate(KSP ksp) {
+  return has_type_among(ksp, {KSPFGMRES, KSPGCR}) ||
+         (ksp->pc_side == PC_LEFT && has_type_among(ksp, {KSPCG, KSPFCG, KSPCR, KSPMINRES, KSPGMRES, KSPLGMRES, KSPBCGS,
+                                                          KSPBICG, KSPCGS, KSPRICHARDSON, KSPPIPECG, KSPGROPPCG}));
+}
+
+// Richardson's method hands the whole solve to its preconditioner, but only with its usual test.
+bool may_cut_short(KSP ksp) {
+  return has_type(ksp, KSPRICHARDSON) && ksp->pc->ops->applyrichardson != nullptr && ksp->numbermonitors == 0 &&
+         ksp->converged == KSPConvergedDefault && ksp->transpose_solve == PETSC_FALSE && ksp->pc->pmat->nullsp == nullptr;
 }
 
 }  // namespace
@@ -20,24 +30,31 @@ bool seeks_tolerance(KSP ksp) {
 Supervision::~Supervision() {
   unwrap();
   innermost_ = outer_;
+  for (PC pc : attempt_.used) (void)guarded([&] { drop_replaced_levels(pc); });
 }
 
 void Supervision::begin() {
   PC pc = ksp_->pc;
-  if (pc == nullptr) return;
-  if (!seeks_tolerance(ksp_)) {
-    // The program then gets what the cycles give, and not a solution.
-    if (outer_ == nullptr && is_standing_in(pc)) hand_over(pc, "the solve has no tolerance that graftamg could meet");
+  if (pc == nullptr || is_point_jacobi(pc) || has_type_among(pc, {PCNONE, PCSOR, PCILU, PCICC, PCLU, PCCHOLESKY}))
     return;
+  const bool is_covered = VouchingSolve::covers_call();
+  if (tests_residual(ksp_)) {
+    // These may make their inner solvers when they are first applied.
+    const bool may_make_one = may_stand_in_within(pc) && has_type_among(pc, {PCFIELDSPLIT, PCSHELL, PCPYTHON});
+    watches_ = may_make_one || anywhere(comm_of(ksp_), PcMultigrid::any_exists());
+    guess_is_zero_ = ksp_->guess_zero == PETSC_TRUE;
   }
-  if (has_type_among(pc, {PCNONE, PCJACOBI, PCPBJACOBI, PCVPBJACOBI, PCSOR, PCILU, PCICC, PCLU, PCCHOLESKY})) return;
-  watches_ = !everywhere(comm_of(ksp_), !PcMultigrid::any_exists());
-  guess_is_zero_ = ksp_->guess_zero == PETSC_TRUE;
+  if (watches_ && may_vouch(ksp_)) vouching_.emplace(pc);
+  checks_ = vouching_ && !is_covered;
+  // Its first application would find this too, but the solve is judged before that.
+  if (!vouching_ && is_standing_in(pc)) {
+    const Applying marked(pc);
+    (void)may_serve_call(pc);
+  }
 }
 
 void Supervision::begin_attempt() {
-  used_.clear();
-  nearest_.clear();
+  attempt_ = {};
   if (!watches_) return;
   if (!guess_is_zero_ && guess_ == nullptr) {
     // The copy must outlast a shared scope.
@@ -46,13 +63,11 @@ void Supervision::begin_attempt() {
     check(VecDuplicate(ksp_->vec_sol, guess_.out()));
     check(VecCopy(ksp_->vec_sol, guess_));
   }
-  stalled_ = false;
-  first_norm_ = -1;
-  // KSPSolve raises the error in the end. Richardson's method takes a short cut only with its usual test.
+  attempt_.most_iterations = ksp_->max_it;
+  // KSPSolve raises the error in the end.
   raises_errors_ = std::exchange(ksp_->errorifnotconverged, PETSC_FALSE) == PETSC_TRUE;
-  if (!has_type(ksp_, KSPRICHARDSON) || ksp_->pc->ops->applyrichardson == nullptr) {
-    test_ = std::exchange(ksp_->converged, test_progress);
-  }
+  test_ = ksp_->converged;
+  if (!may_cut_short(ksp_)) ksp_->converged = test_progress;
 }
 
 void Supervision::unwrap() {
@@ -65,38 +80,108 @@ PetscErrorCode Supervision::test_progress(KSP ksp, PetscInt iteration, PetscReal
   Supervision* self = innermost_;
   while (self->ksp_ != ksp) self = self->outer_;
   if (const PetscErrorCode code = self->test_(ksp, iteration, norm, reason, data)) return code;
-  return guarded([&] {
-    if (!self->has_stalled(iteration, norm) || *reason != KSP_CONVERGED_ITERATING || !self->can_do_better()) return;
-    self->stalled_ = true;
-    *reason = KSP_DIVERGED_BREAKDOWN;
-  });
+  return guarded([&] { self->note_norm(iteration, norm, *reason); });
 }
 
-bool Supervision::has_stalled(PetscInt iteration, PetscReal norm) {
-  const bool is_first = first_norm_ < 0;
-  if (is_first) first_norm_ = norm;
-  least_norm_ = is_first ? norm : least(least_norm_, norm);
-  const bool gained = is_first || least_norm_ <= mark_ / 10;
-  if (!gained && iteration - marked_at_ < kPatience) return false;
-  mark_ = least_norm_;
-  marked_at_ = iteration;
-  return !gained;
+void Supervision::note_norm(PetscInt iteration, PetscReal norm, KSPConvergedReason& reason) {
+  Attempt& now = attempt_;
+  if (PetscIsInfOrNanReal(norm)) return;
+  if (now.first_norm < 0) now.first_norm = now.least_norm = norm;
+  now.least_norm = least(now.least_norm, norm);
+  if (reason == KSP_CONVERGED_ITERATING) {
+    now.has_stalled = now.patience.runs_out(iteration, norm) && checks_ && can_do_better();
+    if (now.has_stalled) reason = KSP_DIVERGED_BREAKDOWN;
+  } else if (!says_solved(reason)) {
+    // A test of the program's may only be telling that the multigrid has diverged.
+    now.is_stopped_by_program = test_ != KSPConvergedDefault && norm / ksp_->divtol <= now.first_norm;
+  } else if (checks_ && shows_iterate(ksp_) && should_go_on(iteration, norm)) {
+    now.withheld = std::exchange(reason, KSP_CONVERGED_ITERATING);
+  }
 }
 
-// A solver that is only meant to run for some iterations does not fail by doing so.
+// The test has been met. The solve goes on if its true residual is too large, for as long as that falls.
+bool Supervision::should_go_on(PetscInt iteration, PetscReal norm) {
+  Attempt& now = attempt_;
+  const bool is_first = now.withheld == KSP_CONVERGED_ITERATING;
+  const bool has_room = iteration + 1 < ksp_->max_it && norm > 0;
+  if (!is_first && has_room && norm > now.next_norm && iteration < now.next_iteration) return true;
+  if (is_first && !has_stand_in()) return false;
+  Vec x = nullptr;
+  check(KSPBuildSolution(ksp_, nullptr, &x));
+  const Grade found = grade(x);
+  const bool falls = is_first ? std::isfinite(found.excess) : found.excess < now.last_excess / 2;
+  if (found.excess <= 1 || !has_room || !falls) {
+    (found.is_tolerable ? now.is_accepted : now.is_rejected) = true;
+    return false;
+  }
+  now.last_excess = found.excess;
+  now.next_norm = norm / found.excess / 2;
+  now.next_iteration = 2 * iteration + 10;
+  return true;
+}
+
+bool Supervision::has_stand_in() const {
+  return anywhere(comm_of(ksp_), std::any_of(attempt_.used.begin(), attempt_.used.end(), may_give_way));
+}
+
+Grade Supervision::grade(Vec x) {
+  PC own = ksp_->pc;
+  if (!attempt_.residual) {
+    const auto found = std::find_if(attempt_.used.begin(), attempt_.used.end(), [&](PC pc) {
+      return may_give_way(pc) && (pc->pmat == own->pmat || pc->pmat == own->mat);
+    });
+    attempt_.residual.emplace(ksp_, found != attempt_.used.end() ? static_cast<PC>(*found) : nullptr, guess_);
+  }
+  Claim claim{Claim::Test::other, ksp_->rtol, ksp_->abstol};
+  if (attempt_.first_norm >= 0) {
+    const NoTraps quietly;
+    const bool is_usual = test_ == KSPConvergedDefault;
+    const bool is_own_norm = ksp_->normtype != KSP_NORM_UNPRECONDITIONED && may_give_way(own);
+    claim = {!is_usual     ? Claim::Test::program
+             : is_own_norm ? Claim::Test::preconditioned
+                           : Claim::Test::other,
+             least<PetscReal>(is_usual ? ksp_->ttol / ksp_->rnorm0 : attempt_.least_norm / attempt_.first_norm, 1)};
+  }
+  vouching_->set_multiplying(true);
+  const Grade found = attempt_.residual->grade(x, claim);
+  vouching_->set_multiplying(false);
+  return found;
+}
+
+void Supervision::check_attempt() {
+  Attempt& now = attempt_;
+  if (!checks_ || now.is_accepted || now.is_rejected || now.is_stopped_by_program) return;
+  // A method may break down when it is made to go on.
+  const bool was_withheld = now.withheld != KSP_CONVERGED_ITERATING;
+  if ((!says_solved(ksp_->reason) && !was_withheld) || !has_stand_in()) return;
+  now.is_accepted = grade(ksp_->vec_sol).is_tolerable;
+  now.is_rejected = !now.is_accepted;
+  if (now.is_accepted && !says_solved(ksp_->reason)) ksp_->reason = now.withheld;
+}
+
 bool Supervision::has_failed() const {
-  constexpr PetscInt kBrief = 10;
-  if (ksp_->reason != KSP_DIVERGED_ITS) return ksp_->reason < 0;
-  const bool reachable = greatest(ksp_->rtol * first_norm_, ksp_->abstol) > PETSC_MACHINE_EPSILON * first_norm_;
-  return reachable && (outer_ == nullptr || ksp_->max_it > kBrief);
+  if (attempt_.is_rejected) return true;
+  // A monitor may stop a solve by its limit.
+  if (attempt_.is_stopped_by_program || ksp_->max_it != attempt_.most_iterations) return false;
+  // Any other end than a solution depends on the preconditioner. That is no harm within another, checked solve; nor is
+  // it one for a solver that is only meant to run for some iterations.
+  return checks_ ? !says_solved(ksp_->reason) : ksp_->reason < 0 && ksp_->reason != KSP_DIVERGED_ITS;
 }
 
 bool Supervision::can_do_better() const {
-  const bool here = std::any_of(used_.begin(), used_.end(), [](PC pc) {
+  const bool here = std::any_of(attempt_.used.begin(), attempt_.used.end(), [](PC pc) {
     const PcMultigrid* multigrid = PcMultigrid::of(pc);
-    return is_standing_in(pc) || (multigrid != nullptr && multigrid->is_refreshed() && !pc->reusepreconditioner);
+    return may_give_way(pc) || (multigrid != nullptr && multigrid->is_refreshed() && !pc->reusepreconditioner);
   });
   return anywhere(comm_of(ksp_), here);
+}
+
+double Supervision::digits_gained() const {
+  const NoTraps quietly;
+  const double reduction = attempt_.first_norm >= 0                ? attempt_.first_norm / attempt_.least_norm
+                           : ksp_->reason == KSP_CONVERGED_RTOL ? 1 / ksp_->rtol
+                                                                : 1;
+  return std::isfinite(reduction) ? std::log10(reduction) : 0;
 }
 
 bool Supervision::end_attempt() {
@@ -107,17 +192,22 @@ bool Supervision::end_attempt() {
   }
   if (!watches_) return false;
   const bool repeats = has_failed() && can_do_better();
-  const std::string outcome = stalled_ ? "stalled" : std::string("ended with ") + KSPConvergedReasons[ksp_->reason];
-  for (PC pc : used_) {
+  const std::string outcome = attempt_.is_rejected   ? "left too large a true residual"
+                              : attempt_.has_stalled ? "stalled"
+                                                     : std::string("ended with ") + KSPConvergedReasons[ksp_->reason];
+  for (PC pc : attempt_.used) {
     PcMultigrid* multigrid = PcMultigrid::of(pc);
     if (multigrid == nullptr) continue;
+    const bool is_frozen = pc->reusepreconditioner || ksp_->pc->reusepreconditioner;
     if (!repeats) {
-      if (std::count(nearest_.begin(), nearest_.end(), pc) > 0 && first_norm_ > 0)
-        multigrid->note_solve(pc, ksp_->its, first_norm_ / least_norm_);
-    } else if (multigrid->is_refreshed() && !pc->reusepreconditioner) {
+      if (std::count(attempt_.nearest.begin(), attempt_.nearest.end(), pc) > 0 && digits_gained() > 0)
+        multigrid->note_solve(ksp_->its, digits_gained());
+      // Levels that have gone stale are built anew for the next solve, even if its values are the same.
+      if (outer_ == nullptr && !is_frozen && multigrid->is_outdated()) multigrid->outdate(pc);
+    } else if (multigrid->is_refreshed() && !pc->reusepreconditioner && (is_standing_in(pc) || !may_give_way(pc))) {
       multigrid->outdate(pc);
-    } else if (is_standing_in(pc)) {
-      hand_over(pc, "a solve with graftamg " + outcome);
+    } else if (may_give_way(pc)) {
+      give_way(pc, "a solve with graftamg " + outcome);
       trouble_ = multigrid->trouble;
     }
   }
@@ -135,12 +225,20 @@ void restart(KSP ksp, Vec guess) {
 void Supervision::note_use(PC pc) {
   bool is_nearest = true;
   for (Supervision* run = innermost_; run != nullptr; run = run->outer_) {
-    if (std::find(run->used_.begin(), run->used_.end(), pc) == run->used_.end()) {
-      run->used_.push_back(referenced<PCDestroy>(pc));
-      if (is_nearest) run->nearest_.push_back(pc);
+    Attempt& attempt = run->attempt_;
+    if (std::find(attempt.used.begin(), attempt.used.end(), pc) == attempt.used.end()) {
+      attempt.used.push_back(referenced<PCDestroy>(pc));
+      if (is_nearest) attempt.nearest.push_back(pc);
     }
     is_nearest = is_nearest && !run->watches_;
   }
+}
+
+bool Supervision::is_in_use(PC pc) {
+  for (const Supervision* run = innermost_; run != nullptr; run = run->outer_) {
+    if (std::count(run->attempt_.used.begin(), run->attempt_.used.end(), pc) > 0) return true;
+  }
+  return false;
 }
 
 }  // namespace graft

@@ -1,5 +1,6 @@
-// Watches a solve in which Graft's multigrid may work. If that fails, the solve is done again with a better
-// preconditioner: new levels, where they were made for other values, and else the method that was asked for.
+// Watches a solve in which Graft's multigrid may work, and checks its result. If that fails, the solve is done again
+// with a better preconditioner: new levels, where they were made for other values, and else the method that was asked
+// for.
 #pragma once
 
 #include <petsc/private/kspimpl.h>
@@ -7,7 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "petsc/boundary.hpp"
+#include "ksp/amg/richardson.hpp"
+#include "ksp/amg/rule.hpp"
+#include "ksp/amg/true_residual.hpp"
 
 namespace graft {
 
@@ -22,37 +25,66 @@ class Supervision {
   Supervision(const Supervision&) = delete;
   Supervision& operator=(const Supervision&) = delete;
 
-  // These are collective: before a solve is judged, and before and after each attempt. If the last returns true, the
-  // solver is ready for another.
+  // These are collective. The first comes before a solve is judged, and the others around each attempt: before it,
+  // after it while its vectors are still on the device, and then. If the last returns true, the solver is ready for
+  // another.
   void begin();
   void begin_attempt();
+  void check_attempt();
   bool end_attempt();
   // In the place of the last, for an attempt that says nothing of the multigrid.
   void unwrap();
 
-  // For a PC that is applying Graft's multigrid.
+  // In the place of all those, for an eigensolver that takes this solver's preconditioner as its own. It tests its
+  // residuals itself.
+  void vouch_for_eigensolver() { vouching_.emplace(ksp_->pc); }
+
+  // For a PC that is applying Graft's multigrid; and whether a solve that is under way has had it do so.
   static void note_use(PC pc);
+  static bool is_in_use(PC pc);
 
   // On this rank, in the last attempt; and what kept a multigrid in it from serving.
-  bool was_served() const { return !used_.empty(); }
+  bool was_served() const { return !attempt_.used.empty(); }
   const std::string& trouble() const { return trouble_; }
 
  private:
   using Test = PetscErrorCode (*)(KSP, PetscInt, PetscReal, KSPConvergedReason*, void*);
 
+  struct Attempt {
+    std::vector<Handle<PC, PCDestroy>> used;
+    std::vector<PC> nearest;  // of those, the ones with no other watched solve in between
+    PetscInt most_iterations = 0;
+    PetscReal first_norm = -1, least_norm = 0;  // if the test is wrapped
+    Patience patience;
+    bool has_stalled = false;
+    bool is_stopped_by_program = false;
+
+    std::optional<TrueResidual> residual;
+    bool is_accepted = false, is_rejected = false;
+    // Of a solve that goes on after its test was met: the reason, and when to look at the residual again.
+    KSPConvergedReason withheld = KSP_CONVERGED_ITERATING;
+    PetscReal last_excess = 0, next_norm = 0;
+    PetscInt next_iteration = 0;
+  };
+
   static PetscErrorCode test_progress(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason* reason,
                                       void* data);
-  bool has_stalled(PetscInt iteration, PetscReal norm);
+  void note_norm(PetscInt iteration, PetscReal norm, KSPConvergedReason& reason);
+  bool should_go_on(PetscInt iteration, PetscReal norm);
+  bool has_stand_in() const;
+  Grade grade(Vec x);
   bool has_failed() const;
   bool can_do_better() const;
+  double digits_gained() const;
 
   static inline Supervision* innermost_ = nullptr;
 
   KSP ksp_;
   Supervision* outer_;
+  std::optional<VouchingSolve> vouching_;
   bool watches_ = false;
-  std::vector<Handle<PC, PCDestroy>> used_;
-  std::vector<PC> nearest_;  // of those, the ones with no other watched solve in between
+  bool checks_ = false;  // since it vouches, and no solve above it does
+  Attempt attempt_;
   std::string trouble_;
   Handle<Vec, VecDestroy> guess_;
   bool guess_is_zero_ = true;
@@ -60,10 +92,6 @@ class Supervision {
   // What the solver had before an attempt.
   Test test_ = nullptr;
   bool raises_errors_ = false;
-
-  PetscReal first_norm_ = 0, least_norm_ = 0, mark_ = 0;
-  PetscInt marked_at_ = 0;
-  bool stalled_ = false;
 };
 
 }  // namespace graft

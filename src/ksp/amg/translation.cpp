@@ -87,9 +87,20 @@ const std::initializer_list<Rule> kHypreRules{
     {"*_boomeramg_nodal_relaxation", kFalse},
 };
 
+const PC_MG& mg_of(PC pc) { return *static_cast<const PC_MG*>(pc->data); }
+const PC_GAMG& gamg_of(PC pc) { return *static_cast<const PC_GAMG*>(mg_of(pc).innerctx); }
+
+// From PCSetCoordinates.
+void take_modes(const PC_GAMG& gamg, PcMultigrid& multigrid) {
+  if (gamg.data == nullptr || gamg.data_cell_cols <= 1 || std::strcmp(gamg.gamg_type_name, PCGAMGAGG) != 0) return;
+  multigrid.modes = {static_cast<Index>(gamg.data_cell_cols),
+                     static_cast<Index>(gamg.data_cell_rows),
+                     {gamg.data, gamg.data + gamg.data_sz}};
+}
+
 std::string take_gamg_data(PC pc, PcMultigrid& multigrid) {
-  const auto& mg = *static_cast<const PC_MG*>(pc->data);
-  const auto& gamg = *static_cast<const PC_GAMG*>(mg.innerctx);
+  const PC_MG& mg = mg_of(pc);
+  const PC_GAMG& gamg = gamg_of(pc);
   const std::string dash = std::string("-") + prefix_of(pc);
   const std::string type = gamg.gamg_type_name;
   const bool classical = type == PCGAMGCLASSICAL;
@@ -104,15 +115,11 @@ std::string take_gamg_data(PC pc, PcMultigrid& multigrid) {
   if (gamg.threshold[0] > 0) s.threshold = std::clamp<Real>(gamg.threshold[0] * (classical ? 1 : 6), 0.25, 0.6);
   s.coarse_rows =
       static_cast<Index>(std::clamp<PetscInt>(gamg.coarse_eq_limit, s.coarse_rows, kMostRequestedCoarseRows));
-  if (gamg.Nlevels > 0 && gamg.Nlevels < PETSC_MG_MAXLEVELS) s.max_levels = static_cast<Index>(gamg.Nlevels);
+  const PetscInt levels = multigrid.requested_levels.value_or(gamg.Nlevels);
+  if (levels > 0 && levels < PETSC_MG_MAXLEVELS) s.max_levels = static_cast<Index>(levels);
   s.w_cycle = mg.levels != nullptr && mg.levels[0]->cycles == PC_MG_CYCLE_W;
   multigrid.refreshes = gamg.reuse_prol == PETSC_TRUE;
-  // From PCSetCoordinates.
-  if (!classical && gamg.data != nullptr && gamg.data_cell_cols > 1) {
-    multigrid.modes = {static_cast<Index>(gamg.data_cell_cols),
-                       static_cast<Index>(gamg.data_cell_rows),
-                       {gamg.data, gamg.data + gamg.data_sz}};
-  }
+  take_modes(gamg, multigrid);
   return {};
 }
 
@@ -157,6 +164,14 @@ std::string translate_request(PC pc, const RequestOptions& options, PcMultigrid&
   }
   return unknown.empty() ? "" : "graftamg has nothing for " + unknown;
 }
+
+void keep_request_data(PC pc, PcMultigrid& multigrid) {
+  if (!has_type(pc, PCGAMG)) return;
+  take_modes(gamg_of(pc), multigrid);
+  if (!multigrid.requested_levels) multigrid.requested_levels = gamg_of(pc).Nlevels;
+}
+
+bool keeps_interpolations(PC pc) { return has_type(pc, PCGAMG) && gamg_of(pc).reuse_prol == PETSC_TRUE; }
 
 void mark_as_used(PC pc, const RequestOptions& options) {
   for (const auto& [name, value] : options) {

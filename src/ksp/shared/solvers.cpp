@@ -110,12 +110,12 @@ void SharedSolvers::give_way(std::optional<SharedSolvers>& solvers, const Error&
   if (solvers) {
     for (const SharedApplication& application : solvers->applications_) {
       application.forget_failure();
-      if (has_remedy && is_standing_in(application.pc())) standing_in.push_back(application.pc());
+      if (has_remedy && may_give_way(application.pc())) standing_in.push_back(application.pc());
     }
   }
   solvers.reset();
   if (!has_remedy) throw Error(failure);
-  for (PC pc : standing_in) hand_over(pc, "graftamg gave way");
+  for (PC pc : standing_in) graft::give_way(pc, "graftamg gave way");
 }
 
 }  // namespace graft

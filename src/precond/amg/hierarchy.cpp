@@ -118,6 +118,7 @@ bool Multigrid::build(Grid grid, Hints hints) {
       if (!at_limit) down = settings_.coarsening == Coarsening::classical ? split(grid, hints) : aggregate(grid, hints);
       ++smoothed;
     }
+    floats_ = floats_ || grid.floats;
     if (!has_precision_for(grid)) return false;
     store(level, grid, !gathers && !is_small);
     if (!down) return true;

@@ -50,6 +50,8 @@ class Multigrid {
   double flops() const;
   // With `automatic` resolved, and in full precision if the matrix needs that.
   const Settings& settings() const { return settings_; }
+  // Whether it does; see kFloatingShare.
+  bool floats() const { return floats_; }
   const std::deque<Level>& levels() const { return levels_; }
   // Whether it ends in a level that is too large to invert, though it could have been coarsened.
   bool is_cut_short() const { return cut_short_; }
@@ -71,6 +73,7 @@ class Multigrid {
   Ranks& ranks_;
   Settings settings_;
   bool estimates_ = true;
+  bool floats_ = false;
   bool cut_short_ = false;
   bool has_adjoints_ = false;
   std::optional<Buffer<Scalar>> row_scales_;  // by which the finest level differs from the matrix

@@ -1,0 +1,93 @@
+// The method that was asked for takes over from Graft's multigrid. It is built from the values that it would have had.
+#include <petsc/private/pcmgimpl.h>
+
+#include "ksp/amg/request.hpp"
+#include "ksp/amg/stand_in.hpp"
+#include "ksp/amg/supervision.hpp"
+#include "petsc/type_name.hpp"
+
+namespace graft {
+namespace {
+
+// GAMG's finest level refers to the PC's matrices, and follows their values.
+void point_finest_level_at_operators(PC pc) {
+  const auto* mg = has_type(pc, PCGAMG) ? static_cast<const PC_MG*>(pc->data) : nullptr;
+  if (mg == nullptr || mg->levels == nullptr) return;
+  PC_MG_Levels& finest = *mg->levels[mg->nlevels - 1];
+  for (KSP smoother : {finest.smoothd, finest.smoothu}) {
+    if (smoother != nullptr) check(KSPSetOperators(smoother, pc->useAmat ? pc->mat : pc->pmat, pc->pmat));
+  }
+  check(MatDestroy(&finest.A));
+}
+
+// Shows the PC an earlier matrix for its own lifetime.
+class EarlierOperators {
+ public:
+  EarlierOperators(PC pc, Mat earlier) : pc_(pc), mat_(pc->mat), pmat_(std::exchange(pc->pmat, earlier)) {
+    if (mat_ == pmat_) pc->mat = earlier;
+  }
+  ~EarlierOperators() {
+    pc_->mat = mat_;
+    pc_->pmat = pmat_;
+  }
+  EarlierOperators(const EarlierOperators&) = delete;
+  EarlierOperators& operator=(const EarlierOperators&) = delete;
+
+ private:
+  PC pc_;
+  Mat mat_, pmat_;
+};
+
+// PCSetUp would skip a frozen PC, and note the wrong matrix.
+void set_up_for(PC pc, const Snapshot& values, bool starts_anew) {
+  const bool is_present = everywhere(comm_of(pc), values.is_of(pc->pmat));
+  const Handle<Mat, MatDestroy> earlier = is_present ? Handle<Mat, MatDestroy>() : values.matrix(pc->pmat);
+  {
+    const EarlierOperators shown(pc, is_present ? pc->pmat : earlier);
+    if (!starts_anew) point_finest_level_at_operators(pc);
+    pc->flag = starts_anew ? DIFFERENT_NONZERO_PATTERN : SAME_NONZERO_PATTERN;
+    check(PetscLogEventBegin(PC_SetUp, pc, nullptr, nullptr, nullptr));
+    check(pc->ops->setup(pc));
+    check(PetscLogEventEnd(PC_SetUp, pc, nullptr, nullptr, nullptr));
+  }
+  if (!is_present) point_finest_level_at_operators(pc);
+  pc->setupcalled = PETSC_TRUE;
+}
+
+}  // namespace
+
+void replay_earlier_set_ups(PC pc) {
+  Request& request = attached<Request>(pc);
+  const std::optional<Snapshot> first = std::exchange(request.first_missed, std::nullopt);
+  request.last_missed.reset();
+  if (!first || pc->flag != SAME_NONZERO_PATTERN || !keeps_interpolations(pc)) return;
+  set_up_for(pc, *first, true);
+  pc->flag = SAME_NONZERO_PATTERN;
+}
+
+void hand_over(PC pc, const std::string& reason) {
+  Request& request = attached<Request>(pc);
+  if (std::exchange(request.is_stock, true)) return;
+  PcMultigrid::of(pc)->trouble = reason;
+  // What the stock method needs of the device may be what these levels hold.
+  drop_replaced_levels(pc);
+  const std::optional<Snapshot> first = std::exchange(request.first_missed, std::nullopt);
+  const Snapshot last = std::exchange(request.last_missed, std::nullopt).value();
+  const bool has_two = first && anywhere(comm_of(pc), !first->is_same(last));
+  if (has_two) set_up_for(pc, *first, true);
+  set_up_for(pc, last, first && !has_two);
+  // GAMG chooses one of its operations as it makes its levels.
+  if (request.is_served) start_serving(pc);
+}
+
+void give_way(PC pc, const std::string& reason) {
+  stop_serving(pc);
+  hand_over(pc, reason);
+}
+
+void drop_replaced_levels(PC pc) {
+  const Request* request = Request::of(pc);
+  if (request != nullptr && request->is_stock && request->is_served && !Supervision::is_in_use(pc)) stop_serving(pc);
+}
+
+}  // namespace graft

@@ -1,0 +1,115 @@
+// A program that looks at the levels of its multigrid, or changes them, gets those of the method that it asked for.
+#include <strings.h>
+
+#include "ksp/amg/request.hpp"
+#include "ksp/amg/stand_in.hpp"
+#include "petsc/python.hpp"
+#include "petsc/type_name.hpp"
+
+namespace graft {
+namespace {
+
+bool starts_with(const char* name, const char* start) { return strncasecmp(name, start, std::strlen(start)) == 0; }
+
+// PCMGGetSmoother and its like read GAMG's data unasked, so only a redirect can make that ready for them.
+bool imports_level_functions() {
+  static const bool found =
+      application_imports([](const char* name) { return starts_with(name, "PCMG") && !starts_with(name, "PCMGGetLevels"); },
+                          Bindings::count);
+  return found;
+}
+
+// One rank may call these by itself, and cannot set GAMG up alone. The last two take a level's number, which the
+// program must have from a count.
+bool may_fetch_on_one_rank() {
+  const auto is_local = [](const char* name) {
+    const std::array starts{"PCMGGetSmoother",  "PCMGGetCoarseSolve", "PCMGGetInterpolation",    "PCMGGetRestriction",
+                            "PCMGGetInjection", "PCMGGetRScale",      "PCMGSetCycleTypeOnLevel", "PCMGSetResidual"};
+    return std::any_of(starts.begin(), starts.end(), [&](const char* start) { return starts_with(name, start); });
+  };
+  // petsc4py imports them all, so it is the script that tells.
+  static const bool found =
+      application_imports(is_local, Bindings::ignore) ||
+      python_program_mentions({"getMGSmoother", "getMGSmootherUp", "getMGSmootherDown", "getMGCoarseSolve",
+                               "getMGInterpolation", "getMGRestriction", "getMGRScale", "setMGCycleTypeOnLevel"});
+  return found;
+}
+
+void need_stock_levels(PC pc) {
+  Request* request = pc != nullptr ? Request::of(pc) : nullptr;
+  if (request == nullptr) return;
+  if (request->is_put_off && application_is_calling()) request->is_put_off = false;
+  if (is_standing_in(pc)) hand_over(pc, "the program asked for the levels of " + std::string(type_name(pc)));
+}
+
+template <int Distinct, class... Arguments>
+PetscErrorCode PCMGAccess_Graft(PC pc, Arguments... arguments) {
+  const PetscErrorCode code = guarded([&] { need_stock_levels(pc); });
+  return code != PETSC_SUCCESS ? code : original<PCMGAccess_Graft<Distinct, Arguments...>>(pc, arguments...);
+}
+
+// It sets one of the operations that Graft's have replaced.
+PetscErrorCode PCMGSetType_Graft(PC pc, PCMGType type) {
+  return guarded([&] {
+    check(original<PCMGSetType_Graft>(pc, type));
+    if (may_give_way(pc)) start_serving(pc);
+  });
+}
+
+// The program gets the count of the levels that serve, unless it may go on to fetch them. One rank may be asking.
+PetscErrorCode PCMGGetLevels_StandIn(PC pc, PetscInt* levels) {
+  return guarded([&] {
+    if (is_standing_in(pc) && application_is_calling() && (size_of(comm_of(pc)) > 1 || !imports_level_functions())) {
+      *levels = PcMultigrid::of(pc)->outline().levels;
+      return;
+    }
+    need_stock_levels(pc);
+    check(call_stock(pc, "PCMGGetLevels_C", levels));
+  });
+}
+
+template <bool Interpolations>
+PetscErrorCode PCGetMatrices_StandIn(PC pc, PetscInt* levels, Mat** matrices) {
+  return guarded([&] {
+    need_stock_levels(pc);
+    check(call_stock(pc, Interpolations ? "PCGetInterpolations_C" : "PCGetCoarseOperators_C", levels, matrices));
+  });
+}
+
+}  // namespace
+
+bool may_fetch_levels_unanswered(PC pc) {
+  if (!has_type(pc, PCGAMG)) return false;
+  const bool redirected =
+      redirects_reach() == Reached::all || (redirects_reach() == Reached::application && !application_uses_fortran());
+  return anywhere(comm_of(pc),
+                  (!redirected && imports_level_functions()) || (size_of(comm_of(pc)) > 1 && may_fetch_on_one_rank()));
+}
+
+std::vector<NamedFunction> level_functions() {
+  return {named("PCMGGetLevels_C", PCMGGetLevels_StandIn), named("PCGetInterpolations_C", PCGetMatrices_StandIn<true>),
+          named("PCGetCoarseOperators_C", PCGetMatrices_StandIn<false>)};
+}
+
+void redirect_level_access() {
+  GRAFT_REDIRECT(PCMGSetType, PCMGSetType_Graft);
+  GRAFT_REDIRECT(PCMGGetSmoother, PCMGAccess_Graft<0, PetscInt, KSP*>);
+  GRAFT_REDIRECT(PCMGGetSmootherUp, PCMGAccess_Graft<1, PetscInt, KSP*>);
+  GRAFT_REDIRECT(PCMGGetSmootherDown, PCMGAccess_Graft<2, PetscInt, KSP*>);
+  GRAFT_REDIRECT(PCMGGetCoarseSolve, PCMGAccess_Graft<0, KSP*>);
+  GRAFT_REDIRECT(PCMGGetInterpolation, PCMGAccess_Graft<0, PetscInt, Mat*>);
+  GRAFT_REDIRECT(PCMGGetRestriction, PCMGAccess_Graft<1, PetscInt, Mat*>);
+  GRAFT_REDIRECT(PCMGGetInjection, PCMGAccess_Graft<2, PetscInt, Mat*>);
+  GRAFT_REDIRECT(PCMGGetRScale, PCMGAccess_Graft<0, PetscInt, Vec*>);
+  GRAFT_REDIRECT(PCMGGetGridComplexity, PCMGAccess_Graft<0, PetscReal*, PetscReal*>);
+  GRAFT_REDIRECT(PCMGSetCycleType, PCMGAccess_Graft<0, PCMGCycleType>);
+  GRAFT_REDIRECT(PCMGSetCycleTypeOnLevel, PCMGAccess_Graft<0, PetscInt, PCMGCycleType>);
+  GRAFT_REDIRECT(PCMGSetNumberSmooth, PCMGAccess_Graft<0, PetscInt>);
+  GRAFT_REDIRECT(PCMGSetDistinctSmoothUp, PCMGAccess_Graft<0>);
+  GRAFT_REDIRECT(PCMGSetOperators, PCMGAccess_Graft<0, PetscInt, Mat, Mat>);
+  GRAFT_REDIRECT(PCMGSetInterpolation, PCMGAccess_Graft<0, PetscInt, Mat>);
+  GRAFT_REDIRECT(PCMGSetRestriction, PCMGAccess_Graft<1, PetscInt, Mat>);
+  GRAFT_REDIRECT(PCMGSetResidual, PCMGAccess_Graft<0, PetscInt, PetscErrorCode (*)(Mat, Vec, Vec, Vec), Mat>);
+}
+
+}  // namespace graft

@@ -1,0 +1,51 @@
+#include "ksp/amg/richardson.hpp"
+
+#include "ksp/amg/true_residual.hpp"
+
+namespace graft {
+
+bool Patience::runs_out(PetscInt iteration, PetscReal norm) {
+  if (PetscIsInfOrNanReal(norm)) return false;
+  const bool gained = mark_ < 0 || norm <= mark_ / 10;
+  if (!gained && iteration - marked_at_ < kIterations) return false;
+  mark_ = norm;
+  marked_at_ = iteration;
+  return !gained;
+}
+
+CycleOutcome RichardsonCycles::run(Mat A, Vec b, Vec x, Vec residual, const CycleLimits& limits,
+                                   const std::function<void(Vec, Vec)>& cycle) {
+  const bool tests = limits.relative > 0 || limits.absolute > 0;
+  PetscReal first = 0;
+  PetscReal goal = 0;
+  Patience patience;
+  for (PetscInt done = 0; done < limits.cycles; ++done) {
+    const bool from_zero = done == 0 && limits.guess_is_zero;
+    if (!from_zero) check(MatResidual(A, b, x, residual));
+    if (tests) {
+      const PetscReal norm = two_norm(from_zero ? b : residual);
+      if (PetscIsInfOrNanReal(norm)) return {done, PCRICHARDSON_DIVERGED_DTOL};
+      if (done == 0) {
+        const PetscReal load = limits.is_relative_to_load ? two_norm(b) : 0;
+        first = norm;
+        goal = greatest(limits.relative * (load > 0 ? load : norm), limits.absolute);
+      }
+      if (norm <= goal) {
+        if (from_zero) check(VecSet(x, 0));
+        return {done, norm < limits.absolute ? PCRICHARDSON_CONVERGED_ATOL : PCRICHARDSON_CONVERGED_RTOL};
+      }
+      const bool has_diverged = limits.divergence > 1 && norm / limits.divergence > first;
+      if (has_diverged || (limits.gives_up && patience.runs_out(done, norm))) return {done, PCRICHARDSON_DIVERGED_DTOL};
+    }
+    if (from_zero) {
+      cycle(b, x);
+      continue;
+    }
+    keep_duplicate(x, correction_);
+    cycle(residual, correction_);
+    check(VecAXPY(x, 1, correction_));
+  }
+  return {limits.cycles, PCRICHARDSON_CONVERGED_ITS};
+}
+
+}  // namespace graft

@@ -1,0 +1,68 @@
+#include "ksp/amg/snapshot.hpp"
+
+#include "mat/types.hpp"
+#include "vec/scopes.hpp"
+
+namespace graft {
+namespace {
+
+// From a numbering in which the groups follow each other to PETSc's.
+class Renumbering {
+ public:
+  Renumbering(const Group* group, PetscLayout layout) {
+    if (group == nullptr) return;
+    const std::vector<std::int64_t> starts = group->starts_by_groups(layout->range);
+    for (std::size_t rank = 0; rank + 1 < starts.size(); ++rank) {
+      if (layout->range[rank + 1] > layout->range[rank]) shifts_[starts[rank]] = layout->range[rank] - starts[rank];
+    }
+  }
+
+  PetscInt operator()(std::int64_t index) const {
+    return static_cast<PetscInt>(index + std::prev(shifts_.upper_bound(index))->second);
+  }
+
+ private:
+  std::map<std::int64_t, std::int64_t> shifts_{{0, 0}};  // from each start on
+};
+
+}  // namespace
+
+Snapshot::Snapshot(Mat of, DistributedCsr rows, std::shared_ptr<Group> group)
+    : version_(version_of(of)), rows_(std::move(rows)), group_(std::move(group)) {}
+
+Handle<Mat, MatDestroy> Snapshot::matrix(Mat like) const {
+  std::vector<PetscInt> rows;
+  std::vector<PetscInt> columns;
+  std::vector<Scalar> values;
+  MpiRanks(header(like)).together([&] {
+    if (!rows_.columns) return;
+    const Nodes& nodes = *rows_.columns;
+    const Index block = rows_.local.pattern.column_block_size;
+    const Renumbering renumbered(group_.get(), like->rmap);
+    const auto global = [&](auto local) {
+      return renumbered(nodes.global(static_cast<Index>(local / block)) * block + local % block);
+    };
+    const HostPattern pattern = download(nodes.device(), rows_.local.pattern);
+    values = fetch_array(nodes.device(), rows_.local.values->data(), pattern.column.size());
+    for (Index row = 0; row < rows_.local.pattern.rows; ++row)
+      rows.insert(rows.end(), pattern.row_start[row + 1] - pattern.row_start[row], global(row));
+    std::transform(pattern.column.begin(), pattern.column.end(), std::back_inserter(columns), global);
+  });
+
+  const OutsideScopes on_host;
+  Handle<Mat, MatDestroy> A;
+  check(MatCreate(comm_of(like), A.out()));
+  check(MatSetSizes(A, like->rmap->n, like->cmap->n, like->rmap->N, like->cmap->N));
+  check(MatSetBlockSizesFromMats(A, like, like));
+  check(MatSetType(A, MATAIJ));
+  check(MatSetPreallocationCOO(A, static_cast<PetscCount>(values.size()), rows.data(), columns.data()));
+  check(MatSetValuesCOO(A, petsc_scalars(values.data()), INSERT_VALUES));
+  if (is_named(like)) graft_in_place(A);
+  check(MatPropagateSymmetryOptions(like, A));
+  check(MatSetNearNullSpace(A, like->nearnullsp));
+  check(MatSetNullSpace(A, like->nullsp));
+  check(MatSetTransposeNullSpace(A, like->transnullsp));
+  return A;
+}
+
+}  // namespace graft

@@ -1,0 +1,31 @@
+// The values for which a multigrid was set up, kept on the device in full precision. The program may change its matrix
+// afterwards and freeze the preconditioner, and a method that takes over must be built from these.
+#pragma once
+
+#include "comm/group.hpp"
+#include "sparse/distributed.hpp"
+
+namespace graft {
+
+class Snapshot {
+ public:
+  // Of that matrix as it is now. Ranks that leave their rows to the leader of a group have none in `rows`.
+  Snapshot(Mat of, DistributedCsr rows, std::shared_ptr<Group> group);
+
+  // On this rank.
+  bool is_of(Mat A) const { return version_ == version_of(A); }
+  bool is_same(const Snapshot& other) const { return version_ == other.version_; }
+
+  // Collective. A new matrix with those values, and with the layout, the symmetry and the null spaces of `like`.
+  Handle<Mat, MatDestroy> matrix(Mat like) const;
+
+ private:
+  using Version = std::pair<PetscObjectId, PetscObjectState>;
+  static Version version_of(Mat A) { return {header(A)->id, header(A)->state}; }
+
+  Version version_;
+  DistributedCsr rows_;
+  std::shared_ptr<Group> group_;
+};
+
+}  // namespace graft

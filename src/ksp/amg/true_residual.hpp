@@ -1,0 +1,63 @@
+// The check of a solve that Graft's multigrid has served in the place of another. A preconditioned norm can be small
+// while the solution is wrong, so this takes the residual itself. It divides each row by its size, so that penalty rows
+// neither hide a fault nor raise one.
+#pragma once
+
+#include <petscksp.h>
+
+#include <optional>
+
+#include "vec/scopes.hpp"
+
+namespace graft {
+
+PetscReal two_norm(Vec v);
+// Collective. Makes `kept` a duplicate of `model`, unless it is one.
+void keep_duplicate(Vec model, OwnedVec& kept);
+
+// What a solve says of its iterate.
+struct Claim {
+  enum class Test {
+    preconditioned,  // PETSc's, of the norm that the multigrid itself defines
+    other,           // PETSc's, of another norm or of another preconditioner's
+    program,         // the program's own, whose tolerance is not known
+  };
+
+  Test test;
+  PetscReal reduction;     // of the norm
+  PetscReal absolute = 0;  // a plain residual this small will do as well
+};
+
+struct Grade {
+  // Another iterate would be better to have if this is above 1: the residual is so many times too large.
+  PetscReal excess;
+  // It is no wrong answer, if no better can be had.
+  bool is_tolerable;
+};
+
+// Its calls are collective. Each costs a product; so does a guess, once, and only if an iterate would fail without it.
+class TrueResidual {
+ public:
+  // `multigrid` is a PC whose levels were made from one of the solver's matrices, or null. `guess` is null for zero.
+  TrueResidual(KSP ksp, PC multigrid, Vec guess);
+
+  Grade grade(Vec x, const Claim& claim);
+
+ private:
+  struct Norms {
+    PetscReal plain, scaled;
+  };
+
+  Norms norms_of(Vec v);
+  Norms residual_of(Vec x);
+  Grade grade(const Norms& residual, PetscReal solution, const Claim& claim) const;
+
+  KSP ksp_;
+  PC multigrid_;
+  Vec guess_;
+  Vec work_;
+  Vec row_weights_ = nullptr;  // if there is no multigrid, and the rows' sizes are known
+  Norms reference_{};          // the right-hand side's, or the first residual's if those are larger
+};
+
+}  // namespace graft
