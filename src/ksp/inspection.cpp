@@ -1,7 +1,5 @@
 #include "ksp/inspection.hpp"
 
-#include <petsc/private/pcmgimpl.h>
-
 #include "graft.h"
 #include "ksp/amg/stand_in.hpp"
 #include "ksp/preconditioners.hpp"
@@ -25,12 +23,6 @@ std::string against_type(const std::string& type) {
   if (is_direct(type)) return type + " is a direct solver";
   if (is_among(type, {PCSHELL, PCPYTHON})) return "the preconditioner " + type + " is the program's own code";
   return "the preconditioner " + type + " works on the host";
-}
-
-std::vector<PC_MG_Levels*> levels_of(PC pc) {
-  if (!has_type_among(pc, {PCGAMG, PCMG})) return {};
-  const auto* mg = static_cast<const PC_MG*>(pc->data);
-  return mg->levels != nullptr ? std::vector(mg->levels, mg->levels + mg->nlevels) : std::vector<PC_MG_Levels*>();
 }
 
 std::vector<PC> inner_preconditioners(PC pc) {
@@ -145,6 +137,12 @@ PetscErrorCode KSPSetCallback_Watched(KSP ksp, void (*callback)(), Rest... rest)
 }
 
 }  // namespace
+
+std::vector<PC_MG_Levels*> levels_of(PC pc) {
+  if (!has_type_among(pc, {PCGAMG, PCMG})) return {};
+  const auto* mg = static_cast<const PC_MG*>(pc->data);
+  return mg->levels != nullptr ? std::vector(mg->levels, mg->levels + mg->nlevels) : std::vector<PC_MG_Levels*>();
+}
 
 std::vector<KSP> block_solvers_of(PC pc) {
   PetscInt count = 0;

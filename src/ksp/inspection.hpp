@@ -4,6 +4,7 @@
 
 #include <petsc/private/kspimpl.h>
 #include <petsc/private/pcimpl.h>
+#include <petsc/private/pcmgimpl.h>
 
 #include <algorithm>
 #include <string>
@@ -53,6 +54,8 @@ std::vector<KSP> block_solvers_of(PC pc);
 std::vector<KSP> inner_solvers(PC pc, bool with_coarsest);
 std::vector<PC> composite_parts(PC pc);
 std::vector<Mat> transfers_of(PC pc);
+// Those of PETSc's multigrids, from the coarsest up.
+std::vector<PC_MG_Levels*> levels_of(PC pc);
 
 // These give what keeps a preconditioner from the device, or nothing. The first looks at its type alone, and so gives
 // the same on all ranks; the second looks at its inner solvers and at what it has set up too.

@@ -113,6 +113,7 @@ PetscErrorCode MatrixFreeSolve::apply_on_shared_devices(Apply operation, Vec b, 
   std::optional<Covered> covered;
   std::optional<SharedSolvers> solvers;
   PetscErrorCode code = guarded([&] {
+    adoption_.work_vectors.reset();
     if (!is_worth_sharing()) return;
     covered.emplace(host_products_);
     obstacle_ = solvers.emplace(group_).prepare(pc_, b, x);
@@ -126,6 +127,7 @@ PetscErrorCode MatrixFreeSolve::apply_on_shared_devices(Apply operation, Vec b, 
     try {
       group_->raise_failure();
       adoption_.was_shared = true;
+      adoption_.work_vectors = solvers->scope().leave_behind();
     } catch (const Error& failure) {
       SharedSolvers::give_way(solvers, failure);
       adoption_.refuse(obstacle_ = failure.what());

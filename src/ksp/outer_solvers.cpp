@@ -3,6 +3,7 @@
 #include <petsc/private/snesimpl.h>
 #include <petsc/private/tsimpl.h>
 
+#include "backend/traps.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/type_name.hpp"
 #include "petsc/wrappers.hpp"
@@ -44,6 +45,7 @@ void watch_outer_solvers() {
 }
 
 double solves_ahead() {
+  const NoTraps quietly;
   double ahead = nonlinear != nullptr ? usual_solves(nonlinear) - 1 - static_cast<double>(nonlinear->iter) : 0;
   ahead = greatest(ahead, 0.0);
   if (stepper == nullptr) return ahead;

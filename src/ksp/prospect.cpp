@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "backend/traps.hpp"
 #include "comm/group.hpp"
 #include "ksp/amg/stand_in.hpp"
 #include "ksp/inspection.hpp"
@@ -193,6 +194,7 @@ double likely_iterations(KSP ksp) {
 double Progress::remaining(KSP ksp, PetscInt iteration, PetscReal norm) {
   const auto most = static_cast<double>(ksp->max_it - iteration);
   if (ksp->normtype == KSP_NORM_NONE) return most;
+  const NoTraps quietly;
   if (newer_.iteration < 0) first_norm_ = norm;
   if (iteration >= 2 * newer_.iteration && iteration != newer_.iteration)
     older_ = std::exchange(newer_, {iteration, norm});

@@ -5,6 +5,7 @@
 #include "graft.h"
 #include "ksp/amg/stand_in.hpp"
 #include "ksp/amg/supervision.hpp"
+#include "ksp/level_vectors.hpp"
 #include "ksp/matrix_free.hpp"
 #include "ksp/outer_solvers.hpp"
 #include "ksp/shared/blocks.hpp"
@@ -120,6 +121,7 @@ class MethodRun {
       shared_run_.emplace(ksp_, *enclosing);
       return;
     }
+    if (GroupCopies::any_is_on_demand() && ksp_->pc != nullptr) Adoption::of(ksp_->pc).work_vectors.reset();
     begin();
     if (DeviceScope::around(comm_of(ksp_)) != nullptr) renew_work_vectors();
     if (!method_) return;
@@ -302,7 +304,9 @@ PetscErrorCode PCSetUp_Graft(PC pc) {
   std::optional<MultipliedOperator> multiplied;
   std::optional<SetUpForGroups> for_groups;
   std::optional<DeviceScope> own_scope;
+  std::vector<Vec> level_vectors;
   const auto begin = [&] {
+    level_vectors = level_vectors_of(pc);
     DeviceScope* scope = DeviceScope::around(comm_of(pc));
     if (scope == nullptr) {
       const Adoption& adoption = Adoption::of(pc);
@@ -329,6 +333,7 @@ PetscErrorCode PCSetUp_Graft(PC pc) {
       [&] {
         if (own_scope) own_scope->end();
         if (Step == &PreconditionerSteps::set_up) note_set_up(pc);
+        note_own_level_vectors(pc, level_vectors);
         for (Mat A : transfers_of(pc)) {
           if (A != nullptr) make_maij_adoptable(A);
         }

@@ -7,6 +7,7 @@
 #include "ksp/prospect.hpp"
 #include "petsc/period.hpp"
 #include "vec/device_scope.hpp"
+#include "vec/shared/copies.hpp"
 
 namespace graft {
 
@@ -52,6 +53,7 @@ struct Adoption {
   std::optional<Prospect> declined;    // in the last verdict
   double last_iterations = 0;
   bool was_shared = false;
+  std::unique_ptr<GroupCopies> work_vectors;  // of the last shared solve, in case the program asks for them
 
   // What the leaders of its groups could not do. They try again after ever more solves, since that may pass.
   void refuse(std::string why) {

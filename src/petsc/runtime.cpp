@@ -8,6 +8,7 @@
 #include <future>
 #include <list>
 
+#include "backend/traps.hpp"
 #include "device/host_threads.hpp"
 #include "petsc/boundary.hpp"
 #include "petsc/stopwatch.hpp"
@@ -96,6 +97,7 @@ std::unique_ptr<Backend> make_default(DeviceChoice choice) {
 auto backend_maker(int turn) {
   return [name = options().backend,
           choice = DeviceChoice{options().device, turn, false, finish_work, &runtime().visible_gpus}] {
+    const NoTraps for_the_driver;
     return name.empty() ? make_default(choice) : make_named(name, choice);
   };
 }

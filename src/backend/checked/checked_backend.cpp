@@ -9,6 +9,7 @@
 #include "backend/checked/guarded_memory.hpp"
 #include "backend/host/loops.hpp"
 #include "backend/kernels/list.hpp"
+#include "backend/traps.hpp"
 
 namespace graft {
 namespace {
@@ -80,6 +81,7 @@ class CheckedBackend final : public Backend {
 
   void wait(Fence fence) override {
     const GuardedMemory::Opening opening(memory_);
+    const NoTraps as_on_a_gpu;
     for (; done_ < fence; ++done_) {
       work_.front()();
       work_.pop_front();

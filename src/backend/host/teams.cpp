@@ -2,6 +2,7 @@
 
 #include "backend/host/loops.hpp"
 #include "backend/kernels/team_list.hpp"
+#include "backend/traps.hpp"
 
 namespace graft::loops {
 
@@ -14,6 +15,7 @@ void for_teams(const TeamLaunch& teams, int threads) {
   TeamKernels::dispatch(teams.launch.kernel, teams.launch.body, [&](const auto& body) {
 #pragma omp parallel for num_threads(workers) schedule(static) if (workers > 1)
     for (int worker = 0; worker < workers; ++worker) {
+      const NoTraps as_on_a_gpu;
       const SoloTeam team{scratch.data() + worker * teams.scratch_bytes};
       // Backwards, so that a body which relies on the order fails here as it would on a GPU.
       for (Index i = bound(worker + 1) - 1, first = bound(worker); i >= first; --i) body(i, team);

@@ -60,15 +60,21 @@ struct FindStrongLinks {
 };
 
 // For each point. Those on which most depend come first, and one on which none does is of no use as a coarse point.
+//
+// A grid that is to be dropped gives its diagonal and its terms. A point with far less energy than its terms stands for
+// a whole heavy piece, which the finer grid's smoother cannot move. So it stays.
 struct RankPoints {
   std::int64_t first_point;
   const Index* dependents;
+  const Real *diagonal, *terms;
   Index* state;
 
   template <class Team>
   GRAFT_BODY void operator()(Index point, const Team& /*team*/) const {
     constexpr unsigned kRandomBits = 21;
-    if (state[point] == Point::kIsolated) return;
+    constexpr Real kLoose = 0.05;
+    if (terms != nullptr && diagonal[point] > 0 && diagonal[point] < kLoose * terms[point]) state[point] = Point::kCoarse;
+    if (state[point] < 0) return;
     const auto random = static_cast<Index>(hash_node(first_point + point) >> (64 - kRandomBits));
     state[point] = dependents[point] == 0 ? Point::kFine : least(dependents[point], 1023) << kRandomBits | random;
   }

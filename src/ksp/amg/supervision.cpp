@@ -125,18 +125,17 @@ bool Supervision::has_stand_in() const {
 }
 
 Grade Supervision::grade(Vec x) {
-  PC own = ksp_->pc;
-  if (!attempt_.residual) {
-    const auto found = std::find_if(attempt_.used.begin(), attempt_.used.end(), [&](PC pc) {
-      return may_give_way(pc) && (pc->pmat == own->pmat || pc->pmat == own->mat);
-    });
-    attempt_.residual.emplace(ksp_, found != attempt_.used.end() ? static_cast<PC>(*found) : nullptr, guess_);
-  }
+  // One that works on the whole system.
+  const auto whole = std::find_if(attempt_.used.begin(), attempt_.used.end(), [&](PC pc) {
+    return may_give_way(pc) && (pc->pmat == ksp_->pc->pmat || pc->pmat == ksp_->pc->mat);
+  });
+  PC multigrid = whole != attempt_.used.end() ? static_cast<PC>(*whole) : nullptr;
+  if (!attempt_.residual) attempt_.residual.emplace(ksp_, multigrid, guess_);
   Claim claim{Claim::Test::other, ksp_->rtol, ksp_->abstol};
   if (attempt_.first_norm >= 0) {
     const NoTraps quietly;
     const bool is_usual = test_ == KSPConvergedDefault;
-    const bool is_own_norm = ksp_->normtype != KSP_NORM_UNPRECONDITIONED && may_give_way(own);
+    const bool is_own_norm = ksp_->normtype != KSP_NORM_UNPRECONDITIONED && multigrid != nullptr;
     claim = {!is_usual     ? Claim::Test::program
              : is_own_norm ? Claim::Test::preconditioned
                            : Claim::Test::other,

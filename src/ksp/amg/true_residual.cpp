@@ -163,9 +163,9 @@ Grade TrueResidual::grade(const Norms& residual, PetscReal solution, const Claim
   PetscReal wanted = is_plainly_small ? backward : least(backward, gross);
   // Another smoother leaves a rougher error, and so a larger residual for the same norm. Iterations make up for that.
   if (claim.test == Claim::Test::preconditioned) wanted = least(wanted, greatest(promised * load, kRounding * solution));
-  const bool is_tolerable =
-      residual.scaled <= backward && (is_plainly_small || residual.scaled <= greatest(gross, 10 * kGross * load));
-  return {residual.scaled / wanted, is_tolerable};
+  const PetscReal bearable = least(10 * kGross * load, greatest(lenient * load, kDrift * solution));
+  const PetscReal tolerable = greatest(wanted, is_plainly_small ? backward : least(backward, bearable));
+  return {residual.scaled / wanted, residual.scaled <= tolerable};
 }
 
 }  // namespace graft

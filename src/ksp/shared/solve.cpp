@@ -73,11 +73,7 @@ void SharedSolve::take_failure(const Error& failure) {
 
 bool SharedSolve::end() {
   if (has_moved_) {
-    if (solvers_) {
-      solvers_->bring_results();
-      if (ksp_->nwork > 0 && has_type_among(ksp_, {KSPCG, KSPPIPECG, KSPGROPPCG}))
-        solvers_->scope().bring_to_host(ksp_->work[0], Intent::read);
-    }
+    if (solvers_) solvers_->bring_results();
     try {
       group_->raise_failure();
     } catch (const Error& failure) {
@@ -88,6 +84,7 @@ bool SharedSolve::end() {
       take_failure(failure);
       return true;
     }
+    if (solvers_) adoption_.work_vectors = solvers_->scope().leave_behind();
     solvers_.reset();
   } else if (reason_.empty() && prospect_) {
     prospect_->forgo_iterations(static_cast<double>(ksp_->its));

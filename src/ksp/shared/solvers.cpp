@@ -1,6 +1,7 @@
 #include "ksp/shared/solvers.hpp"
 
 #include "ksp/amg/stand_in.hpp"
+#include "ksp/level_vectors.hpp"
 #include "ksp/shared/obstacles.hpp"
 #include "petsc/fallbacks.hpp"
 #include "vec/scopes.hpp"
@@ -8,7 +9,7 @@
 namespace graft {
 namespace {
 
-// Whether nothing in its work vectors counts once it has ended, except perhaps the residual in the first.
+// Whether nothing in its work vectors counts for its next solve.
 bool forgets(KSP ksp) {
   return ksp->calc_ritz == PETSC_FALSE &&
          has_type_among(
@@ -30,7 +31,11 @@ void finish_set_up(PC pc) {
     check(KSPSetUp(block));
     check(PCSetUp(block->pc));
   }
-  for (PC part : composite_parts(pc)) finish_set_up(part);
+  for (PC part : composite_parts(pc)) {
+    // PETSc passes this on only when it applies them.
+    check(PCSetReusePreconditioner(part, pc->reusepreconditioner));
+    finish_set_up(part);
+  }
 }
 
 SharedSolvers::SharedSolvers(std::shared_ptr<Group> group, Vec solution)
@@ -65,6 +70,9 @@ std::string SharedSolvers::prepare(PC pc, Vec b, Vec x) {
 void SharedSolvers::apply_on_devices(PC pc) {
   if (std::any_of(applications_.begin(), applications_.end(), [&](auto& one) { return one.pc() == pc; })) return;
   applications_.emplace_back(scope_, pc);
+  for (Vec v : supplied_level_vectors(pc)) {
+    if (std::find(supplied_.begin(), supplied_.end(), v) == supplied_.end()) supplied_.push_back(referenced<VecDestroy>(v));
+  }
   for (PC part : composite_parts(pc)) apply_on_devices(part);
 }
 
@@ -75,6 +83,7 @@ bool SharedSolvers::include(KSP ksp) {
 
 void SharedSolvers::bring_vectors_of_solvers() {
   scope_.bring_to_host(solution_, Intent::read);
+  for (Vec v : supplied_) scope_.bring_to_host(v, Intent::read);
   for (KSP solver : solvers_) {
     for (Vec v : {solver->vec_sol, solver->vec_rhs}) scope_.bring_to_host(v, Intent::read);
   }
@@ -87,6 +96,7 @@ bool SharedSolvers::show_to_application() {
     count_fallback("KSPSolve (callbacks)", solution_->map->n * static_cast<std::int64_t>(sizeof(Scalar)), true);
   applications_.clear();
   included_.clear();
+  scope_.set_on_demand(true);
   return true;
 }
 
@@ -96,6 +106,7 @@ void SharedSolvers::bring_results() { all_forget() ? bring_vectors_of_solvers() 
 
 void SharedSolvers::bring_memories() {
   if (!all_forget()) return scope_.bring_all_to_host();
+  for (Vec v : supplied_) scope_.bring_to_host(v, Intent::read);
   for (KSP solver : solvers_) {
     // A cycle gives its smoothers their guesses.
     const bool smooths = std::strstr(prefix_of(solver), "mg_levels_") != nullptr;

@@ -36,7 +36,8 @@ class SharedSolvers {
   bool show_to_application();
   void take_from_application() { scope_.distrust_copies(); }
 
-  // Before the end. The first brings all that the program may look at; the second only what later solves need.
+  // Before the end. The first brings all that one rank may look at by itself; the second only the program's own vectors
+  // and what later solves need. The rest can be left behind, to come when they are asked for.
   void bring_results();
   void bring_memories();
 
@@ -54,6 +55,7 @@ class SharedSolvers {
   SharedSolvers* outer_;
   Vec solution_;
   std::vector<Handle<KSP, KSPDestroy>> solvers_;  // that have run there, in order
+  std::vector<Handle<Vec, VecDestroy>> supplied_;  // to their multigrids, by the program
   std::map<KSP, bool> included_;                  // since the program's code last ran
   std::list<SharedApplication> applications_;
 };

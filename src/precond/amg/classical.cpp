@@ -8,7 +8,7 @@ constexpr Real kThreshold = 0.4;
 
 // Interpolation reaches two links far. So this has the rows of the grid's ghosts too, and ghosts for their columns.
 struct Neighbourhood {
-  Neighbourhood(const Grid& grid, const Settings& settings, const Hints& hints)
+  Neighbourhood(const Grid& grid, const Settings& settings, const Hints& hints, bool is_dropped)
       : grid(grid),
         device(grid.device()),
         matrix(with_ghost_rows(grid.a, grid.nodes())),
@@ -28,7 +28,7 @@ struct Neighbourhood {
                               settings.threshold >= 0 ? settings.threshold : kThreshold, settings.max_row_sum,
                               grid.rows(), link.data(), state.data(), dependents.data()});
     points.add_to_owners(dependents.data());
-    for_items(device, grid.rows(), RankPoints{points.first(), dependents.data(), state.data()});
+    for_items(device, grid.rows(), RankPoints{points.first(), dependents.data(), grid.diagonal->data(), is_dropped ? grid.terms->data() : nullptr, state.data()});
     points.fill(state.data());
   }
 
@@ -76,9 +76,9 @@ Csr interpolate(const Neighbourhood& near, const Selection& coarse, const Settin
 
 }  // namespace
 
-DistributedCsr classical_interpolation(const Grid& grid, const Settings& settings, Hints& hints) {
+DistributedCsr classical_interpolation(const Grid& grid, const Settings& settings, Hints& hints, bool is_dropped) {
   const ProfilerRange range(grid.device(), "GraftClassicalInterpolation");
-  Neighbourhood near(grid, settings, hints);
+  Neighbourhood near(grid, settings, hints, is_dropped);
   split_points(near);
   Selection coarse(near.points, near.state.data(), Point::kCoarse);
   if (hints.unknowns > 1) {

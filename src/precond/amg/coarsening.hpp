@@ -17,9 +17,9 @@ struct Hints {
   SharedIndices unknown_of_row;  // null where they take turns
 };
 
-// In both, the hints become the coarse grid's. For the first the grid has a node for each row. For the second,
-// `largest` is the largest eigenvalue of the matrix with its rows weighted.
-DistributedCsr classical_interpolation(const Grid& grid, const Settings& settings, Hints& hints);
+// In both, the hints become the coarse grid's. For the first the grid has a node for each row, and `is_dropped` if it
+// will not be smoothed. For the second, `largest` is the largest eigenvalue of the matrix with its rows weighted.
+DistributedCsr classical_interpolation(const Grid& grid, const Settings& settings, Hints& hints, bool is_dropped);
 DistributedCsr aggregated_interpolation(const Grid& grid, const Settings& settings, Real largest, Hints& hints);
 
 }  // namespace graft::amg

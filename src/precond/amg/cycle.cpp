@@ -41,7 +41,7 @@ class Cycle {
   void visit(std::size_t l, const Scalar* b, bool fresh, Scalar* out) {
     Level& level = levels_[l];
     Scalar* result = out != nullptr ? out : level.x.data();
-    if (level.inverse) return update(adjoint_ ? *level.adjoint : *level.inverse, {b, 1, nullptr, result}, false);
+    if (level.inverse) return solve(level, b, result);
     if (level.only_gathers()) {
       attempt([&] { level.a->update_rows({nullptr, 1, b, level.other_x.data()}); });
       correct(l, fresh);
@@ -61,6 +61,13 @@ class Cycle {
     for (std::size_t k = level.omega.size(); k-- > 0;) {
       smooth(level.omega[k], k == 0 && out != nullptr ? out : level.other_x.data());
     }
+  }
+
+  void solve(const Level& coarsest, const Scalar* b, Scalar* x) {
+    update(adjoint_ ? *coarsest.adjoint : *coarsest.inverse, {b, 1, nullptr, x}, false);
+    if (!coarsest.refines || adjoint_) return;
+    update(*coarsest.a, {x, -1, b, coarsest.other_x.data()}, false);
+    update(*coarsest.inverse, {coarsest.other_x.data(), 1, x, x}, false);
   }
 
   // Solves the next level for the residual in this one's other_x.

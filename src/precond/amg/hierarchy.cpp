@@ -1,4 +1,5 @@
 // The set-up of a Multigrid.
+#include "backend/traps.hpp"
 #include "device/teams.hpp"
 #include "precond/amg/inverse.hpp"
 #include "precond/amg/multigrid.hpp"
@@ -30,6 +31,11 @@ Nodes::Starts gathered(const Nodes::Starts& starts, std::int64_t group) {
 template <class T>
 void move_records(Shared<T>& records, const DistributedCsr& r, Index width) {
   if (records) records = with_ghosts(*r.columns, records, width);
+}
+
+void invert(Level& level, Grid& grid) {
+  level.inverse.emplace(inverse(grid), false);
+  level.refines = grid.floats;
 }
 
 bool shrinks(const Grid& from, const DistributedCsr& p) {
@@ -67,6 +73,7 @@ struct Multigrid::Transfer {
 Multigrid::Multigrid(const Settings& settings, DistributedCsr a, Hints hints)
     : ranks_(a.columns->ranks()), settings_(settings) {
   const ProfilerRange range(a.columns->device(), "GraftMultigridSetUp");
+  const NoTraps quietly;
   Grid grid(std::move(a));
   if (grid.block_size() == 1 && hints.modes <= 1) row_scales_ = even_out_rows(grid);
   first_slack_ = {grid.device(), static_cast<std::size_t>(grid.rows())};
@@ -111,7 +118,7 @@ bool Multigrid::build(Grid grid, Hints hints) {
       move_records(hints.near_null, down->r, grid.block_size() * hints.modes);
       move_records(hints.unknown_of_row, down->r, 1);
     } else if (is_small) {
-      level.inverse.emplace(inverse(grid), false);
+      invert(level, grid);
     } else {
       estimate(level, grid);
       cut_short_ = at_limit;
@@ -146,7 +153,7 @@ std::optional<Multigrid::Transfer> Multigrid::aggregate(const Grid& grid, Hints&
 std::optional<Multigrid::Transfer> Multigrid::split(const Grid& grid, Hints& hints) {
   const Index weights = settings_.max_weights;
   const std::int64_t fair = fair_nonzeros(grid);
-  DistributedCsr p = classical_interpolation(grid, settings_, hints);
+  DistributedCsr p = classical_interpolation(grid, settings_, hints, false);
   if (!shrinks(grid, p)) return std::nullopt;
   std::optional<Transfer> down = Transfer::sparse_enough(std::move(p), grid, weights, 2 * fair);
   const auto above = std::count_if(levels_.begin(), levels_.end(), [](const Level& l) { return !l.omega.empty(); });
@@ -158,7 +165,7 @@ std::optional<Multigrid::Transfer> Multigrid::split(const Grid& grid, Hints& hin
   // An aggressive level coarsens twice, and drops the grid in between.
   down->r = {};
   Hints coarser = hints;
-  DistributedCsr second = classical_interpolation(down->coarse, settings_, coarser);
+  DistributedCsr second = classical_interpolation(down->coarse, settings_, coarser, true);
   levels_.back().is_aggressive = shrinks(down->coarse, second);
   p = std::move(down->p);
   down.reset();
@@ -186,6 +193,7 @@ void Multigrid::store(Level& level, Grid& grid, bool smooths) const {
 bool Multigrid::refresh(SharedValues values) {
   const StoredMatrix& finest = *levels_.front().a;
   const ProfilerRange range(finest.columns()->device(), "GraftMultigridRefresh");
+  const NoTraps quietly;
   const std::int64_t all_rows = finest.columns()->total() * finest.pattern().block_size;
   // An interpolation that was made for more slack damps the smooth vectors, and its levels end too soon. The smoothest
   // has an energy of about one over the number of rows, or more.
@@ -209,7 +217,7 @@ bool Multigrid::refresh(SharedValues values) {
     Level& level = levels_[l];
     const bool smooths = !level.omega.empty();
     if (smooths) estimate(level, *grid);
-    if (level.inverse) level.inverse.emplace(inverse(*grid), false);
+    if (level.inverse) invert(level, *grid);
     if (!has_precision_for(*grid)) return false;
     std::optional<Grid> coarse;
     if (level.p) {

@@ -22,6 +22,8 @@ struct Level {
   std::vector<Real> omega;
   Real largest = 0;  // eigenvalue, as estimated
   bool is_aggressive = false;
+  // The inverse of a matrix with a floating part leaves rounding that is rough within it, which a second step removes.
+  bool refines = false;
 
   Buffer<Scalar> b, x, other_x;
 

@@ -42,6 +42,11 @@ class Operands {
     return fit;
   }
 
+  // For an operation outside a scope. A rank with no entries might not ask for their arrays.
+  void fetch_on_demand() const {
+    for (const auto& [v, intent] : all_) GroupCopies::fetch_on_demand(v, intent);
+  }
+
   template <class Argument>
   Argument whole(Argument argument) {
     if constexpr (std::is_same_v<Argument, Vec>) {
@@ -109,10 +114,11 @@ PetscInt count_in() { return 0; }
 template <auto Operation, class Then, class... Rest>
 PetscErrorCode run(Operand written, Then then, Vec v, Rest... rest) {
   SharedScope* scope = SharedScope::of(v);
-  if (scope == nullptr) return as_stock<Operation>(v, rest...);
+  if (scope == nullptr && !GroupCopies::any_is_on_demand()) return as_stock<Operation>(v, rest...);
   return guarded([&] {
     Operands operands(written, count_in(rest...), v, rest...);
-    if (!operands.use(*scope)) return check(as_stock<Operation>(v, rest...));
+    if (scope == nullptr) operands.fetch_on_demand();
+    if (scope == nullptr || !operands.use(*scope)) return check(as_stock<Operation>(v, rest...));
     scope->group().lead([&] {
       Vec whole = operands.whole(v);
       check((whole->ops[0].*Operation)(whole, operands.whole(rest)...));
@@ -180,11 +186,19 @@ template <Intent How, class Pointer>
 PetscErrorCode VecGetArray_Shareable(Vec v, Pointer* array) {
   *array = parent_data(v).array;
   SharedScope* scope = SharedScope::of(v);
-  if (scope == nullptr) return PETSC_SUCCESS;
+  if (scope == nullptr && !GroupCopies::any_is_on_demand()) return PETSC_SUCCESS;
   return guarded([&] {
+    if (scope == nullptr) return GroupCopies::fetch_on_demand(v, How);
     if (scope->host_is_stale(v)) note_host_access(v->map->n * static_cast<std::int64_t>(sizeof(Scalar)));
     scope->bring_to_host(v, How);
   });
+}
+
+// Some of PETSc's functions write only a part of such an array. That is no loss for a work vector of a solve that has
+// ended, which is then not worth fetching.
+PetscErrorCode VecGetArrayWrite_Shareable(Vec v, PetscScalar** array) {
+  return SharedScope::of(v) != nullptr ? VecGetArray_Shareable<Intent::update>(v, array)
+                                       : VecGetArray_Shareable<Intent::write>(v, array);
 }
 
 PetscErrorCode VecDuplicateVecs_Shareable(Vec original, PetscInt count, Vec** duplicates) {
@@ -236,6 +250,7 @@ void make_shareable(Vec v) {
   if (v->ops->getarray != nullptr) return;
   v->ops->getarray = VecGetArray_Shareable<Intent::update>;
   v->ops->getarrayread = VecGetArray_Shareable<Intent::read>;
+  v->ops->getarraywrite = VecGetArrayWrite_Shareable;
 }
 
 }  // namespace graft

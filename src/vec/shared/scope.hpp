@@ -6,19 +6,15 @@
 // Pause.
 #pragma once
 
-#include <list>
-#include <unordered_map>
-
-#include "comm/group.hpp"
 #include "petsc/stopwatch.hpp"
 #include "vec/scatters.hpp"
-#include "vec/types.hpp"
+#include "vec/shared/copies.hpp"
 
 namespace graft {
 
-class SharedScope {
+class SharedScope : public GroupCopies {
  public:
-  // The group has started. What has not been brought to the host by the end is lost.
+  // The group has started. What has not been brought to the host by the end, or left behind, is lost.
   explicit SharedScope(std::shared_ptr<Group> group);
   ~SharedScope();
   SharedScope(const SharedScope&) = delete;
@@ -26,23 +22,14 @@ class SharedScope {
 
   // The scope that objects on this communicator are in, or null.
   static SharedScope* around(MPI_Comm comm) {
-    return active_ != nullptr && have_same_ranks(active_->group_->comm(), comm) ? active_ : nullptr;
+    return active_ != nullptr && have_same_ranks(active_->group().comm(), comm) ? active_ : nullptr;
   }
   // The same for a vector, if it is a standard one.
   static SharedScope* of(Vec v);
 
-  Group& group() const { return *group_; }
   // Differs between scopes, and changes whenever the program's code may have run.
   std::uint64_t epoch() const { return epoch_; }
 
-  // The rest are collective. This gives the group's vector on a leader that still works, and else null.
-  Vec use(Vec v, Intent intent);
-  // Before its first use: where a leader is to keep its values.
-  void give_storage(Vec v, const Span& storage) { join(v).storage = std::make_unique<Span>(storage); }
-  // For a vector whose host array holds zeros.
-  void use_zeros(Vec v);
-  void bring_to_host(Vec v, Intent intent);
-  void bring_all_to_host();
   // After the program's code has run, which may have written to any array that was current.
   void distrust_copies();
 
@@ -68,40 +55,14 @@ class SharedScope {
     Timing on_device_{Timed::on_device};
   };
 
-  // Not collective.
-  bool host_is_stale(Vec v) const;
-
  private:
-  struct Member {
-    Handle<Vec, VecDestroy> vector;
-    Handle<Vec, VecDestroy> whole;
-    std::unique_ptr<Span> storage;
-    Spread spread;
-    bool on_host = true;
-    bool on_device = false;
-  };
-
-  Member& join(Vec v);
-
   static inline SharedScope* active_ = nullptr;
   static inline std::uint64_t epochs_ = 0;
 
-  std::shared_ptr<Group> group_;
   SharedScope* outer_;
   Timing on_device_{Timed::on_device};
   std::uint64_t epoch_ = ++epochs_;
-  std::list<Member> members_;  // in the same order on all ranks
-  std::unordered_map<Vec, Member*> member_of_;
 };
-
-// Null for none.
-inline const Span* span_of(Vec whole) { return whole != nullptr ? &state_of(whole)->span : nullptr; }
-// A leader's vector as the queue takes it, and as any other kernel does.
-inline Scalar* operand_of(Vec whole, Intent intent) { return state_of(whole)->span.operand(intent); }
-inline Scalar* array_of(Vec whole, Intent intent) { return state_of(whole)->span.device(intent); }
-
-// Gives a standard parallel vector, and so its duplicates, operations that are PETSc's own outside a scope.
-void make_shareable(Vec v);
 
 // These are collective. The second does all of a scatter that the first takes.
 bool scatters_in_group(const Scatter& scatter);

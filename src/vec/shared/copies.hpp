@@ -1,0 +1,76 @@
+// Standard vectors with a second copy on their group's device, and the account of where their values are current.
+#pragma once
+
+#include <list>
+#include <unordered_map>
+
+#include "comm/group.hpp"
+#include "vec/types.hpp"
+
+namespace graft {
+
+// Its calls are collective, unless they say otherwise.
+class GroupCopies {
+ public:
+  explicit GroupCopies(std::shared_ptr<Group> group) : group_(std::move(group)) {}
+  ~GroupCopies();
+  GroupCopies(const GroupCopies&) = delete;
+  GroupCopies& operator=(const GroupCopies&) = delete;
+
+  Group& group() const { return *group_; }
+
+  // The group's vector on a leader that still works, and else null.
+  Vec use(Vec v, Intent intent);
+  // Before its first use: where a leader is to keep its values.
+  void give_storage(Vec v, const Span& storage) { join(v).storage = std::make_unique<Span>(storage); }
+  // For a vector whose host array holds zeros.
+  void use_zeros(Vec v);
+  void bring_to_host(Vec v, Intent intent);
+  void bring_all_to_host();
+  // Not collective.
+  bool host_is_stale(Vec v) const;
+
+  // While the program's code runs, a solver's work vectors stay on the device, and come to the host if it uses them.
+  // This comes before any such use of a vector's host array. It is collective only if the values must travel.
+  static void fetch_on_demand(Vec v, Intent intent);
+  // These two are not collective.
+  static bool any_is_on_demand() { return !on_demand().empty(); }
+  void set_on_demand(bool wanted);
+  // Not collective. Hands the values that are only on the device to an owner that outlives this, which fetches them on
+  // demand.
+  std::unique_ptr<GroupCopies> leave_behind();
+
+ protected:
+  // Not collective. The values that the host has are uploaded again when they are next used.
+  void distrust_device();
+
+ private:
+  struct Member {
+    Handle<Vec, VecDestroy> vector;
+    Handle<Vec, VecDestroy> whole;
+    std::unique_ptr<Span> storage;
+    Spread spread;
+    bool on_host = true;
+    bool on_device = false;
+  };
+
+  static std::vector<GroupCopies*>& on_demand() { return lasting<std::vector<GroupCopies*>>(); }
+  Member& join(Vec v);
+
+  std::shared_ptr<Group> group_;
+  std::list<Member> members_;  // in the same order on all ranks
+  std::unordered_map<Vec, Member*> member_of_;
+  bool is_on_demand_ = false;
+  bool is_left_behind_ = false;
+};
+
+// Null for none.
+inline const Span* span_of(Vec whole) { return whole != nullptr ? &state_of(whole)->span : nullptr; }
+// A leader's vector as the queue takes it, and as any other kernel does.
+inline Scalar* operand_of(Vec whole, Intent intent) { return state_of(whole)->span.operand(intent); }
+inline Scalar* array_of(Vec whole, Intent intent) { return state_of(whole)->span.device(intent); }
+
+// Gives a standard parallel vector, and so its duplicates, operations that are PETSc's own outside a scope.
+void make_shareable(Vec v);
+
+}  // namespace graft
