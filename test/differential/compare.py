@@ -39,6 +39,7 @@ def parse_arguments():
     add("--timeout", type=int, default=30, help="seconds after which a seed counts as hung")
     add("--ignore-names", action="store_true", help="do not compare type names")
     add("--device-share", type=float, default=0.25, help="the least share of solves on the device; 0 checks nothing")
+    add("--served-share", type=float, default=0, help="the least share of solves that graftamg serves")
     add("--show", type=int, default=5, help="how many differences to print with their steps")
     add("--plain", action="store_true", help="run the other side without the launcher too")
     add("--env", action="append", default=[], metavar="NAME=VALUE", help="for the other side")
@@ -124,13 +125,14 @@ def print_difference(arguments, ranks, seed, began_at, difference):
         print(f"If an earlier seed did the harm: --first-seed {began_at} --seeds {seed - began_at + 1}")
 
 
-def used_device(reports, least_share):
+def used_device(reports, least_share, least_served):
     """Equal answers prove nothing if stock PETSc gave both."""
     launches = sum(report.get("kernel_launches", 0) for _, report in reports)
-    places = Counter()
+    places, served = Counter(), 0
     for _, report in reports:
         for kind in report.get("solves", ()):
             places[kind["where"]] += kind["solves"]
+            served += kind["solves"] if kind["served_by"] else 0
     # The report also counts inner solves that were considered on their own, and lacks solves that Graft never saw.
     solves = max(sum(places.values()), sum(played for played, _ in reports))
     on_device = places["device"] + places["adopted"]
@@ -138,7 +140,9 @@ def used_device(reports, least_share):
     enough = least_share == 0 or (launches > 0 and on_device >= least_share * solves)
     if not enough:
         print(f"  Too little ran on the device: kernels and {least_share:.0%} of the solves are required")
-    return enough
+    if least_served > 0:
+        print(f"  graftamg served {served} of them, and {least_served:.0%} are required")
+    return enough and served >= least_served * solves
 
 
 def check(arguments, ranks):
@@ -159,7 +163,7 @@ def check(arguments, ranks):
     for kind, found in sorted(kinds.items(), key=lambda item: -len(item[1])):
         print(f"  {len(found):4} {kind} (seeds {' '.join(map(str, found[:12]))}{' ...' * (len(found) > 12)})")
     sound = count == 0 and void <= MOST_VOID * len(seeds)
-    return (arguments.plain or used_device(reports, arguments.device_share)) and sound
+    return (arguments.plain or used_device(reports, arguments.device_share, arguments.served_share)) and sound
 
 
 def main():

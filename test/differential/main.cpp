@@ -1,16 +1,10 @@
 // Plays seeded random programs over PETSc's interface, and writes what each rank sees.
-#include <unistd.h>
-
+#include "player.hpp"
 #include "program.hpp"
 
 namespace {
 
-constexpr char kHelp[] =
-    "Plays random programs and writes a transcript for each rank; see compare.py.\n"
-    "  -first_seed S, -seeds N  the programs to play\n"
-    "  -transcript PATH         rank R writes PATH.R\n"
-    "  -seed_timeout SECONDS    ends the process when one program takes longer; 0 never does\n"
-    "  -jitter                  changes the last bits of the data, as rounding would\n";
+constexpr char kHelp[] = "  -jitter                  changes the last bits of the data, as rounding would\n";
 
 struct Step {
   void (*play)(Program&);
@@ -45,7 +39,10 @@ void finish(Program& p) {
   for (auto clean_up = p.clean_ups.rbegin(); clean_up != p.clean_ups.rend(); ++clean_up) (*clean_up)();
 }
 
-void play(Program& p) {
+void play(PetscInt seed, Transcript& out) {
+  PetscBool jitter = PETSC_FALSE;
+  ok(PetscOptionsGetBool(nullptr, nullptr, "-jitter", &jitter, nullptr));
+  Program p(seed, out, jitter);
   ok(MPI_Comm_rank(p.comm, &p.rank));
   ok(MPI_Comm_size(p.comm, &p.ranks));
   p.has_null_spaces = p.random.one_in(10);
@@ -60,35 +57,6 @@ void play(Program& p) {
   finish(p);
 }
 
-PetscInt option(const char* name, PetscInt value) {
-  ok(PetscOptionsGetInt(nullptr, nullptr, name, &value, nullptr));
-  return value;
-}
-
-void play_all() {
-  const PetscInt first = option("-first_seed", 1), seeds = option("-seeds", 1), timeout = option("-seed_timeout", 0);
-  char path[PETSC_MAX_PATH_LEN] = "transcript";
-  PetscBool jitter = PETSC_FALSE;
-  PetscMPIInt rank = 0;
-  ok(PetscOptionsGetString(nullptr, nullptr, "-transcript", path, sizeof path, nullptr));
-  ok(PetscOptionsGetBool(nullptr, nullptr, "-jitter", &jitter, nullptr));
-  ok(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
-  Transcript out(path + ("." + std::to_string(rank)));
-  for (PetscInt seed = first; seed < first + seeds; ++seed) {
-    alarm(static_cast<unsigned>(timeout));
-    out.begin(seed);
-    Program program(seed, out, jitter);
-    play(program);
-    ok(MPI_Barrier(PETSC_COMM_WORLD));  // so that a failure is charged to this seed on every rank
-    out.end();
-    ok(MPI_Barrier(PETSC_COMM_WORLD));
-  }
-}
-
 }  // namespace
 
-int main(int argc, char** argv) {
-  ok(PetscInitialize(&argc, &argv, nullptr, kHelp));
-  play_all();
-  return PetscFinalize();
-}
+int main(int argc, char** argv) { return play_seeds(argc, argv, kHelp, play); }

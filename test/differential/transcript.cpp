@@ -32,6 +32,10 @@ void Transcript::value(const std::string& label, PetscScalar number, double scal
         << tolerance << '\n';
 }
 
+void Transcript::bound(const std::string& label, double size, double tolerance) {
+  file_ << "bound\t" << label << '\t' << size << '\t' << tolerance << '\n';
+}
+
 // No weight is near zero, so that a single wrong entry shows. Their signs vary, so that rounding errors do not add up.
 void Transcript::array(const std::string& label, const PetscScalar* entries, PetscInt size) {
   double real = 0, imaginary = 0, squares = 0;

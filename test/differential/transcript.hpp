@@ -19,6 +19,9 @@ class Transcript {
   void count(const std::string& label, std::int64_t number);
   // Rounding errors follow the data, whose entries are near 1, so a small value is not held to its own size.
   void value(const std::string& label, PetscScalar number, double scale = 1);
+  // An error or a residual, which another method may leave larger by a small factor, or as large as that factor times
+  // the tolerance. It is infinite where the solve has failed.
+  void bound(const std::string& label, double size, double tolerance);
   void array(const std::string& label, const PetscScalar* entries, PetscInt size);
 
   // These are not collective.

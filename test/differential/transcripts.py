@@ -4,6 +4,9 @@ import cmath
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
+# By so much may another method's residual or error exceed stock's, or the tolerance.
+SMALL_FACTOR = 100
+
 
 @dataclass
 class Play:
@@ -45,6 +48,10 @@ def number(line):
 def agree(expected, found):
     if expected[0] == "value" and expected[:2] == found[:2]:
         return abs(number(expected) - number(found)) <= float(expected[4])
+    if expected[0] == "bound" and expected[:2] == found[:2]:
+        stock, tolerance = float(expected[2]), float(expected[3])
+        has_failed = stock > max(0.01, SMALL_FACTOR * tolerance)
+        return has_failed or float(found[2]) <= SMALL_FACTOR * max(stock, tolerance)
     return expected == found
 
 
