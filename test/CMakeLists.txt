@@ -15,8 +15,8 @@ execute_process(COMMAND ${CMAKE_READELF} --relocs --wide ${petsc_library} COMMAN
 string(COMPARE EQUAL "${petsc_relocations}" 0 petsc_binds_itself)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(graft-tests ${sources})
-target_link_libraries(graft-tests PRIVATE graft Graft::petsc test_runner)
+add_executable(graft-tests ${sources} differential/solves/pressure.cpp)
+target_link_libraries(graft-tests PRIVATE graft Graft::petsc test_runner ${CMAKE_DL_LIBS})
 target_compile_definitions(graft-tests PRIVATE GRAFT_PETSC_BINDS_ITSELF=${petsc_binds_itself})
 if(TARGET Graft::slepc)
   target_sources(graft-tests PRIVATE slepc/slepc_test.cpp)

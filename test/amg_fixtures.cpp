@@ -118,6 +118,11 @@ double AmgSystem::figure(const std::string& label) const {
   return at != std::string::npos ? std::stod(text.substr(at + label.size())) : not_a_number;
 }
 
+std::vector<std::string> requests() {
+  if (PetscDefined(HAVE_HYPRE) == 0 || PetscDefined(HAVE_HYPRE_DEVICE) != 0) return {PCGAMG};
+  return {PCGAMG, PCHYPRE};
+}
+
 PetscInt iterations_of(const AmgSystem& system) {
   const Outcome outcome = system.solve();
   CAPTURE(outcome);

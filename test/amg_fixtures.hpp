@@ -53,6 +53,19 @@ struct AmgSystem {
   OwnedKSP ksp;
 };
 
+// The types that graftamg stands in for, as far as this PETSc has them on the host.
+std::vector<std::string> requests();
+
+struct StandingIn : Adopting {
+  [[nodiscard]] AmgSystem asking_for(const std::string& request, KSPType method = KSPCG) const {
+    return {problem, method, request.c_str(), MATAIJ};
+  }
+
+  ScopedSetting serves{"-graft_amg", "1", "0"};
+  ScopedSetting from_size{"-graft_amg_rows", "200", "200"};
+  Problem problem = diffusion(11);
+};
+
 // The iterations that a solve takes, which must converge.
 PetscInt iterations_of(const AmgSystem& system);
 

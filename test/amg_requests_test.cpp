@@ -8,26 +8,11 @@ namespace {
 
 using Options = std::vector<std::pair<std::string, std::string>>;
 
-std::vector<std::string> requests() {
-  if (PetscDefined(HAVE_HYPRE) == 0 || PetscDefined(HAVE_HYPRE_DEVICE) != 0) return {PCGAMG};
-  return {PCGAMG, PCHYPRE};
-}
-
 std::list<ScopedOption> scoped(const Options& options) {
   std::list<ScopedOption> all;
   for (const auto& [name, value] : options) all.emplace_back(name, value);
   return all;
 }
-
-struct StandingIn : Adopting {
-  [[nodiscard]] AmgSystem asking_for(const std::string& request, KSPType method = KSPCG) const {
-    return {problem, method, request.c_str(), MATAIJ};
-  }
-
-  ScopedSetting serves{"-graft_amg", "1", "0"};
-  ScopedSetting from_size{"-graft_amg_rows", "200", "200"};
-  Problem problem = diffusion(11);
-};
 
 PetscInt stock_iterations(const Problem& problem, const std::string& request) {
   const ScopedSetting off("-graft_amg", "0", "1");
@@ -152,10 +137,12 @@ TEST_CASE_METHOD(StandingIn, "A program that fetches GAMG's levels gets GAMG's",
     const AmgSystem system = asking_for(PCGAMG);
     OK(KSPSetUp(system.ksp));
     PetscInt levels = 1;
+    // On several ranks, the count is that of the levels that serve.
+    if (counts_first && ranks() > 1) continue;
     if (counts_first) OK(PCMGGetLevels(system.pc(), &levels));
     KSP solver = nullptr;
     Mat A = nullptr;
-    OK(counts_first ? PCMGGetSmoother(system.pc(), levels - 1, &solver) : PCMGGetCoarseSolve(system.pc(), &solver));
+    OK(counts_first ? LOOKED_UP(PCMGGetSmoother)(system.pc(), levels - 1, &solver) : LOOKED_UP(PCMGGetCoarseSolve)(system.pc(), &solver));
     OK(KSPGetOperators(solver, &A, nullptr));
     CHECK((A == system.A) == counts_first);
     CHECK(iterations_of(system) == stock_iterations(problem, PCGAMG));
@@ -172,7 +159,7 @@ TEST_CASE_METHOD(StandingIn, "The method that was asked for takes over from one 
     OK(KSPSetUp(system.ksp));
     REQUIRE(system.is_served());
 
-    // A test that rejects the first attempt, which began from a guess.
+    // A test that finds the first attempt, which began from a guess, to have diverged.
     std::vector<PetscReal> first_norms;
     const auto test = [](KSP, PetscInt iteration, PetscReal norm, KSPConvergedReason* reason,
                          void* data) -> PetscErrorCode {
@@ -187,14 +174,18 @@ TEST_CASE_METHOD(StandingIn, "The method that was asked for takes over from one 
     OK(KSPSetErrorIfNotConverged(system.ksp, PETSC_TRUE));
     OK(KSPSetInitialGuessNonzero(system.ksp, PETSC_TRUE));
     OK(VecSet(system.x, 0.1));
-    CHECK(std::abs(iterations_of(system) - stock) <= 1);
+    OK(KSPSetTolerances(system.ksp, solver_tolerance, 0, 1e-6, PETSC_DEFAULT));
+    OK(KSPSolve(system.ksp, system.b, system.x));
+    PetscInt iterations = 0;
+    OK(KSPGetIterationNumber(system.ksp, &iterations));
+    CHECK(std::abs(iterations - stock) <= 1);
     REQUIRE(first_norms.size() == 2);
     CHECK(agree(Pair<PetscReal>{1, first_norms[1] / first_norms[0]}, 1000));
     CHECK(!system.is_served());
   }
 }
 
-TEST_CASE_METHOD(StandingIn, "A solve that runs out of iterations or stalls is done again by the stock method",
+TEST_CASE_METHOD(StandingIn, "A solve that has too few iterations is the stock method's, and one that stalls is done again by the stock method",
                  "[amg][device][redirects][serial]") {
   if (requests().size() > 1) {
     const AmgSystem system = asking_for(PCHYPRE);

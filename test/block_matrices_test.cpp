@@ -45,7 +45,7 @@ TEST_CASE_METHOD(OnDeviceOnly, "Block preconditioners smooth in multigrid", "[ad
           OK(PCMGSetInterpolation(s.pc(), 1,
                                   make_mat(
                                       identity, [](auto, auto) { return scalar(0.5); }, MATAIJ)));
-          OK(PCMGGetCoarseSolve(s.pc(), &coarse));
+          OK(LOOKED_UP(PCMGGetCoarseSolve)(s.pc(), &coarse));
           OK(KSPSetOperators(coarse, s.A, s.A));
           OK(KSPSetTolerances(s.ksp, 0, 0, 1e30, 2));
           s.solve();

@@ -76,6 +76,7 @@ std::vector<test::Need> needs() {
       {"[parallel]", ranks() > 1, "several ranks"},
       {"[gpu-aware]", mpi_awarenesses().back() == "true", "an MPI that takes device memory"},
       {"[real]", !complex_scalars, "real scalars"},
+      {"[double]", sizeof(PetscReal) == sizeof(double), "double precision"},
       {"[optimised]", PetscDefined(USE_DEBUG) == 0, "a PETSc without debugging"},
       {"[ranks-differ]", PetscDefined(USE_DEBUG) == 0 || ranks() == 1, "a PETSc that lets ranks differ in their calls"},
       {"[mixes-types]", types_may_mix, "a PETSc that lets vector types mix"},

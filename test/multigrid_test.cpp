@@ -12,9 +12,9 @@ std::vector<Mat> operators_of(KSP ksp) {
   std::vector<Mat> operators;
   for (PetscInt level = 0; level < levels; ++level) {
     KSP smoother = nullptr;
-    OK(PCMGGetSmoother(pc, level, &smoother));
+    OK(LOOKED_UP(PCMGGetSmoother)(pc, level, &smoother));
     OK(KSPGetOperators(smoother, &operators.emplace_back(), nullptr));
-    if (level > 0) OK(PCMGGetInterpolation(pc, level, &operators.emplace_back()));
+    if (level > 0) OK(LOOKED_UP(PCMGGetInterpolation)(pc, level, &operators.emplace_back()));
   }
   return operators;
 }

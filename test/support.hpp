@@ -5,6 +5,7 @@
 // the tags for what else a test may need.
 #pragma once
 
+#include <dlfcn.h>
 #include <graft.h>
 
 #include "framework.hpp"
@@ -15,6 +16,10 @@
 // Calls a PETSc function on the stock side of each Pair among its arguments, and then on the Graft side.
 // Pass a Pair's address for an output: BOTH(VecDot, x, y, &dot).
 #define BOTH(function, ...) ::test::call_on_both(#function, __FILE__, __LINE__, function, __VA_ARGS__)
+
+// A PETSc function that the suite does not import. On several ranks, graftamg would not stand in for GAMG in a program
+// that imports PCMGGetSmoother or its like.
+#define LOOKED_UP(function) reinterpret_cast<decltype(&function)>(dlsym(RTLD_DEFAULT, #function))
 
 namespace test {
 

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "ksp/amg/rule.hpp"
 #include "ksp/preconditioners.hpp"
 #include "ksp/wrapping.hpp"
 #include "mat/types.hpp"
@@ -73,6 +74,7 @@ std::vector<Block> make_blocks(PC pc, Vec model) {
 
 template <Way How>
 PetscErrorCode PCApply_BJacobiGraft(PC pc, Vec x, Vec y) {
+  const Applying marked(pc);
   return guarded([&] {
     auto& views = attached<BlockViews>(pc);
     const auto as_stock = [&] { check(views.stock[static_cast<std::size_t>(How)](pc, x, y)); };

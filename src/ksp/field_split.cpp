@@ -1,4 +1,5 @@
 // What a field split needs to stay on the device. Its scatters would take a nest vector's values through the host.
+#include "ksp/amg/rule.hpp"
 #include "ksp/inspection.hpp"
 #include "ksp/preconditioners.hpp"
 #include "ksp/wrapping.hpp"
@@ -44,6 +45,7 @@ bool overwrites_by_fields(PC pc) {
 struct InScope {
   // PETSc's step is not guarded, so that an exception of the application's passes as it would without Graft.
   static PetscErrorCode call(Apply stock, PC pc, Vec b, Vec x) {
+    const Applying marked(pc);
     if (!in_scope(comm_of(pc))) return stock(pc, b, x);
     NestFields* out = nullptr;
     Vec flat_b = b;

@@ -27,7 +27,7 @@ add_cli_test(python.module test_python.py Module)
 add_cli_test(python.pip test_python.py Pip)
 set_tests_properties(cli.python.pip PROPERTIES PROCESSORS 2 TIMEOUT 1000)
 
-foreach(program restart nested solver_cases)
+foreach(program restart nested solver_cases springs)
   add_executable(${program} ${program}.c)
   target_link_libraries(${program} PRIVATE Graft::petsc)
 endforeach()

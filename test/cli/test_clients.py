@@ -39,6 +39,23 @@ for step in (1, 2, 3):
     seen.append(round(float(solution.mean().real), 6))
 PETSc.Sys.Print(f"seen: {seen}")
 """
+GAMG = """
+from petsc4py import PETSc
+A = PETSc.Mat().createAIJ(900, nnz=3)
+for row in range(*A.getOwnershipRange()):
+    for column in range(max(row - 1, 0), min(row + 2, 900)):
+        A[row, column] = 2 if row == column else -1
+A.assemble()
+x, b = A.createVecs()
+b.set(1)
+ksp = PETSc.KSP().create()
+ksp.setOperators(A)
+ksp.getPC().setType("gamg")
+ksp.solve(b, x)
+if A.comm.rank == 0:
+    print("answer:", ksp.getPC().%s)
+A.comm.barrier()
+"""
 
 
 def require_python(module):
@@ -148,6 +165,17 @@ class Petsc4py(Client):
             result, report = self.launch_with_graft((PYTHON, program), f"-graft_backend {BACKENDS[-1]}", ranks)
             self.assertEqual(result["seen"], "[1.0, 2.0, 3.0]")
             self.assertGreater(report["kernel_launches"], 0)
+
+    def test_one_rank_may_ask_about_the_levels(self):
+        require_python("petsc4py")
+        options = "-graft_backend checked -graft_amg_rows 0 -graft_ranks_per_device 2"
+        counting = self.write(GAMG % "getMGLevels()", "count.py")
+        result, report = self.launch_with_graft((PYTHON, counting), options, 2)
+        self.assertGreater(int(result["answer"]), 1)
+        self.assertEqual(report["solves"][0]["served_by"], "graftamg")
+        fetching = self.write(GAMG % "getMGCoarseSolve().getOperators()[0].size", "fetch.py")
+        result, _ = self.launch_with_graft((PYTHON, fetching), options, 2)
+        self.assertEqual(result, self.launch((PYTHON, fetching), "", 2))
 
     def test_another_petsc_is_named(self):
         require_python("petsc4py")

@@ -84,6 +84,28 @@ class Multigrid(CliTest):
         self.assertEqual((solve["pc"], solve["served_by"]), ("bjacobi", "graftamg"))
         self.assertIn(solve["where"], ("adopted", "device"))
 
+    def springs(self, *options, ranks=1):
+        path = self.folder / "report.json"
+        command = (BIN / "graft-run", BIN / "springs", "-graft_backend", "checked", "-graft_report", path, *options)
+        return summary(self.succeed(*command, ranks=ranks)), json.loads(path.read_text())["solves"]
+
+    def test_one_rank_may_fetch_the_levels(self):
+        for ranks in (1, 2):
+            with self.subTest(ranks=ranks):
+                stock = summary(self.succeed(BIN / "springs", "-coarsest", ranks=ranks))
+                result, solves = self.springs("-coarsest", "-graft_ranks_per_device", ranks, ranks=ranks)
+                self.assertEqual(result["coarsest"], stock["coarsest"])
+                if ranks > 1:
+                    self.assertIn("PCMGGetSmoother or its like", solves[0]["reason"])
+
+    def test_a_request_that_is_served_late_keeps_its_rigid_motions(self):
+        prompt, solves = self.springs()
+        if not solves[0]["served_by"]:
+            self.skipTest("redirects do not reach this program's calls")
+        late, solves = self.springs("-graft_if_faster", 1)
+        self.assertEqual({solve["served_by"] for solve in solves}, {"", "graftamg"})
+        self.assertAlmostEqual(int(late["iterations"]), int(prompt["iterations"]), delta=1)
+
 
 if __name__ == "__main__":
     outcome = unittest.main(exit=False).result
