@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/kernels/list.hpp"
+#include "backend/traps.hpp"
 
 namespace graft::loops {
 namespace {
@@ -68,9 +69,14 @@ int threads_for(int threads, Index elements) { return least(threads, elements / 
 void for_each(const Launch& launch, int threads) {
   const int team = threads_for(threads, launch.count);
   Kernels::dispatch(launch.kernel, launch.body, [&](const auto& body) {
-  // Backwards, so that a body which relies on the order fails here as it would on a GPU.
-#pragma omp parallel for num_threads(team) schedule(static) if (team > 1)
-    for (Index i = launch.count - 1; i >= 0; --i) body(i);
+#pragma omp parallel num_threads(team) if (team > 1)
+    {
+      // A factorisation runs on past a zero pivot, where PETSc's would stop.
+      const NoTraps as_on_a_gpu;
+      // Backwards, so that a body which relies on the order fails here as it would on a GPU.
+#pragma omp for schedule(static) nowait
+      for (Index i = launch.count - 1; i >= 0; --i) body(i);
+    }
   });
 }
 
