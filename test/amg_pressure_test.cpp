@@ -146,6 +146,21 @@ TEST_CASE_METHOD(StandingIn, "Levels follow a time loop", "[amg][device][redirec
   }
 }
 
+TEST_CASE_METHOD(StandingIn, "Levels follow a bubble that drifts", "[amg][device][redirects][double]") {
+  for (const double contrast : {8.0, 1e3}) {
+    Flow system(flow(Medium::bubble, contrast, Walls::closed), KSPCG, requests().back());
+    for (int step = 0; step < 16; ++step) {
+      CAPTURE(contrast, step);
+      system.pressure.drift += 0.4;
+      system.set_values(problem_of(system.pressure));
+      system.load();
+      CHECK(system.solve().iterations <= 2 * Flow(system.pressure, KSPCG, requests().back()).solve().iterations);
+      CHECK(system.error() < 1e-5);
+    }
+    CHECK(system.is_served());
+  }
+}
+
 TEST_CASE_METHOD(StandingIn, "A solve goes on until its true residual is near its tolerance",
                  "[amg][device][redirects][double]") {
   for (KSPType method : {KSPCG, KSPGMRES, KSPBCGS}) {
@@ -160,6 +175,7 @@ TEST_CASE_METHOD(StandingIn, "A solve goes on until its true residual is near it
 }
 
 TEST_CASE_METHOD(StandingIn, "Penalty rows hide no error from the check", "[amg][device][redirects][double]") {
+  const ScopedSetting smaller("-graft_amg_rows", "20", "200");
   for (PCType outer : {PCType{}, PCBJACOBI}) {
     const ScopedOption inner("-sub_pc_type", requests().back());
     const Flow system(flow(Medium::bubble, 1, Walls::penalty), KSPCG, outer != nullptr ? outer : requests().back());

@@ -133,6 +133,27 @@ TEST_CASE_METHOD(StandingIn, "The method that takes over has the values that it 
   }
 }
 
+TEST_CASE_METHOD(StandingIn, "The method that takes over has the values from before the program wrote to the arrays",
+                 "[amg][device][redirects][serial]") {
+  check_as_stock(*this, [](const AmgSystem& system) {
+    PetscScalar* values = nullptr;
+    OK(MatSeqAIJGetArray(system.A, &values));
+    PetscScalar* kept = values;
+    OK(MatSeqAIJRestoreArray(system.A, &values));
+    iterations_of(system);
+    // GAMG's finest level works with the matrix itself.
+    if (!contains(system.view(), "type: gamg")) kept[0] *= 2;
+    return applied(system);
+  });
+}
+
+TEST_CASE_METHOD(StandingIn, "A solve that estimates the spectrum is served", "[amg][device][redirects]") {
+  const AmgSystem system = asking_for(PCGAMG);
+  OK(KSPSetComputeSingularValues(system.ksp, PETSC_TRUE));
+  iterations_of(system);
+  CHECK(system.is_served());
+}
+
 TEST_CASE_METHOD(StandingIn, "A monitor that reads GAMG's levels does not change the solve", "[amg][device][redirects]") {
   const auto read = [](KSP ksp, PetscInt iteration, PetscReal, void* complexity) -> PetscErrorCode {
     PetscReal grids = 0;

@@ -17,7 +17,7 @@ PetscErrorCode dispatch(Own own, PC pc, Arguments... arguments) {
     try {
       if (may_serve_call(pc)) return own(*PcMultigrid::of(pc));
     } catch (const Error& error) {
-      if (error.cause() != Cause::out_of_memory || !PcMultigrid::of(pc)->is_shared()) throw;
+      if (error.cause() != Cause::out_of_memory || !PcMultigrid::of(pc)->group()) throw;
       give_way(pc, error.what());
     }
     // GAMG chooses one of its operations as it makes its levels.

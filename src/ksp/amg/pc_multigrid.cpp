@@ -32,7 +32,7 @@ std::shared_ptr<Group> PcMultigrid::group_for(PC pc) {
   return is_named(pc->pmat) || DeviceScope::around(comm_of(pc)) != nullptr ? nullptr : Group::of(comm_of(pc));
 }
 
-Snapshot PcMultigrid::set_up(PC pc) {
+DistributedCsr PcMultigrid::set_up(PC pc) {
   SharedValues values;
   try {
     std::shared_ptr<Group> group = group_for(pc);
@@ -53,7 +53,7 @@ Snapshot PcMultigrid::set_up(PC pc) {
     drop_levels();
     throw;
   }
-  Snapshot used(pc->pmat, {{finest_.local.pattern, std::move(values)}, finest_.columns}, group_);
+  DistributedCsr used{{finest_.local.pattern, std::move(values)}, finest_.columns};
   if (outline_.levels > 0) {
     ++refreshes_;
     return used;

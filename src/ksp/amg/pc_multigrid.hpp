@@ -6,7 +6,6 @@
 #include "comm/mpi_ranks.hpp"
 #include "ksp/amg/input.hpp"
 #include "ksp/amg/richardson.hpp"
-#include "ksp/amg/snapshot.hpp"
 #include "precond/amg/multigrid.hpp"
 #include "vec/device_scope.hpp"
 
@@ -28,8 +27,8 @@ class PcMultigrid {
   PcMultigrid& operator=(const PcMultigrid&) = delete;
 
   // These are collective, and fail on all ranks or on none. A set-up that fails leaves no levels, and one that succeeds
-  // gives the values that it has used.
-  Snapshot set_up(PC pc);
+  // gives the rows that it has used, where the levels are.
+  DistributedCsr set_up(PC pc);
   void apply(PC pc, Vec b, Vec x, bool transposed);
   void iterate(PC pc, Vec b, Vec x, Vec work, const CycleLimits& limits, PetscInt* cycles,
                PCRichardsonConvergedReason* reason);
@@ -51,7 +50,7 @@ class PcMultigrid {
 
   // Collective. The groups whose leaders would have the levels; null if each rank would have its own.
   static std::shared_ptr<Group> group_for(PC pc);
-  bool is_shared() const { return group_ != nullptr; }
+  const std::shared_ptr<Group>& group() const { return group_; }
 
   // Whether its interpolations were made for other values than the present ones.
   bool is_refreshed() const { return outline_.levels > 0 && refreshes_ > 0; }

@@ -1,6 +1,7 @@
 // What Graft keeps with a PC of a type that its multigrid may stand in for. This is for the files of this folder.
 #pragma once
 
+#include "ksp/amg/snapshot.hpp"
 #include "ksp/amg/translation.hpp"
 #include "ksp/prospect.hpp"
 #include "ksp/wrapping.hpp"

@@ -40,11 +40,8 @@ bool may_vouch(PetscReal tolerance, PetscInt most_iterations) {
 }
 
 bool may_vouch(KSP ksp) {
-  // The spectrum is that of the preconditioned operator, and least squares leave a residual that says nothing.
-  if (!tests_residual(ksp) || ksp->calc_sings == PETSC_TRUE || ksp->calc_ritz == PETSC_TRUE ||
-      has_type_among(ksp, {KSPLSQR, KSPCGLS, KSPCGNE})) {
-    return false;
-  }
+  // Least squares leave a residual that says nothing.
+  if (!tests_residual(ksp) || has_type_among(ksp, {KSPLSQR, KSPCGLS, KSPCGNE})) return false;
   // How many digits an absolute tolerance means is not known yet, nor how many the program's own test wants.
   constexpr PetscReal kUsual = 1e-8;
   const bool has_other = ksp->abstol >= kLeastAbsolute || ksp->converged != KSPConvergedDefault;

@@ -1,5 +1,6 @@
 #include "ksp/amg/snapshot.hpp"
 
+#include "mat/state.hpp"
 #include "mat/types.hpp"
 #include "vec/scopes.hpp"
 
@@ -25,7 +26,25 @@ class Renumbering {
   std::map<std::int64_t, std::int64_t> shifts_{{0, 0}};  // from each start on
 };
 
+// A block may change by itself.
+std::array<Mat, 2> sequential_parts(Mat A) {
+  if (!is_parallel(A)) return {A, A};
+  const Blocks blocks = stock_blocks_of(A);
+  return {blocks.diagonal, blocks.off_diagonal};
+}
+
 }  // namespace
+
+Snapshot::Version Snapshot::version_of(Mat A) {
+  const std::array<Mat, 2> parts = sequential_parts(A);
+  return {header(A)->id, header(A)->state, header(parts[0])->state, header(parts[1])->state};
+}
+
+bool Snapshot::is_of(Mat A) const {
+  if (header(A)->id != version_[0]) return false;
+  const std::array<Mat, 2> parts = sequential_parts(A);
+  return version_ == version_of(A) && std::none_of(parts.begin(), parts.end(), is_exposed);
+}
 
 Snapshot::Snapshot(Mat of, DistributedCsr rows, std::shared_ptr<Group> group)
     : version_(version_of(of)), rows_(std::move(rows)), group_(std::move(group)) {}

@@ -2,6 +2,8 @@
 // afterwards and freeze the preconditioner, and a method that takes over must be built from these.
 #pragma once
 
+#include <array>
+
 #include "comm/group.hpp"
 #include "sparse/distributed.hpp"
 
@@ -12,16 +14,16 @@ class Snapshot {
   // Of that matrix as it is now. Ranks that leave their rows to the leader of a group have none in `rows`.
   Snapshot(Mat of, DistributedCsr rows, std::shared_ptr<Group> group);
 
-  // On this rank.
-  bool is_of(Mat A) const { return version_ == version_of(A); }
+  // On this rank. The first is false if the program may have written to the matrix's arrays.
+  bool is_of(Mat A) const;
   bool is_same(const Snapshot& other) const { return version_ == other.version_; }
 
   // Collective. A new matrix with those values, and with the layout, the symmetry and the null spaces of `like`.
   Handle<Mat, MatDestroy> matrix(Mat like) const;
 
  private:
-  using Version = std::pair<PetscObjectId, PetscObjectState>;
-  static Version version_of(Mat A) { return {header(A)->id, header(A)->state}; }
+  using Version = std::array<std::int64_t, 4>;
+  static Version version_of(Mat A);
 
   Version version_;
   DistributedCsr rows_;

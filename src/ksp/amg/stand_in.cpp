@@ -62,7 +62,8 @@ std::string serve(PC pc) {
     if (multigrid.settings.fields() != before.fields()) multigrid.drop_levels();
     request.last_missed.reset();
     if (starts_anew) request.first_missed.reset();
-    request.last_missed = multigrid.set_up(pc);
+    DistributedCsr rows = multigrid.set_up(pc);
+    request.last_missed.emplace(pc->pmat, std::move(rows), multigrid.group());
     if (starts_anew) request.first_missed = request.last_missed;
   } catch (const Error& error) {
     return std::string("graftamg could not be set up: ") + error.what();

@@ -94,8 +94,10 @@ void Supervision::note_norm(PetscInt iteration, PetscReal norm, KSPConvergedReas
   } else if (!says_solved(reason)) {
     // A test of the program's may only be telling that the multigrid has diverged.
     now.is_stopped_by_program = test_ != KSPConvergedDefault && norm / ksp_->divtol <= now.first_norm;
-  } else if (checks_ && shows_iterate(ksp_) && should_go_on(iteration, norm)) {
-    now.withheld = std::exchange(reason, KSP_CONVERGED_ITERATING);
+  } else if (checks_ && shows_iterate(ksp_)) {
+    // It is the solver's own field, and KSPBuildSolution builds nothing for a solver that has a reason.
+    const KSPConvergedReason met = std::exchange(reason, KSP_CONVERGED_ITERATING);
+    (should_go_on(iteration, norm) ? now.withheld : reason) = met;
   }
 }
 
@@ -109,8 +111,9 @@ bool Supervision::should_go_on(PetscInt iteration, PetscReal norm) {
   Vec x = nullptr;
   check(KSPBuildSolution(ksp_, nullptr, &x));
   const Grade found = grade(x);
-  const bool falls = is_first ? std::isfinite(found.excess) : found.excess < now.last_excess / 2;
-  if (found.excess <= 1 || !has_room || !falls) {
+  // Penalty rows leave the norm all at once, before the others have gained anything. So one check may be in vain.
+  if (!is_first && !(found.excess < now.last_excess / 2)) ++now.checks_in_vain;
+  if (found.excess <= 1 || !has_room || now.checks_in_vain > 1 || !std::isfinite(found.excess)) {
     (found.is_tolerable ? now.is_accepted : now.is_rejected) = true;
     return false;
   }
@@ -135,7 +138,7 @@ Grade Supervision::grade(Vec x) {
   if (attempt_.first_norm >= 0) {
     const NoTraps quietly;
     const bool is_usual = test_ == KSPConvergedDefault;
-    const bool is_own_norm = ksp_->normtype != KSP_NORM_UNPRECONDITIONED && multigrid != nullptr;
+    const bool is_own_norm = ksp_->normtype != KSP_NORM_UNPRECONDITIONED && multigrid != nullptr && shows_iterate(ksp_);
     claim = {!is_usual     ? Claim::Test::program
              : is_own_norm ? Claim::Test::preconditioned
                            : Claim::Test::other,

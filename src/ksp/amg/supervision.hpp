@@ -65,6 +65,7 @@ class Supervision {
     KSPConvergedReason withheld = KSP_CONVERGED_ITERATING;
     PetscReal last_excess = 0, next_norm = 0;
     PetscInt next_iteration = 0;
+    int checks_in_vain = 0;
   };
 
   static PetscErrorCode test_progress(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason* reason,

@@ -18,8 +18,8 @@ void keep_duplicate(Vec model, OwnedVec& kept);
 // What a solve says of its iterate.
 struct Claim {
   enum class Test {
-    preconditioned,  // PETSc's, of the norm that the multigrid itself defines
-    other,           // PETSc's, of another norm or of another preconditioner's
+    preconditioned,  // PETSc's, of the norm that the multigrid itself defines, in a solve that can go on
+    other,           // PETSc's otherwise
     program,         // the program's own, whose tolerance is not known
   };
 
