@@ -1,5 +1,6 @@
 // Where a result depends on which multigrid ran, it is that of the method that was asked for.
 #include <petsc/private/kspimpl.h>
+#include <petsc/private/pcimpl.h>
 
 #include "sharing_fixtures.hpp"
 
@@ -114,11 +115,12 @@ TEST_CASE_METHOD(StandingIn, "A cycle in the outermost operator is the one that 
 
 TEST_CASE_METHOD(StandingIn, "The method that takes over has the values that it would have had",
                  "[amg][device][redirects]") {
-  for (const bool is_frozen : {false, true}) {
-    CAPTURE(is_frozen);
+  for (const int history : {0, 1, 2}) {
+    CAPTURE(history);
+    const bool is_frozen = history > 0;
     check_as_stock(*this, [&](const AmgSystem& system) {
       iterations_of(system);
-      system.set_values(diffusion(11, 2));
+      if (history < 2) system.set_values(diffusion(11, 2));
       iterations_of(system);
       OK(KSPSetReusePreconditioner(system.ksp, is_frozen ? PETSC_TRUE : PETSC_FALSE));
       OK(MatShift(system.A, 0.5));
@@ -169,6 +171,33 @@ TEST_CASE_METHOD(StandingIn, "A monitor that reads GAMG's levels does not change
     CHECK(complexity > 1);
     CHECK((undisturbed.is_served() && !system.is_served()));
     iterations_of(system);
+  });
+}
+
+TEST_CASE_METHOD(StandingIn, "A monitor's own cycles are those that were asked for, and its solution is the solve's",
+                 "[amg][device]") {
+  const auto look = [](KSP ksp, PetscInt iteration, PetscReal norm, void* seen) -> PetscErrorCode {
+    if (iteration != 2) return {};
+    OwnedVec v;
+    OwnedVec r;
+    PetscReal true_norm = 0;
+    for (OwnedVec* one : {&v, &r}) OK(VecDuplicate(ksp->vec_rhs, one->out()));
+    OK(PCApply(ksp->pc, ksp->vec_rhs, v));
+    *static_cast<Scalars*>(seen) = local_values(v);
+    // With the preconditioner on the right, this applies it too.
+    OK(KSPBuildSolution(ksp, v, nullptr));
+    OK(MatResidual(ksp->pc->mat, ksp->vec_rhs, v, r));
+    OK(VecNorm(r, NORM_2, &true_norm));
+    CHECK(std::abs(true_norm / norm - 1) < 1e-3);
+    return {};
+  };
+  check_as_stock(*this, [&](const AmgSystem& system) {
+    Scalars seen;
+    OK(KSPSetType(system.ksp, KSPGMRES));
+    OK(KSPSetNormType(system.ksp, KSP_NORM_UNPRECONDITIONED));
+    OK(KSPMonitorSet(system.ksp, look, &seen, nullptr));
+    iterations_of(system);
+    return seen;
   });
 }
 

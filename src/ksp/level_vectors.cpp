@@ -14,11 +14,9 @@ struct OwnVectors {
   std::set<PetscObjectId> ids;
 };
 
-}  // namespace
-
 std::vector<Vec> level_vectors_of(PC pc) {
   std::vector<Vec> vectors;
-  const std::vector<PC_MG_Levels*> levels = has_type(pc, PCMG) ? levels_of(pc) : std::vector<PC_MG_Levels*>();
+  const std::vector<PC_MG_Levels*> levels = levels_of(pc);
   for (const PC_MG_Levels* level : levels) {
     vectors.push_back(level->r);
     // The finest level only borrows these for an application.
@@ -28,23 +26,25 @@ std::vector<Vec> level_vectors_of(PC pc) {
   return vectors;
 }
 
-void note_own_level_vectors(PC pc, const std::vector<Vec>& before) {
-  if (!has_type(pc, PCMG)) return;
-  std::set<PetscObjectId>& own = attached<OwnVectors>(pc).ids;
-  std::set<PetscObjectId> now;
-  for (Vec v : level_vectors_of(pc)) {
-    if (own.count(header(v)->id) > 0 || std::count(before.begin(), before.end(), v) == 0) now.insert(header(v)->id);
-  }
-  own = std::move(now);
-}
+}  // namespace
 
 std::vector<Vec> supplied_level_vectors(PC pc) {
-  if (!has_type(pc, PCMG)) return {};
   std::vector<Vec> vectors = level_vectors_of(pc);
-  const std::set<PetscObjectId>& own = attached<OwnVectors>(pc).ids;
-  vectors.erase(std::remove_if(vectors.begin(), vectors.end(), [&](Vec v) { return own.count(header(v)->id) > 0; }),
-                vectors.end());
+  const auto is_own = [&](Vec v) { return attached<OwnVectors>(pc).ids.count(header(v)->id) > 0; };
+  vectors.erase(std::remove_if(vectors.begin(), vectors.end(), is_own), vectors.end());
   return vectors;
+}
+
+LevelVectorsInSetUp::LevelVectorsInSetUp(PC pc) : pc_(pc) {
+  for (Vec v : supplied_level_vectors(pc)) supplied_.push_back(header(v)->id);
+}
+
+void LevelVectorsInSetUp::end() const {
+  std::set<PetscObjectId> own;
+  for (Vec v : level_vectors_of(pc_)) own.insert(header(v)->id);
+  if (own.empty()) return;
+  for (const PetscObjectId id : supplied_) own.erase(id);
+  attached<OwnVectors>(pc_).ids = std::move(own);
 }
 
 }  // namespace graft

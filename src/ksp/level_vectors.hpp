@@ -8,10 +8,18 @@
 
 namespace graft {
 
-// All that its levels keep; none unless it is a PCMG. GAMG makes its levels itself.
-std::vector<Vec> level_vectors_of(PC pc);
-// After a set-up, with those that it had before.
-void note_own_level_vectors(PC pc, const std::vector<Vec>& before);
+// None unless it is one of PETSc's multigrids.
 std::vector<Vec> supplied_level_vectors(PC pc);
+
+// Notes those before a set-up. All others that its levels have afterwards are PETSc's.
+class LevelVectorsInSetUp {
+ public:
+  explicit LevelVectorsInSetUp(PC pc);
+  void end() const;
+
+ private:
+  PC pc_;
+  std::vector<PetscObjectId> supplied_;
+};
 
 }  // namespace graft

@@ -304,9 +304,9 @@ PetscErrorCode PCSetUp_Graft(PC pc) {
   std::optional<MultipliedOperator> multiplied;
   std::optional<SetUpForGroups> for_groups;
   std::optional<DeviceScope> own_scope;
-  std::vector<Vec> level_vectors;
+  std::optional<LevelVectorsInSetUp> level_vectors;
   const auto begin = [&] {
-    level_vectors = level_vectors_of(pc);
+    level_vectors.emplace(pc);
     DeviceScope* scope = DeviceScope::around(comm_of(pc));
     if (scope == nullptr) {
       const Adoption& adoption = Adoption::of(pc);
@@ -333,7 +333,7 @@ PetscErrorCode PCSetUp_Graft(PC pc) {
       [&] {
         if (own_scope) own_scope->end();
         if (Step == &PreconditionerSteps::set_up) note_set_up(pc);
-        note_own_level_vectors(pc, level_vectors);
+        level_vectors->end();
         for (Mat A : transfers_of(pc)) {
           if (A != nullptr) make_maij_adoptable(A);
         }

@@ -57,6 +57,27 @@ std::string_view name_at(const void* address) {
   return name != nullptr ? name : "";
 }
 
+// The first return address that is wanted, beyond those of the call into Graft that is under way; or null.
+template <class Wanted>
+const void* first_caller(Wanted is_wanted) {
+  struct Walk {
+    Wanted is_wanted;
+    bool left_graft = false;
+    const void* found = nullptr;
+  } walk{is_wanted};
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* context) {
+        Walk& state = *static_cast<Walk*>(context);
+        const auto* address = reinterpret_cast<const void*>(_Unwind_GetIP(frame));
+        state.left_graft = state.left_graft || !is_in_graft(address);
+        if (!state.left_graft || !state.is_wanted(address)) return _URC_NO_REASON;
+        state.found = address;
+        return _URC_END_OF_STACK;
+      },
+      &walk);
+  return walk.found;
+}
+
 }  // namespace
 
 bool is_in_petsc(const void* address) {
@@ -80,21 +101,16 @@ bool is_in_application(const void* address) {
 }
 
 bool application_is_calling() {
-  struct Walk {
-    bool left_graft = false;
-    bool application = true;  // also if the stack cannot be read
-  } walk;
-  _Unwind_Backtrace(
-      [](_Unwind_Context* frame, void* context) {
-        Walk& state = *static_cast<Walk*>(context);
-        const auto* address = reinterpret_cast<const void*>(_Unwind_GetIP(frame));
-        state.left_graft = state.left_graft || !is_in_graft(address);
-        if (!state.left_graft || is_in_petsc(address) || is_in_slepc(address)) return _URC_NO_REASON;
-        state.application = !is_in_graft(address);
-        return _URC_END_OF_STACK;
-      },
-      &walk);
-  return walk.application;
+  const void* caller = first_caller([](const void* address) { return !is_in_petsc(address) && !is_in_slepc(address); });
+  // Also if the stack cannot be read.
+  return caller == nullptr || !is_in_graft(caller);
+}
+
+bool application_calls(std::string_view family) {
+  const void* caller = first_caller([&](const void* address) {
+    return !is_in_petsc(address) || name_at(address).substr(0, family.size()) != family;
+  });
+  return caller != nullptr && is_in_application(caller) && !is_in_slepc(caller);
 }
 
 bool application_uses_fortran() {

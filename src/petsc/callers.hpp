@@ -1,6 +1,8 @@
 // Whose code an address lies in, and whose code is running.
 #pragma once
 
+#include <string_view>
+
 namespace graft {
 
 bool is_in_petsc(const void* address);
@@ -23,6 +25,10 @@ const char* petsc_function_at(const void* address);
 // Whether the call into Graft that is under way came from the application, by way of PETSc and SLEPc alone. It did not
 // if Graft made it, or a solver that Graft has called.
 bool application_is_calling();
+
+// Whether the application itself has made that call, to one of PETSc's functions whose names begin so. It has not if any
+// other function of PETSc's is in between.
+bool application_calls(std::string_view family);
 
 // Its calls and callbacks pass through stubs in PETSc's library, where they look like PETSc's own.
 bool application_uses_fortran();

@@ -42,7 +42,7 @@ inline constexpr std::array<Redirects, 14> kRedirects{{
      " PCMGGetInjection PCMGGetRScale PCMGGetGridComplexity PCMGSetCycleType PCMGSetCycleTypeOnLevel "
      "PCMGSetNumberSmooth"
      " PCMGSetDistinctSmoothUp PCMGSetOperators PCMGSetInterpolation PCMGSetRestriction PCMGSetResidual"
-     " PCMGSetType ",
+     " PCMGSetResidualTranspose PCMGSetInjection PCMGSetRScale PCMGSetRhs PCMGSetX PCMGSetR PCMGSetType ",
      Callers::all, "graftamg does not stand in for GAMG where the program's calls of PCMG would be missed"},
     {" VecScatterBegin VecScatterEnd ", Callers::all,
      "scatters between the sequential vectors of several ranks pass through the host"},

@@ -15,7 +15,10 @@ PetscErrorCode dispatch(Own own, PC pc, Arguments... arguments) {
   const Applying marked(pc);
   return guarded([&] {
     try {
-      if (may_serve_call(pc)) return own(*PcMultigrid::of(pc));
+      if (may_serve_call(pc)) {
+        attached<Request>(pc).was_applied = true;
+        return own(*PcMultigrid::of(pc));
+      }
     } catch (const Error& error) {
       if (error.cause() != Cause::out_of_memory || !PcMultigrid::of(pc)->group()) throw;
       give_way(pc, error.what());
@@ -97,7 +100,7 @@ void stop_serving(PC pc) {
 }
 
 bool may_serve_call(PC pc) {
-  if (VouchingSolve::covers_call()) return may_give_way(pc);
+  if (RunningMethod::covers_call()) return may_give_way(pc);
   if (is_standing_in(pc)) {
     hand_over(pc, "the result depends on the multigrid itself, since no solve to a tolerance, with room in its iteration "
                   "limit, has it as a preconditioner");

@@ -15,7 +15,7 @@ void point_finest_level_at_operators(PC pc) {
   if (mg == nullptr || mg->levels == nullptr) return;
   PC_MG_Levels& finest = *mg->levels[mg->nlevels - 1];
   for (KSP smoother : {finest.smoothd, finest.smoothu}) {
-    if (smoother != nullptr) check(KSPSetOperators(smoother, pc->useAmat ? pc->mat : pc->pmat, pc->pmat));
+    if (smoother != nullptr) check(PCSetOperators(smoother->pc, pc->useAmat ? pc->mat : pc->pmat, pc->pmat));
   }
   check(MatDestroy(&finest.A));
 }
@@ -38,20 +38,33 @@ class EarlierOperators {
   Mat mat_, pmat_;
 };
 
+// GAMG's smoothers take their diagonals and their eigenvalues when they are first applied.
+void finish_smoothers(PC pc) {
+  const SharedScope::Pause on_host;
+  std::array<OwnedVec, 2> vectors;
+  check(MatCreateVecs(pc->pmat, vectors[0].out(), vectors[1].out()));
+  check(VecSet(vectors[1], 0));
+  check(attached<Request>(pc).stock.apply(pc, vectors[1], vectors[0]));
+}
+
 // PCSetUp would skip a frozen PC, and note the wrong matrix.
-void set_up_for(PC pc, const Snapshot& values, bool starts_anew) {
+void set_up_for(PC pc, const Snapshot& values, bool starts_anew, bool was_applied) {
+  const PetscBool is_frozen = pc->reusepreconditioner;
   const bool is_present = everywhere(comm_of(pc), values.is_of(pc->pmat));
   const Handle<Mat, MatDestroy> earlier = is_present ? Handle<Mat, MatDestroy>() : values.matrix(pc->pmat);
   {
+    check(PCSetReusePreconditioner(pc, PETSC_FALSE));
     const EarlierOperators shown(pc, is_present ? pc->pmat : earlier);
     if (!starts_anew) point_finest_level_at_operators(pc);
     pc->flag = starts_anew ? DIFFERENT_NONZERO_PATTERN : SAME_NONZERO_PATTERN;
     check(PetscLogEventBegin(PC_SetUp, pc, nullptr, nullptr, nullptr));
     check(pc->ops->setup(pc));
     check(PetscLogEventEnd(PC_SetUp, pc, nullptr, nullptr, nullptr));
+    pc->setupcalled = PETSC_TRUE;
+    if (!is_present && was_applied && has_type(pc, PCGAMG)) finish_smoothers(pc);
   }
   if (!is_present) point_finest_level_at_operators(pc);
-  pc->setupcalled = PETSC_TRUE;
+  check(PCSetReusePreconditioner(pc, is_frozen));
 }
 
 }  // namespace
@@ -61,7 +74,7 @@ void replay_earlier_set_ups(PC pc) {
   const std::optional<Snapshot> first = std::exchange(request.first_missed, std::nullopt);
   request.last_missed.reset();
   if (!first || pc->flag != SAME_NONZERO_PATTERN || !keeps_interpolations(pc)) return;
-  set_up_for(pc, *first, true);
+  set_up_for(pc, *first, true, false);
   pc->flag = SAME_NONZERO_PATTERN;
 }
 
@@ -74,8 +87,8 @@ void hand_over(PC pc, const std::string& reason) {
   const std::optional<Snapshot> first = std::exchange(request.first_missed, std::nullopt);
   const Snapshot last = std::exchange(request.last_missed, std::nullopt).value();
   const bool has_two = first && anywhere(comm_of(pc), !first->is_same(last));
-  if (has_two) set_up_for(pc, *first, true);
-  set_up_for(pc, last, first && !has_two);
+  if (has_two) set_up_for(pc, *first, true, false);
+  set_up_for(pc, last, first && !has_two, request.was_applied);
   // GAMG chooses one of its operations as it makes its levels.
   if (request.is_served) start_serving(pc);
 }

@@ -76,6 +76,13 @@ PetscErrorCode PCGetMatrices_StandIn(PC pc, PetscInt* levels, Mat** matrices) {
   });
 }
 
+PetscErrorCode PCHYPREGetCFMarkers_StandIn(PC pc, PetscInt** sizes, PetscBT** markers) {
+  return guarded([&] {
+    need_stock_levels(pc);
+    check(call_stock(pc, "PCHYPREGetCFMarkers_C", sizes, markers));
+  });
+}
+
 }  // namespace
 
 bool may_fetch_levels_unanswered(PC pc) {
@@ -88,7 +95,7 @@ bool may_fetch_levels_unanswered(PC pc) {
 
 std::vector<NamedFunction> level_functions() {
   return {named("PCMGGetLevels_C", PCMGGetLevels_StandIn), named("PCGetInterpolations_C", PCGetMatrices_StandIn<true>),
-          named("PCGetCoarseOperators_C", PCGetMatrices_StandIn<false>)};
+          named("PCGetCoarseOperators_C", PCGetMatrices_StandIn<false>), named("PCHYPREGetCFMarkers_C", PCHYPREGetCFMarkers_StandIn)};
 }
 
 void redirect_level_access() {
@@ -109,6 +116,12 @@ void redirect_level_access() {
   GRAFT_REDIRECT(PCMGSetOperators, PCMGAccess_Graft<0, PetscInt, Mat, Mat>);
   GRAFT_REDIRECT(PCMGSetInterpolation, PCMGAccess_Graft<0, PetscInt, Mat>);
   GRAFT_REDIRECT(PCMGSetRestriction, PCMGAccess_Graft<1, PetscInt, Mat>);
+  GRAFT_REDIRECT(PCMGSetInjection, PCMGAccess_Graft<2, PetscInt, Mat>);
+  GRAFT_REDIRECT(PCMGSetRScale, PCMGAccess_Graft<0, PetscInt, Vec>);
+  GRAFT_REDIRECT(PCMGSetRhs, PCMGAccess_Graft<1, PetscInt, Vec>);
+  GRAFT_REDIRECT(PCMGSetX, PCMGAccess_Graft<2, PetscInt, Vec>);
+  GRAFT_REDIRECT(PCMGSetR, PCMGAccess_Graft<3, PetscInt, Vec>);
+  GRAFT_REDIRECT(PCMGSetResidualTranspose, PCMGAccess_Graft<1, PetscInt, PetscErrorCode (*)(Mat, Vec, Vec, Vec), Mat>);
   GRAFT_REDIRECT(PCMGSetResidual, PCMGAccess_Graft<0, PetscInt, PetscErrorCode (*)(Mat, Vec, Vec, Vec), Mat>);
 }
 

@@ -28,6 +28,7 @@ struct Request {
   // The set-ups that the stock method has missed: the last, and the one from which GAMG would have kept its
   // interpolations, unless it has made those itself.
   std::optional<Snapshot> last_missed, first_missed;
+  bool was_applied = false;  // since the last
   bool stock_has_levels = false;
 };
 

@@ -1,5 +1,6 @@
 #include "ksp/amg/richardson.hpp"
 
+#include "backend/traps.hpp"
 #include "ksp/amg/true_residual.hpp"
 
 namespace graft {
@@ -34,7 +35,8 @@ CycleOutcome RichardsonCycles::run(Mat A, Vec b, Vec x, Vec residual, const Cycl
         if (from_zero) check(VecSet(x, 0));
         return {done, norm < limits.absolute ? PCRICHARDSON_CONVERGED_ATOL : PCRICHARDSON_CONVERGED_RTOL};
       }
-      const bool has_diverged = limits.divergence > 1 && norm / limits.divergence > first;
+      const NoTraps quietly;
+      const bool has_diverged = limits.divergence > 1 && norm > limits.divergence * first;
       if (has_diverged || (limits.gives_up && patience.runs_out(done, norm))) return {done, PCRICHARDSON_DIVERGED_DTOL};
     }
     if (from_zero) {

@@ -48,23 +48,30 @@ bool may_vouch(KSP ksp) {
   return may_vouch(has_other ? greatest(ksp->rtol, kUsual) : ksp->rtol, ksp->max_it);
 }
 
-VouchingSolve::VouchingSolve(PC pc) : pc_(pc), outer_(std::exchange(innermost_, this)) {
-  mark(pc->ops->apply);
-  mark(pc->ops->applytranspose);
-  mark(pc->ops->applyrichardson);
+void RunningMethod::vouch() {
+  vouches_ = true;
+  _PCOps& operations = *ksp_->pc->ops;
+  mark(operations.apply);
+  mark(operations.applytranspose);
+  mark(operations.applyrichardson);
 }
 
-bool VouchingSolve::covers_call() {
-  for (const VouchingSolve* solve = innermost_; solve != nullptr; solve = solve->outer_) {
-    if (solve->applications_ > 0) return true;
+bool RunningMethod::covers_call() {
+  for (const RunningMethod* method = innermost_; method != nullptr; method = method->outer_) {
+    if (method->is_preconditioning_) return true;
   }
   return false;
 }
 
-void Applying::count(int step) const {
-  for (VouchingSolve* solve = VouchingSolve::innermost_; solve != nullptr; solve = solve->outer_) {
-    if (solve->pc_ == pc_ && !solve->is_multiplying_) solve->applications_ += step;
-  }
+// Another solver, a monitor or an operator may apply the same preconditioner. An eigensolver applies its own through
+// a run of the solver that it stands for.
+Applying::Applying(PC pc) {
+  RunningMethod* method = RunningMethod::innermost_;
+  if (method == nullptr || method->ksp_->pc != pc) return;
+  if (!method->vouches_ && method->outer_ != nullptr && method->outer_->ksp_ == method->ksp_) method = method->outer_;
+  if (!method->vouches_ || method->is_preconditioning_ || method->is_multiplying_ || application_calls("PC")) return;
+  method->is_preconditioning_ = true;
+  method_ = method;
 }
 
 }  // namespace graft

@@ -8,6 +8,8 @@
 
 #include <petscksp.h>
 
+#include <utility>
+
 namespace graft {
 
 // Whether the method tests a norm of its residual.
@@ -16,44 +18,48 @@ bool tests_residual(KSP ksp);
 bool may_vouch(KSP ksp);
 bool may_vouch(PetscReal tolerance, PetscInt most_iterations);
 
-// Marks, for its own lifetime, such a solve with this preconditioner.
-class VouchingSolve {
+// Marks a run of a method, for its own lifetime.
+class RunningMethod {
  public:
-  explicit VouchingSolve(PC pc);
-  ~VouchingSolve() { innermost_ = outer_; }
-  VouchingSolve(const VouchingSolve&) = delete;
-  VouchingSolve& operator=(const VouchingSolve&) = delete;
+  explicit RunningMethod(KSP ksp) : ksp_(ksp), outer_(std::exchange(innermost_, this)) {}
+  ~RunningMethod() { innermost_ = outer_; }
+  RunningMethod(const RunningMethod&) = delete;
+  RunningMethod& operator=(const RunningMethod&) = delete;
 
-  // The rule itself: whether one of them is applying its preconditioner now.
-  static bool covers_call();
-
+  // It is such a solve, or stands for an eigensolver that is one and takes its preconditioner.
+  void vouch();
+  bool vouches() const { return vouches_; }
   // While it is multiplying, whatever is applied belongs to its operator, even its own preconditioner.
   void set_multiplying(bool multiplying) { is_multiplying_ = multiplying; }
+
+  // The rule itself: whether a solve that vouches is applying its preconditioner now.
+  static bool covers_call();
 
  private:
   friend class Applying;
 
-  static inline VouchingSolve* innermost_ = nullptr;
+  static inline RunningMethod* innermost_ = nullptr;
 
-  PC pc_;
-  VouchingSolve* outer_;
-  int applications_ = 0;  // under way
+  KSP ksp_;
+  RunningMethod* outer_;
+  bool vouches_ = false;
   bool is_multiplying_ = false;
+  bool is_preconditioning_ = false;
 };
 
-// Marks an application of a preconditioner, for its own lifetime. A VouchingSolve sees to that for all types but those
-// whose operations Graft has replaced, which do it themselves.
+// Marks an application of a preconditioner, for its own lifetime. A method that vouches sees to that for all types but
+// those whose operations Graft has replaced, which do it themselves.
 class Applying {
  public:
-  explicit Applying(PC pc) : pc_(pc) { count(1); }
-  ~Applying() { count(-1); }
+  explicit Applying(PC pc);
+  ~Applying() {
+    if (method_ != nullptr) method_->is_preconditioning_ = false;
+  }
   Applying(const Applying&) = delete;
   Applying& operator=(const Applying&) = delete;
 
  private:
-  void count(int step) const;
-
-  PC pc_;
+  RunningMethod* method_ = nullptr;  // that vouches for it
 };
 
 }  // namespace graft

@@ -61,6 +61,7 @@ std::string serve(PC pc) {
   try {
     if (multigrid.settings.fields() != before.fields()) multigrid.drop_levels();
     request.last_missed.reset();
+    request.was_applied = false;
     if (starts_anew) request.first_missed.reset();
     DistributedCsr rows = multigrid.set_up(pc);
     request.last_missed.emplace(pc->pmat, std::move(rows), multigrid.group());

@@ -37,17 +37,17 @@ void Supervision::begin() {
   PC pc = ksp_->pc;
   if (pc == nullptr || is_point_jacobi(pc) || has_type_among(pc, {PCNONE, PCSOR, PCILU, PCICC, PCLU, PCCHOLESKY}))
     return;
-  const bool is_covered = VouchingSolve::covers_call();
+  const bool is_covered = RunningMethod::covers_call();
   if (tests_residual(ksp_)) {
     // These may make their inner solvers when they are first applied.
     const bool may_make_one = may_stand_in_within(pc) && has_type_among(pc, {PCFIELDSPLIT, PCSHELL, PCPYTHON});
     watches_ = may_make_one || anywhere(comm_of(ksp_), PcMultigrid::any_exists());
     guess_is_zero_ = ksp_->guess_zero == PETSC_TRUE;
   }
-  if (watches_ && may_vouch(ksp_)) vouching_.emplace(pc);
-  checks_ = vouching_ && !is_covered;
+  if (watches_ && may_vouch(ksp_)) method_.vouch();
+  checks_ = method_.vouches() && !is_covered;
   // Its first application would find this too, but the solve is judged before that.
-  if (!vouching_ && is_standing_in(pc)) {
+  if (!method_.vouches() && is_standing_in(pc)) {
     const Applying marked(pc);
     (void)may_serve_call(pc);
   }
@@ -92,6 +92,7 @@ void Supervision::note_norm(PetscInt iteration, PetscReal norm, KSPConvergedReas
     now.has_stalled = now.patience.runs_out(iteration, norm) && checks_ && can_do_better();
     if (now.has_stalled) reason = KSP_DIVERGED_BREAKDOWN;
   } else if (!says_solved(reason)) {
+    const NoTraps quietly;
     // A test of the program's may only be telling that the multigrid has diverged.
     now.is_stopped_by_program = test_ != KSPConvergedDefault && norm / ksp_->divtol <= now.first_norm;
   } else if (checks_ && shows_iterate(ksp_)) {
@@ -144,9 +145,9 @@ Grade Supervision::grade(Vec x) {
                            : Claim::Test::other,
              least<PetscReal>(is_usual ? ksp_->ttol / ksp_->rnorm0 : attempt_.least_norm / attempt_.first_norm, 1)};
   }
-  vouching_->set_multiplying(true);
+  method_.set_multiplying(true);
   const Grade found = attempt_.residual->grade(x, claim);
-  vouching_->set_multiplying(false);
+  method_.set_multiplying(false);
   return found;
 }
 

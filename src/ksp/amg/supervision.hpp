@@ -20,7 +20,7 @@ void restart(KSP ksp, Vec guess);
 // One for each run of a method, inner ones too.
 class Supervision {
  public:
-  explicit Supervision(KSP ksp) : ksp_(ksp), outer_(std::exchange(innermost_, this)) {}
+  explicit Supervision(KSP ksp) : ksp_(ksp), method_(ksp), outer_(std::exchange(innermost_, this)) {}
   ~Supervision();
   Supervision(const Supervision&) = delete;
   Supervision& operator=(const Supervision&) = delete;
@@ -37,7 +37,7 @@ class Supervision {
 
   // In the place of all those, for an eigensolver that takes this solver's preconditioner as its own. It tests its
   // residuals itself.
-  void vouch_for_eigensolver() { vouching_.emplace(ksp_->pc); }
+  void vouch_for_eigensolver() { method_.vouch(); }
 
   // For a PC that is applying Graft's multigrid; and whether a solve that is under way has had it do so.
   static void note_use(PC pc);
@@ -81,8 +81,8 @@ class Supervision {
   static inline Supervision* innermost_ = nullptr;
 
   KSP ksp_;
+  RunningMethod method_;
   Supervision* outer_;
-  std::optional<VouchingSolve> vouching_;
   bool watches_ = false;
   bool checks_ = false;  // since it vouches, and no solve above it does
   Attempt attempt_;

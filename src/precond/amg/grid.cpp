@@ -20,8 +20,9 @@ Nodes number_chosen(const Nodes& from, const Index* state, Index chosen, const B
 }
 
 // To take rounding for an energy ruins a singular problem, so the share is generous. Only a matrix of extreme contrast
-// has true energies that are smaller: those of its heavy parts, which its light ones hold.
-Real null_share_for(const std::vector<Findings>& ranks) {
+// has true energies that are smaller: those of its heavy parts, which its light ones hold. The interpolation of a
+// system rounds more than that of one equation.
+Real null_share_for(const std::vector<Findings>& ranks, bool is_system) {
   constexpr Real kRounding = std::numeric_limits<Real>::epsilon();
   constexpr Real kUsualContrast = 1e7;
   Index lowest = 0;
@@ -31,7 +32,8 @@ Real null_share_for(const std::vector<Findings>& ranks) {
     negated_highest = least(negated_highest, one.negated_highest);
   }
   const Index octaves = std::clamp(-(lowest + negated_highest + 2 * Findings::kExponentBias), 0, 60);
-  return GRAFT_SINGLE != 0 ? kNoise : std::clamp(std::ldexp(kNoise * kUsualContrast, -octaves), kRounding, kNoise);
+  const Real usual = is_system ? kNoise : kNoise / 10;
+  return GRAFT_SINGLE != 0 ? kNoise : std::clamp(std::ldexp(kNoise * kUsualContrast, -octaves), kRounding, usual);
 }
 
 }  // namespace
@@ -67,7 +69,7 @@ void Grid::weigh() {
   refuse(count_of(&Findings::not_finite), "a value that is NaN or infinite");
   refuse(count_of(&Findings::zero_diagonal), "a zero on the diagonal");
   floats = count_of(&Findings::floating) > 0;
-  if (is_finest) null_share = null_share_for(found);
+  if (is_finest) null_share = null_share_for(found, block_size() > 1);
   nodes().fill(sizes.data(), block_size());
   nodes().fill(weight.data(), block_size());
   diagonal = shared(std::move(sizes));
