@@ -22,7 +22,8 @@ Problem problem_of(const Pressure& pressure) {
 Pressure flow(Medium medium, double contrast, Walls walls, int parts = 1) {
   Pressure pressure;
   pressure.size = {40, 37, 1};
-  std::tie(pressure.medium, pressure.contrast, pressure.walls, pressure.parts) = std::tie(medium, contrast, walls, parts);
+  std::tie(pressure.medium, pressure.contrast, pressure.walls, pressure.parts) =
+      std::tie(medium, contrast, walls, parts);
   return pressure;
 }
 
@@ -80,8 +81,10 @@ TEST_CASE_METHOD(StandingIn, "Singular matrices need no null space, in any numbe
                  "[amg][amg-ranks][device][redirects][double]") {
   const ScopedSetting shares("-graft_share", "1", "0");
   const ScopedSetting groups("-graft_ranks_per_device", ranks() > 1 ? "2" : "0", "0");
-  for (const auto& [medium, contrast, parts] :
-       {std::tuple(Medium::bubble, 1e3, 1), {Medium::drop, 1e6, 1}, {Medium::metal, 1e6, 3}, {Medium::blocks, 1e6, 2}}) {
+  for (const auto& [medium, contrast, parts] : {std::tuple(Medium::bubble, 1e3, 1),
+                                                {Medium::drop, 1e6, 1},
+                                                {Medium::metal, 1e6, 3},
+                                                {Medium::blocks, 1e6, 2}}) {
     for (KSPType method : thinned<KSPType>({KSPGMRES, KSPCG, KSPBCGS}))
       check_solved(flow(medium, contrast, Walls::closed, parts), method, 20, 1e-5);
   }
@@ -100,7 +103,8 @@ TEST_CASE_METHOD(StandingIn, "Rows may have other scales than their neighbours",
   }
 }
 
-TEST_CASE_METHOD(StandingIn, "Heavy pieces float, whether they are large or small", "[amg][device][redirects][double]") {
+TEST_CASE_METHOD(StandingIn, "Heavy pieces float, whether they are large or small",
+                 "[amg][device][redirects][double]") {
   // The load's own rounding moves them by 1e-4.
   check_solved(flow(Medium::metal, 1e12, Walls::open), KSPCG, 20, 1e-2);
   check_solved(flow(Medium::bubble, 1e12, Walls::open), KSPGMRES, 20, 1e-2);
@@ -126,7 +130,8 @@ TEST_CASE("The transposed cycle of a matrix with scaled rows is its transpose", 
 }
 
 TEST_CASE_METHOD(StandingIn, "Levels follow a time loop", "[amg][device][redirects][double]") {
-  const std::vector<std::vector<double>> loops{{50, 1e-4, 5e-5}, {1e-4, 50, 1e-4}, {8, 4, 2, 1, 0.5, 0.25, 0.1, 0.05, 0.02}};
+  const std::vector<std::vector<double>> loops{
+      {50, 1e-4, 5e-5}, {1e-4, 50, 1e-4}, {8, 4, 2, 1, 0.5, 0.25, 0.1, 0.05, 0.02}};
   for (const std::vector<double>& inertias : loops) {
     Pressure pressure = flow(Medium::bubble, 1, Walls::open);
     pressure.inertia = inertias[0];

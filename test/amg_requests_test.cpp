@@ -142,7 +142,8 @@ TEST_CASE_METHOD(StandingIn, "A program that fetches GAMG's levels gets GAMG's",
     if (counts_first) OK(PCMGGetLevels(system.pc(), &levels));
     KSP solver = nullptr;
     Mat A = nullptr;
-    OK(counts_first ? LOOKED_UP(PCMGGetSmoother)(system.pc(), levels - 1, &solver) : LOOKED_UP(PCMGGetCoarseSolve)(system.pc(), &solver));
+    OK(counts_first ? LOOKED_UP(PCMGGetSmoother)(system.pc(), levels - 1, &solver)
+                    : LOOKED_UP(PCMGGetCoarseSolve)(system.pc(), &solver));
     OK(KSPGetOperators(solver, &A, nullptr));
     CHECK((A == system.A) == counts_first);
     CHECK(iterations_of(system) == stock_iterations(problem, PCGAMG));
@@ -185,8 +186,10 @@ TEST_CASE_METHOD(StandingIn, "The method that was asked for takes over from one 
   }
 }
 
-TEST_CASE_METHOD(StandingIn, "A solve that has too few iterations is the stock method's, and one that stalls is done again by the stock method",
-                 "[amg][device][redirects][serial]") {
+TEST_CASE_METHOD(
+    StandingIn,
+    "A solve that has too few iterations is the stock method's, and one that stalls is done again by the stock method",
+    "[amg][device][redirects][serial]") {
   if (requests().size() > 1) {
     const AmgSystem system = asking_for(PCHYPRE);
     OK(KSPSetTolerances(system.ksp, solver_tolerance, 0, 1e5, stock_iterations(problem, PCHYPRE)));

@@ -156,10 +156,12 @@ TEST_CASE_METHOD(StandingIn, "A solve that estimates the spectrum is served", "[
   CHECK(system.is_served());
 }
 
-TEST_CASE_METHOD(StandingIn, "A monitor that reads GAMG's levels does not change the solve", "[amg][device][redirects]") {
+TEST_CASE_METHOD(StandingIn, "A monitor that reads GAMG's levels does not change the solve",
+                 "[amg][device][redirects]") {
   const auto read = [](KSP ksp, PetscInt iteration, PetscReal, void* complexity) -> PetscErrorCode {
     PetscReal grids = 0;
-    return iteration != 1 ? PetscErrorCode{} : PCMGGetGridComplexity(ksp->pc, &grids, static_cast<PetscReal*>(complexity));
+    return iteration != 1 ? PetscErrorCode{}
+                          : PCMGGetGridComplexity(ksp->pc, &grids, static_cast<PetscReal*>(complexity));
   };
   for_each_layout([&] {
     const AmgSystem undisturbed = asking_for(PCGAMG, KSPGMRES);

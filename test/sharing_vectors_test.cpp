@@ -87,7 +87,9 @@ TEST_CASE("One rank may read the vectors that the program gave to a multigrid", 
                        use(s, KSPGMRES, PCMG);
                        OK(PCMGSetLevels(s.pc(), 2, nullptr));
                        OK(PCMGSetGalerkin(s.pc(), PC_MG_GALERKIN_BOTH));
-                       OK(PCMGSetInterpolation(s.pc(), 1, make_mat(identity, [](auto, auto) { return scalar(1); }, MATAIJ)));
+                       OK(PCMGSetInterpolation(s.pc(), 1,
+                                               make_mat(
+                                                   identity, [](auto, auto) { return scalar(1); }, MATAIJ)));
                        std::array<OwnedVec, 3> given;
                        for (OwnedVec& v : given) OK(MatCreateVecs(s.A, v.out(), nullptr));
                        OK(PCMGSetR(s.pc(), 1, given[0]));

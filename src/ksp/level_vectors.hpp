@@ -1,5 +1,5 @@
-// Tells the vectors that the program has given to a multigrid, by PCMGSetR and its like, from those that PETSc has made.
-// Nothing here is collective.
+// Tells the vectors that the program has given to a multigrid, by PCMGSetR and its like, from those that PETSc has
+// made. Nothing here is collective.
 #pragma once
 
 #include <petscpc.h>

@@ -26,8 +26,8 @@ const char* petsc_function_at(const void* address);
 // if Graft made it, or a solver that Graft has called.
 bool application_is_calling();
 
-// Whether the application itself has made that call, to one of PETSc's functions whose names begin so. It has not if any
-// other function of PETSc's is in between.
+// Whether the application itself has made that call, to one of PETSc's functions whose names begin so. It has not if
+// any other function of PETSc's is in between.
 bool application_calls(std::string_view family);
 
 // Its calls and callbacks pass through stubs in PETSc's library, where they look like PETSc's own.

@@ -1,5 +1,6 @@
-/* Solves for a plane net of springs with GAMG, which is given the nodes' coordinates, for several stiffnesses. It prints
-   the last solve's iterations. With -coarsest, the first rank alone then fetches the coarsest level and prints its size. */
+/* Solves for a plane net of springs with GAMG, which is given the nodes' coordinates, for several stiffnesses. It
+   prints the last solve's iterations. With -coarsest, the first rank alone then fetches the coarsest level and prints
+   its size. */
 #include <petscksp.h>
 
 enum { kSide = 101, kSolves = 5 };

@@ -73,7 +73,8 @@ struct RankPoints {
   GRAFT_BODY void operator()(Index point, const Team& /*team*/) const {
     constexpr unsigned kRandomBits = 21;
     constexpr Real kLoose = 0.05;
-    if (terms != nullptr && diagonal[point] > 0 && diagonal[point] < kLoose * terms[point]) state[point] = Point::kCoarse;
+    if (terms != nullptr && diagonal[point] > 0 && diagonal[point] < kLoose * terms[point])
+      state[point] = Point::kCoarse;
     if (state[point] < 0) return;
     const auto random = static_cast<Index>(hash_node(first_point + point) >> (64 - kRandomBits));
     state[point] = dependents[point] == 0 ? Point::kFine : least(dependents[point], 1023) << kRandomBits | random;

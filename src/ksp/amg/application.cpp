@@ -42,10 +42,12 @@ PetscErrorCode PCApplyRichardson_StandIn(PC pc, Vec b, Vec x, Vec work, PetscRea
                                          PCRichardsonConvergedReason* reason) {
   const auto own = [&](PcMultigrid& multigrid) {
     const bool is_hypre = has_type(pc, PCHYPRE);
-    multigrid.iterate(pc, b, x, work, {rtol, is_hypre ? 0 : abstol, dtol, cycles, guess_is_zero == PETSC_TRUE, is_hypre, true},
-                      done, reason);
+    multigrid.iterate(pc, b, x, work,
+                      {rtol, is_hypre ? 0 : abstol, dtol, cycles, guess_is_zero == PETSC_TRUE, is_hypre, true}, done,
+                      reason);
   };
-  return dispatch<&_PCOps::applyrichardson>(own, pc, b, x, work, rtol, abstol, dtol, cycles, guess_is_zero, done, reason);
+  return dispatch<&_PCOps::applyrichardson>(own, pc, b, x, work, rtol, abstol, dtol, cycles, guess_is_zero, done,
+                                            reason);
 }
 
 PetscErrorCode PCView_StandIn(PC pc, PetscViewer viewer) {
@@ -82,7 +84,8 @@ void for_each_operation(PC pc, Visit visit) {
 
 }  // namespace
 
-// A matrix-free solve may have put its own entries over Graft's, and those stay. The ones beneath then pass each call on.
+// A matrix-free solve may have put its own entries over Graft's, and those stay. The ones beneath then pass each call
+// on.
 void start_serving(PC pc) {
   const bool is_again = std::exchange(attached<Request>(pc).is_served, true);
   for_each_operation(pc, [&](void*& entry, void* own, void*& stock) {
@@ -102,8 +105,9 @@ void stop_serving(PC pc) {
 bool may_serve_call(PC pc) {
   if (RunningMethod::covers_call()) return may_give_way(pc);
   if (is_standing_in(pc)) {
-    hand_over(pc, "the result depends on the multigrid itself, since no solve to a tolerance, with room in its iteration "
-                  "limit, has it as a preconditioner");
+    hand_over(pc,
+              "the result depends on the multigrid itself, since no solve to a tolerance, with room in its iteration "
+              "limit, has it as a preconditioner");
   }
   return false;
 }

@@ -13,9 +13,9 @@ bool starts_with(const char* name, const char* start) { return strncasecmp(name,
 
 // PCMGGetSmoother and its like read GAMG's data unasked, so only a redirect can make that ready for them.
 bool imports_level_functions() {
-  static const bool found =
-      application_imports([](const char* name) { return starts_with(name, "PCMG") && !starts_with(name, "PCMGGetLevels"); },
-                          Bindings::count);
+  static const bool found = application_imports(
+      [](const char* name) { return starts_with(name, "PCMG") && !starts_with(name, "PCMGGetLevels"); },
+      Bindings::count);
   return found;
 }
 
@@ -95,7 +95,8 @@ bool may_fetch_levels_unanswered(PC pc) {
 
 std::vector<NamedFunction> level_functions() {
   return {named("PCMGGetLevels_C", PCMGGetLevels_StandIn), named("PCGetInterpolations_C", PCGetMatrices_StandIn<true>),
-          named("PCGetCoarseOperators_C", PCGetMatrices_StandIn<false>), named("PCHYPREGetCFMarkers_C", PCHYPREGetCFMarkers_StandIn)};
+          named("PCGetCoarseOperators_C", PCGetMatrices_StandIn<false>),
+          named("PCHYPREGetCFMarkers_C", PCHYPREGetCFMarkers_StandIn)};
 }
 
 void redirect_level_access() {

@@ -65,7 +65,7 @@ class PcMultigrid {
   bool refreshes = true;  // with new values, where it can
   HostModes modes;
   std::optional<PetscInt> requested_levels;  // of GAMG, before it overwrote that
-  std::string trouble;  // why it does not serve
+  std::string trouble;                       // why it does not serve
 
  private:
   struct LevelSize {

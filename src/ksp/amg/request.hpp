@@ -42,8 +42,9 @@ PetscErrorCode call_stock(PC pc, const char* name, Arguments... arguments) {
 void start_serving(PC pc);
 void stop_serving(PC pc);
 
-// In hand_over.cpp. The first is collective: it sets the stock method up as it would be without Graft, for good. Graft's
-// levels stay until the solves that have used them end. The second does so for all but a set-up that is under way.
+// In hand_over.cpp. The first is collective: it sets the stock method up as it would be without Graft, for good.
+// Graft's levels stay until the solves that have used them end. The second does so for all but a set-up that is under
+// way.
 void hand_over(PC pc, const std::string& reason);
 void replay_earlier_set_ups(PC pc);
 

@@ -113,7 +113,8 @@ PetscErrorCode PCSetUp_StandIn(PC pc) {
   // A type that derives from GAMG has its operations under another name.
   Request& request = attached<Request>(pc);
   bool stands_in = false;
-  const PetscErrorCode code = guarded([&] { stands_in = Request::of(pc) != nullptr && stands_in_for_set_up(pc, request); });
+  const PetscErrorCode code =
+      guarded([&] { stands_in = Request::of(pc) != nullptr && stands_in_for_set_up(pc, request); });
   if (code != PETSC_SUCCESS || stands_in) return code;
   if (!pc->setupcalled) request.stock_has_levels = false;
   if (!std::exchange(request.stock_has_levels, true)) {

@@ -15,8 +15,8 @@ void weigh_request(PC pc);
 // Whether an inner solver of this PC that asks for hypre may get it.
 bool may_stand_in_within(PC pc);
 
-// Whether it has levels for such a PC. The second is false once the stock method has levels as well, which take over when
-// the solves that are under way have ended.
+// Whether it has levels for such a PC. The second is false once the stock method has levels as well, which take over
+// when the solves that are under way have ended.
 bool may_give_way(PC pc);
 bool is_standing_in(PC pc);
 

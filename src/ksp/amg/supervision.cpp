@@ -22,7 +22,8 @@ bool shows_iterate(KSP ksp) {
 // Richardson's method hands the whole solve to its preconditioner, but only with its usual test.
 bool may_cut_short(KSP ksp) {
   return has_type(ksp, KSPRICHARDSON) && ksp->pc->ops->applyrichardson != nullptr && ksp->numbermonitors == 0 &&
-         ksp->converged == KSPConvergedDefault && ksp->transpose_solve == PETSC_FALSE && ksp->pc->pmat->nullsp == nullptr;
+         ksp->converged == KSPConvergedDefault && ksp->transpose_solve == PETSC_FALSE &&
+         ksp->pc->pmat->nullsp == nullptr;
 }
 
 }  // namespace
@@ -181,7 +182,7 @@ bool Supervision::can_do_better() const {
 
 double Supervision::digits_gained() const {
   const NoTraps quietly;
-  const double reduction = attempt_.first_norm >= 0                ? attempt_.first_norm / attempt_.least_norm
+  const double reduction = attempt_.first_norm >= 0             ? attempt_.first_norm / attempt_.least_norm
                            : ksp_->reason == KSP_CONVERGED_RTOL ? 1 / ksp_->rtol
                                                                 : 1;
   return std::isfinite(reduction) ? std::log10(reduction) : 0;

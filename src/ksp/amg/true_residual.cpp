@@ -2,9 +2,9 @@
 
 #include <petsc/private/kspimpl.h>
 
+#include "backend/traps.hpp"
 #include "ksp/amg/pc_multigrid.hpp"
 #include "petsc/attachment.hpp"
-#include "backend/traps.hpp"
 #include "petsc/type_name.hpp"
 #include "vec/nests.hpp"
 
@@ -106,7 +106,8 @@ TrueResidual::TrueResidual(KSP ksp, PC multigrid, Vec guess) : ksp_(ksp), multig
   work_ = kept.work;
   enter_scope(work_);
   if (multigrid == nullptr) {
-    Mat A = ksp->pc->mat->ops->getrowmaxabs != nullptr || has_type(ksp->pc->mat, MATNEST) ? ksp->pc->mat : ksp->pc->pmat;
+    Mat A =
+        ksp->pc->mat->ops->getrowmaxabs != nullptr || has_type(ksp->pc->mat, MATNEST) ? ksp->pc->mat : ksp->pc->pmat;
     const std::pair version(header(A)->id, header(A)->state);
     Vec before = kept.row_weights;
     keep_duplicate(ksp->vec_rhs, kept.row_weights);
@@ -162,7 +163,8 @@ Grade TrueResidual::grade(const Norms& residual, PetscReal solution, const Claim
   const bool is_plainly_small = residual.plain <= promised * reference_.plain;
   PetscReal wanted = is_plainly_small ? backward : least(backward, gross);
   // Another smoother leaves a rougher error, and so a larger residual for the same norm. Iterations make up for that.
-  if (claim.test == Claim::Test::preconditioned) wanted = least(wanted, greatest(promised * load, kRounding * solution));
+  if (claim.test == Claim::Test::preconditioned)
+    wanted = least(wanted, greatest(promised * load, kRounding * solution));
   const PetscReal bearable = least(10 * kGross * load, greatest(lenient * load, kDrift * solution));
   const PetscReal tolerable = greatest(wanted, is_plainly_small ? backward : least(backward, bearable));
   return {residual.scaled / wanted, residual.scaled <= tolerable};

@@ -71,7 +71,8 @@ void SharedSolvers::apply_on_devices(PC pc) {
   if (std::any_of(applications_.begin(), applications_.end(), [&](auto& one) { return one.pc() == pc; })) return;
   applications_.emplace_back(scope_, pc);
   for (Vec v : supplied_level_vectors(pc)) {
-    if (std::find(supplied_.begin(), supplied_.end(), v) == supplied_.end()) supplied_.push_back(referenced<VecDestroy>(v));
+    if (std::find(supplied_.begin(), supplied_.end(), v) == supplied_.end())
+      supplied_.push_back(referenced<VecDestroy>(v));
   }
   for (PC part : composite_parts(pc)) apply_on_devices(part);
 }

@@ -54,9 +54,9 @@ class SharedSolvers {
   SharedScope scope_;
   SharedSolvers* outer_;
   Vec solution_;
-  std::vector<Handle<KSP, KSPDestroy>> solvers_;  // that have run there, in order
+  std::vector<Handle<KSP, KSPDestroy>> solvers_;   // that have run there, in order
   std::vector<Handle<Vec, VecDestroy>> supplied_;  // to their multigrids, by the program
-  std::map<KSP, bool> included_;                  // since the program's code last ran
+  std::map<KSP, bool> included_;                   // since the program's code last ran
   std::list<SharedApplication> applications_;
 };
 

@@ -28,7 +28,9 @@ struct Neighbourhood {
                               settings.threshold >= 0 ? settings.threshold : kThreshold, settings.max_row_sum,
                               grid.rows(), link.data(), state.data(), dependents.data()});
     points.add_to_owners(dependents.data());
-    for_items(device, grid.rows(), RankPoints{points.first(), dependents.data(), grid.diagonal->data(), is_dropped ? grid.terms->data() : nullptr, state.data()});
+    for_items(device, grid.rows(),
+              RankPoints{points.first(), dependents.data(), grid.diagonal->data(),
+                         is_dropped ? grid.terms->data() : nullptr, state.data()});
     points.fill(state.data());
   }
 

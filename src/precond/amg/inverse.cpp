@@ -31,8 +31,8 @@ DistributedCsr inverse(Grid& grid) {
             SpreadDense{grid.a.local.view(), grid.diagonal->data(), row_start.data(), column.data(), values.data()});
   for (Index step = 0; step < size; ++step) {
     for_teams(device, size, kMostLanes,
-              EliminatePivot{size, step, order.data(), grid.terms->data(), grid.null_share, grid.diagonal->data(), grid.weight.data(),
-                             values.data(), next.data(), findings.data()});
+              EliminatePivot{size, step, order.data(), grid.terms->data(), grid.null_share, grid.diagonal->data(),
+                             grid.weight.data(), values.data(), next.data(), findings.data()});
     std::swap(values, next);
   }
   grid.floats = grid.nodes().ranks().any(findings.fetch(0).floating > 0) || grid.floats;

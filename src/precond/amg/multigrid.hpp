@@ -66,7 +66,9 @@ class Multigrid {
   // Nothing if no coarser grid would help: then no points are coupled strongly, or too few.
   std::optional<Transfer> aggregate(const Grid& grid, Hints& hints) const;
   std::optional<Transfer> split(const Grid& grid, Hints& hints);
-  bool has_precision_for(const Grid& grid) const { return !grid.floats || !settings_.single_precision || GRAFT_SINGLE != 0; }
+  bool has_precision_for(const Grid& grid) const {
+    return !grid.floats || !settings_.single_precision || GRAFT_SINGLE != 0;
+  }
   void estimate(Level& level, const Grid& grid) const;
   void store(Level& level, Grid& grid, bool smooths) const;
   void make_vectors();

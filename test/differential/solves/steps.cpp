@@ -63,7 +63,8 @@ struct Budget {
   KSPConvergedReason reason;
 };
 
-PetscErrorCode spend(KSP /*ksp*/, PetscInt /*iteration*/, PetscReal /*norm*/, KSPConvergedReason* reason, void* context) {
+PetscErrorCode spend(KSP /*ksp*/, PetscInt /*iteration*/, PetscReal /*norm*/, KSPConvergedReason* reason,
+                     void* context) {
   Budget& budget = *static_cast<Budget*>(context);
   *reason = --budget.calls <= 0 ? budget.reason : KSP_CONVERGED_ITERATING;
   return kSuccess;
@@ -121,8 +122,9 @@ void solve(Program& p) {
   const double tolerance = kIsDouble ? p.random.pick({1e-5, 1e-8}) : 1e-3;
   const bool has_guess = p.random.one_in(4), smooth_load = p.random.one_in(2);
   const bool reads_levels = p.random.one_in(6) && p.request == PCGAMG && !p.is_nested && p.is_tame && type == KSPCG;
-  p.out.step("KSPSolve by " + type + " to " + std::to_string(tolerance * 1e8) + "e-8" + (has_guess ? ", from a guess" : "") +
-             (smooth_load ? ", for a smooth load" : "") + (reads_levels ? ", with a monitor that reads the levels" : ""));
+  p.out.step("KSPSolve by " + type + " to " + std::to_string(tolerance * 1e8) + "e-8" +
+             (has_guess ? ", from a guess" : "") + (smooth_load ? ", for a smooth load" : "") +
+             (reads_levels ? ", with a monitor that reads the levels" : ""));
   set_method(p, type.c_str(), tolerance, kMostIterations);
   set_load(p, smooth_load);
   ok(KSPSetInitialGuessNonzero(p.ksp, truth(has_guess)));
@@ -173,7 +175,8 @@ void solve_on_budget(Program& p) {
 void change_values(Program& p) {
   // A frozen preconditioner bears only a small change.
   p.pressure.drift += p.is_frozen ? 0 : p.random.pick({0.3, 1.0, 5.0});
-  if (p.is_tame) p.pressure.inertia = p.is_frozen ? p.pressure.inertia * 1.5 + 1e-3 : p.random.pick({0.0, 1e-3, 0.1, 2.0});
+  if (p.is_tame)
+    p.pressure.inertia = p.is_frozen ? p.pressure.inertia * 1.5 + 1e-3 : p.random.pick({0.0, 1e-3, 0.1, 2.0});
   set_values(p);
 }
 

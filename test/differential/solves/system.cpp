@@ -41,8 +41,8 @@ Pressure draw_pressure(Random& random, int side, bool is_tame) {
 
 Mat empty_matrix(const Pressure& pressure) {
   Mat A = nullptr;
-  ok(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, pressure.rows(), pressure.rows(), 7, nullptr, 7, nullptr,
-                  &A));
+  ok(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, pressure.rows(), pressure.rows(), 7, nullptr, 7,
+                  nullptr, &A));
   return A;
 }
 
@@ -52,7 +52,8 @@ void fill(Vec v, Value value) {
   PetscScalar* entries = nullptr;
   ok(VecGetOwnershipRange(v, &first, &end));
   ok(VecGetArray(v, &entries));
-  for (PetscInt row = first; row < end; ++row) entries[row - first] = value(static_cast<int>(row), entries[row - first]);
+  for (PetscInt row = first; row < end; ++row)
+    entries[row - first] = value(static_cast<int>(row), entries[row - first]);
   ok(VecRestoreArray(v, &entries));
 }
 
