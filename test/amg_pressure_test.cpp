@@ -94,7 +94,8 @@ TEST_CASE_METHOD(StandingIn, "Singular matrices need no null space, in any numbe
 }
 
 TEST_CASE_METHOD(StandingIn, "Rows may have other scales than their neighbours", "[amg][device][redirects][double]") {
-  for (const Walls walls : {Walls::one_sided, Walls::ghosts, Walls::lid, Walls::penalty, Walls::pinned}) {
+  for (const Walls walls :
+       {Walls::one_sided, Walls::ghosts, Walls::lid, Walls::periodic, Walls::penalty, Walls::pinned}) {
     for (const double scale : thinned<double>({1600, 1e-6})) {
       Pressure pressure = flow(Medium::bubble, 10, walls);
       pressure.scale = scale;

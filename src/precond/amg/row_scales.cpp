@@ -17,7 +17,7 @@ std::optional<Buffer<Scalar>> even_out_rows(Grid& grid) {
   grid.nodes().fill(share.data());
   Buffer<Scalar> scale(device, static_cast<std::size_t>(grid.rows()));
   const Buffer<Index> scaled = zeroed<Index>(device);
-  for_teams(device, grid.rows(), grid.lanes, ChooseRowScales{links, share.data(), scale.data(), scaled.data()});
+  for_items(device, grid.rows(), ChooseRowScales{links, share.data(), scale.data(), scaled.data()});
   if (!ranks.any(scaled.fetch(0) != 0)) return std::nullopt;
 
   const CsrPattern& pattern = grid.a.local.pattern;

@@ -39,6 +39,7 @@ Pressure::Row Pressure::condition(int cell) const {
   const int inward = is_across ? (x == 0 ? 1 : -1) : (y == 0 ? size[0] : -size[0]);
   if (walls == Walls::ghosts && is_across != is_along) return {{cell, 1}, {cell + inward, is_across ? 1 : -1}};
   if (is_across || !is_along) return {{cell, 1}};
+  if (walls == Walls::periodic) return {{cell, 1}, {cell + (size[1] - 2) * inward, -1}};
   const double cells = size[1];
   return {{cell, 1.5 * cells}, {cell + inward, -2 * cells}, {cell + 2 * inward, 0.5 * cells}};
 }
@@ -77,7 +78,7 @@ double Pressure::wave(int cell) const {
 
 std::string Pressure::description() const {
   constexpr std::array kMedia{"bubble", "drop", "metal", "blocks"};
-  constexpr std::array kWalls{"open", "closed", "pinned", "penalty", "one-sided", "ghosts", "lid"};
+  constexpr std::array kWalls{"open", "closed", "pinned", "penalty", "one-sided", "ghosts", "lid", "periodic"};
   std::ostringstream text;
   text << size[0] << 'x' << size[1] << 'x' << size[2] << ' ' << kMedia[static_cast<int>(medium)] << " contrast "
        << contrast << ' ' << kWalls[static_cast<int>(walls)] << " parts " << parts << " inertia " << inertia

@@ -23,6 +23,7 @@ struct Pressure {
     one_sided,  // two have rows of the identity, and two have one-sided differences, of another scale than the rest
     ghosts,     // two layers of ghost cells give a value, and two give a slope
     lid,        // closed, with one-sided differences on two
+    periodic,   // two have rows of the identity, and two have ghost cells that repeat the far side
   };
 
   using Row = std::map<int, double>;

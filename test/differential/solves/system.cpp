@@ -31,7 +31,7 @@ Pressure draw_pressure(Random& random, int side, bool is_tame) {
     return drawn;
   }
   drawn.walls = random.pick({Walls::open, Walls::closed, Walls::closed, Walls::pinned, Walls::penalty, Walls::one_sided,
-                             Walls::ghosts, Walls::lid});
+                             Walls::ghosts, Walls::lid, Walls::periodic});
   drawn.parts = random.pick({1, 1, 1, 2, 3});
   const bool floats = has_floating_part(drawn);
   drawn.contrast = floats ? random.pick({1.0, 1e3, 1e6}) : random.pick({1.0, 1e3, 1e6, 1e9, 1e12});
