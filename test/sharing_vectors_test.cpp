@@ -63,6 +63,26 @@ TEST_CASE("Work vectors are current after a solve and in its monitor", "[sharing
   });
 }
 
+TEST_CASE("A monitor builds the solution after it has taken the solver to the host", "[sharing][parallel][device]") {
+  const auto monitor = [](KSP ksp, PetscInt iteration, PetscReal, void* seen) -> PetscErrorCode {
+    if (iteration != 2) return {};
+    Vec x = nullptr;
+    OK(PCSetType(ksp->pc, PCREDUNDANT));
+    OK(KSPBuildSolution(ksp, nullptr, &x));
+    append(*static_cast<Scalars*>(seen), x);
+    return {};
+  };
+  with_each_grouping([&](int /*size*/) {
+    check_sights([&](StockSystem& s) {
+      Scalars seen;
+      use(s, KSPFGMRES, PCJACOBI);
+      OK(KSPMonitorSet(s.ksp, monitor, &seen, nullptr));
+      solve_briefly(s);
+      return seen;
+    });
+  });
+}
+
 TEST_CASE_METHOD(Adopting, "Work vectors travel only when they are asked for", "[sharing][parallel][device]") {
   with_each_grouping([&](int size) {
     if (size < ranks()) return;

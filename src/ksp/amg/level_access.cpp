@@ -38,7 +38,8 @@ bool may_fetch_on_one_rank() {
 void need_stock_levels(PC pc) {
   Request* request = pc != nullptr ? Request::of(pc) : nullptr;
   if (request == nullptr) return;
-  if (request->is_put_off && application_is_calling()) request->is_put_off = false;
+  // On several ranks the call may be one rank's alone, and then is a count that binds to nothing.
+  if (request->is_put_off && size_of(comm_of(pc)) == 1 && application_is_calling()) request->is_put_off = false;
   if (is_standing_in(pc)) hand_over(pc, "the program asked for the levels of " + std::string(type_name(pc)));
 }
 

@@ -221,7 +221,7 @@ bool may_give_way(PC pc) { return Request::of(pc) != nullptr && Request::of(pc)-
 bool is_standing_in(PC pc) { return may_give_way(pc) && !Request::of(pc)->is_stock; }
 
 bool uses_graft_multigrid(PC pc) {
-  if (has_type(pc, PCGRAFTAMG) || is_standing_in(pc)) return true;
+  if (has_type(pc, PCGRAFTAMG) || may_give_way(pc)) return true;
   const Request* request = Request::of(pc);
   if (request == nullptr || request->is_stock || pc->setupcalled) return false;
   return pc->pmat == nullptr ? options().amg : is_large(pc->pmat) && !request->declined && obstacle(pc).empty();

@@ -145,9 +145,15 @@ PetscErrorCode SharedRun::build(KSP ksp, Vectors... vectors) {
     const SharedScope::Resumption on_devices(*scope);
     innermost_->in_callback_ = false;
     scope->distrust_copies();
-    if (!run.solvers()->include(ksp))
-      throw Error(Cause::wrong_state, "a callback has changed the solver: use -graft_share 0");
+    // The callback may have changed the solver into one that works on the host.
+    std::optional<SharedScope::Pause> on_host;
+    if (!run.solvers()->include(ksp)) {
+      scope->bring_all_to_host();
+      scope->distrust_copies();
+      on_host.emplace();
+    }
     check((run.*Own)(ksp, vectors...));
+    on_host.reset();
     Vec* result = std::get<sizeof...(Vectors) - 1>(std::tuple(vectors...));
     const auto bring = [&](auto v) {
       if constexpr (std::is_same_v<decltype(v), Vec>) scope->bring_to_host(v, Intent::read);
