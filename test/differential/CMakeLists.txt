@@ -29,7 +29,7 @@ foreach(size 4 2 3)
 endforeach()
 
 # Those that reach Graft's multigrid where it stands in.
-set(served --served-share 0.4 -- -graft_amg_rows 0)
+set(served --served-share 0.25 -- -graft_amg_rows 0)
 add_comparison(differential.solves random_solves --seeds 50 ${served})
 add_comparison(differential.solves.groups random_solves --first-seed 1000 --seeds 30 --ranks 3 ${served}
                -graft_ranks_per_device 2)
