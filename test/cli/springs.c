@@ -13,9 +13,10 @@ static PetscErrorCode add_springs(Mat A, PetscInt node) {
     const PetscInt step[] = {k % 3 - 1, k / 3 - 1}, other = node + step[0] + step[1] * kSide;
     if (other == node || x + step[0] < 0 || x + step[0] == kSide || y + step[1] < 0 || y + step[1] == kSide) continue;
     for (PetscInt e = 0; e < 4; e++) {
-      const PetscScalar stiffness = (PetscReal)(step[e / 2] * step[e % 2]);
-      PetscCall(MatSetValue(A, 2 * node + e / 2, 2 * node + e % 2, stiffness, ADD_VALUES));
-      PetscCall(MatSetValue(A, 2 * node + e / 2, 2 * other + e % 2, -stiffness, ADD_VALUES));
+      const PetscInt i = e / 2, j = e % 2;
+      const PetscScalar stiffness = (PetscReal)(step[i] * step[j]);
+      PetscCall(MatSetValue(A, 2 * node + i, 2 * node + j, stiffness, ADD_VALUES));
+      PetscCall(MatSetValue(A, 2 * node + i, 2 * other + j, -stiffness, ADD_VALUES));
     }
   }
   for (PetscInt c = 0; c < 2 && x == 0; c++) PetscCall(MatSetValue(A, 2 * node + c, 2 * node + c, 10, ADD_VALUES));

@@ -110,7 +110,7 @@ SharedValues PcMultigrid::set_up_on_leaders(const MultigridInput& input) {
   ranks_->together([&] { shape = input.shape(*ranks_, modes, wants_modes()); });
   // The order of a row's entries may depend on the block size, by way of the ghosts.
   if (outline_.levels > 0 && shape.block_size == block_size_) {
-    const SharedValues values = input.gather(scope, shape.block_size, true).local.values;
+    SharedValues values = input.gather(scope, shape.block_size, true).local.values;
     bool refreshed = true;
     attempt([&] { refreshed = multigrid_->refresh(values); });
     if (everywhere(group.comm(), refreshed)) return values;
