@@ -238,6 +238,10 @@ TEST_CASE_METHOD(StandingIn, "Richardson's method tests the true residual, and t
       CHECK(outcome.reason == KSP_CONVERGED_RTOL);
       CHECK((outcome.residual <= 1.01 * solver_tolerance && outcome.residual > solver_tolerance / 20));
       CHECK(system.is_served() == (type != PCGRAFTAMG));
+      if (type == PCGRAFTAMG) {
+        OK(KSPSetTolerances(system.ksp, solver_tolerance, PETSC_DEFAULT, PETSC_DEFAULT, outcome.iterations));
+        CHECK(system.solve().reason == KSP_CONVERGED_RTOL);
+      }
 
       const auto inner = scoped_options("-ksp_ksp_type richardson -ksp_ksp_max_it 2 -ksp_pc_type " + type);
       const AmgSystem nested = asking_for(PCKSP, KSPFGMRES);

@@ -20,14 +20,16 @@ CycleOutcome RichardsonCycles::run(Mat A, Vec b, Vec x, Vec residual, const Cycl
   PetscReal first = 0;
   PetscReal goal = 0;
   Patience patience;
-  for (PetscInt done = 0; done < limits.cycles; ++done) {
+  // GAMG tests its last cycle too, and hypre does not. A single one is a preconditioner, and not worth the product.
+  const bool tests_last = tests && !limits.is_hypre && limits.cycles > 1;
+  for (PetscInt done = 0; done < limits.cycles || tests_last; ++done) {
     const bool from_zero = done == 0 && limits.guess_is_zero;
     if (!from_zero) check(MatResidual(A, b, x, residual));
     if (tests) {
       const PetscReal norm = two_norm(from_zero ? b : residual);
       if (PetscIsInfOrNanReal(norm)) return {done, PCRICHARDSON_DIVERGED_DTOL};
       if (done == 0) {
-        const PetscReal load = limits.is_relative_to_load ? two_norm(b) : 0;
+        const PetscReal load = limits.is_hypre ? two_norm(b) : 0;
         first = norm;
         goal = greatest(limits.relative * (load > 0 ? load : norm), limits.absolute);
       }
@@ -39,6 +41,7 @@ CycleOutcome RichardsonCycles::run(Mat A, Vec b, Vec x, Vec residual, const Cycl
       const bool has_diverged = limits.divergence > 1 && norm > limits.divergence * first;
       if (has_diverged || (limits.gives_up && patience.runs_out(done, norm))) return {done, PCRICHARDSON_DIVERGED_DTOL};
     }
+    if (done == limits.cycles) break;
     if (from_zero) {
       cycle(b, x);
       continue;

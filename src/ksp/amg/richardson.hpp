@@ -26,8 +26,8 @@ struct CycleLimits {
   PetscReal relative, absolute, divergence;
   PetscInt cycles;
   bool guess_is_zero;
-  bool is_relative_to_load = false;  // as in hypre, and not to the first residual
-  bool gives_up = false;             // when it stalls
+  bool is_hypre = false;  // whose tolerance is relative to the load, and not to the first residual
+  bool gives_up = false;  // when it stalls
 };
 
 struct CycleOutcome {
