@@ -54,7 +54,12 @@ void check_rounded(const std::string& options, MatType type, PetscInt block) {
   CHECK(rounded.residual < 10 * tight);
   CHECK(std::abs(rounded.iterations - full.iterations) <= 1);
   CHECK(distance(rounded, full) < 1e-5);
-  CHECK((distance(rounded, full) > 1e-12) == (sizeof(PetscReal) == sizeof(double)));
+  // In single precision there is nothing to round, and on several ranks GAMG's set-up differs from run to run.
+  if (sizeof(PetscReal) == sizeof(double)) {
+    CHECK(distance(rounded, full) > 1e-12);
+  } else if (ranks() == 1 || !contains(options, "gamg")) {
+    CHECK(distance(rounded, full) == 0);
+  }
 }
 
 void check_each_rounded(bool with_point_blocks = true) {
