@@ -56,7 +56,7 @@ Extent extent_of(Mat A, bool with_levels) {
     return sum;
   }
   if (!is_adoptable(A) || A->assembled == PETSC_FALSE) return {A->rmap->n};
-  Mat block = is_parallel(A) ? stock_blocks_of(A).diagonal : A;
+  Mat block = sequential_blocks_of(A).diagonal;
   const HostBlocks stored = is_block_matrix(block) ? stored_blocks(block) : HostBlocks{host_pattern(block), 1};
   const std::int64_t nonzeros = std::int64_t{stored.nodes.nonzeros()} * stored.size * stored.size;
   if (!stores_upper_triangle(block)) {

@@ -166,6 +166,8 @@ Blocks stock_blocks_of(Mat A) {
   return blocks;
 }
 
+Blocks sequential_blocks_of(Mat A) { return is_parallel(A) ? stock_blocks_of(A) : Blocks{A, A}; }
+
 Blocks blocks_of(Mat A) {
   const Blocks blocks = stock_blocks_of(A);
   std::array<PetscObjectState, 3>& seen = state_of(A).seen_states;

@@ -138,6 +138,8 @@ struct Blocks {
 Blocks blocks_of(Mat A);
 // As they are.
 Blocks stock_blocks_of(Mat A);
+// The same, but a sequential matrix is both its blocks.
+Blocks sequential_blocks_of(Mat A);
 // Collective. As products need them: with all the rank's entries, and a column for each of host_csr()'s.
 Blocks product_blocks_of(Mat A);
 

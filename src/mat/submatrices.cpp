@@ -43,14 +43,14 @@ Versions versions_of(Mat A) {
 bool can_be_followed(Mat A) {
   const auto is_plain = [](Mat one) { return (is_named(one) || is_stock_aij(one)) && one->assembled == PETSC_TRUE; };
   if (!is_plain(A)) return false;
-  const Blocks blocks = is_parallel(A) ? stock_blocks_of(A) : Blocks{A, A};
+  const Blocks blocks = sequential_blocks_of(A);
   const auto is_hidden = [&](Mat block) { return is_plain(block) && (is_named(block) || !is_exposed(block)); };
   return is_hidden(blocks.diagonal) && is_hidden(blocks.off_diagonal);
 }
 
 // Null unless it is as it was extracted.
 Origin* origin_of(Mat A) {
-  Origin* origin = attachment<Origin>(header(is_parallel(A) ? stock_blocks_of(A).diagonal : A), Origin::kName);
+  Origin* origin = attachment<Origin>(header(sequential_blocks_of(A).diagonal), Origin::kName);
   if (origin == nullptr) return nullptr;
   const Versions now = versions_of(A);
   return now.size() <= origin->own.size() && std::equal(now.begin(), now.end(), origin->own.begin()) ? origin : nullptr;

@@ -1,9 +1,8 @@
 // The method that was asked for takes over from Graft's multigrid. It is built from the values that it would have had.
-#include <petsc/private/pcmgimpl.h>
-
 #include "ksp/amg/request.hpp"
 #include "ksp/amg/stand_in.hpp"
 #include "ksp/amg/supervision.hpp"
+#include "ksp/inspection.hpp"
 #include "petsc/type_name.hpp"
 
 namespace graft {
@@ -11,9 +10,9 @@ namespace {
 
 // GAMG's finest level refers to the PC's matrices, and follows their values.
 void point_finest_level_at_operators(PC pc) {
-  const auto* mg = has_type(pc, PCGAMG) ? static_cast<const PC_MG*>(pc->data) : nullptr;
-  if (mg == nullptr || mg->levels == nullptr) return;
-  PC_MG_Levels& finest = *mg->levels[mg->nlevels - 1];
+  const std::vector<PC_MG_Levels*> levels = levels_of(pc);
+  if (levels.empty()) return;
+  PC_MG_Levels& finest = *levels.back();
   for (KSP smoother : {finest.smoothd, finest.smoothu}) {
     if (smoother != nullptr) check(PCSetOperators(smoother->pc, pc->useAmat ? pc->mat : pc->pmat, pc->pmat));
   }

@@ -26,24 +26,18 @@ class Renumbering {
   std::map<std::int64_t, std::int64_t> shifts_{{0, 0}};  // from each start on
 };
 
-// A block may change by itself.
-std::array<Mat, 2> sequential_parts(Mat A) {
-  if (!is_parallel(A)) return {A, A};
-  const Blocks blocks = stock_blocks_of(A);
-  return {blocks.diagonal, blocks.off_diagonal};
-}
-
 }  // namespace
 
+// A block may change by itself.
 Snapshot::Version Snapshot::version_of(Mat A) {
-  const std::array<Mat, 2> parts = sequential_parts(A);
-  return {header(A)->id, header(A)->state, header(parts[0])->state, header(parts[1])->state};
+  const Blocks blocks = sequential_blocks_of(A);
+  return {header(A)->id, header(A)->state, header(blocks.diagonal)->state, header(blocks.off_diagonal)->state};
 }
 
 bool Snapshot::is_of(Mat A) const {
   if (header(A)->id != version_[0]) return false;
-  const std::array<Mat, 2> parts = sequential_parts(A);
-  return version_ == version_of(A) && std::none_of(parts.begin(), parts.end(), is_exposed);
+  const Blocks blocks = sequential_blocks_of(A);
+  return version_ == version_of(A) && !is_exposed(blocks.diagonal) && !is_exposed(blocks.off_diagonal);
 }
 
 Snapshot::Snapshot(Mat of, DistributedCsr rows, std::shared_ptr<Group> group)
