@@ -40,6 +40,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--build", type=Path, default=Path("build"), help="the folder with bin/graft-run (default: build)")
     add("--backend", default="checked", help="Graft's back end (default: checked)")
     add("--group-size", type=int, default=0, metavar="K", help="let K ranks share each device (default: by GPU)")
+    add("--options", default="", help="more options for the runs behind graft-run, as '-graft_if_faster 1'")
+    add("--decisions", type=Path, metavar="FILE", help="write where each solve ran and why, to compare with diff")
     add("--jobs", type=int, default=os.cpu_count() or 1, help="cases at a time (default: one a core)")
     add("--list", type=Path, metavar="FILE", help="take patterns from a file, one a line")
     add("--last", choices=("differs", "device"), help="only the cases that differed, or used the device, when last run")
@@ -163,13 +165,16 @@ def main() -> int:
     try:
         for name, verdict in run_all(
             cases,
-            Runner(suite, mpirun, launcher, arguments.backend, arguments.group_size, arguments.seconds),
+            Runner(suite, mpirun, launcher, arguments.backend, arguments.group_size, arguments.seconds, arguments.options),
             arguments,
         ):
             verdicts[name] = verdict
     finally:
         merged = {**read_results(results), **verdicts}
         results.write_text(json.dumps({name: asdict(verdict) for name, verdict in merged.items()}, indent=1))
+    if arguments.decisions:
+        lines = (f"{name}\t{line}\n" for name in sorted(verdicts) for line in verdicts[name].decisions)
+        arguments.decisions.write_text("".join(lines))
     print(f"Plain against graft-run on {arguments.backend}:", *table(verdicts), sep="\n")
     outcomes = {verdict.outcome for verdict in verdicts.values()}
     return int(DIFFERS in outcomes or outcomes == {SKIPPED})

@@ -29,6 +29,7 @@ class Run:
     cpu_seconds: float
     too_slow: bool
     kernel_launches: int = 0
+    decisions: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Runner:
     backend: str
     group_size: int
     seconds: float
+    options: str
 
     def plain(self, case: Case) -> Run:
         return self.run(case, [], "", self.seconds)
@@ -61,7 +63,7 @@ class Runner:
         # These problems are too small for a GPU to adopt them of its own accord.
         # Another multigrid would print other norms.
         options = f"-graft_backend {self.backend} -graft_adopt_rows 0 -graft_amg 0 -graft_report graft.json"
-        options += f" -graft_ranks_per_device {self.group_size}"
+        options += f" -graft_ranks_per_device {self.group_size} {self.options}"
         return self.run(case, [str(self.launcher)], options, GRAFT_SLOWDOWN * self.seconds)
 
     def run(self, case: Case, launcher: Sequence[str], options: str, seconds: float) -> Run:
@@ -78,12 +80,17 @@ class Runner:
             output, errors = (
                 (scratch / stream).read_text(errors="replace").replace(name, ".") for stream in ("stdout", "stderr")
             )
-            return Run(status, output, errors, cpu_seconds, expired or cpu_seconds >= seconds, launches(scratch))
+            return Run(status, output, errors, cpu_seconds, expired or cpu_seconds >= seconds, *read_report(scratch))
 
 
-def launches(scratch: Path) -> int:
-    report = scratch / "graft.json"
-    return int(json.loads(report.read_text())["kernel_launches"]) if report.exists() and report.stat().st_size else 0
+def read_report(scratch: Path) -> tuple[int, list[str]]:
+    """Returns the number of kernel launches, and a line for each kind of solve that says where it ran and why."""
+    path = scratch / "graft.json"
+    if not path.exists() or not path.stat().st_size:
+        return 0, []
+    report = json.loads(path.read_text())
+    keys = ("prefix", "ksp", "pc", "rows", "where", "served_by", "reason")
+    return int(report["kernel_launches"]), sorted("\t".join(str(one[key]) for key in keys) for one in report["solves"])
 
 
 def supervise(command: Sequence[str], scratch: Path, options: str, wall_seconds: float) -> tuple[int, float, bool]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import fnmatch
 import re
 import subprocess
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cases import Case
@@ -22,6 +23,7 @@ class Verdict:
     outcome: str
     detail: str = ""
     used_device: bool = False
+    decisions: Sequence[str] = ()
 
 
 def read_exceptions(path: Path) -> dict[str, str]:
@@ -56,6 +58,10 @@ def judge(case: Case, runner: Runner, exceptions: dict[str, str]) -> Verdict:
     if plain.too_slow or plain.status != 0:
         return Verdict(SKIPPED, "too slow plain" if plain.too_slow else "fails plain")
     graft = runner.grafted(case)
+    return replace(compare_runs(case, runner, exceptions, plain, graft), decisions=graft.decisions)
+
+
+def compare_runs(case: Case, runner: Runner, exceptions: dict[str, str], plain: Run, graft: Run) -> Verdict:
     used_device = graft.kernel_launches > 0
     reason = next((text for pattern, text in exceptions.items() if fnmatch.fnmatchcase(case.name, pattern)), "")
     if graft.too_slow or graft.status != 0:
