@@ -14,8 +14,12 @@ execute_process(COMMAND ${CMAKE_READELF} --relocs --wide ${petsc_library} COMMAN
                 OUTPUT_VARIABLE petsc_relocations OUTPUT_STRIP_TRAILING_WHITESPACE)
 string(COMPARE EQUAL "${petsc_relocations}" 0 petsc_binds_itself)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+# The suite has a folder for each of src's, and its fixtures in support.
+set(folders support device sparse precond plan comm vec mat pc ksp plugin)
+list(TRANSFORM folders APPEND /*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ${folders})
 add_executable(graft-tests ${sources} differential/solves/pressure.cpp)
+target_include_directories(graft-tests PRIVATE . support)
 target_link_libraries(graft-tests PRIVATE graft Graft::petsc test_runner ${CMAKE_DL_LIBS})
 target_compile_definitions(graft-tests PRIVATE GRAFT_PETSC_BINDS_ITSELF=${petsc_binds_itself})
 if(TARGET Graft::slepc)
@@ -26,12 +30,12 @@ endif()
 set(unexported plugin/advice.cpp plugin/placement.cpp petsc/hints.cpp)
 list(TRANSFORM unexported PREPEND ${PROJECT_SOURCE_DIR}/src/)
 target_sources(graft-tests PRIVATE ${unexported})
-set_source_files_properties(advice_test.cpp placement_test.cpp ${unexported}
+set_source_files_properties(plugin/advice_test.cpp plugin/placement_test.cpp ${unexported}
                             PROPERTIES INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/src;${PROJECT_BINARY_DIR}/src/generated")
 target_compile_options(graft-tests PRIVATE -O0) # the time goes into compiling the tests, not into running them
 
-graft_precompile(graft-tests framework.hpp)
-set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+graft_precompile(graft-tests support/framework.hpp)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # Ranks and threads outnumber the cores, so none may spin or be pinned.
 set(share_cores OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive)
@@ -87,7 +91,7 @@ if(GRAFT_PETSC_HAVE_CUDA)
   graft_add_suite(beside-petsc-gpu-1-rank cuda 1 ONLY "[petsc-gpu]" OPTIONS ${peer})
   graft_add_suite(beside-petsc-gpu-3-ranks cuda 3 ONLY "[petsc-gpu]" OPTIONS ${peer})
 endif()
-add_subdirectory(core)
+add_subdirectory(backend)
 add_subdirectory(cuda)
 add_subdirectory(kokkos)
 

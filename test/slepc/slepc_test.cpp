@@ -1,7 +1,7 @@
 // SLEPc's solvers keep their bases on the device, and find what they find without Graft.
 #include <slepcsvd.h>
 
-#include "../application_fixtures.hpp"
+#include "application_fixtures.hpp"
 
 namespace test {
 namespace {
