@@ -1,8 +1,8 @@
 /* Graft's C interface: what runtime options cannot say. A program behind graft-run needs none of it.
 
    Link with `pkg-config --cflags --libs graft`, or in CMake with find_package(Graft) and Graft::graft. Call it from one
-   thread at a time. Behind graft-run, a function that asks for a Graft matrix or vector also takes a stock AIJ matrix
-   or a standard vector, unless it says otherwise. */
+   thread at a time. A function that asks for a Graft matrix or vector also takes a stock AIJ matrix or a standard
+   vector, unless it says otherwise. */
 #ifndef GRAFT_H
 #define GRAFT_H
 

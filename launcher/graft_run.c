@@ -10,7 +10,7 @@
 /* As env(1) has them, so that a caller can tell the launcher's failures from the program's. */
 enum { EXIT_LAUNCHER = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-static const char choices[] = "-graft_default_types 1 -graft_adopt 1 -graft_amg 1 -graft_share 1";
+static const char choices[] = "-graft_adopt 1 -graft_amg 1 -graft_share 1";
 
 static const char usage[] =
     "Usage: graft-run PROGRAM [ARGUMENT...]\n"

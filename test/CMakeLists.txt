@@ -15,7 +15,7 @@ execute_process(COMMAND ${CMAKE_READELF} --relocs --wide ${petsc_library} COMMAN
 string(COMPARE EQUAL "${petsc_relocations}" 0 petsc_binds_itself)
 
 # The suite has a folder for each of src's, and its fixtures in support.
-set(folders support device sparse precond plan comm vec mat pc ksp plugin)
+set(folders support device sparse precond comm vec mat pc ksp plugin)
 list(TRANSFORM folders APPEND /*.cpp)
 file(GLOB sources CONFIGURE_DEPENDS ${folders})
 add_executable(graft-tests ${sources} differential/solves/pressure.cpp)

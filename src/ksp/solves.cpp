@@ -211,8 +211,7 @@ class MethodRun {
   const char* where(bool served) const {
     Mat A = ksp_->pc->mat;
     if (verdict_.way != Way::leave && (verdict_.is_matrix_free || !host_part_.empty())) return "mixed";
-    if (verdict_.way == Way::named) return "device";
-    if (verdict_.way == Way::adopt) return has_default_type(A) && method_->default_vectors ? "device" : "adopted";
+    if (verdict_.way != Way::leave) return "device";
     return served || is_named(A) || is_named(ksp_->pc->pmat) || is_named(ksp_->vec_sol) ? "mixed" : "left alone";
   }
 

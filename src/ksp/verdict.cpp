@@ -117,9 +117,7 @@ Verdict decide(PC pc, Adoption& adoption) {
   adoption.declined.reset();
   const Method& method = *adoption.method;
   if (is_named_throughout(pc->mat) && is_named_throughout(pc->pmat) && method.named_vectors) return {Way::named, {}};
-  if (!options().adopt && !has_default_type(pc->mat) && !(options().default_types && is_named(pc->mat))) {
-    return {Way::leave, "-graft_adopt is off"};
-  }
+  if (!options().adopt) return {Way::leave, "-graft_adopt is off"};
   weigh_request(pc);
   // Its vectors would cross in each cycle otherwise.
   const bool cycles_on_device = uses_graft_multigrid(pc);
@@ -154,10 +152,6 @@ Verdict decide(PC pc, Adoption& adoption) {
   if (!no_gain.empty() && !adoption.store) return {Way::leave, no_gain};
   const std::string obstacle = against_adoption(pc, adoption, no_gain, is_matrix_free);
   return obstacle.empty() ? Verdict{Way::adopt, on_host, is_matrix_free} : Verdict{Way::leave, obstacle};
-}
-
-bool is_default(Vec v) {
-  return is_named(v) || ((state_of(v) != nullptr || is_standard(v)) && local_form_of(v) == nullptr);
 }
 
 }  // namespace
@@ -210,7 +204,6 @@ std::string against_taking_turns(MPI_Comm comm) {
 
 Method::Method(KSP ksp, bool nested)
     : named_vectors(all_vectors(ksp, [](Vec v) { return is_named(v); })),
-      default_vectors(all_vectors(ksp, is_default)),
       odd_vector(against_vectors(ksp)),
       any_named_vector(!all_vectors(ksp, [](Vec v) { return !is_named(v); })),
       has_nests(ksp->vec_sol != nullptr && is_nest(ksp->vec_sol)),

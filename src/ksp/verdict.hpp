@@ -31,7 +31,6 @@ struct Method {
   Method(KSP ksp, bool nested);
 
   bool named_vectors;    // or none yet
-  bool default_vectors;  // likewise: such as the options or a DM give
   std::string on_host;   // each is an obstacle, or empty; the last alone may differ between ranks
   std::string brief;
   std::string odd_vector;

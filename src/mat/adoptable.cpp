@@ -33,22 +33,6 @@ PetscErrorCode MatOperation_Adoptable(Mat A, Arguments... arguments) {
   return code != PETSC_SUCCESS ? code : (ops->*Operation)(A, arguments...);
 }
 
-bool is_given(Mat A, const char* option) {
-  PetscBool given = PETSC_FALSE;
-  check(PetscOptionsHasName(header(A)->options, nullptr, option, &given));
-  return given == PETSC_TRUE;
-}
-
-template <bool Parallel>
-PetscErrorCode MatSetFromOptions_Adoptable(Mat A, compat::OptionItems items) {
-  return guarded([&] {
-    if (const auto stock = parent_ops(Parallel).setfromoptions) check(stock(A, items));
-    if (options().default_types && is_stock_aij(A) && A->preallocated == PETSC_FALSE && header(A)->prefix == nullptr) {
-      state_of(A).typed_by_options = true;
-    }
-  });
-}
-
 // PETSc gives a duplicate its original's coordinates.
 template <bool Parallel>
 PetscErrorCode MatDuplicate_Adoptable(Mat A, MatDuplicateOption option, Mat* duplicate) {
@@ -57,7 +41,6 @@ PetscErrorCode MatDuplicate_Adoptable(Mat A, MatDuplicateOption option, Mat* dup
     if (const CooCount* count = attachment<CooCount>(header(A), CooCount::kName)) {
       attach(header(*duplicate), CooCount::kName, std::make_unique<CooCount>(*count));
     }
-    if (has_default_type(A) && is_stock_aij(*duplicate)) state_of(*duplicate).typed_by_options = true;
   });
 }
 
@@ -70,7 +53,6 @@ void exchange_operations(_MatOps& ops, bool adoptable) {
   (exchange(ops.*Operations, stock.*Operations, MatOperation_Adoptable<Parallel, Operations>), ...);
   if (!Parallel) exchange(ops.getvecs, stock.getvecs, MatCreateVecs_Announced);
   exchange(ops.duplicate, stock.duplicate, MatDuplicate_Adoptable<Parallel>);
-  exchange(ops.setfromoptions, stock.setfromoptions, MatSetFromOptions_Adoptable<Parallel>);
 }
 
 template <bool Parallel, auto... More>
@@ -97,10 +79,10 @@ PetscErrorCode MatRetrieveValues_Watched(Mat A) {
 void make_adoptable(Mat A) {
   if (is_block_matrix(A)) make_block_matrix_adoptable(A);
   if (!is_stock_aij(A)) return;
-  const auto before = A->ops->setfromoptions;
+  const auto before = A->ops->duplicate;
   exchange(A, true);
-  if (A->ops->setfromoptions == before) return;
-  if (options().default_types) accept_device_coo(A);
+  if (A->ops->duplicate == before) return;
+  accept_device_coo(A);
   if (has_type(A, MATSEQAIJ))
     check(PetscObjectComposeFunction(header(A), "MatRetrieveValues_C", MatRetrieveValues_Watched));
 }
@@ -108,14 +90,6 @@ void make_adoptable(Mat A) {
 void make_unadoptable(Mat A) {
   exchange(A, false);
   drop_stock_state(A);
-}
-
-bool has_default_type(Mat A) {
-  if (!options().default_types || !is_stock_aij(A) || is_given(A, "-mat_type") || is_given(A, "-dm_mat_type"))
-    return false;
-  DM dm = nullptr;
-  check(MatGetDM(A, &dm));
-  return dm != nullptr || state_of(A).typed_by_options;
 }
 
 }  // namespace graft

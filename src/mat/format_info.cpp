@@ -15,10 +15,10 @@ struct FormatInfo {
 };
 
 FormatInfo describe(Mat A) {
-  if (!is_named(A) && !(options().default_types && is_stock_aij(A))) {
+  if (!is_named(A) && !is_stock_aij(A)) {
     const char* type = header(A)->type_name;
     throw Error(Cause::unsupported,
-                std::string("only a matrix of type " MATAIJGRAFT " has a format, and this one's is ") +
+                std::string("only a matrix of type " MATAIJ " or " MATAIJGRAFT " has a format, and this one's is ") +
                     (type != nullptr ? type : "not set"));
   }
   if (A->assembled == PETSC_FALSE) throw Error(Cause::wrong_state, "a matrix has no format until it is assembled");

@@ -94,7 +94,6 @@ struct MatCoo;
 struct SorState;
 
 struct MatState {
-  bool typed_by_options = false;
   std::optional<FormatRequest> request;
   PetscErrorCode (*foreign_view)(Mat, PetscViewer) = nullptr;  // what a DM put in the place of Graft's
 

@@ -1,8 +1,8 @@
-// Lets Graft's types and their parents pass for each other.
+// Lets Graft's types pass for their parents.
 //
 // Some of PETSc's code asks whether a matrix is exactly seqaij or mpiaij, where any subclass would do: colourings,
-// classical GAMG, KAIJ, orderings, MatAIJGetLocalMat. A named matrix answers yes. Under -graft_default_types matrices
-// and vectors answer yes to the application for both names, whichever they bear.
+// classical GAMG, KAIJ, orderings, MatAIJGetLocalMat. A named matrix answers yes. Behind the launcher, named matrices
+// and vectors also answer yes to a program, which was written for PETSc's types.
 //
 // Complete factors ask whether their right-hand sides are exactly seqdense or mpidense. Graft's answer yes too.
 #include <cstdarg>
@@ -45,20 +45,10 @@ bool passes_for_stock_dense(Mat A, const char* name, const void* caller) {
 }
 
 bool passes_for_parent(PetscObject object, const char* name, const void* caller) {
-  if (is_in_application(caller)) return options().default_types;
+  if (is_in_application(caller)) return options().adopt;
   const char* function = petsc_function_at(caller);
   // A name that is a literal of PETSc's own, and neither the application's nor another matrix's.
   return object->classid == MAT_CLASSID && is_in_petsc(name) && (function == nullptr || !changes_types(function));
-}
-
-// A user who has asked for another type has not got Graft's by default.
-bool passes_for_graft(PetscObject object, const void* caller) {
-  if (!options().default_types || !is_in_application(caller)) return false;
-  const bool is_vector = object->classid == VEC_CLASSID;
-  std::array<PetscBool, 2> given{};
-  check(PetscOptionsHasName(object->options, nullptr, is_vector ? "-vec_type" : "-mat_type", given.data()));
-  check(PetscOptionsHasName(object->options, nullptr, is_vector ? "-dm_vec_type" : "-dm_mat_type", &given[1]));
-  return given[0] == PETSC_FALSE && given[1] == PETSC_FALSE;
 }
 
 template <bool Base>
@@ -71,11 +61,8 @@ PetscErrorCode compare(PetscObject object, const char* name, PetscBool* same, co
   if (Mat A = reinterpret_cast<Mat>(object); object->classid == MAT_CLASSID && is_dense_graft(A)) {
     return guarded([&] { *same = passes_for_stock_dense(A, name, caller) ? PETSC_TRUE : PETSC_FALSE; });
   }
-  const bool is_child = is_subclass(object, name, type_name(object));
-  if (!is_child && !is_subclass(object, type_name(object), name)) return code;
-  return guarded([&] {
-    if (is_child ? passes_for_parent(object, name, caller) : passes_for_graft(object, caller)) *same = PETSC_TRUE;
-  });
+  if (is_subclass(object, name, type_name(object)) && passes_for_parent(object, name, caller)) *same = PETSC_TRUE;
+  return code;
 }
 
 template <bool Base>
@@ -98,9 +85,9 @@ PetscErrorCode PetscObjectTypeCompareAny_Graft(PetscObject object, PetscBool* sa
   return code;
 }
 
-// A matrix that passes for the type already must not lose its preallocation or its entries.
+// Behind the launcher, a change between AIJ and its subclass keeps the preallocation and the entries.
 PetscErrorCode MatSetType_Graft(Mat A, MatType type) {
-  if (!options().default_types || A == nullptr || type == nullptr || A->preallocated == PETSC_FALSE) {
+  if (!options().adopt || A == nullptr || type == nullptr || A->preallocated == PETSC_FALSE) {
     return original<MatSetType_Graft>(A, type);
   }
   if (is_stock_aij(A) && (std::strcmp(type, MATAIJGRAFT) == 0 || is_subclass(header(A), type_name(A), type))) {

@@ -47,8 +47,6 @@ void graft_in_place(Mat A);
 void make_adoptable(Mat A);
 void make_unadoptable(Mat A);
 void make_block_matrix_adoptable(Mat A);
-// Whether it is one that -graft_default_types speaks of: its type was left to the options or to a DM.
-bool has_default_type(Mat A);
 
 // Whether it was made before Graft was registered.
 bool is_older_than_graft(PetscObject object);

@@ -36,7 +36,7 @@ inline constexpr std::array<Redirects, 14> kRedirects{{
      Callers::application,
      "each adopted solve reads its matrices on the host, to see whether the program wrote to them"},
     {" PetscObjectBaseTypeCompare PetscObjectBaseTypeCompareAny MatSetType VecSetFromOptions ", Callers::application,
-     "stock types and Graft's do not pass for each other in the program's tests and changes of type"},
+     "Graft's types do not pass for PETSc's in the program's tests and changes of type"},
     {" PetscRegisterFinalize ", Callers::application, "SLEPc's solvers keep their bases on the host"},
     {" PCMGGetSmoother PCMGGetSmootherUp PCMGGetSmootherDown PCMGGetCoarseSolve PCMGGetInterpolation PCMGGetRestriction"
      " PCMGGetInjection PCMGGetRScale PCMGGetGridComplexity PCMGSetCycleType PCMGSetCycleTypeOnLevel "

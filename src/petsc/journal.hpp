@@ -13,7 +13,7 @@ namespace graft {
 struct SolveKind {
   std::string prefix, method, preconditioner, matrix;
   std::int64_t rows = 0;
-  std::string where;   // "device", "adopted", "mixed" or "left alone"
+  std::string where;   // "device", "mixed" or "left alone"
   std::string reason;  // for the last two, and for a multigrid that Graft's could not stand in for
   std::string served_by;
 

@@ -28,7 +28,6 @@ struct Raw {
   PetscBool if_faster_set = PETSC_FALSE;
   PetscBool amg_rows_set = PETSC_FALSE;
   PetscInt precision = 0;
-  PetscBool default_types = PETSC_FALSE;
   PetscBool require_device = PETSC_FALSE;
   PetscBool redirects = PETSC_TRUE;
   PetscBool strict = PETSC_FALSE;
@@ -69,8 +68,6 @@ PetscErrorCode query(Raw& raw) {
   const std::array<const char*, 2> precisions{"full", "mixed"};
   PetscCall(PetscOptionsEList("-graft_precision", "With mixed, preconditioners store their data in single precision",
                               nullptr, precisions.data(), 2, precisions[0], &raw.precision, nullptr));
-  PetscCall(PetscOptionsBool("-graft_default_types", "Let objects of PETSc's default types count as Graft's", nullptr,
-                             raw.default_types, &raw.default_types, nullptr));
   PetscCall(PetscOptionsBool("-graft_require_device", "Make an iterative solve that is left alone an error", nullptr,
                              raw.require_device, &raw.require_device, nullptr));
   PetscCall(PetscOptionsBool("-graft_redirects", "Redirect some of PETSc's public functions, for speed", nullptr,
@@ -138,7 +135,6 @@ Options read_options() {
   options.ranks_per_device = static_cast<int>(raw.ranks_per_device);
   if (raw.if_faster_set == PETSC_TRUE) options.if_faster = raw.if_faster == PETSC_TRUE;
   options.mixed_precision = raw.precision == 1;
-  options.default_types = raw.default_types == PETSC_TRUE;
   options.require_device = raw.require_device == PETSC_TRUE;
   options.redirects = raw.redirects == PETSC_TRUE;
   options.strict = raw.strict == PETSC_TRUE;

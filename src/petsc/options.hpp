@@ -24,7 +24,6 @@ struct Options {
   int ranks_per_device = 0;       // 0 to group ranks by their GPUs
   std::optional<bool> if_faster;  // empty for whether there are GPUs
   bool mixed_precision = false;
-  bool default_types = false;
   bool require_device = false;
   bool redirects = true;
   bool strict = false;

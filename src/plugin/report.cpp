@@ -208,14 +208,8 @@ std::string as_json(const Summary& summary) {
   text << "  \"backend\": " << json_string(summary.backend()) << ",\n";
   text << "  \"device\": " << json_string(summary.device()) << ",\n";
   for (const Figure& figure : figures(summary)) text << "  \"" << figure.key << "\": " << figure.value << ",\n";
-  text << "  " << field("redirects", describe_redirects().first) << ",\n";
   json_details(text, summary);
-  text << "  \"host_fallbacks\": {";
-  const char* separator = "";
-  for (const auto& [name, fallback] : summary.fallbacks) {
-    text << std::exchange(separator, ", ") << json_string(name) << ": " << fallback.count;
-  }
-  text << "}\n}\n";
+  text << "  " << field("redirects", describe_redirects().first) << "\n}\n";
   return text.str();
 }
 

@@ -15,7 +15,7 @@ bool has_named_matrix(const SpectralProblem& problem) { return has_named_part(pr
 
 // The same on all ranks, and found with no message.
 std::string against_problem(const SpectralProblem& problem) {
-  if (!options().adopt && !has_default_type(problem.matrix)) return "-graft_adopt is off";
+  if (!options().adopt) return "-graft_adopt is off";
   if (!problem.obstacle.empty() || has_named_matrix(problem)) return problem.obstacle;
   return first_of({against_size(problem.matrix), against_taking_turns(problem.solver->comm)});
 }
@@ -161,8 +161,7 @@ void SpectralRun::report(PetscInt iterations, bool moved) {
     reason_ = first_of({reason_, group_ ? against_fields_in_groups(pc) : against_preconditioner(pc)});
   }
   Mat A = problem_.matrix;
-  const bool is_default = is_named(A) || has_default_type(A);
-  const char* where = !moved ? "left alone" : !reason_.empty() ? "mixed" : is_default ? "device" : "adopted";
+  const char* where = !moved ? "left alone" : !reason_.empty() ? "mixed" : "device";
   const bool served = supervision_ && supervision_->was_served();
   journal().add(SolveKind{prefix_of(problem_.solver), problem_.method, problem_.transformation, type_name(A),
                           A->rmap->N, where, reason_, served ? PCGRAFTAMG : ""},

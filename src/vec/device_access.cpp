@@ -67,7 +67,7 @@ PetscScalar* device_array(Call& call, Vec v, const void* result, Intent intent) 
     throw Error(Cause::wrong_state, std::string(call.name()) + " got a null argument");
   }
   if (!is_named(v)) {
-    if (options().default_types && (state_of(v) != nullptr || is_standard(v))) return stage(v, intent);
+    if (state_of(v) != nullptr || is_standard(v)) return stage(v, intent);
     refuse_type(call.name(), v);
   }
   state_of(v)->span.mirror().keep_on_device();

@@ -172,7 +172,7 @@ PetscErrorCode VecCreate_StandardKind(Vec v) {
       return scope->add_resident(v);
     }
     check(Of.parent_create(v));
-    if (options().default_types) accept_device_coo(*v->ops, Of.parallel);
+    accept_device_coo(*v->ops, Of.parallel);
     if (Of.parallel && may_share()) make_shareable(v);
   });
 }

@@ -92,7 +92,7 @@ class Client(CliTest):
                     for figure in stock.keys() & {"norm", "sum"}:
                         ratio = float(result[figure].split()[0]) / float(stock[figure].split()[0])
                         self.assertAlmostEqual(ratio, 1, delta=1e-6)
-                    self.assertIn(report["solves"][0]["where"], ("adopted", "device"))
+                    self.assertEqual(report["solves"][0]["where"], "device")
                     self.assertGreater(report["kernel_launches"], int(result["iterations"]))
         self.check_traffic(command, result, report)
 
@@ -122,7 +122,7 @@ class Client(CliTest):
                 self.assertLess(int(result["iterations"]), 1.5 * int(stock["iterations"]))
                 solves = [solve for solve in more["solves"] if solve["ksp"] == method]
                 self.assertEqual(len(solves), 1, more["solves"])
-                self.assertIn(solves[0]["where"], ("adopted", "device"), solves[0])
+                self.assertEqual(solves[0]["where"], "device", solves[0])
                 iterations = int(result["iterations"]) - int(short["iterations"])
                 self.assertGreater(iterations, 0)
                 self.assertGreater(more["kernel_launches"] - less["kernel_launches"], iterations)

@@ -11,7 +11,7 @@ PLACEMENTS = ((1, ()), (3, ("-graft_share", 0)), (4, ("-graft_ranks_per_device",
 
 
 class Grids(CliTest):
-    def check(self, name, options, places=("device", "adopted")):
+    def check(self, name, options, places=("device",)):
         if not (BIN / name).exists() or COMPLEX or SINGLE:
             self.skipTest("it needs PETSc's tutorials, and real numbers in double precision")
         command = (BIN / name, "-pc_type", "mg", *options.split(), "-snes_max_it", 2, "-ksp_max_it", 3, "-ksp_monitor")

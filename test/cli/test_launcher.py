@@ -7,7 +7,7 @@ from harness import BIN, CliTest, run, summary
 
 LAUNCHER = BIN / "graft-run"
 LIBRARY = BIN.parent / "lib/libgraft.so"
-TYPES = "-graft_default_types 1 -graft_adopt 1 -graft_amg 1 -graft_share 1"
+TYPES = "-graft_adopt 1 -graft_amg 1 -graft_share 1"
 SMALL = (BIN / "diffusion", "-n", 4, "-graft_backend", "checked", "-graft_view")
 
 
@@ -46,10 +46,9 @@ class Launcher(CliTest):
         self.assert_solves("on the device", link, *SMALL)
 
     def test_users_types_win(self):
-        self.assert_solves("adopted", LAUNCHER, *SMALL, env={"PETSC_OPTIONS": "-mat_type aij"})
-        self.assert_solves("adopted", LAUNCHER, *SMALL, "-mat_type", "aij")
-        self.assert_solves("adopted", LAUNCHER, *SMALL, "-dm_mat_type", "aij")
-        self.assert_solves("adopted", LAUNCHER, *SMALL, "-graft_default_types", 0)
+        self.assert_solves("on the device", LAUNCHER, *SMALL, env={"PETSC_OPTIONS": "-mat_type aij"})
+        self.assert_solves("on the device", LAUNCHER, *SMALL, "-mat_type", "aij")
+        self.assert_solves("on the device", LAUNCHER, *SMALL, "-dm_mat_type", "aij")
         self.assert_solves("on the device", LAUNCHER, *SMALL, "-mat_type", "aijgraft", matrix="seqaijgraft")
 
     def test_users_library_is_loaded_too(self):

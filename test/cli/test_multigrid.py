@@ -82,7 +82,7 @@ class Multigrid(CliTest):
             2
         ]
         self.assertEqual((solve["pc"], solve["served_by"]), ("bjacobi", "graftamg"))
-        self.assertIn(solve["where"], ("adopted", "device"))
+        self.assertEqual(solve["where"], "device")
 
     def springs(self, *options, ranks=1):
         path = self.folder / "report.json"

@@ -21,7 +21,6 @@ class Options(CliTest):
         three, _ = self.report(*CHECKED, ranks=3)
         for report in (one, three):
             self.assertEqual(report["backend"], "checked")
-            self.assertIsInstance(report["host_fallbacks"], dict)
             for counter in COUNTERS:
                 self.assertIsInstance(report[counter], int)
             for counter in ("bytes_to_device", "kernel_launches", "host_waits"):

@@ -38,7 +38,7 @@ class WithPetsc4py(CliTest):
         report = json.loads(result["report"])
         (solve,) = report["solves"]
         self.assertEqual((solve["pc"], solve["rows"], solve["iterations"]), ("jacobi", 576, int(result["iterations"])))
-        self.assertIn(solve["where"], ("device", "adopted"))
+        self.assertEqual(solve["where"], "device")
         self.assertGreater(report["kernel_launches"], solve["iterations"])
 
 

@@ -21,7 +21,6 @@ OPTIONS = {
     "-graft_ranks_per_device": 0,
     "-graft_if_faster": 0,
     "-graft_precision": "full",
-    "-graft_default_types": 1,
     "-graft_redirects": 1,
     "-graft_strict": 1,
     "-graft_require_device": 1,
@@ -68,7 +67,7 @@ CALLS = {
 COUNTERS = "bytes_to_device bytes_to_host kernel_launches host_waits host_fallbacks device_bytes peak_device_bytes"
 KEYS = {
     None: "backend device ranks bytes_to_device bytes_to_host kernel_launches host_waits peak_device_bytes evictions "
-    "devices_started redirects solves operators fallbacks host_fallbacks solver_share device_share seconds "
+    "devices_started redirects solves operators fallbacks solver_share device_share seconds "
     "solver_seconds startup_seconds setup_seconds transfer_seconds advice",
     "solves": "prefix ksp pc matrix rows where reason solves iterations served_by seconds",
     "operators": "rows columns nonzeros format bytes builds refills",

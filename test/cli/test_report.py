@@ -25,7 +25,7 @@ class Report(CliTest):
         for command, where, matrix in (
             (NAMED, "device", "mpiaijgraft"),
             (PROGRAM, "device", "mpiaij"),
-            (STOCK, "adopted", "mpiaij"),
+            (STOCK, "device", "mpiaij"),
         ):
             report, view = self.report(*command, "-mat_graft_format", "csr", ranks=2)
             (solve,) = report["solves"]
@@ -118,7 +118,6 @@ class Report(CliTest):
         self.assertGreater(len(costs), 1)
         self.assertEqual(costs, sorted(costs, reverse=True))
         for fallback in report["fallbacks"]:
-            self.assertEqual(report["host_fallbacks"][fallback["operation"]], fallback["count"])
             self.assertIn(f"{fallback['bytes']} bytes\n      hint: {fallback['hint']}", view)
 
     def test_strict_refuses_fallbacks_inside_a_solve_alone(self):

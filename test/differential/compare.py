@@ -135,7 +135,7 @@ def used_device(reports, least_share, least_served):
             served += kind["solves"] if kind["served_by"] else 0
     # The report also counts inner solves that were considered on their own, and lacks solves that Graft never saw.
     solves = max(sum(places.values()), sum(played for played, _ in reports))
-    on_device = places["device"] + places["adopted"]
+    on_device = places["device"]
     print(f"  {on_device} of {solves} solves on the device, {launches} kernel launches, in processes that ended")
     enough = least_share == 0 or (launches > 0 and on_device >= least_share * solves)
     if not enough:

@@ -306,7 +306,7 @@ TEST_CASE("A vector's device array is current, and a write through it is seen", 
   const GraftCounters cost = cost_of([&] { CHECK(agree(v)); });
   CHECK(cost.bytes_to_host == (has_device_memory() ? 50 * scalar_bytes : 0));
 
-  CHECK(fails_with(GraftVecGetDeviceArrayWrite(v.stock, &target), "needs a vector of type"));
+  CHECK(fails_with(GraftVecPlaceDeviceArray(v.stock, target), "needs a vector of type"));
   void* stream = &norm;
   OK(GraftGetStream(&stream));
   CHECK((stream != nullptr) == (backend() == "cuda"));

@@ -74,7 +74,7 @@ class Solves(unittest.TestCase):
             ksp.solve(b, x)
             numpy.testing.assert_allclose(x.getArray(), 8 / value, rtol=1e-5)
             self.assertEqual(self.solve_named("early_")["solves"], count)
-        self.assertIn(self.solve_named("early_")["where"], ("adopted", "device"))
+        self.assertEqual(self.solve_named("early_")["where"], "device")
 
     def test_a_preconditioner_from_before_stays_on_the_host(self):
         x, b = EARLY_MATRIX.createVecs()
@@ -93,7 +93,7 @@ class Solves(unittest.TestCase):
         eps.setOperators(diagonal(values))
         eps.solve()
         self.assertAlmostEqual(eps.getEigenvalue(0).real, 5, delta=1e-4)
-        self.assertIn(self.solve_named("modes_")["where"], ("adopted", "device"))
+        self.assertEqual(self.solve_named("modes_")["where"], "device")
 
     def test_a_notebook_gets_tables_in_which_names_stay_text(self):
         solver(EARLY_MATRIX, "<b>&_").solve(vector(1), vector(0))

@@ -218,11 +218,11 @@ TEST_CASE("An uploaded matrix takes a new format", "[format][serial]") {
   }
 }
 
-TEST_CASE("GraftMatGetFormat refuses a stock matrix", "[format][serial]") {
-  const OwnedMat A = make_mat(stencil(3, 3, 3), random_values(10), MATAIJ, Split::serial);
+TEST_CASE("GraftMatGetFormat refuses a matrix that is not AIJ", "[format][serial]") {
+  const OwnedMat A = make_mat(stencil(3, 3, 3), random_values(10), MATDENSE, Split::serial);
   const char* name = nullptr;
   PetscReal bytes = 0;
-  CHECK(fails_with(GraftMatGetFormat(A, &name, &bytes), MATSEQAIJ));
+  CHECK(fails_with(GraftMatGetFormat(A, &name, &bytes), MATSEQDENSE));
 }
 
 }  // namespace

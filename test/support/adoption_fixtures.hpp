@@ -8,7 +8,6 @@ namespace test {
 
 // As behind the launcher, but at any size.
 struct Adopting {
-  ScopedSetting types{"-graft_default_types", "1", "0"};
   ScopedSetting on{"-graft_adopt", "1", "0"};
   ScopedSetting any_size{"-graft_adopt_rows", "0", "-1"};
 };

@@ -1,4 +1,4 @@
-// Objects whose type the launcher is left to choose: stock by name, and Graft's to a program that asks.
+// Stock objects behind the launcher: they keep their names, and graft.h takes them.
 #include "adoption_fixtures.hpp"
 
 namespace test {
@@ -47,11 +47,7 @@ TEST_CASE_METHOD(LauncherTypes, "The launcher's objects have their stock names",
   CHECK_FALSE(option("-mat_type"));
 }
 
-TEST_CASE_METHOD(LauncherTypes, "They pass for Graft's types, unless the user chose others", "[adopt][redirects]") {
-  CHECK(compares_as<Mat>(A, kind + "aijgraft"));
-  CHECK(compares_as<Vec>(v, kind + "graft"));
-  const ScopedOption matrices("-mat_type", MATAIJ);
-  const ScopedOption vectors("-vec_type", VECSTANDARD);
+TEST_CASE_METHOD(LauncherTypes, "Stock objects do not pass for Graft's types", "[adopt][redirects]") {
   CHECK_FALSE(compares_as<Mat>(A, kind + "aijgraft"));
   CHECK_FALSE(compares_as<Vec>(v, kind + "graft"));
 }
