@@ -9,7 +9,7 @@
 #include "petsc/attachment.hpp"
 #include "petsc/fallbacks.hpp"
 #include "petsc/runtime.hpp"
-#include "vec/forests.hpp"
+#include "vec/star_forests.hpp"
 #include "vec/scatters.hpp"
 
 namespace graft {

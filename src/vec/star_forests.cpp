@@ -1,4 +1,4 @@
-#include "vec/forests.hpp"
+#include "vec/star_forests.hpp"
 
 #include <petsc/private/sfimpl.h>
 

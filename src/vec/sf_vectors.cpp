@@ -9,7 +9,7 @@
 
 #include "petsc/hooks.hpp"
 #include "vec/device_scope.hpp"
-#include "vec/forests.hpp"
+#include "vec/star_forests.hpp"
 #include "vec/scatters.hpp"
 
 namespace graft {
