@@ -56,7 +56,7 @@ bool start_devices(MPI_Comm comm) {
                                        "; give all ranks the same -graft_backend and OMP_NUM_THREADS");
   }
   try_gpu_aware_mpi(comm);
-  have_gpus = everywhere(comm, device().info().is_gpu) ? &agreed_key : nullptr;
+  have_gpus = all_ranks(comm, device().info().is_gpu) ? &agreed_key : nullptr;
   check_mpi(MPI_Comm_set_attr(comm, agreed_key, have_gpus), "set an attribute");
   return have_gpus != nullptr;
 }

@@ -35,7 +35,7 @@ std::vector<PetscInt> fetch_indices(MPI_Comm comm, const PetscInt* array, PetscC
     fault = std::string("COO ") + what + " " + std::to_string(*bad) + ", of contribution " +
             std::to_string(bad - host.begin()) + ", is out of range for the size " + std::to_string(end);
   }
-  if (everywhere(comm, fault.empty())) return host;
+  if (all_ranks(comm, fault.empty())) return host;
   throw Error(Cause::bad_size, fault.empty() ? "another rank's COO indices are out of range" : fault);
 }
 
@@ -43,14 +43,14 @@ namespace {
 
 using Forest = Handle<PetscSF, PetscSFDestroy>;
 
-Forest make_forest(MPI_Comm comm, PetscInt roots, std::vector<PetscSFNode> leaves) {
-  Forest forest;
-  check(PetscSFCreate(comm, forest.out()));
-  check(PetscSFSetType(forest, PETSCSFBASIC));
-  check(PetscSFSetGraph(forest, roots, static_cast<PetscInt>(leaves.size()), nullptr, PETSC_COPY_VALUES, leaves.data(),
+Forest make_sf(MPI_Comm comm, PetscInt roots, std::vector<PetscSFNode> leaves) {
+  Forest sf;
+  check(PetscSFCreate(comm, sf.out()));
+  check(PetscSFSetType(sf, PETSCSFBASIC));
+  check(PetscSFSetGraph(sf, roots, static_cast<PetscInt>(leaves.size()), nullptr, PETSC_COPY_VALUES, leaves.data(),
                         PETSC_COPY_VALUES));
-  check(PetscSFSetUp(forest));
-  return forest;
+  check(PetscSFSetUp(sf));
+  return sf;
 }
 
 // Each rank has one counter, from which its senders draw their places, in the order of their ranks.
@@ -62,12 +62,12 @@ struct Reservation {
       counters.push_back({rank, 0});
       wanted.push_back(count);
     }
-    const Forest forest = make_forest(comm, 1, counters);
-    check(PetscSFFetchAndOpBegin(forest, MPIU_INT, &received, wanted.data(), first.data(), MPI_SUM));
-    check(PetscSFFetchAndOpEnd(forest, MPIU_INT, &received, wanted.data(), first.data(), MPI_SUM));
+    const Forest sf = make_sf(comm, 1, counters);
+    check(PetscSFFetchAndOpBegin(sf, MPIU_INT, &received, wanted.data(), first.data(), MPI_SUM));
+    check(PetscSFFetchAndOpEnd(sf, MPIU_INT, &received, wanted.data(), first.data(), MPI_SUM));
   }
 
-  // A forest may add no wider numbers than these. A counter that overflows passes below zero.
+  // A PetscSF may add no wider numbers than these. A counter that overflows passes below zero.
   bool fits(Index own_count) const {
     return received >= 0 && received < kMaxIndex - own_count &&
            std::none_of(first.begin(), first.end(), [](PetscInt place) { return place < 0; });
@@ -94,7 +94,7 @@ CooRoutes::CooRoutes(PetscLayout layout, const std::vector<PetscInt>& rows)
   }
   std::stable_sort(outgoing_.begin(), outgoing_.end(), [&](Index a, Index b) { return owner(a) < owner(b); });
   const Reservation reservation(layout->comm, counts);
-  if (!everywhere(layout->comm, reservation.fits(own_count_))) {
+  if (!all_ranks(layout->comm, reservation.fits(own_count_))) {
     throw Error(Cause::unsupported, "one rank gets 2^31 COO contributions or more; use more ranks");
   }
   received_count_ = static_cast<Index>(reservation.received);
@@ -104,15 +104,15 @@ CooRoutes::CooRoutes(PetscLayout layout, const std::vector<PetscInt>& rows)
     for (PetscInt k = 0; k < count; ++k) places.push_back({rank, *first + k});
     ++first;
   }
-  forest_ = make_forest(layout->comm, received_count_, std::move(places));
+  sf_ = make_sf(layout->comm, received_count_, std::move(places));
 }
 
 template <class T>
 std::vector<T> CooRoutes::trade(const std::vector<T>& sent, MPI_Datatype type) const {
   std::vector<T> received(static_cast<std::size_t>(received_count_));
-  if (forest_ == nullptr) return received;
-  check(PetscSFReduceBegin(forest_, type, sent.data(), received.data(), MPI_REPLACE));
-  check(PetscSFReduceEnd(forest_, type, sent.data(), received.data(), MPI_REPLACE));
+  if (sf_ == nullptr) return received;
+  check(PetscSFReduceBegin(sf_, type, sent.data(), received.data(), MPI_REPLACE));
+  check(PetscSFReduceEnd(sf_, type, sent.data(), received.data(), MPI_REPLACE));
   return received;
 }
 

@@ -71,7 +71,7 @@ class CooRoutes {
   std::vector<T> trade(const std::vector<T>& sent, MPI_Datatype type) const;
 
   // From each contribution that leaves to its place among those that its row's owner receives. Null on one rank.
-  Handle<PetscSF, PetscSFDestroy> forest_;
+  Handle<PetscSF, PetscSFDestroy> sf_;
   Index own_count_;
   Index received_count_ = 0;
   std::vector<Index> outgoing_;

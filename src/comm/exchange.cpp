@@ -30,15 +30,15 @@ Route& Exchange::route(Flow flow) {
   std::optional<Route>& route = routes_[static_cast<std::size_t>(flow)];
   if (!route) {
     int bytes = 0;
-    check_mpi(MPI_Type_size(forest_->vscat.unit, &bytes), "measure a scatter's blocks");
-    route = plan_route(forest_, flow, bytes / static_cast<Index>(sizeof(Scalar)));
+    check_mpi(MPI_Type_size(sf_->vscat.unit, &bytes), "measure a scatter's blocks");
+    route = plan_route(sf_, flow, bytes / static_cast<Index>(sizeof(Scalar)));
   }
   return *route;
 }
 
 Transfer::Transfer(Exchange& exchange, Flow flow)
-    : exchange_(exchange), route_(exchange.route(flow)), comm_(comm_of(exchange.forest_)) {
-  if (!exchange.tag_) check(PetscObjectGetNewTag(header(exchange.forest_), &exchange.tag_.emplace()));
+    : exchange_(exchange), route_(exchange.route(flow)), comm_(comm_of(exchange.sf_)) {
+  if (!exchange.tag_) check(PetscObjectGetNewTag(header(exchange.sf_), &exchange.tag_.emplace()));
   if (exchange.idle_.empty()) return;
   lane_ = std::move(exchange.idle_.back());
   exchange.idle_.pop_back();

@@ -11,15 +11,15 @@
 
 namespace graft {
 
-// What is kept for a forest between transfers.
+// What is kept for a PetscSF between transfers.
 class Exchange {
  public:
-  // The forest outlives this, and is set up whenever it is used.
-  explicit Exchange(PetscSF forest) : forest_(forest) {}
+  // The PetscSF outlives this, and is set up whenever it is used.
+  explicit Exchange(PetscSF sf) : sf_(sf) {}
 
   // Planned on first use. Not collective.
   Route& route(Flow flow);
-  // For a change of the forest, with no transfer under way. Not collective.
+  // For a change of the PetscSF, with no transfer under way. Not collective.
   void forget_routes() { routes_ = {}; }
 
  private:
@@ -34,23 +34,21 @@ class Exchange {
     std::vector<MPI_Request> requests;
   };
 
-  PetscSF forest_;
+  PetscSF sf_;
   std::optional<int> tag_;
   std::array<std::optional<Route>, 2> routes_;
   std::vector<Lane> idle_;
 };
 
-// One passage of values between ranks; the route's local moves are the caller's. Every rank of the forest makes its
+// One passage of values between ranks; the route's local moves are the caller's. Every rank of the PetscSF makes its
 // transfers, and sends them, in the same order.
 //
 // A transfer that ends before it was sent tells the ranks that wait for it, which then fail too instead of hanging.
 // So make it before anything that can fail.
-class Transfer {
+class Transfer : Immovable {
  public:
   Transfer(Exchange& exchange, Flow flow);
   ~Transfer();
-  Transfer(const Transfer&) = delete;
-  Transfer& operator=(const Transfer&) = delete;
 
   // Starts to pack. A source that `stays` unchanged until receive() may be sent from where it is. A target with data
   // takes its entries by insertion, once each, and nothing else touches it meanwhile; so they may land right in it.

@@ -29,15 +29,13 @@ bool claims_cuda_support() {
 
 // The host's addresses of device memory are reserved, and fault. While this opens them, a transport that reads and
 // writes there as a CPU does finds blank pages in place of a crash, and the message just fails to arrive.
-class Decoy {
+class Decoy : Immovable {
  public:
   Decoy(void* start, std::size_t bytes)
       : start_(start), bytes_(bytes), open_(mprotect(start, bytes, PROT_READ | PROT_WRITE) == 0) {}
   ~Decoy() {
     if (open_) mprotect(start_, bytes_, PROT_NONE);
   }
-  Decoy(const Decoy&) = delete;
-  Decoy& operator=(const Decoy&) = delete;
 
   bool is_open() const { return open_; }
 
@@ -58,7 +56,7 @@ bool ring_works(MPI_Comm comm) {
   Backend& backend = device().backend();
   const auto release = [&](void* memory) { backend.release(memory); };
   const std::unique_ptr<void, decltype(release)> block(backend.allocate(kBytes + page), release);
-  if (!everywhere(comm, block != nullptr)) return false;
+  if (!all_ranks(comm, block != nullptr)) return false;
   auto* sent = reinterpret_cast<Index*>(ceil_div(reinterpret_cast<std::uintptr_t>(block.get()), page) * page);
   Index* received = sent + kLong;
   device().for_each(kLong, Fill<Index>{sent, kMark});
@@ -69,7 +67,7 @@ bool ring_works(MPI_Comm comm) {
   MPI_Comm own = MPI_COMM_NULL;
   {
     const Decoy decoy(sent, kBytes);
-    if (!everywhere(comm, decoy.is_open())) return false;
+    if (!all_ranks(comm, decoy.is_open())) return false;
     check_mpi(MPI_Comm_dup(comm, &own), "make a communicator");
     for (const auto& [first, count] : {std::pair(0, kShort), std::pair(kShort, kLong - kShort)}) {
       check_mpi((MPI_Sendrecv)(sent + first, count, MPI_INT32_T, next, 0, received + first, count, MPI_INT32_T,
@@ -78,14 +76,14 @@ bool ring_works(MPI_Comm comm) {
     }
     check_mpi(MPI_Comm_free(&own), "free a communicator");
   }
-  return everywhere(comm, device().reduce(kLong, SumCounts{received}) == std::int64_t{kMark} * kLong);
+  return all_ranks(comm, device().reduce(kLong, SumCounts{received}) == std::int64_t{kMark} * kLong);
 }
 
 }  // namespace
 
 void try_gpu_aware_mpi(MPI_Comm comm) {
   const bool worth_trying = !options().gpu_aware_mpi && messages_arrive != false && claims_cuda_support();
-  messages_arrive = everywhere(comm, worth_trying) && ring_works(comm);
+  messages_arrive = all_ranks(comm, worth_trying) && ring_works(comm);
 }
 
 bool mpi_takes_device_memory() {

@@ -61,7 +61,7 @@ std::shared_ptr<Group> Group::of(MPI_Comm comm) {
   if (found != known().end() && found->second.group_size == options().ranks_per_device) return found->second.group;
   forget_at_its_end(comm);
   auto group = std::make_shared<Group>(comm, split(comm, first_alike()));
-  if (everywhere(comm, size_of(group->alike_) == 1)) group.reset();
+  if (all_ranks(comm, size_of(group->alike_) == 1)) group.reset();
   // Only the driver can tell whether they have a GPU each.
   if (group && ranks_a_device() == 1 && (!group->start().empty() || group->count_ == size_of(comm))) group.reset();
   known()[comm] = {options().ranks_per_device, group};
@@ -106,22 +106,22 @@ void Group::form() {
 const std::string& Group::start() {
   if (count_ == 0) form();
   if (!obstacle_) {
-    if (!everywhere(comm_, !leads() || !device().info().shares_host_memory)) {
+    if (!all_ranks(comm_, !leads() || !device().info().shares_host_memory)) {
       return obstacle_.emplace("the back end works on the host's cores, which the ranks use already");
     }
     ring_ = std::make_unique<Ring>(members_);
-    obstacle_ = everywhere(comm_, ring_->is_shared()) ? "" : "the system gives the ranks of a GPU no shared memory";
+    obstacle_ = all_ranks(comm_, ring_->is_shared()) ? "" : "the system gives the ranks of a GPU no shared memory";
   }
-  if (obstacle_->empty() && !everywhere(comm_, !leads() || device().backend().why_lost() == nullptr)) {
+  if (obstacle_->empty() && !all_ranks(comm_, !leads() || device().backend().why_lost() == nullptr)) {
     obstacle_ = "the program has reset the GPU, or is ending";
   }
   return *obstacle_;
 }
 
-Spread Group::spread_in(const PetscInt* ranges) const {
-  Spread spread{0};
-  for (const int rank : ranks_) spread.push_back(spread.back() + ranges[rank + 1] - ranges[rank]);
-  return spread;
+Displacements Group::displacements_in(const PetscInt* ranges) const {
+  Displacements displs{0};
+  for (const int rank : ranks_) displs.push_back(displs.back() + ranges[rank + 1] - ranges[rank]);
+  return displs;
 }
 
 std::vector<std::int64_t> Group::starts_by_groups(const PetscInt* ranges) const {
@@ -134,15 +134,15 @@ std::vector<std::int64_t> Group::starts_by_groups(const PetscInt* ranges) const 
   return starts;
 }
 
-Spread Group::spread_of(std::int64_t count) const {
-  Spread spread(ranks_.size() + 1);
-  check_mpi((MPI_Allgather)(&count, 1, MPI_INT64_T, spread.data() + 1, 1, MPI_INT64_T, members_), "gather sizes");
-  std::partial_sum(spread.begin(), spread.end(), spread.begin());
-  return spread;
+Displacements Group::displacements_of(std::int64_t count) const {
+  Displacements displs(ranks_.size() + 1);
+  check_mpi((MPI_Allgather)(&count, 1, MPI_INT64_T, displs.data() + 1, 1, MPI_INT64_T, members_), "gather sizes");
+  std::partial_sum(displs.begin(), displs.end(), displs.begin());
+  return displs;
 }
 
-void Group::share_bytes(const Spread& spread, const void* own, void* all) const {
-  const std::vector<int> places(spread.begin(), spread.end());
+void Group::share_bytes(const Displacements& displs, const void* own, void* all) const {
+  const std::vector<int> places(displs.begin(), displs.end());
   std::vector<int> counts(places.size());
   std::adjacent_difference(places.begin(), places.end(), counts.begin());
   check_mpi(
@@ -151,9 +151,9 @@ void Group::share_bytes(const Spread& spread, const void* own, void* all) const 
 }
 
 Index Group::common_divisor(Index own) const {
-  const Spread spread = spread_of(own);
+  const Displacements displs = displacements_of(own);
   return static_cast<Index>(greatest<std::int64_t>(
-      1, std::accumulate(spread.begin(), spread.end(), std::int64_t{0}, std::gcd<std::int64_t, std::int64_t>)));
+      1, std::accumulate(displs.begin(), displs.end(), std::int64_t{0}, std::gcd<std::int64_t, std::int64_t>)));
 }
 
 Index Group::size_for_device(std::int64_t count) {
@@ -165,7 +165,7 @@ Index Group::size_for_device(std::int64_t count) {
 }
 
 bool Group::require(bool condition, const char* otherwise) {
-  if (everywhere(comm_, condition)) return true;
+  if (all_ranks(comm_, condition)) return true;
   lead([&] { throw Error(Cause::unsupported, otherwise); });
   return false;
 }
@@ -200,7 +200,7 @@ void Group::wait_for_leaders() const {
 
 bool Group::has_failed() const {
   wait_for_leaders();
-  return !everywhere(comm_, !failure_);
+  return !all_ranks(comm_, !failure_);
 }
 
 void Group::raise_failure() {

@@ -20,7 +20,7 @@ int ranks_a_device();
 bool may_lead();
 
 // Where each member's part of an array begins, and the total.
-using Spread = std::vector<std::int64_t>;
+using Displacements = std::vector<std::int64_t>;
 
 // All its calls are collective over the communicator, unless they say otherwise.
 class Group {
@@ -48,14 +48,14 @@ class Group {
 
   // Not collective. For an array that is spread over all ranks as `ranges` says: the parts of this group's members; and
   // where each rank's part begins if the groups follow each other, and the total.
-  Spread spread_in(const PetscInt* ranges) const;
+  Displacements displacements_in(const PetscInt* ranges) const;
   std::vector<std::int64_t> starts_by_groups(const PetscInt* ranges) const;
   // From each member's own count.
-  Spread spread_of(std::int64_t count) const;
+  Displacements displacements_of(std::int64_t count) const;
   // The members' lists one after another, on each of them.
   template <class T>
-  std::vector<T> list_of_all(const std::vector<T>& own) const {
-    const Spread bytes = spread_of(static_cast<std::int64_t>(own.size() * sizeof(T)));
+  std::vector<T> allgatherv(const std::vector<T>& own) const {
+    const Displacements bytes = displacements_of(static_cast<std::int64_t>(own.size() * sizeof(T)));
     std::vector<T> all(bytes.back() / sizeof(T));
     share_bytes(bytes, own.data(), all.data());
     return all;
@@ -106,33 +106,33 @@ class Group {
   // Between the members' own memory and an array on the device. That is null except on a leader that still works.
   // fill(to, first, count) writes a part of this rank's items; it is given them in order.
   template <class T, class Fill>
-  void upload(const Spread& spread, T* array, Fill fill) {
-    ring_->upload(spread, sizeof(T), array, attempt(), [&](void* room, std::int64_t first, std::int64_t count) {
+  void upload(const Displacements& displs, T* array, Fill fill) {
+    ring_->upload(displs, sizeof(T), array, attempt(), [&](void* room, std::int64_t first, std::int64_t count) {
       fill(static_cast<T*>(room), first, count);
     });
   }
   template <class T>
-  void upload(const Spread& spread, T* array, const T* own) {
-    upload(spread, array, [&](T* to, std::int64_t first, std::int64_t count) { std::copy_n(own + first, count, to); });
+  void upload(const Displacements& displs, T* array, const T* own) {
+    upload(displs, array, [&](T* to, std::int64_t first, std::int64_t count) { std::copy_n(own + first, count, to); });
   }
   template <class T>
-  void download(const Spread& spread, const T* array, T* own) {
-    ring_->download(spread, sizeof(T), array, attempt(), own);
+  void download(const Displacements& displs, const T* array, T* own) {
+    ring_->download(displs, sizeof(T), array, attempt(), own);
   }
 
   // Into a new buffer, which is empty except on a leader.
   template <class T, class Fill>
-  Buffer<T> gather(const Spread& spread, Fill fill) {
+  Buffer<T> gather(const Displacements& displs, Fill fill) {
     Buffer<T> all;
-    lead([&] { all = Buffer<T>(device(), static_cast<std::size_t>(size_for_device(spread.back()))); });
-    upload(spread, all.data(), fill);
+    lead([&] { all = Buffer<T>(device(), static_cast<std::size_t>(size_for_device(displs.back()))); });
+    upload(displs, all.data(), fill);
     return all;
   }
 
   // Places in this rank's part of an array that is spread `within` the group, as places in the whole.
   template <class Place>
-  Buffer<Index> gather_places(const std::vector<Place>& places, const Spread& within) {
-    return gather<Index>(spread_of(static_cast<std::int64_t>(places.size())),
+  Buffer<Index> gather_places(const std::vector<Place>& places, const Displacements& within) {
+    return gather<Index>(displacements_of(static_cast<std::int64_t>(places.size())),
                          [&](Index* to, std::int64_t first, std::int64_t count) {
                            for (std::int64_t k = 0; k < count; ++k)
                              to[k] = static_cast<Index>(within[member_] + places[first + k]);
@@ -144,7 +144,7 @@ class Group {
 
  private:
   void form();
-  void share_bytes(const Spread& spread, const void* own, void* all) const;
+  void share_bytes(const Displacements& displs, const void* own, void* all) const;
   void note_failure();
   Ring::Attempt attempt() {
     return [this](const std::function<void()>& work) { lead(work); };

@@ -12,13 +12,14 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "petsc/guards.hpp"
 
 namespace graft {
 
 class Device;
 
 // All its calls are collective.
-class Ring {
+class Ring : Immovable {
  public:
   // Runs a step on the device, on the first rank alone, and does not throw.
   using Attempt = std::function<void(const std::function<void()>&)>;
@@ -26,8 +27,6 @@ class Ring {
 
   explicit Ring(MPI_Comm comm);
   ~Ring();
-  Ring(const Ring&) = delete;
-  Ring& operator=(const Ring&) = delete;
 
   // Whether this rank has the memory.
   bool is_shared() const { return memory_ != nullptr; }

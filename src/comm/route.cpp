@@ -37,17 +37,16 @@ struct Ends {
   std::vector<Link> links{};
 };
 
-bool is_gather(PetscSF forest) {
-  return forest->map != nullptr &&
-         (forest->pattern == PETSCSF_PATTERN_ALLGATHER || forest->pattern == PETSCSF_PATTERN_GATHER);
+bool is_gather(PetscSF sf) {
+  return sf->map != nullptr && (sf->pattern == PETSCSF_PATTERN_ALLGATHER || sf->pattern == PETSCSF_PATTERN_GATHER);
 }
 
 // PETSc lists no edges for these.
-void read_gather(PetscSF forest, Ends& roots, Ends& leaves) {
-  const PetscInt* first = forest->map->range;
-  const auto gathers = [&](int rank) { return rank == 0 || gathers_on_all(forest); };
-  for (int rank = 0; rank < size_of(comm_of(forest)); ++rank) {
-    if (gathers(rank)) roots.add(rank, forest->nroots, [](PetscInt k) { return k; });
+void read_gather(PetscSF sf, Ends& roots, Ends& leaves) {
+  const PetscInt* first = sf->map->range;
+  const auto gathers = [&](int rank) { return rank == 0 || gathers_on_all(sf); };
+  for (int rank = 0; rank < size_of(comm_of(sf)); ++rank) {
+    if (gathers(rank)) roots.add(rank, sf->nroots, [](PetscInt k) { return k; });
     if (gathers(roots.own_rank)) {
       leaves.add(rank, first[rank + 1] - first[rank], [&](PetscInt k) { return first[rank] + k; });
     }
@@ -55,7 +54,7 @@ void read_gather(PetscSF forest, Ends& roots, Ends& leaves) {
 }
 
 // The roots come from the lists that VecScatterRemap keeps up to date.
-void read_graph(PetscSF forest, Ends& roots, Ends& leaves) {
+void read_graph(PetscSF sf, Ends& roots, Ends& leaves) {
   compat::RankCount count = 0;
   const PetscMPIInt* ranks = nullptr;
   const PetscInt* start = nullptr;
@@ -65,9 +64,9 @@ void read_graph(PetscSF forest, Ends& roots, Ends& leaves) {
       ends.add(ranks[r], start[r + 1] - start[r], [&](PetscInt k) { return points[start[r] + k]; });
     }
   };
-  check(PetscSFGetRootRanks(forest, &count, &ranks, &start, &points, nullptr));
+  check(PetscSFGetRootRanks(sf, &count, &ranks, &start, &points, nullptr));
   add_all(leaves);
-  check(PetscSFGetLeafRanks(forest, &count, &ranks, &start, &points));
+  check(PetscSFGetLeafRanks(sf, &count, &ranks, &start, &points));
   add_all(roots);
 }
 
@@ -113,19 +112,19 @@ Messages plan_messages(const Ends& ends, bool outgoing, Reach& reach) {
 
 }  // namespace
 
-bool gathers_on_all(PetscSF forest) { return is_gather(forest) && forest->pattern == PETSCSF_PATTERN_ALLGATHER; }
+bool gathers_on_all(PetscSF sf) { return is_gather(sf) && sf->pattern == PETSCSF_PATTERN_ALLGATHER; }
 
-bool has_routes(PetscSF forest) {
-  if (header(forest)->type_name == nullptr) return true;  // it becomes basic
+bool has_routes(PetscSF sf) {
+  if (header(sf)->type_name == nullptr) return true;  // it becomes basic
   PetscBool listed = PETSC_FALSE;
-  check(PetscObjectTypeCompareAny(header(forest), &listed, PETSCSFBASIC, PETSCSFNEIGHBOR, ""));
-  return listed == PETSC_TRUE || is_gather(forest);
+  check(PetscObjectTypeCompareAny(header(sf), &listed, PETSCSFBASIC, PETSCSFNEIGHBOR, ""));
+  return listed == PETSC_TRUE || is_gather(sf);
 }
 
-Route plan_route(PetscSF forest, Flow flow, Index block) {
-  Ends from{rank_in(comm_of(forest)), block};
+Route plan_route(PetscSF sf, Flow flow, Index block) {
+  Ends from{rank_in(comm_of(sf)), block};
   Ends to = from;
-  (is_gather(forest) ? read_gather : read_graph)(forest, from, to);
+  (is_gather(sf) ? read_gather : read_graph)(sf, from, to);
   if (flow == Flow::leaves_to_roots) std::swap(from, to);
   Route route;
   route.out = plan_messages(from, true, route.reads);

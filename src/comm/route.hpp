@@ -39,12 +39,12 @@ struct Route {
   Reach reads, writes;  // of all three
 };
 
-// Whether the forest's type lets a route be read from it. The same on every rank.
-bool has_routes(PetscSF forest);
+// Whether the PetscSF's type lets a route be read from it. The same on every rank.
+bool has_routes(PetscSF sf);
 
-bool gathers_on_all(PetscSF forest);
+bool gathers_on_all(PetscSF sf);
 
-// For a forest that is set up, with `block` scalars at each of its points. Not collective.
-Route plan_route(PetscSF forest, Flow flow, Index block);
+// For a PetscSF that is set up, with `block` scalars at each of its points. Not collective.
+Route plan_route(PetscSF sf, Flow flow, Index block);
 
 }  // namespace graft

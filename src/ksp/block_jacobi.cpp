@@ -26,15 +26,13 @@ struct BlockViews {
 };
 
 // Makes a vector stand for a part of another, for a scope.
-class Lent {
+class Lent : Immovable {
  public:
   Lent(Vec view, Vec whole, Index offset) : view_(view), own_(state_of(view)->span) {
     check(PetscObjectStateIncrease(header(view)));
     state_of(view)->span = state_of(whole)->span.part(offset, own_.size());
   }
   ~Lent() { state_of(view_)->span = own_; }
-  Lent(const Lent&) = delete;
-  Lent& operator=(const Lent&) = delete;
 
  private:
   Vec view_;

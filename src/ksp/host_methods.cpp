@@ -14,7 +14,7 @@ namespace graft {
 namespace {
 
 // Puts a standard copy in the place of a Graft vector, for a scope.
-class StandardCopy {
+class StandardCopy : Immovable {
  public:
   explicit StandardCopy(Vec& place) : place_(place), original_(place) {
     if (state_of(original_) == nullptr) return;
@@ -25,8 +25,6 @@ class StandardCopy {
     place_ = copy_;
   }
   ~StandardCopy() { place_ = original_; }
-  StandardCopy(const StandardCopy&) = delete;
-  StandardCopy& operator=(const StandardCopy&) = delete;
 
   void write_back() const {
     if (copy_ != nullptr) check(VecCopy(copy_, original_));
@@ -51,7 +49,7 @@ template <Method& Of>
 PetscErrorCode KSPSolve_OnHost(KSP ksp) {
   return guarded([&] {
     const DeviceScope::Suspension on_host;
-    if (is_awake(ksp->vec_sol)) note_fallback(std::string("KSPSolve_") + Of.name, 0);
+    if (is_attached(ksp->vec_sol)) note_fallback(std::string("KSPSolve_") + Of.name, 0);
     StandardCopy right_hand_side(ksp->vec_rhs);
     StandardCopy solution(ksp->vec_sol);
     for (PetscInt i = 0; i < ksp->nwork; ++i) {

@@ -9,14 +9,12 @@
 namespace graft {
 namespace {
 
-class Covered {
+class Covered : Immovable {
  public:
   explicit Covered(HostProducts& products) : products_(products) { products.set_covered(true); }
   ~Covered() {
     (void)guarded([&] { products_.set_covered(false); });
   }
-  Covered(const Covered&) = delete;
-  Covered& operator=(const Covered&) = delete;
 
  private:
   HostProducts& products_;

@@ -10,13 +10,11 @@ namespace graft {
 class Group;
 
 // Its calls are collective, but for the destructor.
-class MatrixFreeSolve {
+class MatrixFreeSolve : Immovable {
  public:
   // For one whose verdict is to adopt or to share the preconditioner.
   explicit MatrixFreeSolve(PC pc);
   ~MatrixFreeSolve();
-  MatrixFreeSolve(const MatrixFreeSolve&) = delete;
-  MatrixFreeSolve& operator=(const MatrixFreeSolve&) = delete;
 
   // Gives why the preconditioner has not been on the device, or has left it; empty otherwise.
   std::string end();

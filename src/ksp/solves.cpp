@@ -46,7 +46,7 @@ struct PreconditionerSteps {
 };
 
 // A debugging PETSc wants all the vectors of a call to bear one name, so a solve's two take that of the matrix's.
-class NamesAlike {
+class NamesAlike : Immovable {
  public:
   explicit NamesAlike(KSP ksp) {
     const bool named = is_named(ksp->pc->pmat);
@@ -59,8 +59,6 @@ class NamesAlike {
   ~NamesAlike() {
     for (Vec v : renamed_) (void)guarded([&] { (is_named(v) ? rename_as_graft : rename_as_parent)(v); });
   }
-  NamesAlike(const NamesAlike&) = delete;
-  NamesAlike& operator=(const NamesAlike&) = delete;
 
  private:
   std::vector<Handle<Vec, VecDestroy>> renamed_;
@@ -112,7 +110,7 @@ class MethodRun {
     }
     const std::uint64_t epoch = DeviceScope::epoch();
     if (std::exchange(MethodSteps::of(ksp_).inspected, epoch) != epoch && may_run_application(ksp_)) scope->observe();
-    for (Vec v : solve_vectors) scope->wake(v);
+    for (Vec v : solve_vectors) scope->attach(v);
     if (scope_) names_.emplace(ksp_);
   }
 
@@ -145,7 +143,7 @@ class MethodRun {
     // PETSc has just cleared it on the host.
     const bool cleared = ksp_->guess_zero == PETSC_TRUE && ksp_->reason == KSP_CONVERGED_ITERATING;
     for (Vec v : leaves_of(scope_ && cleared ? ksp_->vec_sol : nullptr)) {
-      if (state_of(v)->tenure == Tenure::borrowed) state_of(v)->span.note_zeros();
+      if (state_of(v)->residency == Residency::borrowed) state_of(v)->span.note_zeros();
     }
   }
 
@@ -216,7 +214,7 @@ class MethodRun {
   }
 
   void require_device() const {
-    if (verdict_.way != Way::leave && everywhere(comm_of(ksp_), host_part_.empty())) return;
+    if (verdict_.way != Way::leave && all_ranks(comm_of(ksp_), host_part_.empty())) return;
     throw Error(Cause::unsupported, std::string("-graft_require_device: ") + type_name(ksp_) + " with " +
                                         type_name(ksp_->pc) + " would not run on the device: " +
                                         first_of({host_part_, verdict_.reason, "a part on another rank would not"}));

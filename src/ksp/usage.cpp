@@ -24,10 +24,10 @@ std::array<_PCOps, 2> stock{};  // of multigrid, and of SOR
 template <bool Sor, auto Operation, bool Rounds, class... Arguments>
 PetscErrorCode PCApply_InUsage(PC pc, Arguments... arguments) {
   const Applying marked(pc);
-  Usage usage = Usage::current();
+  Usage usage = current_usage;
   if (Rounds) usage.precision = preconditioner_precision();
   const PetscErrorCode code = Sor ? guarded([&] { usage.multicolor = relaxes_by_colours(pc); }) : PETSC_SUCCESS;
-  const InUsage in_usage(usage);
+  const ScopedValue in_usage(current_usage, usage);
   return code != PETSC_SUCCESS ? code : (stock[Sor].*Operation)(pc, arguments...);
 }
 

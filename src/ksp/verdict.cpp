@@ -68,7 +68,7 @@ std::string against_operator_type(Mat A) {
 std::string against_product(Mat A) {
   if (std::string obstacle = against_operator_type(A); !obstacle.empty()) return obstacle;
   const std::vector<Mat> all = all_matrices_in(A);
-  const bool is_replaced = anywhere(comm_of(A), std::any_of(all.begin(), all.end(), multiplies_on_host));
+  const bool is_replaced = any_rank(comm_of(A), std::any_of(all.begin(), all.end(), multiplies_on_host));
   return is_replaced ? "the operator's product is the program's own code" : "";
 }
 

@@ -5,7 +5,7 @@
 
 #include "ksp/inspection.hpp"
 #include "ksp/prospect.hpp"
-#include "petsc/period.hpp"
+#include "petsc/guards.hpp"
 #include "vec/device_scope.hpp"
 #include "vec/shared/copies.hpp"
 
@@ -30,8 +30,8 @@ struct Method {
   // `nested` says that another solver is using it.
   Method(KSP ksp, bool nested);
 
-  bool named_vectors;    // or none yet
-  std::string on_host;   // each is an obstacle, or empty; the last alone may differ between ranks
+  bool named_vectors;   // or none yet
+  std::string on_host;  // each is an obstacle, or empty; the last alone may differ between ranks
   std::string brief;
   std::string odd_vector;
   bool any_named_vector;
@@ -69,12 +69,10 @@ inline constexpr const char* kNoGain =
     "it has too little work to gain, counting start-up and transfers (-graft_if_faster)";
 
 // Marks a solver's steps, for its own lifetime.
-class SolverAtWork {
+class SolverAtWork : Immovable {
  public:
   explicit SolverAtWork(MPI_Comm comm) : before_(std::exchange(most_ranks_, greatest(most_ranks_, size_of(comm)))) {}
   ~SolverAtWork() { most_ranks_ = before_; }
-  SolverAtWork(const SolverAtWork&) = delete;
-  SolverAtWork& operator=(const SolverAtWork&) = delete;
 
   // Of those that are under way.
   static int most_ranks() { return most_ranks_; }

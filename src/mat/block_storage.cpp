@@ -175,7 +175,7 @@ Blocks expanded_parts(Mat A) {
   DeviceCopies& copies = state_of(block).copies;
   const bool is_current = expansion.columns_version == copies.version(block);
   expansion.has_images = stores_upper_triangle(A);
-  if (expansion.has_images ? !everywhere(comm_of(A), is_current) : !is_current) {
+  if (expansion.has_images ? !all_ranks(comm_of(A), is_current) : !is_current) {
     const auto size = static_cast<Index>(A->rmap->bs);
     const std::vector<PetscInt> nodes =
         expansion.has_images ? expand_with_images(A, parts, expansion.rows)

@@ -38,7 +38,7 @@ std::vector<Mat> parts_of(Mat A) {
 
 // Collective. MAT_IGNORE_OFF_PROC_ENTRIES cannot be queried, so this sees whether AIJ delivers them.
 bool delivers_to_other_ranks(Mat A, const CooRoutes& routes) {
-  if (everywhere(comm_of(A), routes.outgoing().empty())) return true;
+  if (all_ranks(comm_of(A), routes.outgoing().empty())) return true;
   std::vector<PetscScalar> probe(static_cast<std::size_t>(routes.own_count()));
   for (const Index k : routes.outgoing()) probe[k] = 1;
   set_values_as_aij(A, probe.data(), INSERT_VALUES);
@@ -48,7 +48,7 @@ bool delivers_to_other_ranks(Mat A, const CooRoutes& routes) {
     arrived = arrived || std::any_of(host.value, host.value + host.nonzeros(), [](Scalar v) { return v != Scalar(0); });
     check(MatZeroEntries(block));
   }
-  return anywhere(comm_of(A), arrived);
+  return any_rank(comm_of(A), arrived);
 }
 
 // Negative if the list lacks it.

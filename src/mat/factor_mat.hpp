@@ -9,15 +9,13 @@
 namespace graft {
 
 // Its data, from the symbolic factorisation on.
-struct DeviceFactor {
+struct DeviceFactor : Immovable {
   static constexpr const char* kName = "GraftFactor";
 
   DeviceFactor() = default;
   ~DeviceFactor() {
     if (store) --store->device_factors;
   }
-  DeviceFactor(const DeviceFactor&) = delete;
-  DeviceFactor& operator=(const DeviceFactor&) = delete;
 
   RepeatedUpload source;
   std::unique_ptr<IncompleteFactor> factor;

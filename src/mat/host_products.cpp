@@ -99,7 +99,7 @@ HostProducts::HostProducts(const std::vector<Mat>& operators) {
     // A MatIS's part is a rank's own, and so is where that multiplies.
     const bool is_whole = has_type(A, MATIS);
     const std::vector<Mat> parts = is_whole ? all_matrices_in(A) : std::vector{A};
-    if (anywhere(comm_of(A), std::any_of(parts.begin(), parts.end(), multiplies_on_host))) {
+    if (any_rank(comm_of(A), std::any_of(parts.begin(), parts.end(), multiplies_on_host))) {
       matrices_.push_back(referenced<MatDestroy>(A));
     } else if (!is_whole) {
       for (Mat part : parts_of(A)) waiting.push_back(part);

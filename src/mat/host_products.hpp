@@ -9,13 +9,11 @@ namespace graft {
 
 // While it is covered, such a product takes its vectors out of the scope and its result back, and runs as without
 // Graft. The program sees copies only, so no array that it knows of goes stale.
-class HostProducts {
+class HostProducts : Immovable {
  public:
   // Collective. Of all matrices in these operators that need it on any rank.
   explicit HostProducts(const std::vector<Mat>& operators);
   ~HostProducts();
-  HostProducts(const HostProducts&) = delete;
-  HostProducts& operator=(const HostProducts&) = delete;
 
   // They are not covered at first, and must not be while the program's other code runs.
   void set_covered(bool covered);

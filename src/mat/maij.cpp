@@ -27,7 +27,7 @@ Mat written_out(Mat A, Mat one) {
   for (Mat block : {blocks.diagonal, blocks.off_diagonal}) {
     if (block != nullptr) versions.push_back(state_of(block).copies.version(block));
   }
-  if (everywhere(comm_of(A), versions == kept.versions)) return kept.matrix;
+  if (all_ranks(comm_of(A), versions == kept.versions)) return kept.matrix;
   const OutsideScopes on_host;
   kept.matrix = {};
   check(MatConvert(A, is_parallel(one) ? MATMPIAIJ : MATSEQAIJ, MAT_INITIAL_MATRIX, kept.matrix.out()));

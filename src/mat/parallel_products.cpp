@@ -13,14 +13,14 @@ Halo& current_halo(Mat A, const Blocks& blocks) {
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, &differs, 1, MPI_INT, MPI_MAX, comm_of(A)), "compare halos");
   if (differs != 0) {
     halo.exchange.reset();
-    check(PetscSFDestroy(halo.forest.out()));
-    check(PetscSFCreate(comm_of(A), halo.forest.out()));
-    check(PetscSFSetType(halo.forest, PETSCSFBASIC));
-    check(PetscSFSetGraphLayout(halo.forest, A->cmap, static_cast<PetscInt>(columns.size()), nullptr, PETSC_COPY_VALUES,
+    check(PetscSFDestroy(halo.sf.out()));
+    check(PetscSFCreate(comm_of(A), halo.sf.out()));
+    check(PetscSFSetType(halo.sf, PETSCSFBASIC));
+    check(PetscSFSetGraphLayout(halo.sf, A->cmap, static_cast<PetscInt>(columns.size()), nullptr, PETSC_COPY_VALUES,
                                 columns.data()));
-    check(PetscSFSetUp(halo.forest));
+    check(PetscSFSetUp(halo.sf));
     halo.columns = columns;
-    halo.exchange = std::make_unique<Exchange>(halo.forest);
+    halo.exchange = std::make_unique<Exchange>(halo.sf);
   }
   halo.block_id = header(blocks.off_diagonal)->id;
   halo.assemblies = A->num_ass;

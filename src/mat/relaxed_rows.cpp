@@ -19,7 +19,7 @@ std::vector<HostIndex> relaxed_inodes(Mat A, Real omega, Real shift) {
 }
 
 RelaxedRows::RelaxedRows(Mat A, Real omega, Real shift)
-    : settings{omega, stores_upper_triangle(A) ? 0 : shift, Usage::current().multicolor, Usage::current().precision} {
+    : settings{omega, stores_upper_triangle(A) ? 0 : shift, current_usage.multicolor, current_usage.precision} {
   if (is_block_matrix(A)) {
     size = static_cast<Index>(A->rmap->bs);
     misplaces_diagonal = size == 1 && !stores_upper_triangle(A) && !settings.multicolor;

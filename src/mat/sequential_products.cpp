@@ -9,7 +9,8 @@ void multiply(Call& call, Mat A, const MatVec& request) { multiply_block(call, A
 
 PetscErrorCode MatGetDiagonal_SeqAIJGraft(Mat A, Vec v) {
   // A matrix that has not been multiplied may never be, as with the graphs of multigrid's set-up.
-  if (A->factortype != MAT_FACTOR_NONE || !is_awake(v) || v->map->n != A->rmap->n || !state_of(A).copies.has_plain()) {
+  if (A->factortype != MAT_FACTOR_NONE || !is_attached(v) || v->map->n != A->rmap->n ||
+      !state_of(A).copies.has_plain()) {
     return stock_ops(A).getdiagonal(A, v);
   }
   return device_call("MatGetDiagonal", [&](Call& call) {
@@ -33,7 +34,7 @@ Scalar* multiply_block(Call& call, Mat A, const MatVec& request) {
   product.x = call.read(request.x, request.x_size(A));
   if (request.z != nullptr) product.z = call.read(request.z, request.y_size(A));
   product.y = call.write(request.y, request.y_size(A));
-  matrix.multiply(call.name(), product, Usage::current().precision);
+  matrix.multiply(call.name(), product, current_usage.precision);
   log_product_flops(A);
   return product.y;
 }

@@ -72,7 +72,7 @@ bool load(Mat A, Relaxation& relaxation, const RelaxedRows& rows) {
 const SorState& prepared(Mat A, Real omega, Real shift) {
   SorState& state = sor_state(A);
   const std::pair wanted{version_of(A),
-                         Relaxation::Settings{omega, shift, Usage::current().multicolor, Usage::current().precision}};
+                         Relaxation::Settings{omega, shift, current_usage.multicolor, current_usage.precision}};
   if (state.loaded == wanted) return state;
   state.loaded.reset();
   auto& multiply_blocks = A->ops->multdiagonalblock;

@@ -81,7 +81,7 @@ class DeviceCopies {
 // How a parallel matrix gets the entries of x that other ranks own.
 struct Halo {
   std::vector<PetscInt> columns;
-  Handle<PetscSF, PetscSFDestroy> forest;
+  Handle<PetscSF, PetscSFDestroy> sf;
   std::unique_ptr<Exchange> exchange;
   Buffer<Scalar> values;
   PetscObjectId block_id = 0;  // of the off-diagonal block that it was last checked against

@@ -137,10 +137,10 @@ Extraction extraction_of(SharedScope& scope, Mat A) {
   if (!group.is_only_one()) return {};
   Origin* origin = A != nullptr ? origin_of(A) : nullptr;
   Mat whole = whole_of(origin);
-  if (!everywhere(group.comm(), whole != nullptr && SharedScope::around(comm_of(whole)) == &scope)) return {};
-  if (!everywhere(group.comm(), origin->generation == group.generation())) {
-    origin->on_device[0] = group.gather_places(origin->places[0], group.spread_in(whole->rmap->range));
-    origin->on_device[1] = group.gather_places(origin->places[1], group.spread_in(whole->cmap->range));
+  if (!all_ranks(group.comm(), whole != nullptr && SharedScope::around(comm_of(whole)) == &scope)) return {};
+  if (!all_ranks(group.comm(), origin->generation == group.generation())) {
+    origin->on_device[0] = group.gather_places(origin->places[0], group.displacements_in(whole->rmap->range));
+    origin->on_device[1] = group.gather_places(origin->places[1], group.displacements_in(whole->cmap->range));
     origin->generation = group.generation();
   }
   return [origin, &all = gathered(scope, whole)](const CsrPattern& pattern) {

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "mat/state.hpp"
-#include "petsc/period.hpp"
+#include "petsc/guards.hpp"
 
 namespace graft {
 
@@ -15,12 +15,10 @@ class SharedScope;
 using NotingSubmatrices = Period<struct NotingSubmatricesTag>;
 
 // Says, for its lifetime, that a matrix is on the device in any case.
-class MultipliedOperator {
+class MultipliedOperator : Immovable {
  public:
   explicit MultipliedOperator(Mat A) : matrix_(referenced<MatDestroy>(A)), outer_(std::exchange(innermost_, this)) {}
   ~MultipliedOperator() { innermost_ = outer_; }
-  MultipliedOperator(const MultipliedOperator&) = delete;
-  MultipliedOperator& operator=(const MultipliedOperator&) = delete;
 
   // Or null.
   static Mat with_id(PetscObjectId id);

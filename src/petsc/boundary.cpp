@@ -76,7 +76,7 @@ int rank_in(MPI_Comm comm) {
   return rank;
 }
 
-bool everywhere(MPI_Comm comm, bool condition) {
+bool all_ranks(MPI_Comm comm, bool condition) {
   int all = condition ? 1 : 0;
   if (size_of(comm) > 1) check_mpi(MPI_Allreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_MIN, comm), "reach agreement");
   return all != 0;

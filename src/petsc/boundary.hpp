@@ -7,6 +7,7 @@
 #include "backend/error.hpp"
 #include "backend/scalar.hpp"
 #include "device/eviction.hpp"
+#include "petsc/guards.hpp"
 #include "petsc/petsc_compat.hpp"
 
 namespace graft {
@@ -71,8 +72,8 @@ int rank_in(MPI_Comm comm);
 // In the same order, as with a duplicate.
 bool have_same_ranks(MPI_Comm a, MPI_Comm b) noexcept;
 // Collective: whether the condition holds on every rank.
-bool everywhere(MPI_Comm comm, bool condition);
-inline bool anywhere(MPI_Comm comm, bool condition) { return !everywhere(comm, !condition); }
+bool all_ranks(MPI_Comm comm, bool condition);
+inline bool any_rank(MPI_Comm comm, bool condition) { return !all_ranks(comm, !condition); }
 
 // Owns one reference to a PETSc object.
 template <class Object, PetscErrorCode (*Destroy)(Object*)>

@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 
+#include "petsc/guards.hpp"
+
 namespace graft {
 
 struct Fallback {
@@ -23,12 +25,10 @@ enum class Phase { outside, iterating, setting_up, host_part };
 
 Phase current_phase();
 
-class InPhase {
+class InPhase : Immovable {
  public:
   explicit InPhase(Phase entered);
   ~InPhase();
-  InPhase(const InPhase&) = delete;
-  InPhase& operator=(const InPhase&) = delete;
 
  private:
   Phase before_;

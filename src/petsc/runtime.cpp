@@ -104,13 +104,11 @@ auto backend_maker(int turn) {
 
 // A process must not end while a thread is starting the driver. A thread's own objects end before any exit handler
 // runs, and so before the driver's.
-struct EarlyStartGuard {
+struct EarlyStartGuard : Immovable {
   EarlyStartGuard() = default;
   ~EarlyStartGuard() {
     if (runtime().early.valid()) runtime().early.wait();
   }
-  EarlyStartGuard(const EarlyStartGuard&) = delete;
-  EarlyStartGuard& operator=(const EarlyStartGuard&) = delete;
 };
 
 void configure(Device& started) {

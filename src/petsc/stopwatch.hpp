@@ -4,6 +4,8 @@
 #include <array>
 #include <cstddef>
 
+#include "petsc/guards.hpp"
+
 namespace graft {
 
 // They overlap, and `on_device` counts only within `solver`.
@@ -17,12 +19,10 @@ struct Times {
 };
 
 // Turns one of the clocks on or off, for its own lifetime.
-class Timing {
+class Timing : Immovable {
  public:
   explicit Timing(Timed what, bool on = true);
   ~Timing();
-  Timing(const Timing&) = delete;
-  Timing& operator=(const Timing&) = delete;
 
  private:
   Timed what_;

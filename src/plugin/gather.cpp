@@ -129,7 +129,7 @@ void gather(Mat A, Collector& collector, Mat* whole) {
     throw Error(Cause::unsupported, std::string("only AIJ, BAIJ, SBAIJ and dense matrices can be gathered, and this ") +
                                         "one's type is " + (type != nullptr ? type : "not set"));
   }
-  if (!everywhere(comm_of(A), A->assembled == PETSC_TRUE && A->factortype == MAT_FACTOR_NONE)) {
+  if (!all_ranks(comm_of(A), A->assembled == PETSC_TRUE && A->factortype == MAT_FACTOR_NONE)) {
     throw Error(Cause::wrong_state, "only an assembled, unfactored matrix can be gathered");
   }
   if (dense) return gather_dense(A, collector, whole);

@@ -62,7 +62,7 @@ PetscErrorCode GraftRegister() {
     register_vectors();
     redirect_scatters();
     redirect_section_scatters();
-    hook_forests();
+    hook_star_forests();
     register_matrices();
     register_composed_operators();
     redirect_submatrices();

@@ -61,7 +61,7 @@ void Bases::bring_all_to_host() {
 
 void Bases::bring_exposed_to_host() {
   for (const Entry& entry : entries_) {
-    if (anywhere(comm_, attachment<bool>(header(entry.basis), kExposed) != nullptr))
+    if (any_rank(comm_, attachment<bool>(header(entry.basis), kExposed) != nullptr))
       entry.columns->bring_to_host(Intent::update);
   }
 }

@@ -9,13 +9,11 @@
 namespace graft {
 
 // The bases that are used in the scope that is open. Its calls are collective, but for the destructor.
-class Bases {
+class Bases : Immovable {
  public:
   // With `lends_matrices`, BVGetMat gives one whose columns stay on the device, and that can do little else.
   Bases(MPI_Comm comm, bool lends_matrices);
   ~Bases();
-  Bases(const Bases&) = delete;
-  Bases& operator=(const Bases&) = delete;
 
   // Those that a basis on this communicator belongs with, even while their scope is suspended; or null.
   static Bases* around(MPI_Comm comm);

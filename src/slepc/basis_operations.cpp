@@ -28,7 +28,7 @@ std::vector<Vec> vectors_of(const Columns::Run& run) {
 }
 
 // The array of a small matrix; or one that is given, and else that of the basis's buffer.
-class Coefficients {
+class Coefficients : Immovable {
  public:
   Coefficients(Mat matrix, bool writes) : matrix_(matrix), writes_(writes) {
     check(MatDenseGetLDA(matrix, &stride_));
@@ -44,8 +44,6 @@ class Coefficients {
     (void)(writes_ ? MatDenseRestoreArray(matrix_, &values_)
                    : MatDenseRestoreArrayRead(matrix_, const_cast<const PetscScalar**>(&values_)));
   }
-  Coefficients(const Coefficients&) = delete;
-  Coefficients& operator=(const Coefficients&) = delete;
 
   Columns::Small from(PetscInt row, PetscInt column) const { return {values_ + row + column * stride_, stride_}; }
   PetscScalar* data() const { return values_; }

@@ -27,7 +27,7 @@ double likely_steps(const SpectralProblem& problem) {
 
 std::optional<Prospect> prospect_of(const SpectralProblem& problem) {
   if (!weighs_adoption() || has_named_matrix(problem)) return std::nullopt;
-  const bool is_matrix_free = anywhere(problem.solver->comm, multiplies_on_host(problem.matrix));
+  const bool is_matrix_free = any_rank(problem.solver->comm, multiplies_on_host(problem.matrix));
   return Prospect(problem.matrix, problem.basis_size, is_matrix_free, ranks_a_device());
 }
 
@@ -105,7 +105,7 @@ void SpectralRun::move() {
     reason_ = failure.what();
     fits = false;
   }
-  if (everywhere(comm_, fits)) return;
+  if (all_ranks(comm_, fits)) return;
   reason_ = first_on_any_rank(comm_, reason_);
   leave();
 }

@@ -25,15 +25,13 @@ struct SpectralProblem {
 };
 
 // Its calls are collective, but for the destructor.
-class SpectralRun {
+class SpectralRun : Immovable {
  public:
   // Before the problem's inner solver is set up: whether that should be for the device.
   static bool expects_to_move(const SpectralProblem& problem);
 
   explicit SpectralRun(SpectralProblem problem);
   ~SpectralRun();
-  SpectralRun(const SpectralRun&) = delete;
-  SpectralRun& operator=(const SpectralRun&) = delete;
 
   static SpectralRun* innermost() { return innermost_; }
   PetscObject solver() const { return problem_.solver; }

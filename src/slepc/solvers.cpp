@@ -46,7 +46,7 @@ struct Stopping {
 };
 
 // Stands between a solver and its callbacks, for its own lifetime.
-class Callbacks {
+class Callbacks : Immovable {
  public:
   Callbacks() = default;
   ~Callbacks() {
@@ -54,8 +54,6 @@ class Callbacks {
       if (*entry.place == entry.wrapper) *entry.place = entry.own;
     }
   }
-  Callbacks(const Callbacks&) = delete;
-  Callbacks& operator=(const Callbacks&) = delete;
 
   // Collective. Gives an obstacle, or nothing.
   template <class Solver>

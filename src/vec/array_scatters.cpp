@@ -9,8 +9,8 @@
 #include "petsc/attachment.hpp"
 #include "petsc/fallbacks.hpp"
 #include "petsc/runtime.hpp"
-#include "vec/star_forests.hpp"
 #include "vec/scatters.hpp"
+#include "vec/star_forests.hpp"
 
 namespace graft {
 namespace {
@@ -46,8 +46,8 @@ struct Flight {
 
 using Flights = std::list<Flight>;
 
-void begin_on_device(Flight& flight, PetscSF forest, Flow flow) {
-  Exchange& exchange = exchange_of(forest);
+void begin_on_device(Flight& flight, PetscSF sf, Flow flow) {
+  Exchange& exchange = exchange_of(sf);
   flight.transfer.emplace(exchange, flow);
   device().queue().flush();
   flight.transfer->pack(flight.from, false, {nullptr, flight.to.memory});
@@ -56,12 +56,12 @@ void begin_on_device(Flight& flight, PetscSF forest, Flow flow) {
   flight.transfer->send();
 }
 
-void stage(Flight& flight, PetscSF forest, Flow flow, MPI_Datatype unit) {
+void stage(Flight& flight, PetscSF sf, Flow flow, MPI_Datatype unit) {
   MPI_Aint lower = 0;
   MPI_Aint extent = 0;
   check_mpi(MPI_Type_get_extent(unit, &lower, &extent), "measure a unit");
-  auto from_bytes = static_cast<std::size_t>(forest->nroots * extent);
-  auto to_bytes = static_cast<std::size_t>(forest->nleaves > 0 ? (forest->maxleaf + 1) * extent : 0);
+  auto from_bytes = static_cast<std::size_t>(sf->nroots * extent);
+  auto to_bytes = static_cast<std::size_t>(sf->nleaves > 0 ? (sf->maxleaf + 1) * extent : 0);
   if (flow == Flow::leaves_to_roots) std::swap(from_bytes, to_bytes);
   device().queue().flush();
   flight.staged_from.emplace(flight.from.data, flight.from.memory, from_bytes);
@@ -69,10 +69,10 @@ void stage(Flight& flight, PetscSF forest, Flow flow, MPI_Datatype unit) {
   note_fallback("PetscSF", static_cast<std::int64_t>(flight.staged_from->bytes() + 2 * flight.staged_to->bytes()));
 }
 
-// Takes it off the forest's list; empty if there is none.
-Flights flight_between(PetscSF forest, const void* from, const void* to) {
+// Takes it off the PetscSF's list; empty if there is none.
+Flights flight_between(PetscSF sf, const void* from, const void* to) {
   Flights found;
-  auto* flights = attachment<Flights>(header(forest), kFlightsKey);
+  auto* flights = attachment<Flights>(header(sf), kFlightsKey);
   if (flights == nullptr) return found;
   const auto match = std::find_if(flights->begin(), flights->end(), [&](const Flight& flight) {
     return flight.from.data == from && flight.to.data == to;
@@ -84,32 +84,32 @@ Flights flight_between(PetscSF forest, const void* from, const void* to) {
 }  // namespace
 
 // As with PETSc's own GPU types, the caller's work may be pending at the start, and its next work needs no wait.
-void begin_with_arrays(const Passage& passage, Memory from, Memory to) {
-  if (start_device().info().shares_host_memory) return passage.begin_on_host(passage.from, passage.to);
+void begin_with_arrays(const SfOperation& operation, Memory from, Memory to) {
+  if (start_device().info().shares_host_memory) return operation.begin_on_host(operation.from, operation.to);
   device().backend().finish_foreign_work();
   Flights fresh;
-  Flight& flight = fresh.emplace_back(Source{static_cast<const Scalar*>(passage.from), from},
-                                      Target{static_cast<Scalar*>(passage.to), to});
-  if (const std::optional<Combine> how = passage.on_device()) {
+  Flight& flight = fresh.emplace_back(Source{static_cast<const Scalar*>(operation.from), from},
+                                      Target{static_cast<Scalar*>(operation.to), to});
+  if (const std::optional<Combine> how = operation.on_device()) {
     flight.how = *how;
-    begin_on_device(flight, passage.forest, passage.flow);
+    begin_on_device(flight, operation.sf, operation.flow);
   } else {
-    stage(flight, passage.forest, passage.flow, passage.unit);
-    passage.begin_on_host(flight.staged_from->data(), flight.staged_to->data());
+    stage(flight, operation.sf, operation.flow, operation.unit);
+    operation.begin_on_host(flight.staged_from->data(), flight.staged_to->data());
   }
-  auto& flights = attached<Flights>(header(passage.forest), kFlightsKey);
+  auto& flights = attached<Flights>(header(operation.sf), kFlightsKey);
   flights.splice(flights.end(), fresh);
 }
 
-bool end_with_arrays(const Passage& passage) {
-  Flights ending = flight_between(passage.forest, passage.from, passage.to);
+bool end_with_arrays(const SfOperation& operation) {
+  Flights ending = flight_between(operation.sf, operation.from, operation.to);
   if (ending.empty()) return false;
   Flight& flight = ending.front();
   if (flight.transfer) {
     flight.transfer->receive();
     flight.transfer->unpack(flight.to, flight.how);
   } else {
-    passage.end_on_host(flight.staged_from->data(), flight.staged_to->data());
+    operation.end_on_host(flight.staged_from->data(), flight.staged_to->data());
     flight.staged_to->write_back();
   }
   device().wait(device().record());

@@ -8,12 +8,10 @@
 namespace graft {
 
 // Take the inputs before an output that is overwritten: from then on its old values count as gone.
-class Call {
+class Call : Immovable {
  public:
   explicit Call(const char* name) : name_(name) {}
   ~Call();
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
 
   const char* name() const { return name_; }
 

@@ -20,7 +20,7 @@ Columns::Columns(PetscLayout layout, PetscScalar* array, PetscInt stride, PetscI
       rows_ = to_index(layout->n, "vector entries");
       stride_ = to_index(stride, "vector entries");
     } else {
-      rows_ = Group::size_for_device(shared_->group().spread_in(layout->range).back());
+      rows_ = Group::size_for_device(shared_->group().displacements_in(layout->range).back());
       stride_ = (rows_ + kAlignment - 1) / kAlignment * kAlignment;
     }
     const Index size = Group::size_for_device(std::int64_t{stride_} * count);

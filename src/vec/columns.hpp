@@ -7,12 +7,10 @@
 namespace graft {
 
 // Its calls are collective. What has not been brought to the host by its end is lost.
-class Columns {
+class Columns : Immovable {
  public:
   Columns(PetscLayout layout, PetscScalar* array, PetscInt stride, PetscInt count);
   ~Columns();
-  Columns(const Columns&) = delete;
-  Columns& operator=(const Columns&) = delete;
 
   // Its cached norms are gone, as with an array that has just been placed.
   Vec operator[](PetscInt column);

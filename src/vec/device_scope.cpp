@@ -9,7 +9,7 @@ namespace graft {
 DeviceScope::DeviceScope(MPI_Comm comm, std::shared_ptr<SolverStore> store)
     : outer_(innermost_), ranks_(size_of(comm)), store_(std::move(store)) {
   ++epoch_;
-  for (Vec v : store_->residents) wake(v);
+  for (Vec v : store_->residents) attach(v);
   innermost_ = this;
 }
 
@@ -20,7 +20,7 @@ DeviceScope::~DeviceScope() {
 void DeviceScope::end() {
   innermost_ = outer_;
   ++epoch_;
-  while (!awake_.empty()) dismiss(*awake_.begin());
+  while (!attached_.empty()) detach(*attached_.begin());
   on_device_.reset();
   ended_ = true;
 }
@@ -31,7 +31,7 @@ DeviceScope* DeviceScope::around(MPI_Comm comm) {
 
 void DeviceScope::observe() {
   if (std::exchange(observed_, true)) return;
-  for (Vec v : awake_) {
+  for (Vec v : attached_) {
     Mirror& mirror = state_of(v)->span.mirror();
     if (mirror.is_exposed()) mirror.set_shared(true);
   }
@@ -47,29 +47,29 @@ void DeviceScope::enlist(Vec v) {
     state.scope = this;
     install_device_operations(part);
   }
-  awake_.insert(v);
+  attached_.insert(v);
 }
 
 // Each vector has a device side of its own, so those over one host array must meet there.
 bool DeviceScope::share_aliases_of(Vec v) {
   const auto array_of = [](Vec of) { return Region::of(scalars(parent_data(of).array), state_of(of)->span.size()); };
   bool found = false;
-  for (Vec other : awake_) {
-    if (state_of(other)->tenure != Tenure::borrowed || !array_of(other).overlaps(array_of(v))) continue;
+  for (Vec other : attached_) {
+    if (state_of(other)->residency != Residency::borrowed || !array_of(other).overlaps(array_of(v))) continue;
     state_of(other)->span.mirror().set_shared(true);
     found = true;
   }
   return found;
 }
 
-bool DeviceScope::wake(Vec v) {
-  if (is_awake(v)) return true;
+bool DeviceScope::attach(Vec v) {
+  if (is_attached(v)) return true;
   if ((state_of(v) == nullptr && !is_standard(v)) || has_application_operation(*v->ops)) return false;
   // A local form that was met first goes with its vector from now on.
-  if (Vec local = local_form_of(v); local != nullptr && state_of(local) != nullptr) dismiss(local);
+  if (Vec local = local_form_of(v); local != nullptr && state_of(local) != nullptr) detach(local);
   bool shared = observed_;
   if (state_of(v) == nullptr) {
-    graft_in_place(v, Tenure::borrowed);
+    graft_in_place(v, Residency::borrowed);
     if (parent_data(v).array != nullptr) state_of(v)->span.mirror().expose();
     shared = share_aliases_of(v) || shared;
   }
@@ -85,10 +85,10 @@ void DeviceScope::add_resident(Vec v) {
   enlist(v);
 }
 
-void DeviceScope::dismiss(Vec v) {
+void DeviceScope::detach(Vec v) {
   VecState& state = *state_of(v);
   if (state.scope == nullptr) return;
-  state.scope->awake_.erase(v);
+  state.scope->attached_.erase(v);
   for (Vec part : {v, local_form_of(v)}) {
     if (part == nullptr || state_of(part) == nullptr) continue;
     restore_operations(*part->ops, *state_of(part)->host_ops);
@@ -96,20 +96,20 @@ void DeviceScope::dismiss(Vec v) {
   }
   Mirror& mirror = state.span.mirror();
   if (const std::int64_t bytes = mirror.take_shared_bytes()) count_fallback("KSPSolve (callbacks)", bytes, true);
-  if (state.tenure == Tenure::borrowed) return ungraft_in_place(v);
+  if (state.residency == Residency::borrowed) return ungraft_in_place(v);
   if (mirror.is_exposed()) mirror.set_shared(true);
 }
 
 void DeviceScope::forget(Vec v) {
   const VecState& state = *state_of(v);
-  if (state.scope != nullptr) state.scope->awake_.erase(v);
+  if (state.scope != nullptr) state.scope->attached_.erase(v);
   if (state.store) state.store->residents.erase(v);
 }
 
 bool on_device(Vec v) {
-  if (is_awake(v)) return true;
+  if (is_attached(v)) return true;
   DeviceScope* scope = DeviceScope::around(comm_of(v));
-  return scope != nullptr && scope->wake(v);
+  return scope != nullptr && scope->attach(v);
 }
 
 }  // namespace graft

@@ -22,14 +22,12 @@ struct SolverStore {
   int device_factors = 0;
 };
 
-class DeviceScope {
+class DeviceScope : Immovable {
  public:
   // On all ranks of the communicator.
   DeviceScope(MPI_Comm comm, std::shared_ptr<SolverStore> store);
   // Ends it, if end() has not. A failure is only printed.
   ~DeviceScope();
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
 
   void end();
 
@@ -45,25 +43,18 @@ class DeviceScope {
   static std::uint64_t epoch();
 
   // Makes a vector compute on the device until the end; false if it cannot.
-  bool wake(Vec v);
+  bool attach(Vec v);
   // For a new vector with Graft's storage.
   void add_resident(Vec v);
 
   // Takes a vector out of its scope at once. One that was borrowed is standard again.
-  static void dismiss(Vec v);
+  static void detach(Vec v);
   // For one that is being destroyed.
   static void forget(Vec v);
 
   // Keeps new objects and standard ones on the host, for its own lifetime.
   class Suspension {
-   public:
-    Suspension() : suspended_(std::exchange(innermost_, nullptr)) {}
-    ~Suspension() { innermost_ = suspended_; }
-    Suspension(const Suspension&) = delete;
-    Suspension& operator=(const Suspension&) = delete;
-
-   private:
-    DeviceScope* suspended_;
+    ScopedValue<DeviceScope*> suspended_{innermost_, nullptr};
     Timing on_host_{Timed::on_device, false};
   };
 
@@ -77,14 +68,14 @@ class DeviceScope {
   DeviceScope* outer_;
   int ranks_;
   std::shared_ptr<SolverStore> store_;
-  std::unordered_set<Vec> awake_;
+  std::unordered_set<Vec> attached_;
   std::optional<Timing> on_device_{Timed::on_device};
   bool observed_ = false;
   bool ended_ = false;
 };
 
-// Whether an operation can work on the vector's device side; in a scope, that wakes it. All ranks of a vector must ask
-// together, or they would differ in its operations.
+// Whether an operation can work on the vector's device side; in a scope, that attaches it. All ranks of a vector must
+// ask together, or they would differ in its operations.
 bool on_device(Vec v);
 
 }  // namespace graft

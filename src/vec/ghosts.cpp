@@ -35,7 +35,7 @@ PetscErrorCode VecMPISetGhost_Graft(Vec v, PetscInt count, const PetscInt* ghost
     const DeviceScope::Suspension on_host;
     check(VecSetType(v, VECMPI));
     check(original<VecMPISetGhost_Graft>(v, count, ghosts));
-    graft_in_place(v, Tenure::named);
+    graft_in_place(v, Residency::named);
     rename_as_graft(v);
     // The values are gone, and so must be their cached norms.
     check(PetscObjectStateIncrease(header(v)));

@@ -14,7 +14,7 @@ Intent prepare_adopted(Vec v, Intent intent) {
   Mirror& mirror = state_of(v)->span.mirror();
   if (!mirror.is_shared() && application_is_calling()) mirror.expose();
   // With other types of matrices, PETSc itself writes through read pointers and reads arrays that it asked to write.
-  return mirror.is_shared() || !is_awake(v) ? Intent::update : intent;
+  return mirror.is_shared() || !is_attached(v) ? Intent::update : intent;
 }
 
 PetscScalar* open(Vec v, Intent intent) {
@@ -23,7 +23,7 @@ PetscScalar* open(Vec v, Intent intent) {
   Scalar* array = span.open_host(is_named(v) ? intent : prepare_adopted(v, intent));
   try {
     const std::int64_t fetched = device().counters().bytes_to_host - before + span.mirror().take_shared_bytes();
-    if (fetched > 0 && is_awake(v)) note_host_access(fetched);
+    if (fetched > 0 && is_attached(v)) note_host_access(fetched);
   } catch (...) {
     span.close_host();
     throw;
@@ -67,11 +67,11 @@ Span over_array(Vec v, const PetscScalar* array, Mirror::Free free = nullptr) {
 // A borrowed vector keeps a change of its array when it is given back, so it makes that as a standard one.
 template <class Change>
 bool changed_as_standard(Vec v, Change change) {
-  if (state_of(v)->tenure != Tenure::borrowed) return false;
+  if (state_of(v)->residency != Residency::borrowed) return false;
   DeviceScope& scope = *state_of(v)->scope;
-  DeviceScope::dismiss(v);
+  DeviceScope::detach(v);
   check(change());
-  scope.wake(v);
+  scope.attach(v);
   return true;
 }
 
@@ -111,7 +111,7 @@ PetscErrorCode VecReplaceArray_Graft(Vec v, const PetscScalar* array) {
 template <Intent How>
 PetscErrorCode VecGetLocalVector_Graft(Vec v, Vec local) {
   return guarded([&] {
-    if (is_awake(v) && on_device(local)) return place(local, state_of(v)->span);
+    if (is_attached(v) && on_device(local)) return place(local, state_of(v)->span);
     check(VecPlaceArray(local, open(v, How)));
   });
 }

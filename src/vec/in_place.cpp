@@ -8,9 +8,9 @@
 namespace graft {
 namespace {
 
-std::unique_ptr<VecState> state_over(Vec v, Tenure tenure, Span span, Vec local_form) {
+std::unique_ptr<VecState> state_over(Vec v, Residency residency, Span span, Vec local_form) {
   auto state = std::make_unique<VecState>();
-  state->tenure = tenure;
+  state->residency = residency;
   state->standard = std::make_unique<Standard>(Standard{*v->ops, parent_data(v).unplacedarray, local_form});
   state->span = std::move(span);
   return state;
@@ -24,19 +24,6 @@ std::unique_ptr<VecState> detach_state(Vec v) {
   v->petscnative = PETSC_TRUE;
   return state;
 }
-
-// Gives a vector that was changed in place its standard operations for a scope.
-class StandardOperations {
- public:
-  explicit StandardOperations(Vec v) : vector_(v), ops_(*v->ops) { *v->ops = state_of(v)->standard->ops; }
-  ~StandardOperations() { *vector_->ops = ops_; }
-  StandardOperations(const StandardOperations&) = delete;
-  StandardOperations& operator=(const StandardOperations&) = delete;
-
- private:
-  Vec vector_;
-  _VecOps ops_;
-};
 
 void rename(Vec v, VecType (*name_of)(Vec)) {
   for (Vec named : {v, local_form_of(v)}) {
@@ -58,18 +45,18 @@ Vec local_form_of(Vec v) {
   return local;
 }
 
-void graft_in_place(Vec v, Tenure tenure) {
+void graft_in_place(Vec v, Residency residency) {
   start_device();
   Vec local = local_form_of(v);
   const Index size = to_index((local != nullptr ? local : v)->map->n, "vector entries");
   const Span whole(std::make_shared<Mirror>(device(), size, scalars(parent_data(v).array)));
-  std::unique_ptr<VecState> state = state_over(v, tenure, whole.part(0, static_cast<Index>(v->map->n)), local);
-  if (local != nullptr) attach_state(local, false, state_over(local, tenure, whole, nullptr));
+  std::unique_ptr<VecState> state = state_over(v, residency, whole.part(0, static_cast<Index>(v->map->n)), local);
+  if (local != nullptr) attach_state(local, false, state_over(local, residency, whole, nullptr));
   attach_state(v, has_type(v, VECMPI), std::move(state));
 }
 
-void graft_zeros_in_place(Vec v, Tenure tenure) {
-  graft_in_place(v, tenure);
+void graft_zeros_in_place(Vec v, Residency residency) {
+  graft_in_place(v, residency);
   Mirror& mirror = state_of(v)->span.mirror();
   mirror.note_zeros({0, mirror.size()});
 }
@@ -96,9 +83,10 @@ void rename_as_parent(Vec v) { rename(v, parent_type_of); }
 Vec duplicate_ghosted(Vec original) {
   Handle<Vec, VecDestroy> duplicate;
   const DeviceScope::Suspension on_host;
-  const StandardOperations of_local(local_form_of(original));
+  const auto standard_operations = [](Vec v) { return ScopedValue(*v->ops, state_of(v)->standard->ops); };
+  const auto of_local = standard_operations(local_form_of(original));
   const OtherName name(original);
-  const StandardOperations of_whole(original);
+  const auto of_whole = standard_operations(original);
   check(original->ops->duplicate(original, duplicate.out()));
   return duplicate.release();
 }

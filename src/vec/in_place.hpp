@@ -16,9 +16,9 @@ Vec local_form_of(Vec v);
 inline bool owns_array(Vec v) { return parent_data(v).array == parent_data(v).array_allocated; }
 
 // Nothing moves, and the vector keeps its name. Not collective.
-void graft_in_place(Vec v, Tenure tenure);
+void graft_in_place(Vec v, Residency residency);
 // The same for a vector that holds zeros.
-void graft_zeros_in_place(Vec v, Tenure tenure);
+void graft_zeros_in_place(Vec v, Residency residency);
 // Undoes that: the host array gets the current values. If that fails, the vector is standard all the same.
 void ungraft_in_place(Vec v);
 
@@ -30,14 +30,12 @@ void rename_as_parent(Vec v);
 Vec duplicate_ghosted(Vec original);
 
 // Shows a Graft vector under another name for a scope: its parent's, unless one is given.
-class OtherName {
+class OtherName : Immovable {
  public:
   explicit OtherName(Vec v) : OtherName(v, state_of(v) != nullptr ? parent_type_of(v) : header(v)->type_name) {}
   OtherName(Vec v, const char* other)
       : vector_(v), name_(std::exchange(header(v)->type_name, const_cast<char*>(other))) {}
   ~OtherName() { header(vector_)->type_name = name_; }
-  OtherName(const OtherName&) = delete;
-  OtherName& operator=(const OtherName&) = delete;
 
  private:
   Vec vector_;

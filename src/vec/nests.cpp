@@ -13,13 +13,11 @@ namespace {
 
 std::set<Vec>& all_nests() { return lasting<std::set<Vec>>(); }
 
-struct NestState {
+struct NestState : Immovable {
   static constexpr const char* kName = "GraftNest";
 
   NestState() = default;
   ~NestState() { all_nests().erase(vector); }
-  NestState(const NestState&) = delete;
-  NestState& operator=(const NestState&) = delete;
 
   Vec vector = nullptr;
   // By the index set that picks it. Duplicates share this.

@@ -48,7 +48,7 @@ void from_standard(Vec v, VecType type) {
     throw Error(Cause::wrong_state, "a ghosted vector cannot change its type before VecResetArray()");
   }
   start_devices(comm_of(v));
-  graft_in_place(v, Tenure::named);
+  graft_in_place(v, Residency::named);
   rename_as_graft(v);
 }
 
@@ -61,7 +61,7 @@ void from_named(Vec v, VecType type) {
 
 void from_adopted(Vec v, VecType type) {
   if (is_either(type, VECSTANDARD, parent_type_of(v))) return;
-  DeviceScope::dismiss(v);
+  DeviceScope::detach(v);
   if (state_of(v) != nullptr && state_of(v)->standard) ungraft_in_place(v);
   if (state_of(v) == nullptr) return check(VecSetType_Graft(v, type));
   // Under its parent's name, PETSc might convert it in place to a type of its own.

@@ -27,8 +27,8 @@ struct Flight {
   std::optional<Transfer> transfer;
 };
 
-struct ForestState {
-  explicit ForestState(PetscSF forest) : exchange(forest) {}
+struct SfState {
+  explicit SfState(PetscSF sf) : exchange(sf) {}
 
   Exchange exchange;
   std::list<Flight> flights;
@@ -46,39 +46,39 @@ struct ForestState {
   }
 };
 
-ForestState* find_state(PetscSF forest) { return attachment<ForestState>(header(forest), kStateKey); }
+SfState* find_state(PetscSF sf) { return attachment<SfState>(header(sf), kStateKey); }
 
-PetscErrorCode PetscSFReset_Graft(PetscSF forest) {
+PetscErrorCode PetscSFReset_Graft(PetscSF sf) {
   return guarded([&] {
-    ForestState& state = *find_state(forest);
+    SfState& state = *find_state(sf);
     state.forget_graph();
-    forest->ops->Reset = state.parent_reset;
-    if (state.parent_reset != nullptr) check(state.parent_reset(forest));
+    sf->ops->Reset = state.parent_reset;
+    if (state.parent_reset != nullptr) check(state.parent_reset(sf));
   });
 }
 
 // A new graph or a new type each take Graft's Reset out of the table, so routes are good while it is there.
-ForestState& forest_state(PetscSF forest) {
-  ForestState* state = find_state(forest);
-  if (state == nullptr) state = &attach(header(forest), kStateKey, std::make_unique<ForestState>(forest));
-  if (forest->ops->Reset != PetscSFReset_Graft) {
+SfState& sf_state(PetscSF sf) {
+  SfState* state = find_state(sf);
+  if (state == nullptr) state = &attach(header(sf), kStateKey, std::make_unique<SfState>(sf));
+  if (sf->ops->Reset != PetscSFReset_Graft) {
     state->forget_graph();
-    state->parent_reset = std::exchange(forest->ops->Reset, PetscSFReset_Graft);
+    state->parent_reset = std::exchange(sf->ops->Reset, PetscSFReset_Graft);
   }
   // VecScatterRemap edits the graph, and then marks the vectors' sizes as unknown. Any negative size means that.
-  if (forest->vscat.from_n == -1) {
+  if (sf->vscat.from_n == -1) {
     state->forget_graph();
-    forest->vscat.from_n = -2;
+    sf->vscat.from_n = -2;
   }
   return *state;
 }
 
 // The part of a vector that a scatter touches, in one memory, for the length of a call.
-class Access {
+class Access : Immovable {
  public:
   Access(Call& call, Vec v, Memory memory, Range range, Intent intent) : vector_(v), intent_(intent) {
     if (range.size() == 0) return;
-    if (memory == Memory::device && is_awake(v)) {
+    if (memory == Memory::device && is_attached(v)) {
       data_ = call.span(v, v->map->n, intent).part(range.begin, range.size()).device(intent) - range.begin;
       return;
     }
@@ -91,8 +91,6 @@ class Access {
     (void)(intent_ == Intent::read ? VecRestoreArrayRead(vector_, const_cast<const PetscScalar**>(&array_))
                                    : VecRestoreArray(vector_, &array_));
   }
-  Access(const Access&) = delete;
-  Access& operator=(const Access&) = delete;
 
   // Of the whole vector.
   Scalar* data() const { return data_; }
@@ -107,8 +105,8 @@ class Access {
 // Beside a vector of another type, one of Graft's stays on the host if that costs no transfer.
 Memory memory_for(Vec v, Vec other, Intent intent) {
   if (device().info().shares_host_memory) return Memory::device;
-  if (!is_awake(v)) return Memory::host;
-  if (is_awake(other)) return Memory::device;
+  if (!is_attached(v)) return Memory::host;
+  if (is_attached(other)) return Memory::device;
   const Mirror& mirror = state_of(v)->span.mirror();
   return !mirror.host_is_stale() && (intent == Intent::read || mirror.device_is_stale()) ? Memory::host
                                                                                          : Memory::device;
@@ -116,7 +114,7 @@ Memory memory_for(Vec v, Vec other, Intent intent) {
 
 void require_room(const Scatter& scatter, Vec v, Range range) {
   if (range.end <= v->map->n) return;
-  throw Error(Cause::bad_size, "on rank " + std::to_string(rank_in(comm_of(scatter.forest))) + " the scatter " +
+  throw Error(Cause::bad_size, "on rank " + std::to_string(rank_in(comm_of(scatter.sf))) + " the scatter " +
                                    (v == scatter.to ? "writes" : "reads") + " local entry " +
                                    std::to_string(range.end - 1) + " of a vector of local size " +
                                    std::to_string(v->map->n));
@@ -127,35 +125,35 @@ Intent intent_to_write(const Scatter& scatter, const Reach& writes) {
 }
 
 bool is_parallel(Vec v) { return size_of(comm_of(v)) > 1; }
-bool works_on_device(Vec v) { return is_awake(v) && !keeps_petsc_kernels(); }
+bool works_on_device(Vec v) { return is_attached(v) && !keeps_petsc_kernels(); }
 
 }  // namespace
 
-bool stays_local(PetscSF forest, Flow flow, Combine how) {
-  return flow == Flow::leaves_to_roots && how == Combine::insert && gathers_on_all(forest);
+bool stays_local(PetscSF sf, Flow flow, Combine how) {
+  return flow == Flow::leaves_to_roots && how == Combine::insert && gathers_on_all(sf);
 }
 
 bool graft_takes(const Scatter& scatter) {
-  PetscSF forest = scatter.forest;
+  PetscSF sf = scatter.sf;
   const bool wanted = works_on_device(scatter.from) || works_on_device(scatter.to);
-  const bool alone = scatter.local || size_of(comm_of(forest)) == 1;
+  const bool alone = scatter.local || size_of(comm_of(sf)) == 1;
   // The type of a sequential vector may differ from rank to rank, so it cannot decide who sends the messages.
   const bool by_vote = !alone && !is_parallel(scatter.from) && !is_parallel(scatter.to);
-  if ((!wanted && !by_vote) || !has_routes(forest)) return false;
-  if (alone) return forest->setupcalled == PETSC_TRUE || size_of(comm_of(forest)) == 1;
+  if ((!wanted && !by_vote) || !has_routes(sf)) return false;
+  if (alone) return sf->setupcalled == PETSC_TRUE || size_of(comm_of(sf)) == 1;
   if (!by_vote) {
     return (is_parallel(scatter.from) && works_on_device(scatter.from)) ||
            (is_parallel(scatter.to) && works_on_device(scatter.to));
   }
-  check(PetscSFSetUp(forest));
-  std::optional<bool>& agreed = forest_state(forest).takes_sequential;
-  if (!agreed) agreed = anywhere(comm_of(forest), wanted);
+  check(PetscSFSetUp(sf));
+  std::optional<bool>& agreed = sf_state(sf).takes_sequential;
+  if (!agreed) agreed = any_rank(comm_of(sf), wanted);
   return *agreed;
 }
 
 void begin_scatter(const Scatter& scatter) {
-  check(PetscSFSetUp(scatter.forest));
-  ForestState& state = forest_state(scatter.forest);
+  check(PetscSFSetUp(scatter.sf));
+  SfState& state = sf_state(scatter.sf);
   // Joins the state's list only once it is sent.
   std::list<Flight> fresh;
   Flight& flight = fresh.emplace_back(scatter);
@@ -181,7 +179,7 @@ void begin_scatter(const Scatter& scatter) {
     const VecState* from = state_of(scatter.from);
     const VecState* to = state_of(scatter.to);
     const bool stays =
-        is_awake(scatter.from) && is_awake(scatter.to) &&
+        is_attached(scatter.from) && is_attached(scatter.to) &&
         (!keeps_some || (!device().info().shares_host_memory && &from->span.mirror() != &to->span.mirror()));
     if (stays) flight.source = from->span;
     flight.transfer->pack({source.data(), source_memory}, stays, {nullptr, target_memory});
@@ -199,13 +197,13 @@ void begin_scatter(const Scatter& scatter) {
   state.flights.splice(state.flights.end(), fresh);
 }
 
-bool is_under_way(PetscSF forest, Vec from, Vec to) {
-  ForestState* state = find_state(forest);
+bool is_under_way(PetscSF sf, Vec from, Vec to) {
+  SfState* state = find_state(sf);
   return state != nullptr && state->find(from, to) != state->flights.end();
 }
 
-void end_scatter(PetscSF forest, Vec from, Vec to) {
-  ForestState& state = *find_state(forest);
+void end_scatter(PetscSF sf, Vec from, Vec to) {
+  SfState& state = *find_state(sf);
   std::list<Flight> ending;
   ending.splice(ending.end(), state.flights, state.find(from, to));
   Flight& flight = ending.front();
@@ -221,8 +219,8 @@ void end_scatter(PetscSF forest, Vec from, Vec to) {
   call.finish();
 }
 
-Exchange& exchange_of(PetscSF forest) { return forest_state(forest).exchange; }
-const Route& route_of(PetscSF forest, Flow flow) { return exchange_of(forest).route(flow); }
+Exchange& exchange_of(PetscSF sf) { return sf_state(sf).exchange; }
+const Route& route_of(PetscSF sf, Flow flow) { return exchange_of(sf).route(flow); }
 
 namespace {
 
@@ -235,42 +233,41 @@ std::optional<Combine> combine_of(InsertMode mode) {
 }
 
 template <class Work>
-void log_as([[maybe_unused]] PetscLogEvent event, [[maybe_unused]] PetscSF forest, Work work) {
-  check(PetscLogEventBegin(event, forest, 0, 0, 0));
+void log_as([[maybe_unused]] PetscLogEvent event, [[maybe_unused]] PetscSF sf, Work work) {
+  check(PetscLogEventBegin(event, sf, 0, 0, 0));
   const PetscErrorCode code = guarded(work);
-  check(PetscLogEventEnd(event, forest, 0, 0, 0));
+  check(PetscLogEventEnd(event, sf, 0, 0, 0));
   check(code);
 }
 
-std::optional<Scatter> scatter_of(VecScatter forest, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
+std::optional<Scatter> scatter_of(VecScatter sf, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
   const std::optional<Combine> how = combine_of(insert_mode);
-  if (forest == nullptr || x == nullptr || y == nullptr || !how) return std::nullopt;
+  if (sf == nullptr || x == nullptr || y == nullptr || !how) return std::nullopt;
   const Flow flow = (mode & SCATTER_REVERSE) != 0 ? Flow::leaves_to_roots : Flow::roots_to_leaves;
-  return Scatter{forest, x, y, flow, *how, (mode & SCATTER_FORWARD_LOCAL) != 0 || stays_local(forest, flow, *how)};
+  return Scatter{sf, x, y, flow, *how, (mode & SCATTER_FORWARD_LOCAL) != 0 || stays_local(sf, flow, *how)};
 }
 
-PetscErrorCode VecScatterBegin_Graft(VecScatter forest, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
+PetscErrorCode VecScatterBegin_Graft(VecScatter sf, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
   return guarded([&] {
-    const std::optional<Scatter> scatter = scatter_of(forest, x, y, insert_mode, mode);
+    const std::optional<Scatter> scatter = scatter_of(sf, x, y, insert_mode, mode);
     if (scatter && scatters_in_group(*scatter))
-      return log_as(VEC_ScatterBegin, forest, [&] { scatter_in_group(*scatter); });
-    if (!scatter || !graft_takes(*scatter))
-      return check(original<VecScatterBegin_Graft>(forest, x, y, insert_mode, mode));
-    log_as(VEC_ScatterBegin, forest, [&] {
+      return log_as(VEC_ScatterBegin, sf, [&] { scatter_in_group(*scatter); });
+    if (!scatter || !graft_takes(*scatter)) return check(original<VecScatterBegin_Graft>(sf, x, y, insert_mode, mode));
+    log_as(VEC_ScatterBegin, sf, [&] {
       begin_scatter(*scatter);
-      if (forest->vscat.beginandendtogether == PETSC_TRUE) end_scatter(forest, x, y);
+      if (sf->vscat.beginandendtogether == PETSC_TRUE) end_scatter(sf, x, y);
     });
   });
 }
 
-PetscErrorCode VecScatterEnd_Graft(VecScatter forest, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
+PetscErrorCode VecScatterEnd_Graft(VecScatter sf, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
   return guarded([&] {
-    const std::optional<Scatter> scatter = scatter_of(forest, x, y, insert_mode, mode);
+    const std::optional<Scatter> scatter = scatter_of(sf, x, y, insert_mode, mode);
     if (scatter && scatters_in_group(*scatter)) return;
-    if (forest == nullptr || !is_under_way(forest, x, y)) {
-      return check(original<VecScatterEnd_Graft>(forest, x, y, insert_mode, mode));
+    if (sf == nullptr || !is_under_way(sf, x, y)) {
+      return check(original<VecScatterEnd_Graft>(sf, x, y, insert_mode, mode));
     }
-    log_as(VEC_ScatterEnd, forest, [&] { end_scatter(forest, x, y); });
+    log_as(VEC_ScatterEnd, sf, [&] { end_scatter(sf, x, y); });
   });
 }
 

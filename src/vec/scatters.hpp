@@ -19,7 +19,7 @@ namespace graft {
 class Exchange;
 
 struct Scatter {
-  PetscSF forest;
+  PetscSF sf;
   Vec from, to;
   Flow flow;
   Combine how;
@@ -27,22 +27,22 @@ struct Scatter {
 };
 
 // PETSc takes each rank's own copy back from a gather on all ranks.
-bool stays_local(PetscSF forest, Flow flow, Combine how);
+bool stays_local(PetscSF sf, Flow flow, Combine how);
 
 // Whether Graft does this scatter, or else PETSc with host arrays. Unless it is local, all ranks ask and agree.
 bool graft_takes(const Scatter& scatter);
 
 void begin_scatter(const Scatter& scatter);
 // Whether begin_scatter() has begun one that has not ended.
-bool is_under_way(PetscSF forest, Vec from, Vec to);
-void end_scatter(PetscSF forest, Vec from, Vec to);
+bool is_under_way(PetscSF sf, Vec from, Vec to);
+void end_scatter(PetscSF sf, Vec from, Vec to);
 
-// For a forest that is set up.
-Exchange& exchange_of(PetscSF forest);
-const Route& route_of(PetscSF forest, Flow flow);
+// For a PetscSF that is set up.
+Exchange& exchange_of(PetscSF sf);
+const Route& route_of(PetscSF sf, Flow flow);
 
 void redirect_scatters();
 void redirect_section_scatters();
-void hook_forests();
+void hook_star_forests();
 
 }  // namespace graft

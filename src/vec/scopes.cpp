@@ -18,7 +18,7 @@ void leave_scope(Vec v, Intent intent) {
     const Span& span = state_of(leaf)->span;
     span.open_host(intent);
     span.close_host();
-    DeviceScope::dismiss(leaf);
+    DeviceScope::detach(leaf);
   }
 }
 

@@ -12,21 +12,21 @@ bool inserts(InsertMode mode) { return mode == INSERT_VALUES || mode == INSERT_A
 bool adds(InsertMode mode) { return mode == ADD_VALUES || mode == ADD_ALL_VALUES; }
 
 // Null without a section, and where PETSc goes on to work on the host arrays: for hanging nodes or a change of basis.
-PetscSF plain_forest(DM dm) {
-  PetscSF forest = nullptr;
+PetscSF plain_sf(DM dm) {
+  PetscSF sf = nullptr;
   PetscBool transforms = PETSC_FALSE;
   Mat constraints = nullptr;
-  check(DMGetSectionSF(dm, &forest));
-  if (forest == nullptr) return nullptr;
+  check(DMGetSectionSF(dm, &sf));
+  if (sf == nullptr) return nullptr;
   check(DMHasBasisTransform(dm, &transforms));
   check(DMGetDefaultConstraints(dm, nullptr, &constraints, nullptr));
-  return transforms == PETSC_FALSE && constraints == nullptr ? forest : nullptr;
+  return transforms == PETSC_FALSE && constraints == nullptr ? sf : nullptr;
 }
 
-// To insert, PETSc copies the owned points by their sections. The forest's local edges say the same, unless a rank
+// To insert, PETSc copies the owned points by their sections. The PetscSF's local edges say the same, unless a rank
 // has ghosts of its own points.
-bool local_edges_are_owned_points(PetscSF forest, Vec global) {
-  const Moves& local = route_of(forest, Flow::leaves_to_roots).local;
+bool local_edges_are_owned_points(PetscSF sf, Vec global) {
+  const Moves& local = route_of(sf, Flow::leaves_to_roots).local;
   return !local.repeats_targets() && local.size() == global->map->n;
 }
 
@@ -44,9 +44,8 @@ bool begun_by_graft(DM dm, Vec from, Vec to) {
 PetscErrorCode DMGlobalToLocalBegin_Graft(DM dm, Vec global, InsertMode mode, Vec local) {
   return guarded([&] {
     const bool usual = dm != nullptr && global != nullptr && local != nullptr && inserts(mode);
-    const Scatter scatter{
-        usual ? plain_forest(dm) : nullptr, global, local, Flow::roots_to_leaves, Combine::insert, false};
-    if (scatter.forest == nullptr || !graft_takes(scatter)) {
+    const Scatter scatter{usual ? plain_sf(dm) : nullptr, global, local, Flow::roots_to_leaves, Combine::insert, false};
+    if (scatter.sf == nullptr || !graft_takes(scatter)) {
       return check(original<DMGlobalToLocalBegin_Graft>(dm, global, mode, local));
     }
     run_hooks(dm->gtolhook, true, dm, global, mode, local);
@@ -65,13 +64,13 @@ PetscErrorCode DMGlobalToLocalEnd_Graft(DM dm, Vec global, InsertMode mode, Vec 
 PetscErrorCode DMLocalToGlobalBegin_Graft(DM dm, Vec local, InsertMode mode, Vec global) {
   return guarded([&] {
     const bool usual = dm != nullptr && global != nullptr && local != nullptr && (inserts(mode) || adds(mode));
-    PetscSF forest = usual ? plain_forest(dm) : nullptr;
+    PetscSF sf = usual ? plain_sf(dm) : nullptr;
     const Scatter scatter{
-        forest, local, global, Flow::leaves_to_roots, adds(mode) ? Combine::add : Combine::insert, inserts(mode)};
+        sf, local, global, Flow::leaves_to_roots, adds(mode) ? Combine::add : Combine::insert, inserts(mode)};
     // Collective, so it cannot wait for a choice that each rank makes for itself.
-    if (forest != nullptr && is_awake(global)) check(PetscSFSetUp(forest));
-    if (forest == nullptr || !is_awake(global) || !graft_takes(scatter) ||
-        (scatter.local && !local_edges_are_owned_points(forest, global))) {
+    if (sf != nullptr && is_attached(global)) check(PetscSFSetUp(sf));
+    if (sf == nullptr || !is_attached(global) || !graft_takes(scatter) ||
+        (scatter.local && !local_edges_are_owned_points(sf, global))) {
       return check(original<DMLocalToGlobalBegin_Graft>(dm, local, mode, global));
     }
     run_hooks(dm->ltoghook, true, dm, local, mode, global);

@@ -19,7 +19,7 @@ Index local_size(IS is) {
 }
 
 PetscErrorCode VecISCopy_Graft(Vec whole, IS is, ScatterMode mode, Vec part) {
-  const bool ours = whole != nullptr && is != nullptr && part != nullptr && is_awake(whole) && is_awake(part) &&
+  const bool ours = whole != nullptr && is != nullptr && part != nullptr && is_attached(whole) && is_attached(part) &&
                     !keeps_petsc_kernels();
   // What equal sizes mean depends on PETSc's version; mostly it is VecCopy.
   if (!ours || whole->map->N == part->map->N || (mode != SCATTER_FORWARD && mode != SCATTER_REVERSE)) {

@@ -1,16 +1,16 @@
 // Keeps a VecScatter on the device where VecScatterBegin is not redirected.
 //
-// PETSc asks each vector for its array, and hands both to the forest. A device pointer would also reach every other
+// PETSc asks each vector for its array, and hands both to the PetscSF. A device pointer would also reach every other
 // caller of VecGetArrayAndMemType, and those read it on the host. But a scatter asks for the pointer to be written into
-// its own forest, which tells it from the others. It then gets a token for the vector, which the forest takes back.
+// its own PetscSF, which tells it from the others. It then gets a token for the vector, which the PetscSF takes back.
 #include <petsc/private/sfimpl.h>
 
 #include <list>
 
 #include "petsc/hooks.hpp"
 #include "vec/device_scope.hpp"
-#include "vec/star_forests.hpp"
 #include "vec/scatters.hpp"
+#include "vec/star_forests.hpp"
 
 namespace graft {
 namespace {
@@ -48,7 +48,7 @@ PetscErrorCode VecRestoreArrayAndMemType_Graft(Vec v, Pointer* array) {
 }
 
 // A scatter locks its target against everyone else.
-class Unlocked {
+class Unlocked : Immovable {
  public:
   explicit Unlocked(const Token* target) {
     PetscInt locks = 0;
@@ -60,67 +60,66 @@ class Unlocked {
   ~Unlocked() {
     if (vector_ != nullptr) (void)VecLockWriteSet(vector_, PETSC_TRUE);
   }
-  Unlocked(const Unlocked&) = delete;
-  Unlocked& operator=(const Unlocked&) = delete;
 
  private:
   Vec vector_ = nullptr;
 };
 
-// The two ends of a passage, of which at least one may be a token.
+// The two ends of an operation, of which at least one may be a token.
 struct Ends {
-  explicit Ends(const Passage& passage) : passage(passage), from(token_at(passage.from)), to(token_at(passage.to)) {}
+  explicit Ends(const SfOperation& operation)
+      : operation(operation), from(token_at(operation.from)), to(token_at(operation.to)) {}
 
   Token* either() const { return from != nullptr ? from : to; }
   Vec source() const { return from != nullptr ? from->vector : to->partner; }
   Vec target() const { return to != nullptr ? to->vector : from->partner; }
-  const void* host_source() const { return from != nullptr ? from->host : passage.from; }
-  void* host_target() const { return to != nullptr ? to->host : passage.to; }
+  const void* host_source() const { return from != nullptr ? from->host : operation.from; }
+  void* host_target() const { return to != nullptr ? to->host : operation.to; }
 
   // The type of a sequential vector may differ from rank to rank, so it cannot decide who sends the messages.
   bool agreed_on_all_ranks() const {
     const auto is_parallel = [](const Token* end) { return end != nullptr && size_of(comm_of(end->vector)) > 1; };
-    return size_of(comm_of(passage.forest)) == 1 || is_parallel(from) || is_parallel(to);
+    return size_of(comm_of(operation.sf)) == 1 || is_parallel(from) || is_parallel(to);
   }
 
-  const Passage& passage;
+  const SfOperation& operation;
   Token* from;
   Token* to;
 };
 
 }  // namespace
 
-bool begin_with_vectors(const Passage& passage) {
-  const Ends ends(passage);
+bool begin_with_vectors(const SfOperation& operation) {
+  const Ends ends(operation);
   if (ends.either() == nullptr) return false;
   const DeviceScope::Suspension partner_stays_standard;
   const Unlocked unlocked(ends.to);
-  const std::optional<Combine> how = passage.on_device();
+  const std::optional<Combine> how = operation.on_device();
   if (!how || !ends.agreed_on_all_ranks()) {
     if (Token* end = ends.from)
       check(end->vector->ops->getarrayread(end->vector, const_cast<const PetscScalar**>(&end->host)));
     if (Token* end = ends.to) check(end->vector->ops->getarray(end->vector, &end->host));
-    passage.begin_on_host(ends.host_source(), ends.host_target());
+    operation.begin_on_host(ends.host_source(), ends.host_target());
     return true;
   }
   if (ends.from == nullptr || ends.to == nullptr) {
     // Its size is not known, and only the entries that the scatter names are touched.
-    const auto* array = static_cast<const PetscScalar*>(ends.from == nullptr ? passage.from : passage.to);
+    const auto* array = static_cast<const PetscScalar*>(ends.from == nullptr ? operation.from : operation.to);
     check(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, kMaxIndex - 1, array, ends.either()->partner.out()));
   }
-  begin_scatter({passage.forest, ends.source(), ends.target(), passage.flow, *how,
-                 stays_local(passage.forest, passage.flow, *how)});
+  begin_scatter({operation.sf, ends.source(), ends.target(), operation.flow, *how,
+                 stays_local(operation.sf, operation.flow, *how)});
   return true;
 }
 
-bool end_with_vectors(const Passage& passage) {
-  const Ends ends(passage);
+bool end_with_vectors(const SfOperation& operation) {
+  const Ends ends(operation);
   if (ends.either() == nullptr) return false;
   const Unlocked unlocked(ends.to);
   if (ends.either()->host != nullptr) {
-    passage.end_on_host(ends.host_source(), ends.host_target());
+    operation.end_on_host(ends.host_source(), ends.host_target());
   } else {
-    end_scatter(passage.forest, ends.source(), ends.target());
+    end_scatter(operation.sf, ends.source(), ends.target());
   }
   return true;
 }

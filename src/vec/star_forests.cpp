@@ -10,15 +10,15 @@
 namespace graft {
 namespace {
 
-// Every forest that has Graft's operations, with its type's own.
+// Every PetscSF that has Graft's operations, with its type's own.
 using Forests = std::unordered_map<const void*, _PetscSFOps>;
 
 Forests& forests() { return lasting<Forests>(); }
 
-Passage passage_of(PetscSF forest, Flow flow, MPI_Datatype unit, const void* from, void* to, MPI_Op op) {
-  const _PetscSFOps& stock = forests().at(forest);
+SfOperation operation_of(PetscSF sf, Flow flow, MPI_Datatype unit, const void* from, void* to, MPI_Op op) {
+  const _PetscSFOps& stock = forests().at(sf);
   const bool broadcasts = flow == Flow::roots_to_leaves;
-  return {forest,
+  return {sf,
           flow,
           unit,
           from,
@@ -31,32 +31,32 @@ Passage passage_of(PetscSF forest, Flow flow, MPI_Datatype unit, const void* fro
 Memory memory_of(PetscMemType type) { return PetscMemTypeHost(type) ? Memory::host : Memory::device; }
 
 template <Flow Way>
-PetscErrorCode PetscSFBegin_Graft(PetscSF forest, MPI_Datatype unit, PetscMemType from_type, const void* from,
+PetscErrorCode PetscSFBegin_Graft(PetscSF sf, MPI_Datatype unit, PetscMemType from_type, const void* from,
                                   PetscMemType to_type, void* to, MPI_Op op) {
   return guarded([&] {
-    const Passage passage = passage_of(forest, Way, unit, from, to, op);
-    if (begin_with_vectors(passage)) return;
-    if (PetscMemTypeHost(from_type) && PetscMemTypeHost(to_type)) return passage.begin_on_host(from, to);
-    begin_with_arrays(passage, memory_of(from_type), memory_of(to_type));
+    const SfOperation operation = operation_of(sf, Way, unit, from, to, op);
+    if (begin_with_vectors(operation)) return;
+    if (PetscMemTypeHost(from_type) && PetscMemTypeHost(to_type)) return operation.begin_on_host(from, to);
+    begin_with_arrays(operation, memory_of(from_type), memory_of(to_type));
   });
 }
 
 template <Flow Way>
-PetscErrorCode PetscSFEnd_Graft(PetscSF forest, MPI_Datatype unit, const void* from, void* to, MPI_Op op) {
+PetscErrorCode PetscSFEnd_Graft(PetscSF sf, MPI_Datatype unit, const void* from, void* to, MPI_Op op) {
   return guarded([&] {
-    const Passage passage = passage_of(forest, Way, unit, from, to, op);
-    if (!end_with_vectors(passage) && !end_with_arrays(passage)) passage.end_on_host(from, to);
+    const SfOperation operation = operation_of(sf, Way, unit, from, to, op);
+    if (!end_with_vectors(operation) && !end_with_arrays(operation)) operation.end_on_host(from, to);
   });
 }
 
-PetscErrorCode PetscSFDestroy_Graft(PetscSF forest) {
-  const auto destroy = forests().extract(forest).mapped().Destroy;
-  return destroy != nullptr ? destroy(forest) : PETSC_SUCCESS;
+PetscErrorCode PetscSFDestroy_Graft(PetscSF sf) {
+  const auto destroy = forests().extract(sf).mapped().Destroy;
+  return destroy != nullptr ? destroy(sf) : PETSC_SUCCESS;
 }
 
-void take_over_forest(PetscSF forest) {
-  _PetscSFOps& ops = *forest->ops;
-  forests()[forest] = ops;
+void take_over_sf(PetscSF sf) {
+  _PetscSFOps& ops = *sf->ops;
+  forests()[sf] = ops;
   ops.BcastBegin = PetscSFBegin_Graft<Flow::roots_to_leaves>;
   ops.BcastEnd = PetscSFEnd_Graft<Flow::roots_to_leaves>;
   ops.ReduceBegin = PetscSFBegin_Graft<Flow::leaves_to_roots>;
@@ -66,8 +66,8 @@ void take_over_forest(PetscSF forest) {
 
 }  // namespace
 
-std::optional<Combine> Passage::on_device() const {
-  if (unit != forest->vscat.unit || !has_routes(forest)) return std::nullopt;
+std::optional<Combine> SfOperation::on_device() const {
+  if (unit != sf->vscat.unit || !has_routes(sf)) return std::nullopt;
   if (op == MPI_REPLACE) return Combine::insert;
   if (op == MPI_SUM || op == MPIU_SUM) return Combine::add;
   if (GRAFT_COMPLEX == 0 && (op == MPI_MAX || op == MPIU_MAX)) return Combine::max;
@@ -82,11 +82,11 @@ bool is_array_of_scatter(const void* place) {
   return is_field_at(offsetof(_p_PetscSF, vscat.xdata)) || is_field_at(offsetof(_p_PetscSF, vscat.ydata));
 }
 
-void hook_forests() {
+void hook_star_forests() {
   // A PETSc with a GPU of its own takes device arrays itself.
   if (PetscDefined(HAVE_DEVICE) != 0) return;
   check(PetscSFInitializePackage());
-  WrappedConstructors<PetscSF, take_over_forest, 16>::install(PetscSFList);
+  WrappedConstructors<PetscSF, take_over_sf, 16>::install(PetscSFList);
 }
 
 }  // namespace graft

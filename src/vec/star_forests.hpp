@@ -8,8 +8,8 @@
 namespace graft {
 
 // One broadcast or reduction, and the type's own operations for it.
-struct Passage {
-  PetscSF forest;
+struct SfOperation {
+  PetscSF sf;
   Flow flow;
   MPI_Datatype unit;
   const void* from;
@@ -19,21 +19,21 @@ struct Passage {
   PetscErrorCode (*stock_end)(PetscSF, MPI_Datatype, const void*, void*, MPI_Op);
 
   void begin_on_host(const void* source, void* target) const {
-    check(stock_begin(forest, unit, PETSC_MEMTYPE_HOST, source, PETSC_MEMTYPE_HOST, target, op));
+    check(stock_begin(sf, unit, PETSC_MEMTYPE_HOST, source, PETSC_MEMTYPE_HOST, target, op));
   }
-  void end_on_host(const void* source, void* target) const { check(stock_end(forest, unit, source, target, op)); }
+  void end_on_host(const void* source, void* target) const { check(stock_end(sf, unit, source, target, op)); }
 
   // None unless Graft's exchanges can do it.
   std::optional<Combine> on_device() const;
 };
 
 // With arrays that the caller says are on the device. The second is false if the first was not called.
-void begin_with_arrays(const Passage& passage, Memory from, Memory to);
-bool end_with_arrays(const Passage& passage);
+void begin_with_arrays(const SfOperation& operation, Memory from, Memory to);
+bool end_with_arrays(const SfOperation& operation);
 
 // For a VecScatter with a Graft vector, when VecScatterBegin is not redirected. False for any other passage.
-bool begin_with_vectors(const Passage& passage);
-bool end_with_vectors(const Passage& passage);
+bool begin_with_vectors(const SfOperation& operation);
+bool end_with_vectors(const SfOperation& operation);
 
 // Whether this is where a VecScatter keeps the array of one of its vectors.
 bool is_array_of_scatter(const void* place);

@@ -85,7 +85,7 @@ PetscErrorCode VecStrideSubSetScatter_Graft(Vec s, PetscInt count, const PetscIn
 
 // Whether v and the parts that make up its blocks are all Graft's, and fit. PETSc deals with anything else.
 bool parts_are_ours(Vec v, const Vec* parts) {
-  if (v == nullptr || parts == nullptr || !is_awake(v) || keeps_petsc_kernels()) return false;
+  if (v == nullptr || parts == nullptr || !is_attached(v) || keeps_petsc_kernels()) return false;
   Index components = 0;
   for (; components < block_of(v); components += block_of(*parts++)) {
     if (*parts == nullptr || !on_device(*parts) || blocks_in(*parts) != blocks_in(v)) return false;

@@ -33,15 +33,15 @@ std::shared_ptr<SubvectorPlan> agree_on_plan(Vec parent, IS is, const Selection&
   PetscBool contiguous = PETSC_FALSE;
   const bool owned = !selection.has_negative_index() && !selection.has_index_of_another_rank();
   check(ISContiguousLocal(is, parent->map->rstart, parent->map->rend, &start, &contiguous));
-  if (!everywhere(comm, owned && contiguous == PETSC_TRUE))
-    plan->way = everywhere(comm, owned) ? Way::kernel : Way::scatter;
+  if (!all_ranks(comm, owned && contiguous == PETSC_TRUE))
+    plan->way = all_ranks(comm, owned) ? Way::kernel : Way::scatter;
   plan->view_start = selection.size() > 0 ? static_cast<Index>(start) : 0;
 
   PetscInt block = 1;
   PetscInt size = 0;
   check(ISGetBlockSize(is, &block));
   check(ISGetSize(is, &size));
-  if (block <= 1 && plan->way == Way::view && everywhere(comm, selection.size() % plan->parent_block == 0)) {
+  if (block <= 1 && plan->way == Way::view && all_ranks(comm, selection.size() % plan->parent_block == 0)) {
     block = plan->parent_block;
   }
   check(PetscLayoutCreateFromSizes(comm, selection.size(), size, block, plan->layout.out()));
@@ -57,7 +57,7 @@ PetscErrorCode VecGetSubVector_Graft(Vec parent, IS is, Vec* result) {
   return device_call("VecGetSubVector", [&](Call& call) {
     const std::shared_ptr<Selection> selection = Selection::of(is, parent);
     std::shared_ptr<SubvectorPlan>& plan = selection->subvector_plan;
-    if (!everywhere(comm_of(parent), plan && plan->parent_block == PetscAbs(parent->map->bs))) {
+    if (!all_ranks(comm_of(parent), plan && plan->parent_block == PetscAbs(parent->map->bs))) {
       plan = agree_on_plan(parent, is, *selection);
     }
     Handle<Vec, VecDestroy> sub;

@@ -25,9 +25,9 @@ template <Kind& Of>
 PetscErrorCode VecDestroy_Graft(Vec v) {
   return guarded([&] {
     // Others may go on using its array.
-    if (state_of(v)->tenure == Tenure::borrowed) DeviceScope::dismiss(v);
+    if (state_of(v)->residency == Residency::borrowed) DeviceScope::detach(v);
     if (state_of(v) == nullptr) return check(v->ops->destroy(v));
-    if (Vec local = local_form_of(v); local != nullptr && header(local)->refct > 1) DeviceScope::dismiss(v);
+    if (Vec local = local_form_of(v); local != nullptr && header(local)->refct > 1) DeviceScope::detach(v);
     DeviceScope::forget(v);
     const std::unique_ptr<VecState> state(state_of(v));
     parent_data(v).unplacedarray = nullptr;
@@ -46,7 +46,7 @@ void construct_parent(Vec v, const Kind& kind) {
 }
 
 template <Kind& Of>
-void construct(Vec v, Tenure tenure);
+void construct(Vec v, Residency residency);
 
 // A DM or the application may have replaced some. Graft's own differ with the vector's tenure, and are not copied.
 void copy_operations(Vec from, Vec to) {
@@ -60,18 +60,18 @@ template <Kind& Of>
 PetscErrorCode VecDuplicate_Graft(Vec original, Vec* duplicate) {
   return guarded([&] {
     const bool named = has_type(original, Of.name);
-    DeviceScope* scope = named || !is_awake(original) ? nullptr : DeviceScope::around(comm_of(original));
+    DeviceScope* scope = named || !is_attached(original) ? nullptr : DeviceScope::around(comm_of(original));
     Handle<Vec, VecDestroy> owner;
     if (local_form_of(original) != nullptr) {
       *owner.out() = duplicate_ghosted(original);
-      if (named || scope != nullptr) graft_zeros_in_place(owner, named ? Tenure::named : Tenure::resident);
+      if (named || scope != nullptr) graft_zeros_in_place(owner, named ? Residency::named : Residency::resident);
       if (named) rename_as_graft(owner);
     } else {
       check(VecCreate(comm_of(original), owner.out()));
       Vec v = owner;
       check(PetscLayoutReference(original->map, &v->map));
       if (named || scope != nullptr) {
-        construct<Of>(v, named ? Tenure::named : Tenure::resident);
+        construct<Of>(v, named ? Residency::named : Residency::resident);
       } else {
         check(Of.parent_create(v));
       }
@@ -116,7 +116,7 @@ void install_device_operations(_VecOps& ops, const Kind& kind) {
 
 template <Kind& Of>
 void attach(Vec v, std::unique_ptr<VecState> state) {
-  const bool named = state->tenure == Tenure::named;
+  const bool named = state->residency == Residency::named;
   // A Vec has no spare pointer unless PETSc was built for a GPU, and the parent places no array from here on.
   parent_data(v).unplacedarray = reinterpret_cast<PetscScalar*>(state.release());
   // Or PETSc would not report VecRestoreArrayRead.
@@ -137,23 +137,23 @@ void attach(Vec v, std::unique_ptr<VecState> state) {
 }
 
 template <Kind& Of>
-void construct(Vec v, Tenure tenure) {
-  if (tenure == Tenure::named) start_devices(comm_of(v));
+void construct(Vec v, Residency residency) {
+  if (residency == Residency::named) start_devices(comm_of(v));
   if (!Of.parallel && size_of(comm_of(v)) > 1) {
     throw Error(Cause::unsupported, "a " VECSEQGRAFT " vector cannot span several ranks; use the type " VECGRAFT);
   }
   check(PetscLayoutSetUp(v->map));
   auto state = std::make_unique<VecState>();
-  state->tenure = tenure;
+  state->residency = residency;
   state->span = Span(std::make_shared<Mirror>(device(), to_index(v->map->n, "vector entries")));
   construct_parent(v, Of);
   attach<Of>(v, std::move(state));
-  if (tenure == Tenure::named) check(PetscObjectChangeTypeName(header(v), Of.name));
+  if (residency == Residency::named) check(PetscObjectChangeTypeName(header(v), Of.name));
 }
 
 template <Kind& Of>
 PetscErrorCode VecCreate_GraftKind(Vec v) {
-  return guarded([&] { construct<Of>(v, Tenure::named); });
+  return guarded([&] { construct<Of>(v, Residency::named); });
 }
 
 bool creating_for_matrix = false;
@@ -168,7 +168,7 @@ PetscErrorCode VecCreate_StandardKind(Vec v) {
   return guarded([&] {
     DeviceScope* scope = DeviceScope::around(comm_of(v));
     if (scope != nullptr && (Of.parallel || (size_of(comm_of(v)) == 1 && !may_be_duplicate(v)))) {
-      construct<Of>(v, Tenure::resident);
+      construct<Of>(v, Residency::resident);
       return scope->add_resident(v);
     }
     check(Of.parent_create(v));
@@ -179,7 +179,7 @@ PetscErrorCode VecCreate_StandardKind(Vec v) {
 
 PetscErrorCode VecCreate_Graft(Vec v) {
   return guarded([&] {
-    size_of(comm_of(v)) == 1 ? construct<sequential>(v, Tenure::named) : construct<parallel>(v, Tenure::named);
+    size_of(comm_of(v)) == 1 ? construct<sequential>(v, Residency::named) : construct<parallel>(v, Residency::named);
   });
 }
 
@@ -216,11 +216,11 @@ Vec create_view(Vec model, PetscLayout layout, bool is_parallel, Span span) {
   Vec v = owner;
   check(PetscLayoutDuplicate(layout, &v->map));
   const bool named = has_type(model, graft_type_of(model));
-  const Tenure tenure = named || is_named(model) ? Tenure::named : Tenure::resident;
-  is_parallel ? construct<parallel>(v, tenure) : construct<sequential>(v, tenure);
+  const Residency residency = named || is_named(model) ? Residency::named : Residency::resident;
+  is_parallel ? construct<parallel>(v, residency) : construct<sequential>(v, residency);
   if (!named) rename_as_parent(v);
   state_of(v)->span = std::move(span);
-  if (tenure == Tenure::resident) state_of(model)->scope->add_resident(v);
+  if (residency == Residency::resident) state_of(model)->scope->add_resident(v);
   // A new vector may have its norms cached as zero.
   check(PetscObjectStateIncrease(header(v)));
   return owner.release();

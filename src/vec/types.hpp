@@ -21,14 +21,14 @@ struct Standard {
 };
 
 // Why a vector is Graft's. The last two bear PETSc's names; see device_scope.hpp.
-enum class Tenure {
+enum class Residency {
   named,     // its type was asked for, and it is always on the device
   resident,  // an adopted solve made it
   borrowed,  // it is a standard one, until an adopted solve ends
 };
 
 struct VecState {
-  Tenure tenure = Tenure::named;
+  Residency residency = Residency::named;
   std::unique_ptr<Standard> standard;
   Span span;
   std::shared_ptr<SubvectorOrigin> origin;
@@ -42,12 +42,12 @@ struct VecState {
 // Null for a vector of another type.
 VecState* state_of(Vec v);
 
-inline bool is_named(Vec v) { return state_of(v) != nullptr && state_of(v)->tenure == Tenure::named; }
+inline bool is_named(Vec v) { return state_of(v) != nullptr && state_of(v)->residency == Residency::named; }
 
 // Whether its operations are the device's at present.
-inline bool is_awake(Vec v) { return is_named(v) || (state_of(v) != nullptr && state_of(v)->scope != nullptr); }
+inline bool is_attached(Vec v) { return is_named(v) || (state_of(v) != nullptr && state_of(v)->scope != nullptr); }
 
-// A vector like `model`, which is awake, over storage that exists. Nothing is communicated if the layout is set up.
+// A vector like `model`, which is attached, over storage that exists. Nothing is communicated if the layout is set up.
 Vec create_view(Vec model, PetscLayout layout, bool is_parallel, Span span);
 
 // The public start of the parents' data.

@@ -20,7 +20,7 @@ void point_finest_level_at_operators(PC pc) {
 }
 
 // Shows the PC an earlier matrix for its own lifetime.
-class EarlierOperators {
+class EarlierOperators : Immovable {
  public:
   EarlierOperators(PC pc, Mat earlier) : pc_(pc), mat_(pc->mat), pmat_(std::exchange(pc->pmat, earlier)) {
     if (mat_ == pmat_) pc->mat = earlier;
@@ -29,8 +29,6 @@ class EarlierOperators {
     pc_->mat = mat_;
     pc_->pmat = pmat_;
   }
-  EarlierOperators(const EarlierOperators&) = delete;
-  EarlierOperators& operator=(const EarlierOperators&) = delete;
 
  private:
   PC pc_;
@@ -49,7 +47,7 @@ void finish_smoothers(PC pc) {
 // PCSetUp would skip a frozen PC, and note the wrong matrix.
 void set_up_for(PC pc, const Snapshot& values, bool starts_anew, bool was_applied) {
   const PetscBool is_frozen = pc->reusepreconditioner;
-  const bool is_present = everywhere(comm_of(pc), values.is_of(pc->pmat));
+  const bool is_present = all_ranks(comm_of(pc), values.is_of(pc->pmat));
   const Handle<Mat, MatDestroy> earlier = is_present ? Handle<Mat, MatDestroy>() : values.matrix(pc->pmat);
   {
     check(PCSetReusePreconditioner(pc, PETSC_FALSE));
@@ -85,7 +83,7 @@ void hand_over(PC pc, const std::string& reason) {
   drop_replaced_levels(pc);
   const std::optional<Snapshot> first = std::exchange(request.first_missed, std::nullopt);
   const Snapshot last = std::exchange(request.last_missed, std::nullopt).value();
-  const bool has_two = first && anywhere(comm_of(pc), !first->is_same(last));
+  const bool has_two = first && any_rank(comm_of(pc), !first->is_same(last));
   if (has_two) set_up_for(pc, *first, true, false);
   set_up_for(pc, last, first && !has_two, request.was_applied);
   // GAMG chooses one of its operations as it makes its levels.

@@ -61,7 +61,7 @@ bool has_aij_arrays(Mat A) { return is_named(A) || is_stock_aij(A); }
 
 MultigridInput::MultigridInput(PC pc) : pc_(pc) {
   Mat A = pc->pmat;
-  if (!everywhere(comm_of(A), A->rmap->n == A->cmap->n)) {
+  if (!all_ranks(comm_of(A), A->rmap->n == A->cmap->n)) {
     throw Error(Cause::bad_size, "multigrid needs a square matrix, with as many columns as rows on each rank");
   }
   if (A->assembled == PETSC_FALSE || A->factortype != MAT_FACTOR_NONE) {
@@ -131,19 +131,20 @@ DistributedCsr MultigridInput::gather(SharedScope& scope, Index block_size, bool
 amg::Hints MultigridInput::hints(const Shape& shape, Group* group) const {
   if (shape.modes == 0) return {};
   const auto own_rows = static_cast<std::size_t>(inner_->rmap->n);
-  const Spread spread = group != nullptr ? group->spread_of(inner_->rmap->n) : Spread{0, inner_->rmap->n};
+  const Displacements displs =
+      group != nullptr ? group->displacements_of(inner_->rmap->n) : Displacements{0, inner_->rmap->n};
   const auto on_device = [&](auto work) { group != nullptr ? group->lead(work) : work(); };
   Buffer<Scalar> by_rows;
   Buffer<Scalar> one;
   on_device([&] {
-    by_rows = Buffer<Scalar>::filled(device(), Group::size_for_device(spread.back() * shape.modes), 1);
-    one = Buffer<Scalar>(device(), static_cast<std::size_t>(spread.back()));
+    by_rows = Buffer<Scalar>::filled(device(), Group::size_for_device(displs.back() * shape.modes), 1);
+    one = Buffer<Scalar>(device(), static_cast<std::size_t>(displs.back()));
   });
   const auto take = [&](const Scalar* values, Index mode) {
     if (group == nullptr) {
       device().upload(one.data(), values, one.bytes());
     } else {
-      group->upload(spread, one.data(), values);
+      group->upload(displs, one.data(), values);
     }
     on_device([&] {
       device().for_each(static_cast<Index>(one.size()),

@@ -90,7 +90,7 @@ bool may_fetch_levels_unanswered(PC pc) {
   if (!has_type(pc, PCGAMG)) return false;
   const bool redirected =
       redirects_reach() == Reached::all || (redirects_reach() == Reached::application && !application_uses_fortran());
-  return anywhere(comm_of(pc),
+  return any_rank(comm_of(pc),
                   (!redirected && imports_level_functions()) || (size_of(comm_of(pc)) > 1 && may_fetch_on_one_rank()));
 }
 

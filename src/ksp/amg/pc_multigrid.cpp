@@ -102,7 +102,7 @@ SharedValues PcMultigrid::set_up_on_leaders(const MultigridInput& input) {
     try {
       group.raise_failure();
     } catch (const Error& failure) {
-      if (everywhere(group.comm(), !broke_down)) throw;
+      if (all_ranks(group.comm(), !broke_down)) throw;
       throw amg::Breakdown(failure.what());
     }
   };
@@ -113,7 +113,7 @@ SharedValues PcMultigrid::set_up_on_leaders(const MultigridInput& input) {
     SharedValues values = input.gather(scope, shape.block_size, true).local.values;
     bool refreshed = true;
     attempt([&] { refreshed = multigrid_->refresh(values); });
-    if (everywhere(group.comm(), refreshed)) return values;
+    if (all_ranks(group.comm(), refreshed)) return values;
   }
   drop_levels();
   block_size_ = shape.block_size;

@@ -11,7 +11,7 @@
 
 namespace graft {
 
-class PcMultigrid {
+class PcMultigrid : Immovable {
  public:
   // The types that have one call these when they are set, and when they end.
   static PcMultigrid& renew(PC pc);
@@ -23,8 +23,6 @@ class PcMultigrid {
 
   PcMultigrid() { ++existing_; }
   ~PcMultigrid() { --existing_; }
-  PcMultigrid(const PcMultigrid&) = delete;
-  PcMultigrid& operator=(const PcMultigrid&) = delete;
 
   // These are collective, and fail on all ranks or on none. A set-up that fails leaves no levels, and one that succeeds
   // gives the rows that it has used, where the levels are.

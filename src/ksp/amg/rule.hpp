@@ -8,7 +8,7 @@
 
 #include <petscksp.h>
 
-#include <utility>
+#include "petsc/guards.hpp"
 
 namespace graft {
 
@@ -19,12 +19,10 @@ bool may_vouch(KSP ksp);
 bool may_vouch(PetscReal tolerance, PetscInt most_iterations);
 
 // Marks a run of a method, for its own lifetime.
-class RunningMethod {
+class RunningMethod : Immovable {
  public:
   explicit RunningMethod(KSP ksp) : ksp_(ksp), outer_(std::exchange(innermost_, this)) {}
   ~RunningMethod() { innermost_ = outer_; }
-  RunningMethod(const RunningMethod&) = delete;
-  RunningMethod& operator=(const RunningMethod&) = delete;
 
   // It is such a solve, or stands for an eigensolver that is one and takes its preconditioner.
   void vouch();
@@ -49,14 +47,12 @@ class RunningMethod {
 
 // Marks an application of a preconditioner, for its own lifetime. A method that vouches sees to that for all types but
 // those whose operations Graft has replaced, which do it themselves.
-class Applying {
+class Applying : Immovable {
  public:
   explicit Applying(PC pc);
   ~Applying() {
     if (method_ != nullptr) method_->is_preconditioning_ = false;
   }
-  Applying(const Applying&) = delete;
-  Applying& operator=(const Applying&) = delete;
 
  private:
   RunningMethod* method_ = nullptr;  // that vouches for it

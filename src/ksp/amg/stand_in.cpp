@@ -50,7 +50,7 @@ std::string serve(PC pc) {
   PcMultigrid& multigrid = *PcMultigrid::of(pc);
   const auto before = multigrid.settings;
   std::string reason = obstacle(pc);
-  if (!everywhere(comm_of(pc), reason.empty())) return reason.empty() ? "another rank has other options" : reason;
+  if (!all_ranks(comm_of(pc), reason.empty())) return reason.empty() ? "another rank has other options" : reason;
   if (const std::shared_ptr<Group> group = PcMultigrid::group_for(pc)) {
     if (reason = group->start(); !reason.empty()) return reason;
   } else {

@@ -42,7 +42,7 @@ void Supervision::begin() {
   if (tests_residual(ksp_)) {
     // These may make their inner solvers when they are first applied.
     const bool may_make_one = may_stand_in_within(pc) && has_type_among(pc, {PCFIELDSPLIT, PCSHELL, PCPYTHON});
-    watches_ = may_make_one || anywhere(comm_of(ksp_), PcMultigrid::any_exists());
+    watches_ = may_make_one || any_rank(comm_of(ksp_), PcMultigrid::any_exists());
     guess_is_zero_ = ksp_->guess_zero == PETSC_TRUE;
   }
   if (watches_ && may_vouch(ksp_)) method_.vouch();
@@ -126,7 +126,7 @@ bool Supervision::should_go_on(PetscInt iteration, PetscReal norm) {
 }
 
 bool Supervision::has_stand_in() const {
-  return anywhere(comm_of(ksp_), std::any_of(attempt_.used.begin(), attempt_.used.end(), may_give_way));
+  return any_rank(comm_of(ksp_), std::any_of(attempt_.used.begin(), attempt_.used.end(), may_give_way));
 }
 
 Grade Supervision::grade(Vec x) {
@@ -177,7 +177,7 @@ bool Supervision::can_do_better() const {
     const PcMultigrid* multigrid = PcMultigrid::of(pc);
     return may_give_way(pc) || (multigrid != nullptr && multigrid->is_refreshed() && !pc->reusepreconditioner);
   });
-  return anywhere(comm_of(ksp_), here);
+  return any_rank(comm_of(ksp_), here);
 }
 
 double Supervision::digits_gained() const {

@@ -18,12 +18,10 @@ namespace graft {
 void restart(KSP ksp, Vec guess);
 
 // One for each run of a method, inner ones too.
-class Supervision {
+class Supervision : Immovable {
  public:
   explicit Supervision(KSP ksp) : ksp_(ksp), method_(ksp), outer_(std::exchange(innermost_, this)) {}
   ~Supervision();
-  Supervision(const Supervision&) = delete;
-  Supervision& operator=(const Supervision&) = delete;
 
   // These are collective. The first comes before a solve is judged, and the others around each attempt: before it,
   // after it while its vectors are still on the device, and then. If the last returns true, the solver is ready for

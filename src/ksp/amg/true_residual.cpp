@@ -70,7 +70,7 @@ bool find_row_weights(Mat A, Vec weights) {
     raise_to_row_sizes(A, sizes.data());
   }
   const auto has_size = [](PetscReal size) { return std::isnormal(size); };
-  if (!everywhere(comm_of(A), std::all_of(sizes.begin(), sizes.end(), has_size))) return false;
+  if (!all_ranks(comm_of(A), std::all_of(sizes.begin(), sizes.end(), has_size))) return false;
   leave_scope(weights, Intent::write);
   const OutsideScopes on_host;
   const PetscReal* next = sizes.data();
@@ -111,7 +111,7 @@ TrueResidual::TrueResidual(KSP ksp, PC multigrid, Vec guess) : ksp_(ksp), multig
     const std::pair version(header(A)->id, header(A)->state);
     Vec before = kept.row_weights;
     keep_duplicate(ksp->vec_rhs, kept.row_weights);
-    if (anywhere(comm_of(ksp), std::exchange(kept.weighed, version) != version || before != kept.row_weights))
+    if (any_rank(comm_of(ksp), std::exchange(kept.weighed, version) != version || before != kept.row_weights))
       kept.has_weights = find_row_weights(A, kept.row_weights);
     if (kept.has_weights) enter_scope(row_weights_ = kept.row_weights);
   }

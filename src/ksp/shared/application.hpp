@@ -8,13 +8,11 @@
 namespace graft {
 
 // Makes a preconditioner that is set up work on its groups' devices, for its own lifetime. Most need nothing for that.
-class SharedApplication {
+class SharedApplication : Immovable {
  public:
   // Collective.
   SharedApplication(SharedScope& scope, PC pc);
   ~SharedApplication();
-  SharedApplication(const SharedApplication&) = delete;
-  SharedApplication& operator=(const SharedApplication&) = delete;
 
   // After a leader has failed, which is no failure of the preconditioner's.
   void forget_failure() const;

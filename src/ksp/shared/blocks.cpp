@@ -48,13 +48,13 @@ class Diagonals final : public BlockSolver {
     OwnedCsr matrix;
     for (PC pc : blocks) is_pointwise_ ? add_diagonal(pc, matrix.value) : add_blocks(pc, matrix);
     if (!is_pointwise_) return blocks_.update(group, LocalRows::block(matrix.view()));
-    diagonal_ =
-        group.gather<Scalar>(group.spread_of(static_cast<std::int64_t>(matrix.value.size())), matrix.view().value);
+    diagonal_ = group.gather<Scalar>(group.displacements_of(static_cast<std::int64_t>(matrix.value.size())),
+                                     matrix.view().value);
   }
 
   void solve(Group& group, const Span* b, const Span* x, bool transposed) override {
     if (!is_pointwise_) {
-      const InUsage rounded({preconditioner_precision()});
+      const ScopedValue rounded(current_usage, {preconditioner_precision()});
       return blocks_.multiply(group, transposed, [&] {
         return Product{b->operand(Intent::read), x->operand(Intent::write)};
       });
@@ -92,7 +92,7 @@ class Diagonals final : public BlockSolver {
     if (has_type(pc, PCVPBJACOBI)) sizes.assign(pc->pmat->bsizes, pc->pmat->bsizes + pc->pmat->nblocks);
     std::vector<Scalar> values(BlockDiagonal::values_for(sizes));
     const HostIndex largest = sizes.empty() ? 0 : *std::max_element(sizes.begin(), sizes.end());
-    for (HostIndex j = 0; !everywhere(comm_of(pc), j >= largest); ++j) {
+    for (HostIndex j = 0; !all_ranks(comm_of(pc), j >= largest); ++j) {
       std::vector<Scalar> column;
       for (const HostIndex count : sizes) {
         for (HostIndex i = 0; i < count; ++i) column.emplace_back(i == j ? 1 : 0);
@@ -128,11 +128,11 @@ class Relaxations final : public BlockSolver {
     settings_ = settings_of(blocks[0]);
     std::vector<Mat> matrices(blocks.size());
     std::transform(blocks.begin(), blocks.end(), matrices.begin(), [](PC pc) { return pc->pmat; });
-    const InUsage usage({preconditioner_precision(), relaxes_by_colours(blocks[0])});
+    const ScopedValue usage(current_usage, {preconditioner_precision(), relaxes_by_colours(blocks[0])});
     sor_.update(scope, matrices, settings_);
-    is_symmetric_ = everywhere(scope.group().comm(), std::all_of(matrices.begin(), matrices.end(), [](Mat A) {
-                                 return A->symmetric == PETSC_BOOL3_TRUE;
-                               }));
+    is_symmetric_ = all_ranks(scope.group().comm(), std::all_of(matrices.begin(), matrices.end(), [](Mat A) {
+                                return A->symmetric == PETSC_BOOL3_TRUE;
+                              }));
   }
 
   void solve(Group& group, const Span* b, const Span* x, bool transposed) override {
@@ -234,13 +234,13 @@ class Factors final : public BlockSolver {
       const auto first = static_cast<Index>(own.size());
       for (Index i = 0; i < matrices[b].rows; ++i) own.push_back(first + (order.empty() ? i : order[i]));
     }
-    const Buffer<Index> all = group.gather_places(own, group.spread_of(static_cast<std::int64_t>(own.size())));
+    const Buffer<Index> all = group.gather_places(own, group.displacements_of(static_cast<std::int64_t>(own.size())));
     group.lead([&] { own = all.fetch(); });
     return own;
   }
 
   void analyse(Group& group, const std::vector<HostCsr>& matrices, const std::vector<FactorPlan>& plans) {
-    const auto all = [&](auto test) { return everywhere(group.comm(), std::all_of(plans.begin(), plans.end(), test)); };
+    const auto all = [&](auto test) { return all_ranks(group.comm(), std::all_of(plans.begin(), plans.end(), test)); };
     FactorPlan whole{{}, {}, 0, plans[0].symmetric, plans[0].pivot_block};
     const bool plain = all([](const FactorPlan& plan) { return plan.is_plain(); });
     std::vector<HostPattern> own(plans.size());

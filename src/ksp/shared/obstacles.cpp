@@ -101,8 +101,8 @@ bool has_like_blocks(PC pc) {
   if (!solvers.empty()) {
     std::size_t first = key(solvers[0]);
     check_mpi(MPI_Bcast(&first, sizeof first, MPI_BYTE, 0, comm_of(pc)), "compare blocks");
-    alike = everywhere(comm_of(pc),
-                       std::all_of(solvers.begin(), solvers.end(), [&](KSP one) { return key(one) == first; }));
+    alike =
+        all_ranks(comm_of(pc), std::all_of(solvers.begin(), solvers.end(), [&](KSP one) { return key(one) == first; }));
   }
   for (PC part : composite_parts(pc)) alike = alike && has_like_blocks(part);
   return alike;

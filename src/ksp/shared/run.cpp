@@ -9,17 +9,17 @@
 namespace graft {
 
 SharedRun::SharedRun(KSP ksp, SharedSolve& solve)
-    : ksp_(ksp), solve_(&solve), observed_(anywhere(comm_of(ksp), calls_application_back(ksp))) {
+    : ksp_(ksp), solve_(&solve), observed_(any_rank(comm_of(ksp), calls_application_back(ksp))) {
   solve.begin();
   innermost_ = this;
 }
 
 SharedRun::SharedRun(KSP inner, SharedSolvers& solvers)
-    : ksp_(inner), around_(&solvers), observed_(anywhere(comm_of(inner), calls_application_back(inner))) {
+    : ksp_(inner), around_(&solvers), observed_(any_rank(comm_of(inner), calls_application_back(inner))) {
   if (solvers.include(inner)) {
     for (Vec v : {inner->vec_rhs, inner->vec_sol}) enter_scope(v);
   } else {
-    observed_ = anywhere(comm_of(inner), may_run_application_within(inner)) && solvers.show_to_application();
+    observed_ = any_rank(comm_of(inner), may_run_application_within(inner)) && solvers.show_to_application();
     solvers.scope().bring_to_host(inner->vec_rhs, Intent::read);
     // Zeros need not travel.
     solvers.scope().bring_to_host(inner->vec_sol, inner->guess_zero == PETSC_TRUE ? Intent::write : Intent::update);

@@ -7,7 +7,7 @@
 namespace graft {
 
 // Its calls are collective, but for the destructor.
-class SharedRun {
+class SharedRun : Immovable {
  public:
   // Before anything else of Graft's takes the place of the callbacks; and then after that.
   SharedRun(KSP ksp, SharedSolve& solve);
@@ -15,8 +15,6 @@ class SharedRun {
   void begin();
   void end();
   ~SharedRun();
-  SharedRun(const SharedRun&) = delete;
-  SharedRun& operator=(const SharedRun&) = delete;
 
  private:
   using Build = decltype(_KSPOps::buildsolution);

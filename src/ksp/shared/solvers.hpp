@@ -13,13 +13,11 @@ namespace graft {
 void finish_set_up(PC pc);
 
 // All its calls are collective, but for the destructor.
-class SharedSolvers {
+class SharedSolvers : Immovable {
  public:
   // The group has started. The program may look at the `solution`, if there is one, whenever its code runs.
   explicit SharedSolvers(std::shared_ptr<Group> group, Vec solution = nullptr);
   ~SharedSolvers();
-  SharedSolvers(const SharedSolvers&) = delete;
-  SharedSolvers& operator=(const SharedSolvers&) = delete;
 
   // Those that an inner solver belongs with, or null. Not collective.
   static SharedSolvers* around(KSP inner);

@@ -75,13 +75,11 @@ void leave_values_to_parent(Mat A);
 void require_nothing_lent(Mat A);
 
 // This rank's rows of any dense matrix, on the device. Those of a stock one are staged there.
-class DenseAccess {
+class DenseAccess : Immovable {
  public:
   // Take the inputs before an output that is overwritten.
   DenseAccess(Mat A, Intent intent);
   ~DenseAccess();
-  DenseAccess(const DenseAccess&) = delete;
-  DenseAccess& operator=(const DenseAccess&) = delete;
 
   const DenseShape& shape() const { return shape_; }
   Index ld() const { return shape_.ld; }

@@ -24,7 +24,7 @@ struct Interleaving {
 
 // For each of the rank's slots: value(slot, its level).
 template <class Value>
-Buffer<Index> gather_by_slots(Group& group, const Spread& rows, const Levels& own, Value value) {
+Buffer<Index> gather_by_slots(Group& group, const Displacements& rows, const Levels& own, Value value) {
   Index level = 0;
   return group.gather<Index>(rows, [&](Index* to, std::int64_t first, std::int64_t count) {
     for (auto slot = static_cast<Index>(first); slot < first + count; ++slot) {
@@ -52,8 +52,8 @@ void join_bundles(Group& group, const Levels& own, const Interleaving& slots, De
       bundle.gate = gate_of(whole.level_start, own.size, l, bundle.first);
     }
   }
-  const auto all = group.gather<std::pair<Index, Bundle>>(group.spread_of(static_cast<std::int64_t>(placed.size())),
-                                                          std::as_const(placed).data());
+  const auto all = group.gather<std::pair<Index, Bundle>>(
+      group.displacements_of(static_cast<std::int64_t>(placed.size())), std::as_const(placed).data());
   group.lead([&] {
     std::vector<Bundle> ordered(all.size());
     for (const auto& [at, bundle] : all.fetch()) ordered[at] = bundle;
@@ -70,19 +70,19 @@ void join_strands(Group& group, const Levels& own, const Interleaving& slots, De
     const auto after = std::upper_bound(own.level_start.begin(), own.level_start.end(), bundle.first / own.size);
     bundle.first = static_cast<Index>(bundle.first + slots.shift[after - own.level_start.begin() - 1] * own.size);
   }
-  const Spread spread = group.spread_of(static_cast<std::int64_t>(bundles.size()));
+  const Displacements displs = group.displacements_of(static_cast<std::int64_t>(bundles.size()));
   std::vector<Index> starts = own.strands.start;
-  if (static_cast<std::size_t>(group.member()) + 2 == spread.size())
+  if (static_cast<std::size_t>(group.member()) + 2 == displs.size())
     starts.push_back(static_cast<Index>(bundles.size()));
-  whole.bundles = group.gather<Bundle>(spread, std::as_const(bundles).data());
-  whole.strand_start = group.gather_places(starts, spread);
+  whole.bundles = group.gather<Bundle>(displs, std::as_const(bundles).data());
+  whole.strand_start = group.gather_places(starts, displs);
 }
 
-DeviceLevels joined(Group& group, const Spread& nodes, const Levels& own) {
+DeviceLevels joined(Group& group, const Displacements& nodes, const Levels& own) {
   std::array<Index, 2> most{own.count(), own.strands.empty() && own.count() > 0 ? 1 : 0};
   check_mpi((MPI_Allreduce)(MPI_IN_PLACE, most.data(), 2, MPI_INT, MPI_MAX, group.members()), "count levels");
   const Index levels = most[0];
-  const bool by_strands = most[1] == 0 && strands_pay(group.list_of_all(own.strands.levels));
+  const bool by_strands = most[1] == 0 && strands_pay(group.allgatherv(own.strands.levels));
   std::vector<Index> block_starts;
   for (const Index slot : own.level_start) block_starts.push_back(own.block_start[slot]);
   const Interleaving slots(group, own.level_start, levels);
@@ -114,9 +114,9 @@ DeviceLevels joined(Group& group, const Spread& nodes, const Levels& own) {
 std::optional<DeviceAnalysis> analyse_together(Group& group, const HostCsr& own, Index size) {
   const std::optional<std::vector<Index>> diagonal = find_diagonal(own, size);
   if (!group.require(diagonal.has_value(), "a block lacks a diagonal entry") || !diagonal) return std::nullopt;
-  const Spread nodes = group.spread_of(own.rows / size);
+  const Displacements nodes = group.displacements_of(own.rows / size);
   DeviceAnalysis whole;
-  whole.diagonal = group.gather_places(*diagonal, group.spread_of(own.nonzeros()));
+  whole.diagonal = group.gather_places(*diagonal, group.displacements_of(own.nonzeros()));
   whole.lower = joined(group, nodes, Levels(own, size, *diagonal, Side::lower));
   whole.upper = joined(group, nodes, Levels(own, size, *diagonal, Side::upper));
   group.lead([&] {

@@ -40,9 +40,9 @@ Gathering::Gathering(Group& group, const LocalRows& rows, Index block_size)
     : group_(group),
       rows_(rows),
       block_size_(block_size),
-      row_spread_(group.spread_of(rows.inner.rows)),
-      column_spread_(group.spread_of(rows.inner.columns)),
-      entry_spread_(group.spread_of(row_start(rows.inner.rows))) {
+      row_displs_(group.displacements_of(rows.inner.rows)),
+      column_displs_(group.displacements_of(rows.inner.columns)),
+      entry_displs_(group.displacements_of(row_start(rows.inner.rows))) {
   if (rows.outer) number_outer_columns();
 }
 
@@ -58,8 +58,8 @@ void Gathering::number_outer_columns() {
     const auto owner = std::upper_bound(ranges, ranges + starts.size(), column) - ranges - 1;
     return starts[owner] + column - ranges[owner];
   };
-  const std::int64_t owned = column_spread_.back();
-  const std::int64_t first = starts[rank_in(group_.comm())] - column_spread_[group_.member()];
+  const std::int64_t owned = column_displs_.back();
+  const std::int64_t first = starts[rank_in(group_.comm())] - column_displs_[group_.member()];
   const auto is_owned = [&](std::int64_t place) { return place >= 0 && place < owned; };
   const PetscInt* columns = rows_.outer_columns;
   const Index count = rows_.outer->columns;
@@ -68,7 +68,7 @@ void Gathering::number_outer_columns() {
   for (Index c = 0; c < count && !group_.is_only_one(); ++c) {
     if (!is_owned(renumbered(columns[c]) - first)) wanted.push_back(columns[c] / block_size_);
   }
-  ghosts_ = group_.list_of_all(wanted);
+  ghosts_ = group_.allgatherv(wanted);
   std::sort(ghosts_.begin(), ghosts_.end());
   ghosts_.erase(std::unique(ghosts_.begin(), ghosts_.end()), ghosts_.end());
 
@@ -94,14 +94,14 @@ Buffer<T> Gathering::gather_entries(OfInner of_inner, OfOuter of_outer) const {
         if (outer_place_[outer.column[e]] >= from && outer_place_[outer.column[e]] < until) *to++ = of_outer(e);
       }
     };
-    write_outer(0, column_spread_[group_.member()]);
+    write_outer(0, column_displs_[group_.member()]);
     for (HostIndex e = inner.row_start[row]; e < inner.row_start[row + 1]; ++e) *to++ = of_inner(e);
-    write_outer(column_spread_[group_.member()], column_spread_.back());
-    write_outer(column_spread_.back(), INT64_MAX);
+    write_outer(column_displs_[group_.member()], column_displs_.back());
+    write_outer(column_displs_.back(), INT64_MAX);
   };
   Index row = 0;
   std::vector<T> cut;
-  return group_.gather<T>(entry_spread_, [&](T* to, std::int64_t first, std::int64_t count) {
+  return group_.gather<T>(entry_displs_, [&](T* to, std::int64_t first, std::int64_t count) {
     for (const std::int64_t end = first + count; first < end;) {
       while (row_start(row + 1) <= first) ++row;
       // Rows with no outer entries lie as they are to be, so a run of them is one copy.
@@ -126,25 +126,25 @@ Buffer<T> Gathering::gather_entries(OfInner of_inner, OfOuter of_outer) const {
 
 CsrPattern Gathering::pattern() const {
   // The last member also gives the end of all.
-  Spread starts = row_spread_;
+  Displacements starts = row_displs_;
   ++starts.back();
-  const std::int64_t first_entry = entry_spread_[group_.member()];
+  const std::int64_t first_entry = entry_displs_[group_.member()];
   Buffer<Index> row_starts = group_.gather<Index>(starts, [&](Index* to, std::int64_t first, std::int64_t count) {
     for (std::int64_t k = 0; k < count; ++k)
       to[k] = static_cast<Index>(first_entry + row_start(static_cast<Index>(first + k)));
   });
-  const std::int64_t first_column = column_spread_[group_.member()];
+  const std::int64_t first_column = column_displs_[group_.member()];
   Buffer<Index> columns = gather_entries<Index>(
       [first_column, own = rows_.inner.column](std::int64_t e) { return static_cast<Index>(first_column + own[e]); },
       [&](std::int64_t e) { return outer_place_[rows_.outer->column[e]]; });
   Index all_columns = 0;
   group_.lead([&] {
     all_columns =
-        Group::size_for_device(column_spread_.back() + static_cast<std::int64_t>(ghosts_.size()) * block_size_);
+        Group::size_for_device(column_displs_.back() + static_cast<std::int64_t>(ghosts_.size()) * block_size_);
   });
-  return {static_cast<Index>(row_spread_.back()),
+  return {static_cast<Index>(row_displs_.back()),
           all_columns,
-          static_cast<Index>(entry_spread_.back()),
+          static_cast<Index>(entry_displs_.back()),
           shared(std::move(row_starts)),
           shared(std::move(columns)),
           block_size_,
@@ -160,7 +160,7 @@ SharedNodes Gathering::columns() const {
   SharedNodes result;
   group_.lead_together([&] {
     Nodes nodes(device(), group_.leaders(),
-                Nodes::starts_for(group_.leaders(), static_cast<Index>(column_spread_.back() / block_size_)));
+                Nodes::starts_for(group_.leaders(), static_cast<Index>(column_displs_.back() / block_size_)));
     for (const std::int64_t ghost : ghosts_) nodes.local(ghost);
     result = connected(std::move(nodes));
   });
@@ -228,7 +228,7 @@ void GatheredMatrix::multiply(Group& group, bool transposed, const std::function
       columns.fill(side.with_ghosts.data());
       whole.x = side.with_ghosts.data();
     }
-    side.matrix->multiply(transposed ? "MatMultTranspose" : "MatMult", whole, Usage::current().precision);
+    side.matrix->multiply(transposed ? "MatMultTranspose" : "MatMult", whole, current_usage.precision);
     check(PetscLogFlops(2.0 * nonzeros_));
   });
 }

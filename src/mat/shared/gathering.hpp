@@ -54,7 +54,7 @@ class Gathering {
   Group& group_;
   LocalRows rows_;
   Index block_size_;
-  Spread row_spread_, column_spread_, entry_spread_;
+  Displacements row_displs_, column_displs_, entry_displs_;
   std::vector<Index> outer_place_;    // of each outer column
   std::vector<std::int64_t> ghosts_;  // their nodes, with the groups following each other
 };
@@ -65,7 +65,7 @@ class PatternKey {
   // Collective, with the hash of this rank's present pattern.
   bool still_fits(const Group& group, std::uint64_t hash) {
     const std::pair now(hash, group.generation());
-    return everywhere(group.comm(), std::exchange(last_, now) == now);
+    return all_ranks(group.comm(), std::exchange(last_, now) == now);
   }
 
  private:

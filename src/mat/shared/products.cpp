@@ -32,7 +32,7 @@ bool Watch::sees_change(const SharedScope& scope, const std::vector<Mat>& matric
   const bool same = now == seen_ && more == more_;
   seen_ = std::move(now);
   more_ = std::move(more);
-  return !everywhere(scope.group().comm(), same);
+  return !all_ranks(scope.group().comm(), same);
 }
 
 GatheredMatrix& gathered(SharedScope& scope, Mat A) {

@@ -49,7 +49,7 @@ void GatheredSor::analyse(Group& group, const Gathering& gathering, const HostCs
     plan.rows = plan.columns = multicolor_order(own, size);
     reordered = factor_pattern(own, plan);
     swept = Gathering(group, LocalRows::block(reordered.view())).pattern();
-    order = group.gather_places(plan.rows, group.spread_of(own.rows));
+    order = group.gather_places(plan.rows, group.displacements_of(own.rows));
   }
   if (std::optional<DeviceAnalysis> analysis = analyse_together(group, multicolor ? reordered.view() : own, size)) {
     group.lead(
@@ -59,7 +59,7 @@ void GatheredSor::analyse(Group& group, const Gathering& gathering, const HostCs
 
 // Unless all relax blocks of one size, each row that is in no inode counts as one.
 void GatheredSor::update(SharedScope& scope, const std::vector<Mat>& blocks, const Settings& settings) {
-  const Usage usage = Usage::current();
+  const Usage usage = current_usage;
   if (!watch_.sees_change(scope, blocks,
                           {settings.omega, settings.shift, static_cast<double>(usage.multicolor),
                            static_cast<double>(usage.precision)}))
@@ -113,7 +113,7 @@ void GatheredSor::update(SharedScope& scope, const std::vector<Mat>& blocks, con
   if (most[4] == 0) return;
   std::vector<Index> list;
   for (std::size_t b = 0; b < blocks.size(); ++b) list_next_rows(relaxed[b].rows, rows[b].misplaces_diagonal, list);
-  const Buffer<Index> all = group.gather_places(list, group.spread_of(static_cast<std::int64_t>(list.size())));
+  const Buffer<Index> all = group.gather_places(list, group.displacements_of(static_cast<std::int64_t>(list.size())));
   group.lead([&] { relaxation_.value().misplace_diagonal(all); });
 }
 

@@ -49,7 +49,7 @@ bool multiply_in_group(Mat A, const MatVec& request) {
   Vec z = request.z;
   SharedScope* scope = SharedScope::of(request.x);
   if (scope == nullptr || SharedScope::of(request.y) == nullptr || (z != nullptr && SharedScope::of(z) == nullptr) ||
-      !everywhere(comm_of(A), !multiplies_on_host(parts_of(A).at(0)))) {
+      !all_ranks(comm_of(A), !multiplies_on_host(parts_of(A).at(0)))) {
     return false;
   }
   Unassembled& kept = current(*scope, A);

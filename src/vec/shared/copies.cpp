@@ -22,7 +22,7 @@ GroupCopies::Member& GroupCopies::join(Vec v) {
   make_shareable(v);
   Member& member = members_.emplace_back();
   member.vector = referenced<VecDestroy>(v);
-  member.spread = group_->spread_in(v->map->range);
+  member.displs = group_->displacements_in(v->map->range);
   member_of_[v] = &member;
   return member;
 }
@@ -34,7 +34,7 @@ Vec GroupCopies::use(Vec v, Intent intent) {
   Scalar* array = nullptr;
   group_->lead([&] {
     if (member.whole == nullptr) {
-      const Index size = Group::size_for_device(member.spread.back());
+      const Index size = Group::size_for_device(member.displs.back());
       Handle<Vec, VecDestroy> whole;
       check(VecCreate(PETSC_COMM_SELF, whole.out()));
       check(VecSetSizes(whole, size, size));
@@ -47,7 +47,7 @@ Vec GroupCopies::use(Vec v, Intent intent) {
     }
     if (uploads) array = array_of(member.whole, Intent::write);
   });
-  if (uploads) group_->upload(member.spread, array, scalars(static_cast<const PetscScalar*>(parent_data(v).array)));
+  if (uploads) group_->upload(member.displs, array, scalars(static_cast<const PetscScalar*>(parent_data(v).array)));
   member.on_device = true;
   if (intent != Intent::read) {
     member.on_host = false;
@@ -77,7 +77,7 @@ void GroupCopies::bring_to_host(Vec v, Intent intent) {
   if (!member.on_host && intent != Intent::write) {
     const Scalar* array = nullptr;
     group_->lead([&] { array = array_of(member.whole, Intent::read); });
-    group_->download(member.spread, array, scalars(parent_data(v).array));
+    group_->download(member.displs, array, scalars(parent_data(v).array));
   }
   member.on_host = true;
   if (intent != Intent::read) member.on_device = false;

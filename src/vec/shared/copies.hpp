@@ -10,12 +10,10 @@
 namespace graft {
 
 // Its calls are collective, unless they say otherwise.
-class GroupCopies {
+class GroupCopies : Immovable {
  public:
   explicit GroupCopies(std::shared_ptr<Group> group) : group_(std::move(group)) {}
   ~GroupCopies();
-  GroupCopies(const GroupCopies&) = delete;
-  GroupCopies& operator=(const GroupCopies&) = delete;
 
   Group& group() const { return *group_; }
 
@@ -49,7 +47,7 @@ class GroupCopies {
     Handle<Vec, VecDestroy> vector;
     Handle<Vec, VecDestroy> whole;
     std::unique_ptr<Span> storage;
-    Spread spread;
+    Displacements displs;
     bool on_host = true;
     bool on_device = false;
   };

@@ -18,15 +18,15 @@ struct Pairing {
 };
 
 // False unless each leaf has a root of its own on this rank.
-bool list_pairs(PetscSF forest, std::vector<PetscInt>& roots, std::vector<PetscInt>& leaves) {
+bool list_pairs(PetscSF sf, std::vector<PetscInt>& roots, std::vector<PetscInt>& leaves) {
   PetscInt root_count = 0;
   PetscInt count = 0;
   const PetscInt* local = nullptr;
   const PetscSFNode* remote = nullptr;
-  check(PetscSFGetGraph(forest, &root_count, &count, &local, &remote));
+  check(PetscSFGetGraph(sf, &root_count, &count, &local, &remote));
   if (remote == nullptr && count > 0) return false;
-  const int rank = rank_in(comm_of(forest));
-  const PetscInt width = greatest<PetscInt>(forest->vscat.bs, 1);
+  const int rank = rank_in(comm_of(sf));
+  const PetscInt width = greatest<PetscInt>(sf->vscat.bs, 1);
   std::vector<bool> taken(static_cast<std::size_t>(greatest<PetscInt>(root_count, 0)));
   for (PetscInt k = 0; k < count; ++k) {
     if (remote[k].rank != rank || taken[remote[k].index]) return false;
@@ -39,16 +39,16 @@ bool list_pairs(PetscSF forest, std::vector<PetscInt>& roots, std::vector<PetscI
   return true;
 }
 
-const Pairing& pairing_of(Group& group, PetscSF forest, Vec of_roots, Vec of_leaves) {
-  auto& pairing = attached<Pairing>(header(forest), Pairing::kName);
+const Pairing& pairing_of(Group& group, PetscSF sf, Vec of_roots, Vec of_leaves) {
+  auto& pairing = attached<Pairing>(header(sf), Pairing::kName);
   if (std::exchange(pairing.generation, group.generation()) == group.generation()) return pairing;
   std::vector<PetscInt> roots;
   std::vector<PetscInt> leaves;
-  pairing.is_local = everywhere(group.comm(), list_pairs(forest, roots, leaves));
+  pairing.is_local = all_ranks(group.comm(), list_pairs(sf, roots, leaves));
   if (!pairing.is_local) return pairing;
-  pairing.fills_leaves = everywhere(group.comm(), static_cast<PetscInt>(leaves.size()) == of_leaves->map->n);
-  pairing.roots = group.gather_places(roots, group.spread_in(of_roots->map->range));
-  pairing.leaves = group.gather_places(leaves, group.spread_in(of_leaves->map->range));
+  pairing.fills_leaves = all_ranks(group.comm(), static_cast<PetscInt>(leaves.size()) == of_leaves->map->n);
+  pairing.roots = group.gather_places(roots, group.displacements_in(of_roots->map->range));
+  pairing.leaves = group.gather_places(leaves, group.displacements_in(of_leaves->map->range));
   return pairing;
 }
 
@@ -57,8 +57,8 @@ const Pairing* pairing_for(const Scatter& scatter) {
   SharedScope* scope = SharedScope::of(scatter.from);
   if (scope == nullptr || SharedScope::of(scatter.to) == nullptr || scatter.from == scatter.to) return nullptr;
   const bool forward = scatter.flow == Flow::roots_to_leaves;
-  const Pairing& pairing = pairing_of(scope->group(), scatter.forest, forward ? scatter.from : scatter.to,
-                                      forward ? scatter.to : scatter.from);
+  const Pairing& pairing =
+      pairing_of(scope->group(), scatter.sf, forward ? scatter.from : scatter.to, forward ? scatter.to : scatter.from);
   return pairing.is_local ? &pairing : nullptr;
 }
 

@@ -17,8 +17,6 @@ class SharedScope : public GroupCopies {
   // The group has started. What has not been brought to the host by the end, or left behind, is lost.
   explicit SharedScope(std::shared_ptr<Group> group);
   ~SharedScope();
-  SharedScope(const SharedScope&) = delete;
-  SharedScope& operator=(const SharedScope&) = delete;
 
   // The scope that objects on this communicator are in, or null.
   static SharedScope* around(MPI_Comm comm) {
@@ -35,17 +33,9 @@ class SharedScope : public GroupCopies {
 
   // All is stock for its lifetime. Not collective.
   class Pause {
-   public:
-    Pause() : paused_(std::exchange(active_, nullptr)) {}
-    ~Pause() { active_ = paused_; }
-    Pause(const Pause&) = delete;
-    Pause& operator=(const Pause&) = delete;
-
-   private:
-    SharedScope* paused_;
+    ScopedValue<SharedScope*> paused_{active_, nullptr};
     Timing on_host_{Timed::on_device, false};
   };
-
   // Interrupts that.
   class Resumption : Pause {
    public:
