@@ -86,7 +86,7 @@ double passes_of(PC pc) {
   return has_type_among(pc, {PCGAMG, PCFIELDSPLIT, PCKSP, PCCOMPOSITE}) ? 6 : plain;
 }
 
-bool adopts_only_if_faster() { return options().if_faster.value_or(neighbours().have_gpus); }
+bool adopts_only_if_faster() { return options().if_faster < 0 ? neighbours().have_gpus : options().if_faster > 0; }
 
 // Without a group, it is not known yet whether this rank has a GPU of its own.
 bool is_sure_to_have_device() {

@@ -114,7 +114,7 @@ struct EarlyStartGuard : Immovable {
 void configure(Device& started) {
   started.backend().inject_faults(options().fault, options().fault_length);
   started.queue().set_fusion(options().fuse);
-  started.pool().set_limit(options().memory_limit);
+  started.pool().set_limit(static_cast<std::size_t>(options().memory_limit));
 }
 
 }  // namespace

@@ -220,10 +220,10 @@ std::string as_json(const Summary& summary) {
 }  // namespace
 
 void require_writable_report(const Options& options) {
-  if (options.report.empty()) return;
+  if (!options.gathers_summary) return;
   int number = 0;
   // Opened to append, which leaves an earlier report as it is.
-  if (rank_in(PETSC_COMM_WORLD) == 0 && !std::ofstream(options.report, std::ios::app)) number = errno;
+  if (rank_in(PETSC_COMM_WORLD) == 0 && !options.report.empty() && !std::ofstream(options.report, std::ios::app)) number = errno;
   check_mpi(MPI_Bcast(&number, 1, MPI_INT, 0, PETSC_COMM_WORLD), "broadcast");
   if (number != 0) refuse(options.report, number);
 }
@@ -239,7 +239,7 @@ std::string report_on_all_ranks() {
 }
 
 void report(const Options& options) {
-  if (!options.view && options.report.empty()) return;
+  if (!options.gathers_summary) return;
   const Summary summary = gather_summary();
   if (summary.ranks.empty()) return;
   if (options.view) {

@@ -5,66 +5,24 @@
 #include "ksp/amg/pc_multigrid.hpp"
 #include "ksp/preconditioners.hpp"
 #include "petsc/type_name.hpp"
+#include "petsc/option_reader.hpp"
 
 namespace graft {
 namespace {
-
-class OptionReader {
- public:
-  OptionReader(PC pc, compat::OptionItems items) : PetscOptionsObject(items), prefix_(prefix_of(pc)) {}
-
-  template <class Choice>
-  void choice(const char* name, const char* help, std::initializer_list<const char*> words, Choice& value) {
-    auto index = static_cast<PetscInt>(value);
-    check(PetscOptionsEList(name, help, PCGRAFTAMG, words.begin(), static_cast<PetscInt>(words.size()),
-                            words.begin()[index], &index, nullptr));
-    value = static_cast<Choice>(index);
-  }
-
-  void number(const char* name, const char* help, Index low, Index high, Index& value) {
-    PetscInt given = value;
-    check(PetscOptionsInt(name, help, PCGRAFTAMG, given, &given, nullptr));
-    require(given >= low && given <= high, name, "from " + std::to_string(low) + " to " + std::to_string(high));
-    value = static_cast<Index>(given);
-  }
-
-  // The default may lie outside the range.
-  void fraction(const char* name, const char* help, Real& value) {
-    PetscBool given = PETSC_FALSE;
-    Real read = value;
-    check(PetscOptionsReal(name, help, PCGRAFTAMG, read, &read, &given));
-    require(given == PETSC_FALSE || (read >= 0 && read <= 1), name, "from 0 to 1");
-    value = read;
-  }
-
-  void flag(const char* name, const char* help, bool& value) {
-    PetscBool given = value ? PETSC_TRUE : PETSC_FALSE;
-    check(PetscOptionsBool(name, help, PCGRAFTAMG, given, &given, nullptr));
-    value = given == PETSC_TRUE;
-  }
-
- private:
-  void require(bool met, const char* name, const std::string& range) const {
-    if (!met) throw Error(Cause::bad_option, "-" + prefix_ + (name + 1) + " takes a number " + range);
-  }
-
-  compat::OptionItems PetscOptionsObject;  // as PETSc's macros want it named
-  std::string prefix_;
-};
 
 PetscErrorCode PCSetFromOptions_GraftAMG(PC pc, compat::OptionItems items) {
   return guarded([&] {
     PcMultigrid& multigrid = *PcMultigrid::of(pc);
     amg::Settings& s = multigrid.settings;
     const amg::Settings before = s;
-    OptionReader read(pc, items);
+    OptionReader read(items, prefix_of(pc));
     read.choice("-pc_graftamg_type", "The coarsening", {"auto", "aggregation", "classical"}, s.coarsening);
     read.choice("-pc_graftamg_precision", "Of the levels' values", {"full", "single"}, s.single_precision);
     read.choice("-pc_graftamg_cycle", "The cycle", {"v", "w"}, s.w_cycle);
     read.choice("-pc_graftamg_smoother", "The smoother", {"auto", "chebyshev", "l1jacobi"}, s.smoother);
     read.number("-pc_graftamg_sweeps", "Smoothing steps on the way down, and on the way up", 1, amg::kMostSweeps,
                 s.sweeps);
-    read.fraction("-pc_graftamg_threshold", "A strong link's share of the strongest", s.threshold);
+    read.number("-pc_graftamg_threshold", "A strong link's share of the strongest", 0, 1, s.threshold);
     read.number("-pc_graftamg_levels", "The most levels", 1, 100, s.max_levels);
     read.number("-pc_graftamg_coarse_rows", "The most rows to invert", 1, amg::kMostCoarseRows, s.coarse_rows);
     read.number("-pc_graftamg_gather_rows", "A level with fewer rows a rank moves to fewer ranks", 0, kMaxIndex,
@@ -75,7 +33,7 @@ PetscErrorCode PCSetFromOptions_GraftAMG(PC pc, compat::OptionItems items) {
                 s.aggressive_levels);
     read.number("-pc_graftamg_max_weights", "Classical: the most weights in a row of the interpolation; 0 for all", 0,
                 kMaxIndex, s.max_weights);
-    read.fraction("-pc_graftamg_truncation", "Classical: drop weights below this share of the largest", s.truncation);
+    read.number("-pc_graftamg_truncation", "Classical: drop weights below this share of the largest", 0, 1, s.truncation);
     read.flag("-pc_graftamg_reuse_interpolation", "Keep the interpolations when only the values change",
               multigrid.refreshes);
     if (s.fields() != before.fields()) multigrid.outdate(pc);
