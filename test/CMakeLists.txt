@@ -92,6 +92,7 @@ if(GRAFT_PETSC_HAVE_CUDA)
   graft_add_suite(beside-petsc-gpu-3-ranks cuda 3 ONLY "[petsc-gpu]" OPTIONS ${peer})
 endif()
 add_subdirectory(backend)
+add_subdirectory(plan)
 add_subdirectory(cuda)
 add_subdirectory(kokkos)
 

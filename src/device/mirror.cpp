@@ -97,8 +97,14 @@ void Mirror::refresh_host(Piece& piece) {
   if (piece.state.uniform) {
     std::fill_n(host_.get() + range.begin, range.size(), *piece.state.uniform);
   } else {
-    device_.queue().settle(device_region(range), Intent::read);
-    device_.download(host_.get() + range.begin, buffer_.data() + range.begin, range.bytes());
+    try {
+      device_.queue().settle(device_region(range), Intent::read);
+      device_.download(host_.get() + range.begin, buffer_.data() + range.begin, range.bytes());
+    } catch (const Error& error) {
+      if (precious_ || takes_failure == nullptr || !takes_failure(error)) throw;
+      std::fill_n(host_.get() + range.begin, range.size(), Scalar(0));
+      piece.state.device_current = false;
+    }
   }
   piece.state.host_current = true;
 }

@@ -64,6 +64,11 @@ class Mirror : public std::enable_shared_from_this<Mirror>, private Evictable {
   // For an application that has been given the device side's address.
   void keep_on_device() { evictable_ = false; }
 
+  // A download that fails is an error, unless this function takes the failure: the values are then lost, and read as
+  // zeros. It is not asked about a precious array, which nothing could compute again.
+  static inline bool (*takes_failure)(const Error&) = nullptr;
+  void mark_as_precious() { precious_ = true; }
+
   // For the queue: deferred work on it may be outstanding.
   Scalar* operand(Range range, Intent intent);
   // Says that the write just deferred gives every entry this value, so that the host side needs no download.
@@ -108,6 +113,7 @@ class Mirror : public std::enable_shared_from_this<Mirror>, private Evictable {
   bool exposed_ = false;
   bool host_is_ours_ = false;
   bool evictable_ = true;
+  bool precious_ = false;
 };
 
 // A vector's part of a mirror. Several may share one.

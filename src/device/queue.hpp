@@ -38,7 +38,10 @@ class Queue {
   void flush_products();
   void retire_products() noexcept;
   void flush();
-  void discard() noexcept { pending_.clear(); }
+  void discard() noexcept {
+    pending_.clear();
+    lost_work_.reset();
+  }
   bool is_running() const { return running_; }
 
  private:

@@ -14,10 +14,14 @@ PetscErrorCode code_of(Cause cause) {
       return PETSC_ERR_ARG_UNKNOWN_TYPE;
     case Cause::bad_size:
       return PETSC_ERR_ARG_SIZ;
+    case Cause::too_large:
+    case Cause::chain:
     case Cause::unsupported:
+    case Cause::forbidden:
       return PETSC_ERR_SUP;
     case Cause::wrong_state:
       return PETSC_ERR_ARG_WRONGSTATE;
+    case Cause::other_rank:
     case Cause::communication:
       return PETSC_ERR_MPI;
     case Cause::file:
@@ -84,7 +88,7 @@ bool all_ranks(MPI_Comm comm, bool condition) {
 
 Index to_index(PetscInt count, const char* what) {
   if (count < kMaxIndex) return static_cast<Index>(count);
-  throw Error(Cause::unsupported, "one rank has " + std::to_string(count) + " " + what + ", and the limit is " +
+  throw Error(Cause::too_large, "one rank has " + std::to_string(count) + " " + what + ", and the limit is " +
                                       std::to_string(kMaxIndex - 1) + "; use more ranks");
 }
 

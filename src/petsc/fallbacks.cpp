@@ -37,7 +37,7 @@ void count_fallback(const std::string& operation, std::int64_t bytes, bool avoid
 void note_fallback(const std::string& operation, std::int64_t bytes) {
   count_fallback(operation, bytes, phase == Phase::iterating || phase == Phase::outside);
   if (phase != Phase::iterating || !options().strict) return;
-  throw Error(Cause::unsupported, "-graft_strict: " + operation + " moved " + std::to_string(bytes) +
+  throw Error(Cause::forbidden, "-graft_strict: " + operation + " moved " + std::to_string(bytes) +
                                       " bytes between host and device inside a solve; " + hint_for(operation, true));
 }
 

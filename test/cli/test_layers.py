@@ -14,6 +14,8 @@ class Layers(CliTest):
             "device": ('#include "../vec/types.hpp"', "device includes a later layer"),
             "sparse": ("#include <petscmat.h>", "sparse includes PETSc"),
             "precond": ("#include <mpi.h>", "precond includes PETSc or MPI"),
+            "plan": ("#include <petscksp.h>", "plan includes PETSc or MPI"),
+            "pc": ('#include "ksp/offload.hpp"', "pc includes a later layer"),
             "backend": ("return __ldg(x);", "read-only cache"),
             "other": ("", "no place among the layers"),
         }

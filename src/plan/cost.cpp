@@ -1,0 +1,95 @@
+#include "plan/cost.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "backend/scalar.hpp"
+#include "backend/traps.hpp"
+
+namespace graft {
+namespace {
+
+constexpr double kScalarBytes = sizeof(Scalar);
+constexpr double kEntryBytes = sizeof(Scalar) + sizeof(Index);
+constexpr double kLaunchesAProduct = 3;  // with the vector operations around it
+
+}  // namespace
+
+double Machine::core_seconds(const Cost& cost) const {
+  return std::max(cost.bytes / core_bytes_a_second, cost.flops / core_flops_a_second);
+}
+
+double Machine::device_seconds(const Cost& cost) const {
+  const double work = std::max(cost.bytes / device_bytes_a_second, cost.flops / device_flops_a_second);
+  return sharers * (work + cost.link_bytes / link_bytes_a_second) + cost.launches * launch_seconds +
+         cost.levels * level_seconds;
+}
+
+Cost Workload::iteration() const {
+  // The more elaborate a preconditioner, the more of its kernels are small, up to those of a multigrid's levels.
+  constexpr double kMultigridLevels = 7;
+  Cost cost;
+  cost.bytes = matrix_passes * nonzeros * kEntryBytes + vector_passes * rows * kScalarBytes;
+  cost.flops = 2 * matrix_passes * nonzeros + vector_passes * rows;
+  cost.launches = kLaunchesAProduct * matrix_passes * std::min(matrix_passes, kMultigridLevels);
+  cost.levels = matrix_passes * levels;
+  cost.link_bytes = transfers * rows * kScalarBytes;
+  return cost;
+}
+
+// Sweeps have a second copy of the values.
+Cost Workload::solve() const {
+  Cost cost;
+  cost.launches = 10 * kLaunchesAProduct;
+  cost.link_bytes = (vectors * rows + (levels > 0 ? 2 : 1) * nonzeros) * kScalarBytes;
+  cost.peak_bytes = std::max(vectors * rows * kScalarBytes, nonzeros * kEntryBytes);
+  return cost;
+}
+
+CostEstimate::CostEstimate(const Workload& work, const Outlook& outlook, const Machine& machine, bool is_prepared)
+    : seconds_a_solve_(machine.device_seconds(work.solve())), investment_(outlook.start_seconds), outlook_(outlook) {
+  Cost on_host = work.iteration();
+  on_host.bytes += work.saved_passes * work.nonzeros * kEntryBytes;
+  gain_an_iteration_ = machine.core_seconds(on_host) - machine.device_seconds(work.iteration());
+  if (is_prepared) return;
+  // The pattern goes up, a format is chosen, and each rank analyses its sweeps in about ten passes.
+  Cost format;
+  format.launches = 400;
+  format.link_bytes = (work.levels > 0 ? 2 : 1) * work.nonzeros * sizeof(Index);
+  Cost analysis;
+  analysis.bytes = work.levels > 0 ? 10 * work.nonzeros * kEntryBytes : 0;
+  investment_ += machine.device_seconds(format) + machine.core_seconds(analysis);
+}
+
+bool CostEstimate::pays(double remaining, double done) const {
+  // The program may end at any time, so it would be too bold to count on all of the missed gain again.
+  constexpr double kTrust = 0.25;
+  const double now = gain(remaining);
+  return now > 0 && now + outlook_.solves_ahead * gain(remaining + done) + kTrust * outlook_.missed_gain > investment_;
+}
+
+// A Laplacian on a solid grid takes about twice as many.
+double likely_iterations(const Goal& goal, double global_rows, double matrix_passes) {
+  if (!goal.has_norm) return goal.most_iterations;
+  const double digits = -std::log10(std::clamp(goal.relative, 1e-12, 0.1));
+  return std::min(goal.most_iterations, digits * (matrix_passes > 3 ? 2 : std::cbrt(global_rows) / 2 / matrix_passes));
+}
+
+// The rate is taken since the last power of two but one, because the first iterations are often the best.
+double Progress::remaining(const Goal& goal, double iteration, double norm) {
+  const double most = goal.most_iterations - iteration;
+  if (!goal.has_norm) return most;
+  const NoTraps quietly;
+  if (newer_.iteration < 0) first_norm_ = norm;
+  if (iteration >= 2 * newer_.iteration && iteration != newer_.iteration)
+    older_ = std::exchange(newer_, {iteration, norm});
+  if (older_.iteration < 0 || iteration <= older_.iteration) return 0;
+  const double rate = std::log(norm / older_.norm) / (iteration - older_.iteration);
+  const double needed = std::log(std::max(goal.relative * first_norm_, goal.absolute) / norm) / rate;
+  // A residual may stand still for a while, and then fall fast.
+  constexpr double kFarthest = 10;
+  return std::min({most, rate < 0 && !std::isnan(needed) ? needed : most, kFarthest * iteration});
+}
+
+}  // namespace graft

@@ -1,0 +1,103 @@
+// The cost model: whether a solve gains from the device, start-up and transfers included. It goes by sizes and the
+// method and never by the clock, so that two runs decide alike.
+#pragma once
+
+#include <cstdint>
+
+namespace graft {
+
+struct Cost {
+  double bytes = 0;  // read and written in the memory where the work is done
+  double flops = 0;
+  double launches = 0;
+  double levels = 0;      // of sweeps, each of which waits for the one before
+  double link_bytes = 0;  // between host and device
+  double peak_bytes = 0;  // that the device must hold at once, at the least
+};
+
+// The default rates are those of an H100 beside cores of a recent server, rounded against the device.
+struct Machine {
+  double core_seconds(const Cost& cost) const;
+  // The cost is that of one rank, and the device does the work of all its sharers.
+  double device_seconds(const Cost& cost) const;
+  bool holds(const Cost& cost) const { return memory_bytes == 0 || sharers * cost.peak_bytes <= memory_bytes; }
+
+  double core_bytes_a_second = 8e9;
+  double core_flops_a_second = 8e9;
+  double device_bytes_a_second = 2.4e12;
+  double device_flops_a_second = 3e13;
+  double link_bytes_a_second = 15e9;
+  double launch_seconds = 10e-6;
+  double level_seconds = 1e-6;
+  double context_seconds = 0.4;    // to start the device and to end it
+  double first_use_seconds = 0.1;  // of a device that was started in the background
+  double memory_bytes = 0;         // This is 0 if it is not known.
+  int sharers = 1;                 // ranks for each device
+
+  // The user's options decide these.
+  bool adopts = true;
+  bool weighs = true;  // Otherwise all that can run on the device does.
+  std::int64_t fewest_rows = 0;
+};
+
+// What a solve does on one rank. Krylov methods, eigensolvers, matrix-free solves and stand-ins all come down to this.
+struct Workload {
+  // These are the sizes of the rank's part of the matrix. It has levels only if it is swept.
+  double rows = 0, nonzeros = 0, levels = 0;
+  // An iteration makes so many passes over the matrix and over a vector, and so many transfers of a vector.
+  double matrix_passes = 0, vector_passes = 0, transfers = 0;
+  // A stand-in saves the host the equal of so many passes over the matrix. Its whole solve counts as one iteration.
+  double saved_passes = 0;
+  // So many vectors cross once in a solve, and the device holds them all.
+  double vectors = 3;
+
+  Cost iteration() const;
+  Cost solve() const;
+};
+
+// What the program's past and future add to the gain of one solve.
+struct Outlook {
+  double start_seconds = 0;  // that are still to be paid for the device
+  double solves_ahead = 0;   // like this one, on the low side
+  double missed_gain = 0;    // in seconds, of the solves that were left to the host
+};
+
+class CostEstimate {
+ public:
+  // A device `is_prepared` if it has had this matrix's pattern before.
+  CostEstimate(const Workload& work, const Outlook& outlook, const Machine& machine, bool is_prepared);
+
+  // Gives the seconds that a solve of so many iterations would save, which may be negative.
+  double gain(double iterations) const { return iterations * gain_an_iteration_ - seconds_a_solve_; }
+  // The solves ahead count too, each with the iterations that are `done` as well as those that remain.
+  bool pays(double remaining, double done = 0) const;
+
+ private:
+  double gain_an_iteration_, seconds_a_solve_, investment_;
+  Outlook outlook_;
+};
+
+// A method's test of convergence.
+struct Goal {
+  bool has_norm = true;
+  double relative = 0, absolute = 0, most_iterations = 0;
+};
+
+// Guesses the iterations of a solve that has not begun, on the low side.
+double likely_iterations(const Goal& goal, double global_rows, double matrix_passes);
+
+// Guesses the iterations that a solve still needs, on the low side.
+class Progress {
+ public:
+  // It must be told each residual norm.
+  double remaining(const Goal& goal, double iteration, double norm);
+
+ private:
+  struct Mark {
+    double iteration = -1, norm = 0;
+  };
+  double first_norm_ = 0;
+  Mark older_, newer_;
+};
+
+}  // namespace graft

@@ -1,0 +1,177 @@
+// The planner and its cost model, with no PETSc and no MPI.
+#include "plan/plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <random>
+#include <set>
+#include <sstream>
+
+#ifdef GRAFT_CATCH2_V3
+#include <catch2/catch_test_macros.hpp>
+#else
+#include <catch2/catch.hpp>
+#endif
+
+namespace {
+
+using namespace graft;
+
+const Blocker direct{Reason::direct_solver, "lu"};
+
+SolverNode node(Role role, const char* prefix, Blocker blocker = {}, std::vector<SolverNode> inner = {}) {
+  return {role, prefix, std::move(blocker), role == Role::field ? 500.0 : 1000.0, {}, std::move(inner)};
+}
+
+// CG with ILU on a solid grid.
+SolverTree grid_solve(double rows) {
+  SolverTree tree;
+  tree.outline.rows_a_rank = static_cast<std::int64_t>(rows);
+  tree.work = {rows, 7 * rows, 3 * std::cbrt(rows), 0, 6};
+  return tree;
+}
+
+CostEstimate estimate(const SolverTree& tree, const Machine& machine = {}, Outlook outlook = {0.4}) {
+  return {plan(tree, machine, {}).work, outlook, machine, false};
+}
+
+// Does what the ranks' reduction and broadcasts do.
+std::vector<Plan> agreed(std::vector<Plan> plans) {
+  Ballot all(plans[0], 0);
+  for (int rank = 1; rank < static_cast<int>(plans.size()); ++rank) {
+    const Ballot own(plans[rank], rank);
+    for (std::size_t n = 0; n < all.numbers.size(); ++n) all.numbers[n] = std::max(all.numbers[n], own.numbers[n]);
+  }
+  for (Plan& one : plans) {
+    for (std::size_t b = 0; b < Ballot::kBlockers.size(); ++b) {
+      if (all.teller_of(b) >= 0) one.*Ballot::kBlockers[b] = plans[all.teller_of(b)].*Ballot::kBlockers[b];
+    }
+    all.apply_to(one);
+  }
+  return plans;
+}
+
+TEST_CASE("Each reason has a code of its own, and its remedy in the manual", "[plan]") {
+  std::ostringstream manual;
+  manual << std::ifstream(GRAFT_MANUAL).rdbuf();
+  std::set<std::string> codes;
+  for (const ReasonRow& row : reason_table()) {
+    CAPTURE(row.code);
+    CHECK(&Blocker{row.reason}.row() == &row);
+    CHECK(codes.insert(row.code).second);
+    const std::string line = std::string("| `") + row.code + "` | " + row.remedy + " |\n";
+    if (row.reason != Reason::none) CHECK(manual.str().find(line) != std::string::npos);
+  }
+  CHECK(reason_table().back().reason == Reason::stand_in_failed);
+}
+
+TEST_CASE("A blocker's text names its detail and the inner solver", "[plan]") {
+  CHECK(direct.text() == "lu is a direct solver");
+  CHECK(blocker_of_any(node(Role::none, "", {}, {node(Role::block, "sub_", direct)})).text() ==
+        "-sub_pc_type: lu is a direct solver");
+  CHECK(Blocker::from(Error(Cause::out_of_memory, "8 bytes")).text() == "it does not fit: 8 bytes");
+}
+
+TEST_CASE("The screen keeps small and hopeless solves on the host", "[plan]") {
+  Machine machine;
+  machine.fewest_rows = 2000;
+  Outline outline{1999};
+  CHECK(screen(outline, machine, {}).reason == Reason::too_small);
+  outline.has_stand_in = true;
+  CHECK_FALSE(screen(outline, machine, {}));
+  CHECK(screen(outline, machine, {{Reason::out_of_memory}}).reason == Reason::out_of_memory);
+  outline.takes_turns = true;
+  CHECK(screen(outline, machine, {}).reason == Reason::few_ranks);
+  outline.drawback = direct;
+  CHECK(screen(outline, machine, {}).reason == Reason::direct_solver);
+  // Its factors may be on the device, which only the ranks together can tell.
+  CHECK_FALSE(screen(outline, machine, {{}, true}));
+  machine.adopts = false;
+  CHECK(screen(outline, machine, {{}, true}).reason == Reason::adopt_off);
+}
+
+TEST_CASE("A split moves if one field does, and anything else only if all its parts do", "[plan]") {
+  SolverTree tree = grid_solve(1e6);
+  const double all_passes = plan(tree, {}, {}).work.matrix_passes;
+  tree.preconditioner = node(Role::none, "", {}, {node(Role::field, "p_", direct), node(Role::field, "u_")});
+  const Plan split = plan(tree, {}, {});
+  CHECK_FALSE(split.blocker());
+  CHECK(split.host_part.prefix == "p_");
+  CHECK(split.work.matrix_passes == all_passes / 2);
+  CHECK(split.work.transfers == 1);
+
+  tree.preconditioner.inner[1].inner = {node(Role::smoother, "u_mg_"), node(Role::smoother, "u_mg_1_", direct)};
+  CHECK(plan(tree, {}, {}).blocker().prefix == "p_");
+  CHECK_FALSE(plan(tree, {}, {{}, true, true}).blocker());
+}
+
+TEST_CASE("A matrix-free solve moves only a preconditioner that is worth two transfers", "[plan]") {
+  SolverTree tree = grid_solve(1e6);
+  tree.host_product = {Reason::host_product, "it is of type shell"};
+  const Plan with_ilu = plan(tree, {}, {});
+  CHECK_FALSE(with_ilu.blocker());
+  CHECK((with_ilu.work.transfers == 2 && with_ilu.work.vector_passes == 0));
+  tree.preconditioner.work = {1, false};
+  CHECK(plan(tree, {}, {}).blocker().reason == Reason::host_product);
+}
+
+TEST_CASE("The estimate follows the machine and the outlook", "[plan]") {
+  const SolverTree tree = grid_solve(1e6);
+  CHECK(estimate(tree).pays(100));
+  CHECK_FALSE(estimate(tree).pays(10));
+  CHECK(estimate(tree, {}, {0.4, 5}).pays(10));
+  CHECK(estimate(tree, {}, {0.4, 0, 2}).pays(10));
+  CHECK_FALSE(estimate(grid_solve(1000), {}, {}).pays(1e4));
+
+  Machine crowded;
+  crowded.sharers = 64;
+  CHECK(estimate(tree, crowded).gain(100) > 0);
+  crowded.device_bytes_a_second = 3e11;
+  CHECK(estimate(tree, crowded).gain(100) < 0);
+
+  Machine small;
+  small.memory_bytes = 1e7;
+  CHECK(plan(tree, small, {}).blocker().reason == Reason::out_of_memory);
+  small.memory_bytes = 1e9;
+  CHECK_FALSE(plan(tree, small, {}).blocker());
+}
+
+TEST_CASE("The iterations that remain are guessed from the rate", "[plan]") {
+  Progress progress;
+  double remaining = 0;
+  for (int i = 0; i <= 40; ++i) remaining = progress.remaining({true, 1e-10, 0, 1000}, i, std::pow(10, -i / 10.0));
+  CHECK(std::abs(remaining - 60) < 1e-6);
+  CHECK(Progress().remaining({false, 0, 0, 50}, 20, 0) == 30);
+}
+
+TEST_CASE("Ranks with any plans agree on one decision", "[plan]") {
+  std::mt19937 random(23);
+  int moved = 0;
+  for (int round = 0; round < 500; ++round) {
+    std::vector<Plan> plans;
+    double most_rows = 0;
+    for (unsigned rank = 1 + random() % 5; rank > 0; --rank) {
+      SolverTree tree = grid_solve(static_cast<double>(random() % 1000000));
+      most_rows = std::max(most_rows, tree.work.rows);
+      if (random() % 10 == 0) tree.operands = {Reason::unsupported_vector, "is of type cuda"};
+      if (random() % 10 == 0) tree.preconditioner.blocker = direct;
+      tree.block_types = random() % 20 == 0 ? 1 : 2;
+      plans.push_back(plan(tree, {}, {{}, true, random() % 10 == 0, {random() % 2 * 0.4}}));
+    }
+    const bool is_obstructed = std::any_of(plans.begin(), plans.end(), [&](const Plan& one) {
+      return one.obstacle || one.block_types != plans[0].block_types;
+    });
+    plans = agreed(plans);
+    for (const Plan& one : plans) {
+      CHECK(static_cast<bool>(one.obstacle) == is_obstructed);
+      CHECK(one.blocker().reason == plans[0].blocker().reason);
+      CHECK(one.work.rows == most_rows);
+      CHECK(one.outlook.start_seconds == plans[0].outlook.start_seconds);
+    }
+    moved += plans[0].blocker() ? 0 : 1;
+  }
+  CHECK((moved > 100 && moved < 400));
+}
+
+}  // namespace
