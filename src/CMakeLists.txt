@@ -26,7 +26,7 @@ else()
   target_compile_options(graft_core PRIVATE -Wno-unknown-pragmas)
 endif()
 
-file(GLOB plugin_sources CONFIGURE_DEPENDS plan/*.cpp petsc/*.cpp comm/*.cpp vec/*.cpp mat/*.cpp ksp/*.cpp ksp/amg/*.cpp
+file(GLOB plugin_sources CONFIGURE_DEPENDS plan/*.cpp petsc/*.cpp comm/*.cpp vec/*.cpp mat/*.cpp pc/*.cpp pc/amg/*.cpp ksp/*.cpp
      vec/shared/*.cpp mat/dense/*.cpp mat/shared/*.cpp ksp/shared/*.cpp plugin/*.cpp)
 add_library(graft_plugin MODULE ${plugin_sources})
 target_link_libraries(graft_plugin PRIVATE Graft::petsc graft_core ${CMAKE_DL_LIBS})

@@ -1,7 +1,7 @@
 #include "ksp/inspection.hpp"
 
 #include "graft.h"
-#include "ksp/amg/stand_in.hpp"
+#include "pc/stand_in.hpp"
 #include "ksp/preconditioners.hpp"
 #include "mat/factor_mat.hpp"
 #include "mat/host_products.hpp"

@@ -1,8 +1,8 @@
 #include "ksp/matrix_free.hpp"
 
-#include "ksp/amg/stand_in.hpp"
+#include "pc/stand_in.hpp"
 #include "ksp/shared/obstacles.hpp"
-#include "ksp/shared/solvers.hpp"
+#include "ksp/offload.hpp"
 #include "petsc/hooks.hpp"
 #include "vec/scopes.hpp"
 

@@ -2,7 +2,7 @@
 // without Graft, and each application of the preconditioner is a scope of its own.
 #pragma once
 
-#include "ksp/verdict.hpp"
+#include "ksp/decision.hpp"
 #include "mat/host_products.hpp"
 
 namespace graft {

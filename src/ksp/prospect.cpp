@@ -5,7 +5,7 @@
 
 #include "backend/traps.hpp"
 #include "comm/group.hpp"
-#include "ksp/amg/stand_in.hpp"
+#include "pc/stand_in.hpp"
 #include "ksp/inspection.hpp"
 #include "ksp/outer_solvers.hpp"
 #include "mat/block_storage.hpp"

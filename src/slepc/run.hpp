@@ -2,8 +2,8 @@
 // that enough work remains.
 #pragma once
 
-#include "ksp/amg/supervision.hpp"
-#include "ksp/shared/solvers.hpp"
+#include "ksp/supervision.hpp"
+#include "ksp/offload.hpp"
 #include "mat/host_products.hpp"
 #include "slepc/bases.hpp"
 

@@ -3,8 +3,8 @@
 #include <petsc/private/pcasmimpl.h>
 
 #include "comm/mpi_ranks.hpp"
-#include "ksp/shared/blocks.hpp"
-#include "ksp/verdict.hpp"
+#include "pc/blocks.hpp"
+#include "ksp/decision.hpp"
 #include "mat/host_products.hpp"
 #include "mat/operators.hpp"
 #include "mat/types.hpp"

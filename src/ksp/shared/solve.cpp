@@ -1,7 +1,7 @@
 #include "ksp/shared/solve.hpp"
 
-#include "ksp/amg/stand_in.hpp"
-#include "ksp/amg/supervision.hpp"
+#include "pc/stand_in.hpp"
+#include "ksp/supervision.hpp"
 #include "ksp/shared/obstacles.hpp"
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"

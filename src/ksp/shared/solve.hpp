@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ksp/prospect.hpp"
-#include "ksp/shared/solvers.hpp"
+#include "ksp/offload.hpp"
 
 namespace graft {
 

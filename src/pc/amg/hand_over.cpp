@@ -1,7 +1,7 @@
 // The method that was asked for takes over from Graft's multigrid. It is built from the values that it would have had.
-#include "ksp/amg/request.hpp"
-#include "ksp/amg/stand_in.hpp"
-#include "ksp/amg/supervision.hpp"
+#include "pc/amg/request.hpp"
+#include "pc/stand_in.hpp"
+#include "ksp/supervision.hpp"
 #include "ksp/inspection.hpp"
 #include "petsc/type_name.hpp"
 

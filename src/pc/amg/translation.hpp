@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "ksp/amg/pc_multigrid.hpp"
+#include "pc/amg/pc_multigrid.hpp"
 
 namespace graft {
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "ksp/amg/richardson.hpp"
-#include "ksp/amg/rule.hpp"
-#include "ksp/amg/true_residual.hpp"
+#include "pc/amg/richardson.hpp"
+#include "pc/amg/rule.hpp"
+#include "ksp/true_residual.hpp"
 
 namespace graft {
 

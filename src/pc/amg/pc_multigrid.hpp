@@ -4,8 +4,8 @@
 #include <petsc/private/pcimpl.h>
 
 #include "comm/mpi_ranks.hpp"
-#include "ksp/amg/input.hpp"
-#include "ksp/amg/richardson.hpp"
+#include "pc/amg/input.hpp"
+#include "pc/amg/richardson.hpp"
 #include "precond/amg/multigrid.hpp"
 #include "vec/device_scope.hpp"
 

@@ -1,7 +1,7 @@
-#include "ksp/shared/solvers.hpp"
+#include "ksp/offload.hpp"
 
-#include "ksp/amg/stand_in.hpp"
-#include "ksp/level_vectors.hpp"
+#include "pc/stand_in.hpp"
+#include "pc/multigrid.hpp"
 #include "ksp/shared/obstacles.hpp"
 #include "petsc/fallbacks.hpp"
 #include "vec/scopes.hpp"

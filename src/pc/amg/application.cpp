@@ -1,9 +1,9 @@
 // The operations of a PC for which Graft's multigrid stands in. Each call goes to that or to the method that was asked
 // for, as the rule says.
-#include "ksp/amg/request.hpp"
-#include "ksp/amg/rule.hpp"
-#include "ksp/amg/stand_in.hpp"
-#include "ksp/amg/supervision.hpp"
+#include "pc/amg/request.hpp"
+#include "pc/amg/rule.hpp"
+#include "pc/stand_in.hpp"
+#include "ksp/supervision.hpp"
 #include "petsc/type_name.hpp"
 
 namespace graft {

@@ -1,9 +1,9 @@
-#include "ksp/amg/pc_multigrid.hpp"
+#include "pc/amg/pc_multigrid.hpp"
 
 #include <sstream>
 
 #include "comm/agreement.hpp"
-#include "ksp/amg/supervision.hpp"
+#include "ksp/supervision.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/type_name.hpp"

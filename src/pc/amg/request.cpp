@@ -1,10 +1,10 @@
-#include "ksp/amg/stand_in.hpp"
+#include "pc/stand_in.hpp"
 
 #include "comm/agreement.hpp"
 #include "graft.h"
-#include "ksp/amg/request.hpp"
+#include "pc/amg/request.hpp"
 #include "ksp/preconditioners.hpp"
-#include "ksp/verdict.hpp"
+#include "ksp/decision.hpp"
 #include "mat/types.hpp"
 #include "petsc/type_name.hpp"
 

@@ -1,4 +1,4 @@
-#include "ksp/amg/snapshot.hpp"
+#include "pc/amg/snapshot.hpp"
 
 #include "mat/state.hpp"
 #include "mat/types.hpp"

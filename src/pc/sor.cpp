@@ -5,7 +5,7 @@
 #include <array>
 
 #include "graft.h"
-#include "ksp/amg/rule.hpp"
+#include "pc/amg/rule.hpp"
 #include "ksp/preconditioners.hpp"
 #include "ksp/wrapping.hpp"
 #include "petsc/type_name.hpp"

@@ -1,4 +1,4 @@
-#include "ksp/shared/blocks.hpp"
+#include "pc/blocks.hpp"
 
 #include "ksp/inspection.hpp"
 #include "ksp/preconditioners.hpp"

@@ -1,4 +1,4 @@
-#include "ksp/shared/run.hpp"
+#include "ksp/callbacks.hpp"
 
 #include "petsc/fallbacks.hpp"
 #include "petsc/hooks.hpp"

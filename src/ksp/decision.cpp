@@ -1,8 +1,8 @@
-#include "ksp/verdict.hpp"
+#include "ksp/decision.hpp"
 
 #include "comm/agreement.hpp"
 #include "comm/group.hpp"
-#include "ksp/amg/stand_in.hpp"
+#include "pc/stand_in.hpp"
 #include "mat/block_storage.hpp"
 #include "mat/host_products.hpp"
 #include "mat/operators.hpp"

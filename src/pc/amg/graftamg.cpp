@@ -2,7 +2,7 @@
 #include <array>
 
 #include "graft.h"
-#include "ksp/amg/pc_multigrid.hpp"
+#include "pc/amg/pc_multigrid.hpp"
 #include "ksp/preconditioners.hpp"
 #include "petsc/type_name.hpp"
 #include "petsc/option_reader.hpp"

@@ -1,5 +1,5 @@
 // What a field split needs to stay on the device. Its scatters would take a nest vector's values through the host.
-#include "ksp/amg/rule.hpp"
+#include "pc/amg/rule.hpp"
 #include "ksp/inspection.hpp"
 #include "ksp/preconditioners.hpp"
 #include "ksp/wrapping.hpp"

@@ -1,4 +1,4 @@
-#include "ksp/amg/translation.hpp"
+#include "pc/amg/translation.hpp"
 
 #include <fnmatch.h>
 #include <petsc/private/pcgamgimpl.h>

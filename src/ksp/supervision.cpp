@@ -1,8 +1,8 @@
-#include "ksp/amg/supervision.hpp"
+#include "ksp/supervision.hpp"
 
 #include "backend/traps.hpp"
-#include "ksp/amg/pc_multigrid.hpp"
-#include "ksp/amg/stand_in.hpp"
+#include "pc/amg/pc_multigrid.hpp"
+#include "pc/stand_in.hpp"
 #include "ksp/inspection.hpp"
 
 namespace graft {

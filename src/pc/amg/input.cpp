@@ -1,4 +1,4 @@
-#include "ksp/amg/input.hpp"
+#include "pc/amg/input.hpp"
 
 #include <petsc/private/pcimpl.h>
 #include <petscdm.h>

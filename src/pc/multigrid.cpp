@@ -1,4 +1,4 @@
-#include "ksp/level_vectors.hpp"
+#include "pc/multigrid.hpp"
 
 #include <set>
 

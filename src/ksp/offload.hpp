@@ -4,8 +4,8 @@
 #include <list>
 #include <map>
 
-#include "ksp/shared/application.hpp"
-#include "ksp/verdict.hpp"
+#include "pc/schwarz.hpp"
+#include "ksp/decision.hpp"
 
 namespace graft {
 

@@ -1,9 +1,9 @@
-#include "ksp/amg/true_residual.hpp"
+#include "ksp/true_residual.hpp"
 
 #include <petsc/private/kspimpl.h>
 
 #include "backend/traps.hpp"
-#include "ksp/amg/pc_multigrid.hpp"
+#include "pc/amg/pc_multigrid.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/type_name.hpp"
 #include "vec/nests.hpp"

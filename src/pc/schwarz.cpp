@@ -1,9 +1,9 @@
-#include "ksp/shared/application.hpp"
+#include "pc/schwarz.hpp"
 
 #include <petsc/private/pcasmimpl.h>
 
 #include "ksp/inspection.hpp"
-#include "ksp/shared/blocks.hpp"
+#include "pc/blocks.hpp"
 #include "ksp/wrapping.hpp"
 #include "mat/shared/operations.hpp"
 

@@ -1,8 +1,8 @@
 // A program that looks at the levels of its multigrid, or changes them, gets those of the method that it asked for.
 #include <strings.h>
 
-#include "ksp/amg/request.hpp"
-#include "ksp/amg/stand_in.hpp"
+#include "pc/amg/request.hpp"
+#include "pc/stand_in.hpp"
 #include "petsc/python.hpp"
 #include "petsc/type_name.hpp"
 

@@ -1,4 +1,4 @@
-#include "ksp/amg/rule.hpp"
+#include "pc/amg/rule.hpp"
 
 #include "ksp/inspection.hpp"
 #include "petsc/wrappers.hpp"

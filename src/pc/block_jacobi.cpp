@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "ksp/amg/rule.hpp"
+#include "pc/amg/rule.hpp"
 #include "ksp/preconditioners.hpp"
 #include "ksp/wrapping.hpp"
 #include "mat/types.hpp"

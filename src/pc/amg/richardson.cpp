@@ -1,7 +1,7 @@
-#include "ksp/amg/richardson.hpp"
+#include "pc/amg/richardson.hpp"
 
 #include "backend/traps.hpp"
-#include "ksp/amg/true_residual.hpp"
+#include "ksp/true_residual.hpp"
 
 namespace graft {
 

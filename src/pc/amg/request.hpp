@@ -1,8 +1,8 @@
 // What Graft keeps with a PC of a type that its multigrid may stand in for. This is for the files of this folder.
 #pragma once
 
-#include "ksp/amg/snapshot.hpp"
-#include "ksp/amg/translation.hpp"
+#include "pc/amg/snapshot.hpp"
+#include "pc/amg/translation.hpp"
 #include "ksp/prospect.hpp"
 #include "ksp/wrapping.hpp"
 #include "mat/aliases.hpp"
