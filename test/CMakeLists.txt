@@ -27,7 +27,7 @@ if(TARGET Graft::slepc)
   target_link_libraries(graft-tests PRIVATE Graft::slepc)
 endif()
 # The library does not export these.
-set(unexported plugin/advice.cpp plugin/placement.cpp petsc/hints.cpp)
+set(unexported plan/blocker.cpp plugin/advice.cpp plugin/placement.cpp petsc/hints.cpp)
 list(TRANSFORM unexported PREPEND ${PROJECT_SOURCE_DIR}/src/)
 target_sources(graft-tests PRIVATE ${unexported})
 set_source_files_properties(plugin/advice_test.cpp plugin/placement_test.cpp ${unexported}

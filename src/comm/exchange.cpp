@@ -9,12 +9,15 @@ namespace graft {
 namespace {
 
 // Empty if the message came as planned.
-std::string fault_in(const Message& message, int code, const MPI_Status& status) {
+std::string fault_in(const Message& message, int code, const MPI_Status& status, bool& sender_has_failed) {
   int count = 0;
   if (code == MPI_SUCCESS) check_mpi(MPI_Get_count(&status, MPIU_SCALAR, &count), "measure a message");
   if (code == MPI_SUCCESS && count == message.size) return "";
   const std::string expected = std::to_string(message.size) + " entries from rank " + std::to_string(message.rank);
-  if (code == MPI_SUCCESS && count == 0) return "expected " + expected + ", which failed before it could send them";
+  if (code == MPI_SUCCESS && count == 0) {
+    sender_has_failed = true;
+    return "expected " + expected + ", which failed before it could send them";
+  }
   int kind = MPI_SUCCESS;
   MPI_Error_class(code, &kind);
   if (kind != MPI_SUCCESS && kind != MPI_ERR_TRUNCATE) {
@@ -147,7 +150,7 @@ std::string Transfer::complete() {
     MPI_Status status{};
     // In parentheses, past PETSc's logging macro, which loses the error's code.
     const int code = (MPI_Wait)(&lane_.requests[r], &status);
-    std::string fault = r < receives ? fault_in(route_.in.list[r], code, status) : "";
+    std::string fault = r < receives ? fault_in(route_.in.list[r], code, status, sender_has_failed_) : "";
     if (r >= receives && code != MPI_SUCCESS) {
       fault = "could not send to rank " + std::to_string(route_.out.list[r - receives].rank);
     }
@@ -160,7 +163,9 @@ std::string Transfer::complete() {
 
 void Transfer::receive() {
   const std::string faults = complete();
-  if (!faults.empty()) throw Error(Cause::communication, "rank " + std::to_string(rank_in(comm_)) + faults);
+  if (faults.empty()) return;
+  throw Error(sender_has_failed_ ? Cause::other_rank : Cause::communication,
+              "rank " + std::to_string(rank_in(comm_)) + faults);
 }
 
 void Transfer::unpack(Target target, Combine how) {

@@ -84,6 +84,7 @@ class Transfer : Immovable {
   Fence packed_ = 0;
   bool lends_ = false;  // device memory to MPI
   bool posted_ = false;
+  bool sender_has_failed_ = false;
 };
 
 }  // namespace graft

@@ -1,33 +1,18 @@
 #include "comm/group.hpp"
 
 #include <chrono>
-#include <map>
+#include <list>
 #include <thread>
+
+#include "comm/agreement.hpp"
+#include "petsc/frames.hpp"
 
 namespace graft {
 namespace {
 
-// What is known of a communicator, for one value of -graft_ranks_per_device.
-struct Known {
-  int group_size;
-  std::shared_ptr<Group> group;
-};
+constexpr int kAlone = -1;
 
-std::map<MPI_Comm, Known>& known() { return lasting<std::map<MPI_Comm, Known>>(); }
-
-// Of the attribute that tells of a communicator's end.
-int end_key = MPI_KEYVAL_INVALID;
-
-void forget_at_its_end(MPI_Comm comm) {
-  const auto forget = [](MPI_Comm ending, int /*key*/, void* /*value*/, void* /*state*/) {
-    known().erase(ending);
-    return MPI_SUCCESS;
-  };
-  if (end_key == MPI_KEYVAL_INVALID) {
-    check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &end_key, nullptr), "make a key");
-  }
-  check_mpi(MPI_Comm_set_attr(comm, end_key, nullptr), "set an attribute");
-}
+std::list<Group>& groups() { return lasting<std::list<Group>>(); }
 
 // The rank in PETSC_COMM_WORLD of the first that may have the same device.
 int first_alike() {
@@ -55,29 +40,31 @@ int ranks_a_device() {
 
 bool may_lead() { return ranks_a_device() == 1 || first_alike() == neighbours().rank; }
 
-std::shared_ptr<Group> Group::of(MPI_Comm comm) {
-  if (!may_share() || size_of(comm) == 1) return nullptr;
-  const auto found = known().find(comm);
-  if (found != known().end() && found->second.group_size == options().ranks_per_device) return found->second.group;
-  forget_at_its_end(comm);
-  auto group = std::make_shared<Group>(comm, split(comm, first_alike()));
-  if (all_ranks(comm, size_of(group->alike_) == 1)) group.reset();
-  // Only the driver can tell whether they have a GPU each.
-  if (group && ranks_a_device() == 1 && (!group->start().empty() || group->count_ == size_of(comm))) group.reset();
-  known()[comm] = {options().ranks_per_device, group};
-  return group;
+Group& Group::find(MPI_Comm comm, int key) {
+  for (Group& group : groups()) {
+    if (group.key_ == key && have_same_ranks(group.comm_, comm)) return group;
+  }
+  return groups().emplace_back(comm, key);
 }
 
-void Group::close_all() {
-  known().clear();
-  if (end_key != MPI_KEYVAL_INVALID) MPI_Comm_free_keyval(&end_key);
+Group& Group::of(MPI_Comm comm) {
+  return find(comm, may_share() && size_of(comm) > 1 ? options().ranks_per_device : kAlone);
 }
+Group& Group::alone(MPI_Comm comm) { return find(comm, kAlone); }
+void Group::close_all() { groups().clear(); }
 
-Group::Group(MPI_Comm comm, OwnedComm alike) : comm_(comm), alike_(std::move(alike)) {}
+Group::Group(MPI_Comm comm, int key)
+    : key_(key),
+      comm_(split(comm, 0)),
+      alike_(key == kAlone ? split(MPI_COMM_SELF, 0) : split(comm, first_alike())),
+      may_be_shared_(key != kAlone && any_rank(comm, size_of(alike_) > 1)),
+      is_shared_(may_be_shared_ && ranks_a_device() > 1) {}
 
 // Consecutive ranks go together, since they mostly have neighbouring rows.
 void Group::form() {
   std::array<int, 2> gpus{1, 0};  // how many, and the first rank's
+  if (!may_be_shared_) start_devices(comm_);
+  const Trial trial(*this);
   member_ = rank_in(alike_);
   lead([&] {
     const BackendInfo& info = start_device().info();
@@ -100,22 +87,29 @@ void Group::form() {
     if (leader_of_[rank] == rank) ++count_;
   }
   leaders_ = split(comm_, leads() ? 0 : MPI_UNDEFINED);
-  if (leads()) leader_ranks_ = std::make_unique<MpiRanks>(leaders_, 0);
+  if (leads()) leader_ranks_ = std::make_unique<MpiRanks>(leaders_);
+  is_shared_ = is_shared_ || count_ < size_of(comm_);
 }
 
-const std::string& Group::start() {
+Blocker Group::connect() {
+  if (!is_shared_) {
+    has_gpus_ = start_devices(comm_);
+    return {};
+  }
+  if (any_rank(comm_, leads() && device().info().shares_host_memory))
+    return {Reason::host_back_end, "on ranks that use the cores already"};
+  ring_ = std::make_unique<Ring>(members_);
+  if (all_ranks(comm_, ring_->is_shared())) return {};
+  return {Reason::not_shareable, "the system gives the ranks of a GPU no shared memory"};
+}
+
+Blocker Group::start() {
   if (count_ == 0) form();
-  if (!obstacle_) {
-    if (!all_ranks(comm_, !leads() || !device().info().shares_host_memory)) {
-      return obstacle_.emplace("the back end works on the host's cores, which the ranks use already");
-    }
-    ring_ = std::make_unique<Ring>(members_);
-    obstacle_ = all_ranks(comm_, ring_->is_shared()) ? "" : "the system gives the ranks of a GPU no shared memory";
-  }
-  if (obstacle_->empty() && !all_ranks(comm_, !leads() || device().backend().why_lost() == nullptr)) {
-    obstacle_ = "the program has reset the GPU, or is ending";
-  }
-  return *obstacle_;
+  if (!blocker_) blocker_ = connect();
+  // A rank with its own device finds this at its first operation, and then leaves that device in the usual way.
+  if (is_shared_ && !*blocker_ && any_rank(comm_, leads() && device().backend().why_lost() != nullptr))
+    blocker_ = {Reason::device_failed, "the program has reset it, or is ending"};
+  return *blocker_;
 }
 
 Displacements Group::displacements_in(const PetscInt* ranges) const {
@@ -157,11 +151,9 @@ Index Group::common_divisor(Index own) const {
 }
 
 Index Group::size_for_device(std::int64_t count) {
-  // Kernels step a little past an array's end.
-  constexpr Index kLimit = kMaxIndex - 4096;
-  if (count <= kLimit) return static_cast<Index>(count);
-  throw Error(Cause::unsupported, "the ranks of one GPU have " + std::to_string(count) + " entries, and the limit is " +
-                                      std::to_string(kLimit));
+  if (count <= kMostEntries) return static_cast<Index>(count);
+  throw Error(Cause::too_large, "the ranks of one GPU have " + std::to_string(count) + " entries, and the limit is " +
+                                    std::to_string(kMostEntries));
 }
 
 bool Group::require(bool condition, const char* otherwise) {
@@ -171,24 +163,40 @@ bool Group::require(bool condition, const char* otherwise) {
 }
 
 void Group::note_failure() {
-  if (failure_) return;
   try {
     throw;
   } catch (const Error& error) {
-    failure_.emplace(error);
+    stop(error);
   } catch (const PetscFailure& raised) {
-    const bool memory = raised.code == PETSC_ERR_MEM;
-    failure_.emplace(memory ? Cause::out_of_memory : Cause::device, memory ? "out of memory" : "the device failed");
+    stop(raised.code == PETSC_ERR_MEM ? Error(Cause::out_of_memory, "out of memory")
+                                      : Error(Cause::wrong_state, "a call of PETSc's has failed"));
   } catch (const std::bad_alloc&) {
-    failure_.emplace(Cause::out_of_memory, "out of host memory");
+    stop({Cause::out_of_memory, "out of host memory"});
   } catch (const std::exception& other) {
-    failure_.emplace(Cause::device, other.what());
+    stop({Cause::device, other.what()});
   }
+}
+
+bool Group::take_failure(const Error& failure, bool touches_named_object) {
+  Group* group = leading_ != nullptr || touches_named_object ? leading_ : guarding_;
+  if (group == nullptr || !failure.has_remedy_on_host()) return false;
+  group->stop(failure);
+  return true;
+}
+
+void Group::require_working() {
+  if (guarding_ != nullptr && guarding_->has_stopped()) throw guarding_->state_.failure.value();
+}
+
+Real Group::failed_sum() {
+  const Phase phase = Frame::current_phase();
+  return phase == Phase::iterating || phase == Phase::host_part ? std::numeric_limits<Real>::quiet_NaN() : 1;
 }
 
 // MPI's own waits spin.
 void Group::wait_for_leaders() const {
   using namespace std::chrono_literals;
+  if (!is_shared_) return;
   MPI_Request request = MPI_REQUEST_NULL;
   check_mpi(MPI_Ibarrier(comm_, &request), "wait for the leaders");
   const auto start = std::chrono::steady_clock::now();
@@ -200,17 +208,18 @@ void Group::wait_for_leaders() const {
 
 bool Group::has_failed() const {
   wait_for_leaders();
-  return !all_ranks(comm_, !failure_);
+  return any_rank(comm_, has_stopped());
 }
 
+// The failure that began it all is told in preference to those that other ranks have only heard of.
 void Group::raise_failure() {
-  wait_for_leaders();
-  const std::unique_ptr<Error> first = MpiRanks(comm_, 0).first_failure(failure_ ? &*failure_ : nullptr);
-  if (!first) return;
-  failure_.reset();
-  stopped_ = false;
+  if (!has_failed()) return;
+  const std::optional<Error> own = std::exchange(state_, {}).failure;
   generation_ = ++generations_;
-  throw Error(*first);
+  const bool is_cause = own && own->cause() != Cause::other_rank;
+  const bool tells = any_rank(comm_, is_cause) ? is_cause : own.has_value();
+  const std::unique_ptr<Error> first = MpiRanks(comm_).first_failure(tells ? &*own : nullptr);
+  throw first ? Error(*first) : own.value();
 }
 
 }  // namespace graft

@@ -1,5 +1,5 @@
 // The ranks of a communicator that have one GPU between them. The first of them, their *leader*, is the only one to
-// start it, and works for all.
+// start it, and works for all. A rank with a GPU of its own is a group of one.
 //
 // A leader that fails goes on taking part in what is collective, and does no more work, until raise_failure().
 #pragma once
@@ -10,6 +10,7 @@
 #include "comm/ring.hpp"
 #include "device/buffer.hpp"
 #include "petsc/runtime.hpp"
+#include "plan/blocker.hpp"
 
 namespace graft {
 
@@ -23,21 +24,26 @@ bool may_lead();
 using Displacements = std::vector<std::int64_t>;
 
 // All its calls are collective over the communicator, unless they say otherwise.
-class Group {
+class Group : Immovable {
  public:
-  // Null if no two of its ranks share a device.
-  static std::shared_ptr<Group> of(MPI_Comm comm);
-  // For the end of PETSc, which a communicator may outlive.
+  class Trial;
+
+  // Communicators with the same ranks have the same groups, which last until the end of PETSc. The first function
+  // groups the ranks by their GPUs, and the second puts each by itself. Neither starts a device.
+  static Group& of(MPI_Comm comm);
+  static Group& alone(MPI_Comm comm);
   static void close_all();
 
-  Group(MPI_Comm comm, OwnedComm alike);
+  Group(MPI_Comm comm, int key);
 
-  // Starts the leaders' devices, the first time. The calls below need that. Returns why they cannot be used, or
-  // nothing.
-  const std::string& start();
+  // Starts the leaders' devices the first time, which the calls below need. It returns why they cannot be used.
+  Blocker start();
 
   // These are not collective.
   MPI_Comm comm() const { return comm_; }
+  // Where ranks may have a GPU each, only start() can find that they share one after all.
+  bool is_shared() const { return is_shared_; }
+  bool has_gpus() const { return has_gpus_; }
   MPI_Comm members() const { return members_; }
   int member() const { return member_; }
   bool leads() const { return member_ == 0; }
@@ -66,37 +72,50 @@ class Group {
   // Not collective. Only a leader does the work.
   template <class Work>
   void lead(Work work) {
-    if (!leads() || failure_ || stopped_) return;
+    if (!leads() || has_stopped()) return;
+    const ScopedValue leading(leading_, this);
     try {
       work();
     } catch (...) {
       note_failure();
     }
   }
-
   // The same for work that is collective over leaders().
   template <class Work>
   void lead_together(Work work) {
     if (is_only_one()) return lead(work);
-    if (!leads() || stopped_) return;
+    if (!leads() || state_.all_know) return;
     try {
       leaders().together([&] {
-        if (failure_) throw Error(*failure_);
+        if (has_stopped()) throw state_.failure.value();
         work();
       });
-    } catch (const Ranks::Elsewhere&) {
-      stopped_ = true;
+    } catch (const Ranks::Elsewhere& failure) {
+      state_ = {Error(Cause::other_rank, failure.what()), true};
     } catch (...) {
       note_failure();
-      stopped_ = true;
+      state_.all_know = true;
     }
   }
-
   // Unless the condition holds on all ranks, the leaders fail for that reason, as unsupported.
   bool require(bool condition, const char* otherwise);
 
-  // Not collective: whether this rank is a leader that does no more work.
-  bool has_stopped() const { return failure_ || stopped_; }
+  // The next five are not collective. The first says whether this rank is a leader that does no more work.
+  bool has_stopped() const { return state_.failure.has_value(); }
+  void stop(const Error& failure) {
+    if (leads() && !has_stopped()) state_.failure = failure;
+  }
+  // An operation that PETSc has called must not fail on one rank alone, if the host can make up for it. So it offers
+  // its failure to the group that is leading or guarding, and returns as if it had worked if that takes it. A guard
+  // takes no failure that touches a named object, since nothing would do that operation again.
+  static bool take_failure(const Error& failure, bool touches_named_object = false);
+  static ScopedValue<Group*> guard(Group& group) { return {guarding_, &group}; }
+  // Throws the failure that the guarding group has taken, so that no more work is begun.
+  static void require_working();
+  // A leader that has failed adds this to a reduction. NaN ends a Krylov solve on all ranks at once. Set-ups and
+  // eigensolvers would raise an error at that, so they get a number and run on until the ranks next agree.
+  static Real failed_sum();
+
   // Ranks that wait long in these three leave their cores to the leader's threads.
   void wait_for_leaders() const;
   bool has_failed() const;
@@ -107,6 +126,7 @@ class Group {
   // fill(to, first, count) writes a part of this rank's items; it is given them in order.
   template <class T, class Fill>
   void upload(const Displacements& displs, T* array, Fill fill) {
+    if (!ring_) return lead([&] { upload_own(displs.back(), array, fill); });
     ring_->upload(displs, sizeof(T), array, attempt(), [&](void* room, std::int64_t first, std::int64_t count) {
       fill(static_cast<T*>(room), first, count);
     });
@@ -117,6 +137,7 @@ class Group {
   }
   template <class T>
   void download(const Displacements& displs, const T* array, T* own) {
+    if (!ring_) return lead([&] { device().download(own, array, sizeof(T) * displs.back()); });
     ring_->download(displs, sizeof(T), array, attempt(), own);
   }
 
@@ -139,31 +160,82 @@ class Group {
                          });
   }
 
-  // Refuses, as unsupported, more than a device's indices can count.
+  // Kernels step a little past an array's end.
+  static constexpr Index kMostEntries = kMaxIndex - 4096;
+  // Refuses more than a device's indices can count.
   static Index size_for_device(std::int64_t count);
 
  private:
+  struct State {
+    std::optional<Error> failure;
+    bool all_know = false;  // of the leaders
+  };
+
+  static Group& find(MPI_Comm comm, int key);
   void form();
+  Blocker connect();
   void share_bytes(const Displacements& displs, const void* own, void* all) const;
   void note_failure();
   Ring::Attempt attempt() {
     return [this](const std::function<void()>& work) { lead(work); };
   }
+  template <class T, class Fill>
+  static void upload_own(std::int64_t count, T* array, Fill fill) {
+    std::vector<T> part(static_cast<std::size_t>(least<std::int64_t>(count, 1 << 18)));
+    for (std::int64_t first = 0; first < count; first += static_cast<std::int64_t>(part.size())) {
+      const std::int64_t items = least(count - first, static_cast<std::int64_t>(part.size()));
+      fill(part.data(), first, items);
+      device().upload(array + first, part.data(), sizeof(T) * items);
+    }
+  }
 
   static inline int generations_ = 0;
-
-  MPI_Comm comm_;
-  OwnedComm alike_, members_, leaders_;
+  static inline Group* leading_ = nullptr;
+  static inline Group* guarding_ = nullptr;
+  int key_;  // the options that it was formed by
+  OwnedComm comm_, alike_, members_, leaders_;
+  bool may_be_shared_, is_shared_;
+  bool has_gpus_ = false;
   int member_ = 0;
   int count_ = 0;               // of groups
   std::vector<int> leader_of_;  // each rank
   std::vector<int> ranks_;      // of the members
   std::unique_ptr<MpiRanks> leader_ranks_;
-  std::unique_ptr<Ring> ring_;
-  std::optional<std::string> obstacle_;
-  std::optional<Error> failure_;  // its own
-  bool stopped_ = false;          // and all leaders know of that
+  std::unique_ptr<Ring> ring_;  // if it is shared
+  std::optional<Blocker> blocker_;
+  State state_;
   int generation_ = ++generations_;
 };
+
+// A piece of work whose failure is its own. A failure from before it is put aside until its end, where the work around
+// it will find that again.
+class Group::Trial : graft::Immovable {
+ public:
+  explicit Trial(Group& group) : group_(group), before_(group.state_, {}) {}
+  ~Trial() {
+    if (group_.has_stopped() && !group_.is_shared()) group_.generation_ = ++generations_;
+  }
+
+  // Throws this rank's failure. In a group of one that takes no message, if the work has ended in lead_together().
+  void raise_own_failure() const {
+    if (group_.has_stopped()) throw group_.state_.failure.value();
+  }
+
+ private:
+  Group& group_;
+  ScopedValue<State> before_;
+};
+
+// Does the work, and returns false if it has failed and a group has taken the failure.
+template <class Work>
+bool unless_failed(Work work, const bool& touches_named_object = false) {
+  try {
+    work();
+    return true;
+  } catch (const Error& failure) {
+    if (!Group::take_failure(failure, touches_named_object)) throw;
+    return false;
+  }
+}
 
 }  // namespace graft

@@ -4,8 +4,6 @@
 
 namespace graft {
 
-MpiRanks::MpiRanks(PetscObject object) : MpiRanks(comm_of(object), 0) { check(PetscObjectGetNewTag(object, &tag_)); }
-
 // MPI's calls are in parentheses, past PETSc's logging macros, which differ in what they evaluate.
 void MpiRanks::exchange(const std::vector<Transfer>& out, const std::vector<Transfer>& in) {
   constexpr std::size_t kLongestMessage = std::size_t{1} << 30U;
@@ -14,7 +12,7 @@ void MpiRanks::exchange(const std::vector<Transfer>& out, const std::vector<Tran
     for (const Transfer& transfer : transfers) {
       for (std::size_t done = 0; done < transfer.bytes; done += kLongestMessage) {
         const auto bytes = static_cast<int>(least(kLongestMessage, transfer.bytes - done));
-        check_mpi(start(static_cast<char*>(transfer.data) + done, bytes, MPI_BYTE, transfer.rank, tag_, comm_,
+        check_mpi(start(static_cast<char*>(transfer.data) + done, bytes, MPI_BYTE, transfer.rank, 0, comm_,
                         &requests.emplace_back()),
                   "start a message");
       }

@@ -1,4 +1,4 @@
-// The ranks of a PETSc object, for the code that knows no MPI.
+// The ranks of a communicator, for the code that knows no MPI.
 #pragma once
 
 #include "petsc/boundary.hpp"
@@ -8,10 +8,8 @@ namespace graft {
 
 class MpiRanks final : public Ranks {
  public:
-  // Collective. The object outlives this.
-  explicit MpiRanks(PetscObject object);
-  // Its messages bear that tag.
-  MpiRanks(MPI_Comm comm, int tag) : comm_(comm), rank_(rank_in(comm)), size_(size_of(comm)), tag_(tag) {}
+  // No one else may send messages on the communicator, if exchange() is used.
+  explicit MpiRanks(MPI_Comm comm) : comm_(comm), rank_(rank_in(comm)), size_(size_of(comm)) {}
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
@@ -24,7 +22,6 @@ class MpiRanks final : public Ranks {
 
   MPI_Comm comm_;
   int rank_, size_;
-  int tag_;
 };
 
 }  // namespace graft

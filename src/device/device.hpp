@@ -93,6 +93,8 @@ class Device {
   // Runs deferred work too.
   void synchronize();
 
+  bool has_failed = false;  // in work that the host has then done in its place
+
  private:
   void reduce(const Launch& launch, void* value, std::size_t bytes);
 

@@ -1,241 +1,248 @@
 #include "ksp/decision.hpp"
 
-#include "comm/agreement.hpp"
-#include "comm/group.hpp"
-#include "pc/stand_in.hpp"
-#include "mat/block_storage.hpp"
+#include "graft.h"
+#include "mat/factor_mat.hpp"
 #include "mat/host_products.hpp"
 #include "mat/operators.hpp"
 #include "mat/types.hpp"
-#include "petsc/attachment.hpp"
-#include "petsc/hooks.hpp"
-#include "vec/in_place.hpp"
+#include "pc/describe.hpp"
+#include "pc/operands.hpp"
+#include "pc/program_code.hpp"
+#include "pc/stand_in.hpp"
+#include "petsc/callers.hpp"
 #include "vec/nests.hpp"
 
 namespace graft {
 namespace {
 
-using Way = Verdict::Way;
+using Site = Decision::Site;
 
-// An inner solve with no more iterations than this would spend its time moving its two vectors.
-constexpr PetscInt kFewIterations = 10;
-// Below this many rows a rank, a GPU's latency outweighs its speed.
-constexpr PetscInt kFewRows = 2000;
+// All ranks set this together.
+bool has_useless_back_end = false;
+Blocker useless_back_end() { return {Reason::host_back_end, "on one CPU thread"}; }
 
-// Each of these gives an obstacle, or nothing.
-
-std::string against_device() {
-  const char* loss = device().backend().why_lost();
-  return loss != nullptr ? loss : "";
+bool has_named_matrix(PC pc) {
+  return running_device() != nullptr && (has_named_part(pc->mat) || (pc->pmat != pc->mat && has_named_part(pc->pmat)));
 }
 
-std::vector<Vec> vectors_of(KSP ksp) {
-  std::vector<Vec> all = leaves_of(ksp->vec_sol);
-  for (Vec v : leaves_of(ksp->vec_rhs)) all.push_back(v);
-  return all;
+Outline outline_of(PC pc, const Method& method) {
+  Outline outline;
+  outline.rows_a_rank = pc->mat->rmap->N / size_of(comm_of(pc));
+  outline.has_named_object = method.has_named_vector || has_named_matrix(pc);
+  outline.has_named_operator = outline.has_named_object && has_named_part(pc->mat);
+  outline.has_stand_in = is_served(pc);
+  outline.takes_turns = takes_turns(comm_of(pc));
+  outline.drawback = type_blocker(pc);
+  const bool is_brief = !outline.has_stand_in && method.role != Role::estimator && method.role != Role::spectral;
+  if (!outline.drawback && is_brief) outline.drawback = method.brief;
+
+  outline.obstacle = method.on_host;
+  // Graft would not learn of such a preconditioner's set-ups.
+  if (is_older_than_graft(header(pc)) && is_in_petsc(reinterpret_cast<void*>(pc->ops->setup)))
+    outline.obstacle = {Reason::pc_predates_graft};
+  if (method.has_nest && !has_type(pc->mat, MATNEST) && !has_type(pc->pmat, MATNEST))
+    outline.obstacle = {Reason::unsupported_vector, "is of type nest, and the matrix is not"};
+  if (!outline.obstacle) outline.obstacle = product_type_blocker(pc->pmat);
+  if (outline.obstacle) outline.obstacle = first_of({type_blocker(pc), outline.obstacle});
+  return outline;
 }
 
-template <class Test>
-bool all_vectors(KSP ksp, Test test) {
-  const std::vector<Vec> all = vectors_of(ksp);
-  return std::all_of(all.begin(), all.end(), test);
-}
-
-std::string against_vectors(KSP ksp) {
-  std::vector<Vec> all = vectors_of(ksp);
-  for (Vec v : all) {
-    if (state_of(v) == nullptr && !is_standard(v)) return std::string("a vector is of type ") + type_name(v);
+void finish_set_up(PC pc) {
+  const OutsideScopes on_host;
+  const Frame frame(header(pc), Phase::setting_up);
+  std::optional<SettingUpForGroup> for_group;
+  if (kind_of(pc).has_only_group_form) for_group.emplace();
+  check(PCSetUp(pc));
+  const std::vector<Inner> all = kind_of(pc).inner(pc);
+  for (const Inner& inner : all) {
+    // PETSc passes this on only when it applies them. One block's matrix is a part of the whole, and changes with it.
+    if (inner.ksp == nullptr || (has_type(pc, PCBJACOBI) && all.size() == 1))
+      check(PCSetReusePreconditioner(inner.pc, pc->reusepreconditioner));
+    if (inner.role == Role::block) check(KSPSetUp(inner.ksp));
+    if (inner.role == Role::block) check(PCSetUp(inner.pc));
+    if (inner.ksp == nullptr) finish_set_up(inner.pc);
   }
-  all.insert(all.end(), {ksp->vec_sol, ksp->vec_rhs});
-  const auto is_odd = [](Vec v) { return v != nullptr && !is_named(v) && has_application_operation(*v->ops); };
-  return std::any_of(all.begin(), all.end(), is_odd) ? "a vector has an operation of the program's own" : "";
 }
 
-// The same on all ranks.
-std::string against_operator_type(Mat A) {
-  if (is_named(A) || is_adoptable(A) || has_type(A, MATIS)) return {};
-  if (is_composed(A)) {
-    for (Mat part : parts_of(A)) {
-      if (std::string obstacle = against_operator_type(part); !obstacle.empty()) return obstacle;
-    }
-    return {};
+// Matrices that are older than Graft, or that were never assembled by themselves, have PETSc's operations until now.
+void make_matrices_adoptable(PC pc) {
+  for_each_pc(pc, [](PC one) {
+    for (Mat A : {one->mat, one->pmat}) make_operator_adoptable(A);
+  });
+}
+
+// Without a method, the vectors are looked at only if they are given.
+SolverTree describe_solver(PC pc, KSP ksp, Vec b, Vec x, bool is_shared) {
+  SolverTree tree;
+  tree.preconditioner = describe(pc, is_shared);
+  tree.operands = vectors_blocker(b, x, comm_of(pc), is_shared);
+  if (!is_shared) {
+    tree.operands = first_of({tree.operands, matrix_blocker(pc->mat, false), matrix_blocker(pc->pmat, false)});
+  } else if (ksp != nullptr) {
+    tree.operands = first_of({method_blocker(ksp, true), tree.operands, matrix_blocker(pc->mat, true)});
+  } else if (has_program_part(pc)) {
+    tree.operands = {Reason::program_code, "an operation of the solver"};
   }
-  return std::string("the operator is of type ") + type_name(A) +
-         (stores_upper_triangle(A) ? ", and is not symmetric" : ", which multiplies on the host");
+  if (is_shared || kind_of(pc).has_only_group_form) tree.block_types = block_types_of(pc);
+  return tree;
 }
 
-// Collective. Why the operator's product runs on the host, if it does.
-std::string against_product(Mat A) {
-  if (std::string obstacle = against_operator_type(A); !obstacle.empty()) return obstacle;
-  const std::vector<Mat> all = all_matrices_in(A);
-  const bool is_replaced = any_rank(comm_of(A), std::any_of(all.begin(), all.end(), multiplies_on_host));
-  return is_replaced ? "the operator's product is the program's own code" : "";
-}
+// What a solve that has passed the screen needs to be planned.
+struct Question {
+  PC pc;
+  KSP ksp;  // This is null in a set-up.
+  const Method& method;
+  Outline outline;
+  Machine machine;
+  History history;
+  bool weighs;
 
-// Graft would not learn of its set-ups.
-std::string against_age(PC pc) {
-  const bool is_unseen = is_older_than_graft(header(pc)) && is_in_petsc(reinterpret_cast<void*>(pc->ops->setup));
-  return is_unseen ? "the preconditioner was made before Graft was enabled" : "";
-}
-
-// Whether an application is more work than to move its two vectors.
-bool is_elaborate(PC pc) { return !is_point_jacobi(pc) && !has_type(pc, PCNONE); }
-
-std::string against_rows(Mat A, long fewest) {
-  if (A->rmap->N / size_of(comm_of(A)) >= fewest) return {};
-  return "it is too small to gain, with fewer than " + std::to_string(fewest) + " rows a rank (-graft_adopt_rows)";
-}
-
-// Collective.
-std::string against_prospect(PC pc, Adoption& adoption, bool is_matrix_free) {
-  const Method& method = *adoption.method;
-  if (!weighs_adoption() || adoption.store || method.is_inner) return {};
-  const Prospect prospect(pc, work_of(method.has_basis, is_matrix_free), 1, false);
-  if (prospect.iterations_pay(adoption.last_iterations > 0 ? adoption.last_iterations : method.iterations)) return {};
-  adoption.declined = prospect;
-  return kNoGain;
-}
-
-// Collective, for a solve that may use the ranks' own devices. The result is empty if it is to.
-std::string against_adoption(PC pc, const Adoption& adoption, std::string no_gain, bool is_matrix_free) {
-  start_devices(comm_of(pc));
-  HostProducts host(is_matrix_free ? std::vector{pc->mat, pc->pmat} : std::vector<Mat>());
-  host.set_covered(true);
-  const std::string odd =
-      first_of({against_device(), adoption.method->odd_vector, against_matrix(pc->mat), against_matrix(pc->pmat)});
-  if (no_gain.empty()) no_gain = against_most_of(pc);
-  std::array<int, 3> found{odd.empty() ? 0 : 1, no_gain.empty() ? 0 : 1,
-                           adoption.store ? adoption.store->device_factors : 0};
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, found.data(), 3, MPI_INT, MPI_MAX, comm_of(pc)), "agree on a solve");
-  // Factors that are on the device already would make a solve on the host move its vectors in every iteration.
-  if (found[0] == 0 && (found[1] == 0 || found[2] > 0)) return {};
-  return first_of({odd, no_gain, "a part of it on another rank has no device form"});
-}
-
-// What the ranks find alike needs no message, so a solve that is plainly stock's costs next to nothing.
-Verdict decide(PC pc, Adoption& adoption) {
-  adoption.declined.reset();
-  const Method& method = *adoption.method;
-  if (is_named_throughout(pc->mat) && is_named_throughout(pc->pmat) && method.named_vectors) return {Way::named, {}};
-  if (!options().adopt) return {Way::leave, "-graft_adopt is off"};
-  weigh_request(pc);
-  // Its vectors would cross in each cycle otherwise.
-  const bool cycles_on_device = uses_graft_multigrid(pc);
-  std::string no_gain = cycles_on_device ? "" : first_of({against_type_of(pc), method.is_inner ? "" : method.brief});
-  const bool odd_nests = method.has_nests && !has_type(pc->mat, MATNEST) && !has_type(pc->pmat, MATNEST);
-  const std::string firm = first_of({method.on_host, against_age(pc), against_operator_type(pc->pmat),
-                                     odd_nests ? "a vector is of type nest, and the matrix is not" : ""});
-  if (!firm.empty()) return {Way::leave, first_of({against_type_of(pc), firm})};
-  // A named matrix multiplies on the device in any case.
-  const bool named = has_named_part(pc->mat);
-  const bool weighs = !named && !cycles_on_device;
-  if (no_gain.empty() && weighs) no_gain = against_size(pc->mat);
-  const bool is_stock = !named && !has_named_part(pc->pmat) && !method.any_named_vector;
-  if (is_stock && !adoption.store) no_gain = first_of({no_gain, against_taking_turns(comm_of(pc)), adoption.refusal});
-  if (!no_gain.empty() && !adoption.store)
-    return {Way::leave, first_of({against_type_of(pc), against_operator_type(pc->mat), no_gain})};
-
-  const std::string on_host = against_product(pc->mat);
-  const bool is_matrix_free = !on_host.empty();
-  if (is_matrix_free && (!is_elaborate(pc) || !is_stock)) return {Way::leave, on_host};
-  if (is_stock && !adoption.store) {
-    if (weighs && weighs_adoption() && has_type(pc, PCMG) && !pc->setupcalled) {
-      Prospect(pc, work_of(method.has_basis, is_matrix_free), ranks_a_device(), false)
-          .start_during_set_up(method.iterations);
-    }
-    // Where ranks may have a GPU each, to find that out is to start them.
-    if (weighs && ranks_a_device() == 1) no_gain = against_prospect(pc, adoption, is_matrix_free);
-    if (!no_gain.empty()) return {Way::leave, no_gain};
-    if (Group::of(comm_of(pc))) return {Way::share, on_host, is_matrix_free};
+  Plan ask(bool is_shared, const Blocker& host_product) const {
+    HostProducts host_products(host_product ? std::vector{pc->mat, pc->pmat} : std::vector<Mat>());
+    const auto covered = host_products.cover();
+    // On a shared device, the vectors of a matrix-free solve are looked at in each application.
+    KSP moving = is_shared && host_product ? nullptr : ksp;
+    SolverTree tree = describe_solver(pc, moving, moving != nullptr ? ksp->vec_rhs : nullptr,
+                                      moving != nullptr ? ksp->vec_sol : nullptr, is_shared);
+    tree.outline = outline;
+    tree.host_product = host_product ? host_product : product_blocker(pc->mat);
+    // PETSc's multigrids may take their residuals from the program's product.
+    if (kind_of(pc).inner_role == Role::smoother && !outline.has_stand_in && pc->useAmat) tree.host_residuals = 5;
+    tree.work = sizes_of(pc->pmat, weighs && work_of(tree.preconditioner).sweeps);
+    tree.work.vector_passes = method.has_basis ? 30 : 6;
+    const Plan agreed = agree(comm_of(pc), plan(tree, machine, history));
+    // If only now a rank has found that the program multiplies, that product was still taken for an obstacle.
+    return agreed.host_product && !host_product ? ask(is_shared, agreed.host_product) : agreed;
   }
-  if (no_gain.empty() && !named) no_gain = against_back_end(pc->mat, cycles_on_device);
-  if (!no_gain.empty() && !adoption.store) return {Way::leave, no_gain};
-  const std::string obstacle = against_adoption(pc, adoption, no_gain, is_matrix_free);
-  return obstacle.empty() ? Verdict{Way::adopt, on_host, is_matrix_free} : Verdict{Way::leave, obstacle};
+
+  double likely_iterations() const {
+    const double passes = work_of(describe(pc, false)).matrix_passes;
+    return graft::likely_iterations(method.goal, static_cast<double>(pc->pmat->rmap->N), passes);
+  }
+};
+
+// A multigrid's first set-up is long, and hides about half of the device's start.
+void start_during_set_up(const Question& question) {
+  if (!question.weighs || !kind_of(question.pc).work.follows_smoother || question.pc->setupcalled) return;
+  Plan agreed = question.ask(false, product_type_blocker(question.pc->mat));
+  agreed.outlook.start_seconds -= question.machine.context_seconds / 2;
+  const CostEstimate estimate(agreed.work, agreed.outlook, question.machine, false);
+  if (!agreed.blocker() && estimate.pays(question.likely_iterations())) start_own_device_early();
+}
+
+Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
+  const Method& method = adoption.method.value();
+  if (method.has_only_named_vectors && has_named_matrix(pc) && is_named_throughout(pc->mat) &&
+      is_named_throughout(pc->pmat)) {
+    Plan named;
+    if (ksp != nullptr) named.host_part = first_of({method.on_host, blocker_of_any(describe(pc, false))});
+    return {Site::named, {}, {}, options().require_device ? agree(comm_of(pc), named).host_part : named.host_part};
+  }
+  if (StandIn* stand_in = StandIn::of(pc); stand_in != nullptr && options().adopt) stand_in->weigh();
+  Question question{pc, ksp, method, outline_of(pc, method), machine(), adoption.history, false};
+  const Outline& outline = question.outline;
+  if (Blocker found = screen(outline, question.machine, question.history)) return {Site::host, found};
+
+  const bool is_bound = outline.has_named_object || adoption.history.was_adopted;
+  Group& group = is_bound ? Group::alone(comm_of(pc)) : Group::of(comm_of(pc));
+  const bool is_shared = group.is_shared();
+  const bool is_inner = method.role == Role::estimator || (method.role == Role::spectral && !is_shared);
+  if (!is_shared) question.machine.sharers = 1;
+  question.weighs = question.machine.weighs && !is_bound && !outline.has_stand_in && !is_inner;
+  question.history.has_device_factors = adoption.store->device_factors > 0 && adoption.history.was_adopted;
+  question.history.outlook = outlook();
+  make_matrices_adoptable(pc);
+  // Ranks that share set their solver up on the host, and plan it when it is whole.
+  if (is_shared && ksp == nullptr) {
+    start_during_set_up(question);
+    return {Site::device, {}, product_type_blocker(pc->mat), {}, &group};
+  }
+  if (is_shared) finish_set_up(pc);
+
+  const Plan agreed = question.ask(is_shared, product_type_blocker(pc->mat));
+  if (agreed.blocker()) return {Site::host, agreed.blocker()};
+  Decision decision{Site::device, {}, agreed.host_product, agreed.host_part, &group};
+  if (question.weighs) decision.estimate.emplace(agreed.work, agreed.outlook, question.machine, adoption.was_shared);
+  if (is_shared) return decision;
+
+  // A device of its own takes part in the set-up, so there the solve cannot wait to see how long it is.
+  const double iterations = adoption.last_iterations;
+  if (decision.estimate && !decision.estimate->pays(iterations > 0 ? iterations : question.likely_iterations()))
+    return {Site::host, {Reason::no_gain}, {}, {}, nullptr, decision.estimate};
+  const Blocker useless = start_own_devices(group, pc->mat, outline.has_stand_in || is_bound);
+  if (group.is_shared()) return decide_for(pc, ksp, adoption);
+  if (useless && !outline.has_named_operator) return {Site::host, useless};
+  adoption.history.was_adopted = true;
+  decision.estimate.reset();
+  return decision;
 }
 
 }  // namespace
 
-std::string against_size(Mat A) {
-  const bool expects_gpu = neighbours().have_gpus || weighs_solves();
-  return against_rows(A, options().adopt_rows < 0 && expects_gpu ? kFewRows : options().adopt_rows);
-}
-
-std::string against_back_end(Mat A, bool any_size) {
-  const bool has_gpu = start_devices(comm_of(A));
-  if (keeps_petsc_kernels()) return "on one CPU thread, the host back end has no faster kernels than PETSc's";
-  return options().adopt_rows < 0 && has_gpu && !any_size ? against_rows(A, kFewRows) : "";
-}
-
-std::string against_matrix(Mat A) {
-  if (A == nullptr || is_named(A) || HostProducts::covers(A)) return {};
-  if (is_composed(A)) {
-    make_maij_adoptable(A);
-    std::string obstacle = multiplies_on_host(A) ? "an operation of the operator is the program's own code" : "";
-    for (Mat part : parts_of(A)) obstacle = first_of({obstacle, against_matrix(part)});
-    return obstacle;
-  }
-  if (!is_adoptable(A)) return std::string("a matrix is of type ") + type_name(A);
-  if (A->assembled == PETSC_FALSE || A->structure_only == PETSC_TRUE) return "the operator is not assembled";
-  make_adoptable(A);
-  if (!is_in_graft(reinterpret_cast<void*>(A->ops->mult))) return "the operator's product is the program's own code";
-  const Blocks blocks = is_parallel(A) ? stock_blocks_of(A) : Blocks();
-  for (Mat block : {A, blocks.diagonal, blocks.off_diagonal}) {
-    if (block == nullptr) continue;
-    make_adoptable(block);
-    if (block->factortype != MAT_FACTOR_NONE) return "the matrix is factored in place";
-    if (block != A && (!is_adoptable(block) || has_application_operation(*block->ops))) {
-      return "a block of the operator has a type or an operation of its own";
-    }
-  }
-  return {};
-}
-
-std::string first_of(std::initializer_list<std::string> obstacles) {
-  const auto* found = std::find_if(obstacles.begin(), obstacles.end(), [](auto& one) { return !one.empty(); });
-  return found != obstacles.end() ? *found : "";
-}
-
-std::string against_taking_turns(MPI_Comm comm) {
-  const int ranks = size_of(comm);
-  if (ranks_a_device() == 1 || (ranks >= SolverAtWork::most_ranks() && (ranks > 1 || may_lead()))) return {};
-  return "it is the solve of a few ranks, which would take turns with the others on their GPU (-graft_share)";
-}
-
-Method::Method(KSP ksp, bool nested)
-    : named_vectors(all_vectors(ksp, [](Vec v) { return is_named(v); })),
-      odd_vector(against_vectors(ksp)),
-      any_named_vector(!all_vectors(ksp, [](Vec v) { return !is_named(v); })),
-      has_nests(ksp->vec_sol != nullptr && is_nest(ksp->vec_sol)),
-      is_estimate(SetUpForGroups::is_under_way() && std::strstr(prefix_of(ksp), "esteig_") != nullptr),
-      is_inner(is_estimate || is_marked_as_inner(ksp)),
-      has_basis(keeps_basis(ksp)),
-      iterations(likely_iterations(ksp)) {
-  const std::string type = type_name(ksp);
-  if (is_host_method(ksp)) {
-    on_host = "the method " + type + " works on the host";
-  }
-  const bool smooths = header(ksp)->tablevel > 0 && ksp->normtype == KSP_NORM_NONE;
-  if (has_type_among(ksp, {KSPPREONLY, "none"})) {
-    brief = type + " does not iterate";
-  } else if ((nested || smooths) && ksp->max_it <= kFewIterations) {
-    brief = "it is a brief inner solve";
+Method::Method(KSP ksp, Role role, bool is_inner)
+    : role(role),
+      on_host(method_blocker(ksp, false)),
+      has_basis(std::strstr(type_name(ksp), "gmres") != nullptr || has_type_among(ksp, {KSPGCR, KSPFCG})),
+      goal{ksp->normtype != KSP_NORM_NONE, ksp->rtol, ksp->abstol, static_cast<double>(ksp->max_it)} {
+  // An inner solve with no more iterations than this would spend its time moving its two vectors.
+  constexpr PetscInt kFewIterations = 10;
+  const bool smooths = header(ksp)->tablevel > 0 && !goal.has_norm;
+  if ((is_inner || smooths) && ksp->max_it <= kFewIterations) brief = {Reason::too_few_iterations};
+  if (has_type_among(ksp, {KSPPREONLY, "none"})) brief = {Reason::no_iterations, type_name(ksp)};
+  has_nest = ksp->vec_sol != nullptr && is_nest(ksp->vec_sol);
+  const auto note = [&](Vec v) { (is_named(v) ? has_named_vector : has_only_named_vectors) = is_named(v); };
+  for (Vec v : {ksp->vec_sol, ksp->vec_rhs}) {
+    if (v != nullptr && !is_nest(v)) note(v);
+    for (Vec leaf : v != nullptr && is_nest(v) ? leaves_of(v) : std::vector<Vec>()) note(leaf);
   }
 }
 
-Adoption& Adoption::of(PC pc) { return attached<Adoption>(header(pc), "GraftAdoption"); }
+void Adoption::refuse(const Blocker& why) {
+  history = {why};
+  decision = {Site::host, why};
+  solves_to_wait = patience *= 4;
+}
 
 void Adoption::note_solve(PetscInt iterations) {
   last_iterations = static_cast<double>(iterations);
-  if (declined) declined->forgo_iterations(last_iterations);
-  if (--solves_to_wait <= 0) refusal.clear();
+  if (--solves_to_wait <= 0) history.refusal = {};
 }
 
-const Verdict& judge(PC pc) {
+bool is_plainly_stock(PC pc) {
+  if (pc == nullptr || pc->mat == nullptr || pc->pmat == nullptr) return true;
+  if (options().require_device) return false;
+  const bool is_useless = has_useless_back_end && running_device() != nullptr;
+  const bool is_small =
+      pc->mat->rmap->N < machine().fewest_rows * size_of(comm_of(pc)) && !is_large_enough_to_serve(pc->pmat);
+  return (is_small || !options().adopt || is_useless) && !has_named_matrix(pc) && !has_type(pc, PCGRAFTAMG);
+}
+
+Blocker plain_blocker(KSP ksp) {
+  const Blocker found = screen(outline_of(ksp->pc, {ksp, Role::none, false}), machine(), {});
+  return found ? found : useless_back_end();
+}
+
+const Decision& decide(PC pc, KSP iterating) {
   Adoption& adoption = Adoption::of(pc);
-  adoption.verdict = decide(pc, adoption);
-  if (adoption.verdict.way == Way::adopt && !adoption.store) adoption.store = std::make_shared<SolverStore>();
-  return adoption.verdict;
+  return adoption.decision = decide_for(pc, iterating, adoption);
+}
+
+Blocker start_own_devices(Group& group, Mat A, bool is_any_size_fine) {
+  if (Blocker found = group.start(); found || group.is_shared()) return found;
+  if (keeps_petsc_kernels()) {
+    has_useless_back_end = has_useless_back_end || size_of(group.comm()) == neighbours().ranks;
+    return useless_back_end();
+  }
+  // The back end may have found a GPU that the node did not show.
+  const bool is_small = options().adopt_rows < 0 && A->rmap->N / size_of(group.comm()) < kFewRowsForGpu;
+  return is_small && group.has_gpus() && !is_any_size_fine ? Blocker{Reason::too_small, std::to_string(kFewRowsForGpu)}
+                                                           : Blocker();
+}
+
+Plan plan_inner(PC pc, KSP ksp, Vec b, Vec x, bool is_shared) {
+  finish_set_up(pc);
+  make_matrices_adoptable(pc);
+  return agree(comm_of(pc), plan(describe_solver(pc, ksp, b, x, is_shared), {}, {}));
 }
 
 }  // namespace graft

@@ -1,104 +1,85 @@
-// Whether a solve is adopted, and if not, why.
+// Decides where a solve runs: describe, plan, agree, and only then start a device.
 #pragma once
 
-#include <optional>
+#include <map>
 
-#include "ksp/inspection.hpp"
-#include "ksp/prospect.hpp"
-#include "petsc/guards.hpp"
-#include "vec/device_scope.hpp"
-#include "vec/shared/copies.hpp"
+#include "pc/kinds.hpp"
+#include "pc/weighing.hpp"
 
 namespace graft {
 
-struct Verdict {
-  enum class Way {
-    named,  // all its objects are on the device in any case
-    adopt,
-    share,  // its ranks share devices, and a SharedSolve decides the rest
-    leave,
-  };
+// What Graft keeps with a Krylov method.
+struct KspRecord {
+  static KspRecord& of(KSP ksp) { return attached<KspRecord>(header(ksp), "GraftKSP"); }
 
-  Way way = Way::leave;
-  std::string reason;  // for leaving it, or its method
-  // The operator's product runs on the host, and the method stays with it. `way` is then the preconditioner's.
-  bool is_matrix_free = false;
+  Role role = Role::none;
+  std::uint64_t inspected = 0;  // It was searched for the program's code in this epoch.
+  bool has_resident_vectors = false;
+  std::shared_ptr<KSP> self;  // A weak pointer to this tells whether the method still exists.
 };
 
 // What a Krylov method adds to the question. A preconditioner does not know its method, so it is told this.
 struct Method {
-  // `nested` says that another solver is using it.
-  Method(KSP ksp, bool nested);
+  Method(KSP ksp, Role role, bool is_inner);
 
-  bool named_vectors;   // or none yet
-  std::string on_host;  // each is an obstacle, or empty; the last alone may differ between ranks
-  std::string brief;
-  std::string odd_vector;
-  bool any_named_vector;
-  bool has_nests;
-  bool is_estimate;  // of a smoother's eigenvalues, in a SetUpForGroups
-  bool is_inner;     // that, or the solve of an eigensolver that is worth the device
+  Role role;
+  Blocker on_host, brief;
   bool has_basis;
-  double iterations;  // that it is likely to take
+  bool has_only_named_vectors = true, has_named_vector = false, has_nest = false;
+  Goal goal;
 };
 
-// What is kept with a preconditioner from one solve to the next.
+struct Decision {
+  enum class Site {
+    host,
+    named,  // All its objects are on the device in any case.
+    device,
+  };
+
+  Site site = Site::host;
+  Blocker blocker{};
+  Blocker host_product{};  // The method then stays on the host, and the site is that of the preconditioner.
+  Blocker host_part{};
+  Group* group = nullptr;
+  // On the host, this has declined the solve. On a shared device, the solve moves once this says that it pays.
+  std::optional<CostEstimate> estimate{};
+};
+
+// What a solver keeps from one solve to the next. It lives with the preconditioner.
 struct Adoption {
-  static Adoption& of(PC pc);
+  static constexpr const char* kName = "GraftAdoption";
+  static Adoption& of(PC pc) { return attached<Adoption>(header(pc), kName); }
 
-  std::optional<Method> method;        // none until a solver has used it
-  Verdict verdict;                     // the last
-  std::shared_ptr<SolverStore> store;  // null until the first that adopts
-  std::optional<Prospect> declined;    // in the last verdict
-  double last_iterations = 0;
-  bool was_shared = false;
-  std::unique_ptr<GroupCopies> work_vectors;  // of the last shared solve, in case the program asks for them
-
-  // What the leaders of its groups could not do. They try again after ever more solves, since that may pass.
-  void refuse(std::string why) {
-    refusal = std::move(why);
-    solves_to_wait = patience *= 4;
-  }
+  // The device has failed the solver. That may pass, so it is tried again after ever more solves.
+  void refuse(const Blocker& why);
   void note_solve(PetscInt iterations);
 
-  std::string refusal;
+  std::optional<Method> method;  // There is none until a solver has used the preconditioner.
+  Decision decision;             // This is the last one.
+  History history;
+  bool was_shared = false;
+  double last_iterations = 0;
   double patience = 1, solves_to_wait = 0;
+
+  std::shared_ptr<SolverStore> store = std::make_shared<SolverStore>();
+  std::unique_ptr<GroupCopies> work_vectors;  // The last shared solve has left these, in case the program asks.
+  // These have been set up or applied on the device, and are in the order of their creation.
+  std::map<PetscObjectId, std::weak_ptr<PC>> preconditioners;
 };
 
-inline constexpr const char* kNoGain =
-    "it has too little work to gain, counting start-up and transfers (-graft_if_faster)";
+// Whether a solver is plainly stock's, by a look that takes a few comparisons and is the same on all ranks.
+bool is_plainly_stock(PC pc);
+// Gives the reason for such a solver.
+Blocker plain_blocker(KSP ksp);
 
-// Marks a solver's steps, for its own lifetime.
-class SolverAtWork : Immovable {
- public:
-  explicit SolverAtWork(MPI_Comm comm) : before_(std::exchange(most_ranks_, greatest(most_ranks_, size_of(comm)))) {}
-  ~SolverAtWork() { most_ranks_ = before_; }
+// Collective, for a preconditioner that has been told its method. It is given that only if the solve is about to
+// iterate; a set-up needs less to be decided.
+const Decision& decide(PC pc, KSP iterating = nullptr);
+// Collective. Starts the devices of a group of one, and returns why they would be of no use to this matrix.
+Blocker start_own_devices(Group& group, Mat A, bool is_any_size_fine);
 
-  // Of those that are under way.
-  static int most_ranks() { return most_ranks_; }
-
- private:
-  static inline int most_ranks_ = 0;
-  int before_;
-};
-
-// Marks, for its own lifetime, the new set-up of a preconditioner that groups have applied. Its matrices are bound for
-// their devices in any case.
-using SetUpForGroups = Period<struct SetUpForGroupsTag>;
-
-// These give an obstacle, or nothing, and are not collective. The second is for a solver on one rank, or on some
-// of an outer solver's: many of those may run side by side, and would take turns on a GPU.
-std::string against_matrix(Mat A);  // or its parts
-std::string against_taking_turns(MPI_Comm comm);
-// As far as that can be told with no device; and the rest, which is collective the first time.
-std::string against_size(Mat A);
-std::string against_back_end(Mat A, bool any_size);
-std::string first_of(std::initializer_list<std::string> obstacles);
-
-// Whether a Prospect has a say in it.
-inline bool weighs_adoption() { return weighs_solves() && options().adopt_rows < 0; }
-
-// Collective, for a preconditioner that has its operators and has been told its method.
-const Verdict& judge(PC pc);
+// Collective. Sets up what PETSc would put off until its first application, and plans a solver for a scope that is
+// open. Without a method, it plans the preconditioner alone.
+Plan plan_inner(PC pc, KSP ksp, Vec b, Vec x, bool is_shared);
 
 }  // namespace graft

@@ -1,10 +1,8 @@
 #include "ksp/offload.hpp"
 
-#include "pc/stand_in.hpp"
 #include "pc/multigrid.hpp"
-#include "ksp/shared/obstacles.hpp"
+#include "pc/stand_in.hpp"
 #include "petsc/fallbacks.hpp"
-#include "vec/scopes.hpp"
 
 namespace graft {
 namespace {
@@ -17,117 +15,229 @@ bool forgets(KSP ksp) {
                    KSPMINRES, KSPSYMMLQ, KSPPIPECG, KSPGROPPCG, KSPRICHARDSON, KSPCHEBYSHEV, KSPPREONLY, "none"});
 }
 
+template <auto Destroy, class Object>
+void add_once(std::vector<Handle<Object, Destroy>>& list, Object object) {
+  if (std::find(list.begin(), list.end(), object) == list.end()) list.push_back(referenced<Destroy>(object));
+}
+
+template <class Object>
+std::weak_ptr<Object> watch(std::shared_ptr<Object>& self, Object object) {
+  if (!self) self = std::make_shared<Object>(object);
+  return self;
+}
+
+// Gives null if it has been destroyed.
+template <class Object>
+Object if_alive(const std::weak_ptr<Object>& watched) {
+  const std::shared_ptr<Object> self = watched.lock();
+  return self ? *self : nullptr;
+}
+
 }  // namespace
 
-void finish_set_up(PC pc) {
-  const SharedScope::Pause on_host;
-  const InPhase phase(Phase::setting_up);
-  const SolverAtWork within(comm_of(pc));
-  check(PCSetUp(pc));
-  const std::vector<KSP> blocks = block_solvers_of(pc);
-  for (KSP block : blocks) {
-    // Its matrix may be a part of the whole, and then changes with that.
-    if (has_type(pc, PCBJACOBI) && blocks.size() == 1) check(KSPSetReusePreconditioner(block, pc->reusepreconditioner));
-    check(KSPSetUp(block));
-    check(PCSetUp(block->pc));
-  }
-  for (PC part : composite_parts(pc)) {
-    // PETSc passes this on only when it applies them.
-    check(PCSetReusePreconditioner(part, pc->reusepreconditioner));
-    finish_set_up(part);
-  }
+Offload::Offload(PetscObject solver, Group& group, Adoption& adoption, Vec solution, bool rests)
+    : Frame(solver), group_(group), adoption_(adoption), solution_(solution) {
+  // Work that is deferred by now is another's, and must not be dropped with this stay's.
+  if (group.leads()) unless_failed([] { device().queue().flush(); });
+  auto& watched = adoption.preconditioners;
+  for (auto one = watched.begin(); one != watched.end();)
+    one = one->second.expired() ? watched.erase(one) : std::next(one);
+  adoption.work_vectors.reset();
+  trial_.emplace(group);
+  group.is_shared() ? (void)shared_.emplace(group) : (void)own_.emplace(group, adoption.store, rests);
 }
 
-SharedSolvers::SharedSolvers(std::shared_ptr<Group> group, Vec solution)
-    : scope_(std::move(group)), outer_(std::exchange(innermost_, this)), solution_(solution) {}
-
-SharedSolvers::~SharedSolvers() { innermost_ = outer_; }
-
-SharedSolvers* SharedSolvers::around(KSP inner) {
-  return innermost_ != nullptr && &innermost_->scope_ == SharedScope::around(comm_of(inner)) ? innermost_ : nullptr;
+Offload* Offload::around(MPI_Comm comm) {
+  const SharedScope* shared = SharedScope::around(comm);
+  const DeviceScope* own = shared == nullptr ? DeviceScope::around(comm) : nullptr;
+  if (shared == nullptr && own == nullptr) return nullptr;
+  return find<Offload>([&](Offload& one) { return one.shared() == shared && one.own() == own; });
 }
 
-std::string SharedSolvers::prepare(KSP ksp) {
-  finish_set_up(ksp->pc);
-  std::string obstacle = against_sharing(ksp);
-  included_[ksp] = obstacle.empty();
-  if (!obstacle.empty()) return obstacle;
-  if (std::find(solvers_.begin(), solvers_.end(), ksp) == solvers_.end())
-    solvers_.push_back(referenced<KSPDestroy>(ksp));
-  apply_on_devices(ksp->pc);
-  return {};
-}
-
-std::string SharedSolvers::prepare(PC pc, Vec b, Vec x) {
-  finish_set_up(pc);
-  std::string obstacle = against_sharing(pc, b, x);
-  if (!obstacle.empty()) return obstacle;
-  for (Vec v : {b, x}) enter_scope(v);
-  apply_on_devices(pc);
-  return {};
-}
-
-void SharedSolvers::apply_on_devices(PC pc) {
-  if (std::any_of(applications_.begin(), applications_.end(), [&](auto& one) { return one.pc() == pc; })) return;
-  applications_.emplace_back(scope_, pc);
-  for (Vec v : supplied_level_vectors(pc)) {
-    if (std::find(supplied_.begin(), supplied_.end(), v) == supplied_.end())
-      supplied_.push_back(referenced<VecDestroy>(v));
-  }
-  for (PC part : composite_parts(pc)) apply_on_devices(part);
-}
-
-bool SharedSolvers::include(KSP ksp) {
-  const auto known = included_.find(ksp);
-  return known != included_.end() ? known->second : prepare(ksp).empty();
-}
-
-void SharedSolvers::bring_vectors_of_solvers() {
-  scope_.bring_to_host(solution_, Intent::read);
-  for (Vec v : supplied_) scope_.bring_to_host(v, Intent::read);
-  for (KSP solver : solvers_) {
-    for (Vec v : {solver->vec_sol, solver->vec_rhs}) scope_.bring_to_host(v, Intent::read);
+void Offload::prepare(PC pc, KSP ksp) {
+  if (ksp != nullptr) add_once(solvers_, ksp);
+  if (!prepared_.insert(header(pc)->id).second) return;
+  note_use(pc);
+  const Kind& kind = kind_of(pc);
+  std::unique_ptr<GroupForm>& form = PcRecord::of(pc).group_form;
+  if (!form) form = kind.group_form();
+  if (form) form->update(shared_ ? group_ : Group::alone(comm_of(pc)), pc);
+  for (Vec v : supplied_level_vectors(pc)) add_once(supplied_, v);
+  for (const Inner& inner : kind.inner(pc)) {
+    if (inner.ksp == nullptr) prepare(inner.pc, nullptr);
   }
 }
 
-bool SharedSolvers::show_to_application() {
-  bring_vectors_of_solvers();
-  if (scope_.group().has_failed()) return false;
-  if (solution_ != nullptr)
-    count_fallback("KSPSolve (callbacks)", solution_->map->n * static_cast<std::int64_t>(sizeof(Scalar)), true);
-  applications_.clear();
-  included_.clear();
-  scope_.set_on_demand(true);
+const Blocker& Offload::include(PC pc, KSP ksp, Vec b, Vec x) {
+  const std::pair key(header(pc)->id, ksp);
+  if (const auto known = included_.find(key); known != included_.end()) return known->second;
+  const Blocker found = plan_inner(pc, ksp, b, x, shared_.has_value()).blocker();
+  if (!found) prepare(pc, ksp);
+  return included_[key] = found;
+}
+
+bool Offload::applies(const Application& call) {
+  PC pc = call.pc;
+  if (own_) note_use(pc);
+  if (call.is_half() || (shared_ ? SharedScope::of(call.b) == nullptr : !kind_of(pc).has_only_group_form)) return false;
+  Group& group = shared_ ? group_ : Group::alone(comm_of(pc));
+  if (own_ && prepared_.count(header(pc)->id) == 0) {
+    // A group on fewer ranks than the stay's would keep its failure to itself.
+    group.start();
+    unless_failed([&] {
+      const Group::Trial trial(group);
+      include(pc, nullptr, call.b, call.x);
+      group.raise_failure();
+    });
+  }
+  GroupForm* form = prepared_.count(header(pc)->id) > 0 ? PcRecord::of(pc).group_form.get() : nullptr;
+  if (form == nullptr) return false;
+  if (own_ && any_rank(comm_of(pc), group_.has_stopped())) return true;
+  apply_in_group(group, call.b, call.x,
+                 [&](const Span* b, const Span* x) { form->apply(group, pc, b, x, call.is_transposed()); });
   return true;
 }
 
-bool SharedSolvers::all_forget() const { return std::all_of(solvers_.begin(), solvers_.end(), forgets); }
+void Offload::note_use(PC pc) {
+  std::weak_ptr<PC>& watched = adoption_.preconditioners[header(pc)->id];
+  if (watched.expired()) watched = watch(PcRecord::of(pc).self, pc);
+}
 
-void SharedSolvers::bring_results() { all_forget() ? bring_vectors_of_solvers() : scope_.bring_all_to_host(); }
+void Offload::note_set_up(PC pc) {
+  note_use(pc);
+  set_up_here_.insert(header(pc)->id);
+  prepared_.erase(header(pc)->id);
+  included_.erase({header(pc)->id, nullptr});
+}
 
-void SharedSolvers::bring_memories() {
-  if (!all_forget()) return scope_.bring_all_to_host();
-  for (Vec v : supplied_) scope_.bring_to_host(v, Intent::read);
+void Offload::note_set_up(KSP ksp) {
+  if (has_type(ksp, KSPCHEBYSHEV)) estimating_.push_back(watch(KspRecord::of(ksp).self, ksp));
+}
+
+void Offload::bring_vectors_of_solvers() {
+  SharedScope& scope = shared_.value();
+  scope.bring_to_host(solution_, Intent::read);
+  for (Vec v : supplied_) scope.bring_to_host(v, Intent::read);
   for (KSP solver : solvers_) {
-    // A cycle gives its smoothers their guesses.
-    const bool smooths = std::strstr(prefix_of(solver), "mg_levels_") != nullptr;
-    if (solver->guess_zero == PETSC_FALSE && !smooths) scope_.bring_to_host(solver->vec_sol, Intent::read);
+    for (Vec v : {solver->vec_sol, solver->vec_rhs}) scope.bring_to_host(v, Intent::read);
   }
 }
 
-// The host can make up for a lack of memory, and for what the device cannot do.
-void SharedSolvers::give_way(std::optional<SharedSolvers>& solvers, const Error& failure) {
-  const bool has_remedy = failure.cause() == Cause::out_of_memory || failure.cause() == Cause::unsupported;
-  std::vector<PC> standing_in;
-  if (solvers) {
-    for (const SharedApplication& application : solvers->applications_) {
-      application.forget_failure();
-      if (has_remedy && may_give_way(application.pc())) standing_in.push_back(application.pc());
+bool Offload::show_to_application() {
+  own_ ? own_->observe() : bring_vectors_of_solvers();
+  if (group_.has_failed()) return false;
+  if (!shared_) return true;
+  if (solution_ != nullptr)
+    count_fallback("KSPSolve (callbacks)", solution_->map->n * static_cast<std::int64_t>(sizeof(Scalar)), true);
+  prepared_.clear();
+  included_.clear();
+  shared_->set_on_demand(true);
+  return true;
+}
+
+void Offload::take_from_application() {
+  if (shared_) shared_->distrust_copies();
+}
+
+bool Offload::has_failed_in(MPI_Comm comm) {
+  if (!any_rank(comm, group_.has_stopped())) return false;
+  group_.stop({Cause::other_rank, "another rank has failed"});
+  return true;
+}
+
+bool Offload::all_forget() const { return std::all_of(solvers_.begin(), solvers_.end(), forgets); }
+
+void Offload::bring_results() {
+  if (shared_) all_forget() ? bring_vectors_of_solvers() : shared_->bring_all_to_host();
+}
+
+void Offload::bring_memories() {
+  if (!shared_) return;
+  if (!all_forget()) return shared_->bring_all_to_host();
+  for (Vec v : supplied_) shared_->bring_to_host(v, Intent::read);
+  for (KSP solver : solvers_) {
+    // A cycle gives its smoothers their guesses.
+    if (solver->guess_zero == PETSC_FALSE && KspRecord::of(solver).role != Role::smoother)
+      shared_->bring_to_host(solver->vec_sol, Intent::read);
+  }
+}
+
+Blocker Offload::look_for_failure() {
+  try {
+    group_.raise_failure();
+    return {};
+  } catch (const Error& failure) {
+    if (!failure.has_remedy_on_host()) throw;
+    return_to_host(failure);
+    return Blocker::from(failure);
+  }
+}
+
+Blocker Offload::end() {
+  if (own_) own_->fetch_results();
+  // Work that stayed deferred could fail when no one is there to make up for it.
+  group_.lead([] { device().queue().flush(); });
+  if (Blocker failure = look_for_failure()) return failure;
+  if (own_) own_->end();
+  if (shared_) adoption_.work_vectors = shared_->leave_behind();
+  adoption_.was_shared = adoption_.was_shared || shared_;
+  own_.reset();
+  shared_.reset();
+  return {};
+}
+
+void Offload::return_to_host(const Error& failure) {
+  const bool is_device_lost = failure.cause() == Cause::device;
+  if (group_.leads()) {
+    device().has_failed = device().has_failed || is_device_lost;
+    try {
+      device().queue().flush();
+    } catch (const Error&) {
+      device().queue().discard();
     }
   }
-  solvers.reset();
-  if (!has_remedy) throw Error(failure);
-  for (PC pc : standing_in) graft::give_way(pc, "graftamg gave way");
+  const bool has_own_device = own_.has_value();
+  own_ ? own_->abandon() : shared_.value().forget_norms();
+  own_.reset();
+  shared_.reset();
+  trial_.reset();
+  adoption_.refuse(Blocker::from(failure));
+
+  const OutsideScopes on_host;
+  const Frame frame(solver(), Phase::setting_up);
+  for (const auto& [id, watched] : std::map(adoption_.preconditioners)) {
+    PC pc = if_alive(watched);
+    if (pc == nullptr) continue;
+    if (pc->failedreason == PC_SUBPC_ERROR) pc->failedreason = PC_NOERROR;
+    if (StandIn* stand_in = StandIn::of(pc); stand_in != nullptr && stand_in->may_give_way()) {
+      stand_in->give_way({Reason::stand_in_failed, "its solve has left the device"});
+      set_up_here_.erase(id);
+    }
+  }
+  if (has_own_device) set_up_on_host(is_device_lost);
+}
+
+void Offload::set_up_on_host(bool is_device_lost) {
+  // Chebyshev's method keeps its estimate for as long as its operator keeps its state.
+  for (const std::weak_ptr<KSP>& watched : estimating_) {
+    if (KSP ksp = if_alive(watched)) check(PetscObjectStateIncrease(header(ksp->pc->mat)));
+  }
+  for (const auto& [id, watched] : std::exchange(adoption_.preconditioners, {})) {
+    PC pc = if_alive(watched);
+    if (pc == nullptr || !pc->setupcalled) continue;
+    const bool has_met_set_up = set_up_here_.count(id) > 0;
+    // The values for which the program has frozen it are gone, so it goes on using the device while it can.
+    const bool is_frozen = pc->reusepreconditioner && !compat::is_set_up_for_present_values(pc);
+    if (!kind_of(pc).depends_on_device(pc, has_met_set_up) || (is_frozen && !has_met_set_up && !is_device_lost))
+      continue;
+    const ScopedValue thawed(pc->reusepreconditioner, PETSC_FALSE);
+    pc->failedreason = PC_NOERROR;
+    compat::outdate_pattern(pc);
+    check(PCSetUp(pc));
+  }
+  for (const std::weak_ptr<KSP>& watched : estimating_) {
+    if (KSP ksp = if_alive(watched)) check(ksp->ops->setup(ksp));
+  }
 }
 
 }  // namespace graft

@@ -1,61 +1,74 @@
-// A SharedScope, with the solvers and preconditioners that have been prepared to run in it.
+// A solver's stay on the devices of its groups, and the one way back to the host.
+//
+// Whatever fails on a device during a stay is no error. The rank stops working, and goes on taking part in what is
+// collective until the ranks agree. Then they leave the devices, the preconditioners that depend on those are set up
+// again on the host, and the caller repeats its step there.
 #pragma once
 
-#include <list>
-#include <map>
+#include <set>
 
-#include "pc/schwarz.hpp"
 #include "ksp/decision.hpp"
 
 namespace graft {
 
-// What PETSc would put off until it first applies the preconditioner. Collective.
-void finish_set_up(PC pc);
-
-// All its calls are collective, but for the destructor.
-class SharedSolvers : Immovable {
+// Its calls are collective, unless they say otherwise.
+class Offload final : public Frame {
  public:
   // The group has started. The program may look at the `solution`, if there is one, whenever its code runs.
-  explicit SharedSolvers(std::shared_ptr<Group> group, Vec solution = nullptr);
-  ~SharedSolvers();
+  Offload(PetscObject solver, Group& group, Adoption& adoption, Vec solution = nullptr, bool rests = false);
 
-  // Those that an inner solver belongs with, or null. Not collective.
-  static SharedSolvers* around(KSP inner);
+  // Gives the one whose scope objects on this communicator are in, or null. It is not collective.
+  static Offload* around(MPI_Comm comm);
+  Group& group() const { return group_; }
+  // One of these is null, and after the end both are.
+  DeviceScope* own() { return own_ ? &*own_ : nullptr; }
+  SharedScope* shared() { return shared_ ? &*shared_ : nullptr; }
 
-  SharedScope& scope() { return scope_; }
+  // Makes a solver that has been planned ready to run here. Without a method, that is its preconditioner alone.
+  void prepare(PC pc, KSP ksp);
+  // Plans one and prepares it, unless it has a blocker. The answer is kept until the program's code runs.
+  const Blocker& include(PC pc, KSP ksp, Vec b, Vec x);
+  // Applies the preconditioner in its group's form, and returns false if it is not to have that.
+  bool applies(const Application& call);
 
-  // These give an obstacle, or nothing. The second is for a preconditioner alone.
-  std::string prepare(KSP ksp);
-  std::string prepare(PC pc, Vec b, Vec x);
-  // Prepares an inner solver. False if it must run on the host.
-  bool include(KSP ksp);
+  // These note what may depend on the device. They are not collective.
+  void note_use(PC pc);
+  void note_set_up(PC pc);
+  void note_set_up(KSP ksp);
 
-  // These bracket the program's code, which runs in a Pause. The first is false if a leader has failed.
+  // These bracket the program's code, which runs on the host. The first is false if a leader has failed.
   bool show_to_application();
-  void take_from_application() { scope_.distrust_copies(); }
+  void take_from_application();
+  // For an inner solve that has broken down: whether a failure is to blame, which all its ranks then take as theirs.
+  bool has_failed_in(MPI_Comm comm);
 
-  // Before the end. The first brings all that one rank may look at by itself; the second only the program's own vectors
-  // and what later solves need. The rest can be left behind, to come when they are asked for.
+  // A shared device's vectors are left behind at the end, to come when they are asked for. Before that, the first of
+  // these brings all that one rank may look at by itself, and the second only what later solves need.
   void bring_results();
   void bring_memories();
 
-  // Ends them after a leader has failed. It throws that on, unless the host can make up for it.
-  static void give_way(std::optional<SharedSolvers>& solvers, const Error& failure);
+  // Both return the blocker if a device has failed, and have then gone back to the host. Otherwise the second ends the
+  // stay.
+  Blocker look_for_failure();
+  Blocker end();
 
  private:
-  void apply_on_devices(PC pc);
   void bring_vectors_of_solvers();
   bool all_forget() const;
+  void return_to_host(const Error& failure);
+  void set_up_on_host(bool is_device_lost);
 
-  static inline SharedSolvers* innermost_ = nullptr;
-
-  SharedScope scope_;
-  SharedSolvers* outer_;
+  Group& group_;
+  Adoption& adoption_;
   Vec solution_;
-  std::vector<Handle<KSP, KSPDestroy>> solvers_;   // that have run there, in order
-  std::vector<Handle<Vec, VecDestroy>> supplied_;  // to their multigrids, by the program
-  std::map<KSP, bool> included_;                   // since the program's code last ran
-  std::list<SharedApplication> applications_;
+  std::optional<Group::Trial> trial_;
+  std::optional<DeviceScope> own_;
+  std::optional<SharedScope> shared_;
+  std::vector<Handle<KSP, KSPDestroy>> solvers_;   // These have run on a shared device, in this order.
+  std::vector<Handle<Vec, VecDestroy>> supplied_;  // The program has given these to their multigrids.
+  std::map<std::pair<PetscObjectId, KSP>, Blocker> included_;
+  std::set<PetscObjectId> prepared_, set_up_here_;
+  std::vector<std::weak_ptr<KSP>> estimating_;  // These have estimated eigenvalues here.
 };
 
 }  // namespace graft

@@ -1,12 +1,30 @@
 #include "ksp/supervision.hpp"
 
 #include "backend/traps.hpp"
-#include "pc/amg/pc_multigrid.hpp"
-#include "pc/stand_in.hpp"
-#include "ksp/inspection.hpp"
+#include "petsc/callers.hpp"
 
 namespace graft {
 namespace {
+
+// Programs ask for a fixed number of iterations with tolerances below these.
+constexpr PetscReal kLeastRelative = PETSC_MACHINE_EPSILON / 100;
+constexpr PetscReal kLeastAbsolute = PETSC_MACHINE_EPSILON * PETSC_MACHINE_EPSILON;
+
+bool tests_residual(KSP ksp) {
+  return ksp->normtype != KSP_NORM_NONE && !has_type_among(ksp, {KSPPREONLY, "none"}) &&
+         ksp->converged != KSPConvergedSkip;
+}
+
+bool method_may_vouch(KSP ksp) {
+  // Least squares leave a residual that says nothing.
+  if (!tests_residual(ksp) || has_type_among(ksp, {KSPLSQR, KSPCGLS, KSPCGNE})) return false;
+  // How many digits an absolute tolerance means is not known yet, nor how many the program's own test wants.
+  constexpr PetscReal kUsual = 1e-8;
+  const bool has_other = ksp->abstol >= kLeastAbsolute || ksp->converged != KSPConvergedDefault;
+  return may_vouch(has_other ? greatest(ksp->rtol, kUsual) : ksp->rtol, ksp->max_it);
+}
+
+bool may_give_way(PC pc) { return StandIn::of(pc) != nullptr && StandIn::of(pc)->may_give_way(); }
 
 bool says_solved(KSPConvergedReason reason) {
   return reason == KSP_CONVERGED_RTOL || reason == KSP_CONVERGED_ATOL || reason == KSP_CONVERGED_HAPPY_BREAKDOWN;
@@ -19,69 +37,78 @@ bool shows_iterate(KSP ksp) {
                                                           KSPBICG, KSPCGS, KSPRICHARDSON, KSPPIPECG, KSPGROPPCG}));
 }
 
-// Richardson's method hands the whole solve to its preconditioner, but only with its usual test.
-bool may_cut_short(KSP ksp) {
-  return has_type(ksp, KSPRICHARDSON) && ksp->pc->ops->applyrichardson != nullptr && ksp->numbermonitors == 0 &&
-         ksp->converged == KSPConvergedDefault && ksp->transpose_solve == PETSC_FALSE &&
-         ksp->pc->pmat->nullsp == nullptr;
-}
-
 }  // namespace
 
+bool may_vouch(PetscReal tolerance, PetscInt most_iterations) {
+  if (!(tolerance >= kLeastRelative)) return false;
+  // A multigrid takes up to two iterations for a digit.
+  return static_cast<PetscReal>(most_iterations) >= std::floor(4 - 2 * std::log10(least<PetscReal>(tolerance, 1)));
+}
+
+// Another solver, a monitor or an operator may apply the same preconditioner. An eigensolver applies its own through
+// a solve of the solver that it stands for.
+Supervision::Applying::Applying(PC pc) {
+  auto* solve = find<Supervision>();
+  if (solve == nullptr || solve->ksp_->pc != pc) return;
+  auto* outer = solve->vouches_ ? nullptr : find<Supervision>(solve->outer());
+  if (outer != nullptr && outer->ksp_ == solve->ksp_) solve = outer;
+  if (solve->vouches_ && !solve->is_preconditioning_ && !solve->is_multiplying_ && !application_calls("PC"))
+    mark_.emplace(solve->is_preconditioning_, true);
+}
+
+bool Supervision::vouches_for_call() {
+  return find<Supervision>([](const Supervision& solve) { return solve.is_preconditioning_; }) != nullptr;
+}
+
+void Supervision::note_use(PC pc) {
+  bool is_nearest = true;
+  for (auto* solve = find<Supervision>(); solve != nullptr; solve = find<Supervision>(solve->outer())) {
+    std::vector<Use>& used = solve->attempt_.used;
+    if (std::none_of(used.begin(), used.end(), [&](const Use& use) { return use.pc == pc; }))
+      used.push_back({referenced<PCDestroy>(pc), StandIn::of(pc)->token, is_nearest});
+    is_nearest = is_nearest && !solve->watches_;
+  }
+}
+
+void Supervision::note_change_of_preconditioner() {
+  for (auto* solve = find<Supervision>(); solve != nullptr; solve = find<Supervision>(solve->outer()))
+    solve->attempt_.was_disturbed = true;
+}
+
 Supervision::~Supervision() {
-  unwrap();
-  innermost_ = outer_;
-  for (PC pc : attempt_.used) (void)guarded([&] { drop_replaced_levels(pc); });
+  for (Use& use : attempt_.used) {
+    use.token.reset();
+    (void)guarded([&] {
+      if (StandIn* stand_in = StandIn::of(use.pc)) stand_in->after_solve();
+    });
+  }
 }
 
 void Supervision::begin() {
   PC pc = ksp_->pc;
-  if (pc == nullptr || is_point_jacobi(pc) || has_type_among(pc, {PCNONE, PCSOR, PCILU, PCICC, PCLU, PCCHOLESKY}))
-    return;
-  const bool is_covered = RunningMethod::covers_call();
+  const Kind& kind = kind_of(pc);
+  if (kind.is_leaf) return;
+  const bool is_covered = vouches_for_call();
   if (tests_residual(ksp_)) {
     // These may make their inner solvers when they are first applied.
-    const bool may_make_one = may_stand_in_within(pc) && has_type_among(pc, {PCFIELDSPLIT, PCSHELL, PCPYTHON});
-    watches_ = may_make_one || any_rank(comm_of(ksp_), PcMultigrid::any_exists());
-    guess_is_zero_ = ksp_->guess_zero == PETSC_TRUE;
+    const bool may_make_one =
+        is_large_enough_to_serve(pc->pmat) && (kind.inner_role == Role::field || kind.on_host == Reason::program_code);
+    watches_ = may_make_one || any_rank(comm_of(ksp_), StandIn::any_exists());
   }
-  if (watches_ && may_vouch(ksp_)) method_.vouch();
-  checks_ = method_.vouches() && !is_covered;
-  // Its first application would find this too, but the solve is judged before that.
-  if (!method_.vouches() && is_standing_in(pc)) {
+  vouches_ = watches_ && method_may_vouch(ksp_);
+  checks_ = vouches_ && !is_covered;
+  // Its first application would find this too, but the solve is planned before that.
+  if (!vouches_ && may_give_way(pc)) {
     const Applying marked(pc);
-    (void)may_serve_call(pc);
+    if (!vouches_for_call()) StandIn::of(pc)->takes_call(false);
   }
 }
 
-void Supervision::begin_attempt() {
+void Supervision::begin_attempt(Vec guess) {
   attempt_ = {};
-  if (!watches_) return;
-  if (!guess_is_zero_ && guess_ == nullptr) {
-    // The copy must outlast a shared scope.
-    if (SharedScope* scope = SharedScope::of(ksp_->vec_sol)) scope->bring_to_host(ksp_->vec_sol, Intent::read);
-    const SharedScope::Pause on_host;
-    check(VecDuplicate(ksp_->vec_sol, guess_.out()));
-    check(VecCopy(ksp_->vec_sol, guess_));
-  }
+  attempt_.guess = guess;
   attempt_.most_iterations = ksp_->max_it;
-  // KSPSolve raises the error in the end.
-  raises_errors_ = std::exchange(ksp_->errorifnotconverged, PETSC_FALSE) == PETSC_TRUE;
-  test_ = ksp_->converged;
-  if (!may_cut_short(ksp_)) ksp_->converged = test_progress;
-}
-
-void Supervision::unwrap() {
-  if (ksp_->converged == test_progress && test_ != nullptr) ksp_->converged = test_;
-  if (std::exchange(raises_errors_, false)) ksp_->errorifnotconverged = PETSC_TRUE;
-}
-
-PetscErrorCode Supervision::test_progress(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason* reason,
-                                          void* data) {
-  Supervision* self = innermost_;
-  while (self->ksp_ != ksp) self = self->outer_;
-  if (const PetscErrorCode code = self->test_(ksp, iteration, norm, reason, data)) return code;
-  return guarded([&] { self->note_norm(iteration, norm, *reason); });
+  attempt_.has_usual_test = ksp_->converged == KSPConvergedDefault;
 }
 
 void Supervision::note_norm(PetscInt iteration, PetscReal norm, KSPConvergedReason& reason) {
@@ -94,8 +121,8 @@ void Supervision::note_norm(PetscInt iteration, PetscReal norm, KSPConvergedReas
     if (now.has_stalled) reason = KSP_DIVERGED_BREAKDOWN;
   } else if (!says_solved(reason)) {
     const NoTraps quietly;
-    // A test of the program's may only be telling that the multigrid has diverged.
-    now.is_stopped_by_program = test_ != KSPConvergedDefault && norm / ksp_->divtol <= now.first_norm;
+    // A test of the program's may only be telling that the stand-in has diverged.
+    now.is_stopped_by_program = !now.has_usual_test && norm / ksp_->divtol <= now.first_norm;
   } else if (checks_ && shows_iterate(ksp_)) {
     // It is the solver's own field, and KSPBuildSolution builds nothing for a solver that has a reason.
     const KSPConvergedReason met = std::exchange(reason, KSP_CONVERGED_ITERATING);
@@ -126,30 +153,31 @@ bool Supervision::should_go_on(PetscInt iteration, PetscReal norm) {
 }
 
 bool Supervision::has_stand_in() const {
-  return any_rank(comm_of(ksp_), std::any_of(attempt_.used.begin(), attempt_.used.end(), may_give_way));
+  return any_rank(comm_of(ksp_), std::any_of(attempt_.used.begin(), attempt_.used.end(),
+                                             [](const Use& use) { return may_give_way(use.pc); }));
 }
 
 Grade Supervision::grade(Vec x) {
-  // One that works on the whole system.
-  const auto whole = std::find_if(attempt_.used.begin(), attempt_.used.end(), [&](PC pc) {
-    return may_give_way(pc) && (pc->pmat == ksp_->pc->pmat || pc->pmat == ksp_->pc->mat);
-  });
-  PC multigrid = whole != attempt_.used.end() ? static_cast<PC>(*whole) : nullptr;
-  if (!attempt_.residual) attempt_.residual.emplace(ksp_, multigrid, guess_);
+  // A stand-in for the whole system knows the sizes of its rows.
+  StandIn* whole = nullptr;
+  for (const Use& use : attempt_.used) {
+    Mat own = static_cast<PC>(use.pc)->pmat;
+    if (whole == nullptr && may_give_way(use.pc) && (own == ksp_->pc->pmat || own == ksp_->pc->mat))
+      whole = StandIn::of(use.pc);
+  }
+  if (!attempt_.residual) attempt_.residual.emplace(ksp_, whole, attempt_.guess);
   Claim claim{Claim::Test::other, ksp_->rtol, ksp_->abstol};
   if (attempt_.first_norm >= 0) {
     const NoTraps quietly;
-    const bool is_usual = test_ == KSPConvergedDefault;
-    const bool is_own_norm = ksp_->normtype != KSP_NORM_UNPRECONDITIONED && multigrid != nullptr && shows_iterate(ksp_);
+    const bool is_usual = attempt_.has_usual_test;
+    const bool is_own_norm = ksp_->normtype != KSP_NORM_UNPRECONDITIONED && whole != nullptr && shows_iterate(ksp_);
     claim = {!is_usual     ? Claim::Test::program
              : is_own_norm ? Claim::Test::preconditioned
                            : Claim::Test::other,
              least<PetscReal>(is_usual ? ksp_->ttol / ksp_->rnorm0 : attempt_.least_norm / attempt_.first_norm, 1)};
   }
-  method_.set_multiplying(true);
-  const Grade found = attempt_.residual->grade(x, claim);
-  method_.set_multiplying(false);
-  return found;
+  const ScopedValue multiplying(is_multiplying_, true);
+  return attempt_.residual->grade(x, claim);
 }
 
 void Supervision::check_attempt() {
@@ -173,9 +201,9 @@ bool Supervision::has_failed() const {
 }
 
 bool Supervision::can_do_better() const {
-  const bool here = std::any_of(attempt_.used.begin(), attempt_.used.end(), [](PC pc) {
-    const PcMultigrid* multigrid = PcMultigrid::of(pc);
-    return may_give_way(pc) || (multigrid != nullptr && multigrid->is_refreshed() && !pc->reusepreconditioner);
+  const bool here = std::any_of(attempt_.used.begin(), attempt_.used.end(), [](const Use& use) {
+    const StandIn* stand_in = StandIn::of(use.pc);
+    return stand_in != nullptr && (stand_in->may_give_way() || stand_in->can_renew());
   });
   return any_rank(comm_of(ksp_), here);
 }
@@ -189,60 +217,37 @@ double Supervision::digits_gained() const {
 }
 
 bool Supervision::end_attempt() {
-  unwrap();
-  if (const PcMultigrid* own = ksp_->pc != nullptr ? PcMultigrid::of(ksp_->pc) : nullptr) {
-    for (Supervision* run = this; run != nullptr && !own->trouble.empty(); run = run->outer_)
-      run->trouble_ = own->trouble;
+  if (const StandIn* own = StandIn::of(ksp_->pc); own != nullptr && own->trouble) {
+    for (auto* solve = this; solve != nullptr; solve = find<Supervision>(solve->outer()))
+      solve->trouble_ = own->trouble;
   }
   if (!watches_) return false;
+  if (checks_ && any_rank(comm_of(ksp_), attempt_.was_disturbed) && !attempt_.is_stopped_by_program) return true;
   const bool repeats = has_failed() && can_do_better();
   const std::string outcome = attempt_.is_rejected   ? "left too large a true residual"
                               : attempt_.has_stalled ? "stalled"
                                                      : std::string("ended with ") + KSPConvergedReasons[ksp_->reason];
-  for (PC pc : attempt_.used) {
-    PcMultigrid* multigrid = PcMultigrid::of(pc);
-    if (multigrid == nullptr) continue;
-    const bool is_frozen = pc->reusepreconditioner || ksp_->pc->reusepreconditioner;
+  for (const Use& use : attempt_.used) {
+    StandIn* stand_in = StandIn::of(use.pc);
+    if (stand_in == nullptr) continue;
     if (!repeats) {
-      if (std::count(attempt_.nearest.begin(), attempt_.nearest.end(), pc) > 0 && digits_gained() > 0)
-        multigrid->note_solve(ksp_->its, digits_gained());
-      // Levels that have gone stale are built anew for the next solve, even if its values are the same.
-      if (outer_ == nullptr && !is_frozen && multigrid->is_outdated()) multigrid->outdate(pc);
-    } else if (multigrid->is_refreshed() && !pc->reusepreconditioner && (is_standing_in(pc) || !may_give_way(pc))) {
-      multigrid->outdate(pc);
-    } else if (may_give_way(pc)) {
-      give_way(pc, "a solve with graftamg " + outcome);
-      trouble_ = multigrid->trouble;
+      if (use.is_nearest && digits_gained() > 0) stand_in->note_solve(ksp_->its, digits_gained());
+      // What has gone stale is made anew for the next solve, even if that has the same values.
+      const bool is_frozen = static_cast<PC>(use.pc)->reusepreconditioner || ksp_->pc->reusepreconditioner;
+      if (find<Supervision>(outer()) == nullptr && !is_frozen && stand_in->wants_renewal()) stand_in->renew();
+    } else if (stand_in->can_renew()) {
+      stand_in->renew();
+    } else if (stand_in->may_give_way()) {
+      stand_in->give_way({Reason::stand_in_failed, "a solve with it " + outcome});
+      trouble_ = stand_in->trouble;
     }
   }
-  if (repeats) restart(ksp_, guess_);
   return repeats;
 }
 
-void restart(KSP ksp, Vec guess) {
-  check(guess == nullptr ? VecSet(ksp->vec_sol, 0) : VecCopy(guess, ksp->vec_sol));
-  ksp->reason = KSP_CONVERGED_ITERATING;
-  ksp->its = 0;
-  if (ksp->res_hist_reset == PETSC_TRUE) ksp->res_hist_len = 0;
-}
-
-void Supervision::note_use(PC pc) {
-  bool is_nearest = true;
-  for (Supervision* run = innermost_; run != nullptr; run = run->outer_) {
-    Attempt& attempt = run->attempt_;
-    if (std::find(attempt.used.begin(), attempt.used.end(), pc) == attempt.used.end()) {
-      attempt.used.push_back(referenced<PCDestroy>(pc));
-      if (is_nearest) attempt.nearest.push_back(pc);
-    }
-    is_nearest = is_nearest && !run->watches_;
-  }
-}
-
-bool Supervision::is_in_use(PC pc) {
-  for (const Supervision* run = innermost_; run != nullptr; run = run->outer_) {
-    if (std::count(run->attempt_.used.begin(), run->attempt_.used.end(), pc) > 0) return true;
-  }
-  return false;
+const char* Supervision::served_by() const {
+  const StandIn* first = attempt_.used.empty() ? nullptr : StandIn::of(attempt_.used[0].pc);
+  return first != nullptr ? first->name() : "";
 }
 
 }  // namespace graft

@@ -1,74 +1,83 @@
-// Watches a solve in which Graft's multigrid may work, and checks its result. If that fails, the solve is done again
-// with a better preconditioner: new levels, where they were made for other values, and else the method that was asked
-// for.
+// Watches a solve in which a stand-in may work, and checks its result. If that fails, the solve is done again with a
+// better preconditioner: a renewed stand-in, where it had kept data from other values, and else the method that was
+// asked for.
+//
+// A stand-in may work only where nothing but the speed of convergence depends on it. That is so within the
+// preconditioner of a solve that seeks a reachable tolerance, has room in its iteration limit, and has its result
+// checked. Such a solve *vouches* for it, and may be a linear one or an eigensolver's, at any depth above. Every other
+// application gets the method that was asked for: one that the program makes by itself, one under `preonly` or a fixed
+// number of cycles alone, and one that is part of an operator or of a monitor.
 #pragma once
 
-#include <petsc/private/kspimpl.h>
-
-#include <string>
-#include <vector>
-
-#include "pc/amg/richardson.hpp"
-#include "pc/amg/rule.hpp"
 #include "ksp/true_residual.hpp"
+#include "petsc/frames.hpp"
 
 namespace graft {
 
-// Makes a solver ready for another attempt, from that guess or else from zero.
-void restart(KSP ksp, Vec guess);
+// Whether a solve with these limits may vouch.
+bool may_vouch(PetscReal tolerance, PetscInt most_iterations);
 
-// One for each run of a method, inner ones too.
-class Supervision : Immovable {
+// Each run of a method has one, and so do inner ones.
+class Supervision final : public Frame {
  public:
-  explicit Supervision(KSP ksp) : ksp_(ksp), method_(ksp), outer_(std::exchange(innermost_, this)) {}
-  ~Supervision();
+  // Marks an application of a preconditioner, for its own lifetime.
+  class Applying {
+   public:
+    explicit Applying(PC pc);
 
-  // These are collective. The first comes before a solve is judged, and the others around each attempt: before it,
-  // after it while its vectors are still on the device, and then. If the last returns true, the solver is ready for
-  // another.
+   private:
+    std::optional<ScopedValue<bool>> mark_;
+  };
+  // This is the rule itself: whether a solve that vouches is applying its preconditioner now.
+  static bool vouches_for_call();
+  // These tell the solves under way that a PC's stand-in has worked, and that one has had to give way in their midst.
+  static void note_use(PC pc);
+  static void note_change_of_preconditioner();
+
+  explicit Supervision(KSP ksp) : Frame(header(ksp)), ksp_(ksp) {}
+  ~Supervision() override;
+
+  // The next five are collective. The first comes before the solve is planned. The others come before each attempt, at
+  // each of its convergence tests if it watches(), after it while its vectors are still on the device, and then. The
+  // last returns whether the solver must make another attempt.
   void begin();
-  void begin_attempt();
+  void begin_attempt(Vec guess);
+  void note_norm(PetscInt iteration, PetscReal norm, KSPConvergedReason& reason);
   void check_attempt();
   bool end_attempt();
-  // In the place of the last, for an attempt that says nothing of the multigrid.
-  void unwrap();
-
-  // In the place of all those, for an eigensolver that takes this solver's preconditioner as its own. It tests its
+  // An eigensolver that takes this solver's preconditioner as its own calls this in place of those. It tests its
   // residuals itself.
-  void vouch_for_eigensolver() { method_.vouch(); }
+  void vouch_for_eigensolver() { vouches_ = true; }
 
-  // For a PC that is applying Graft's multigrid; and whether a solve that is under way has had it do so.
-  static void note_use(PC pc);
-  static bool is_in_use(PC pc);
-
-  // On this rank, in the last attempt; and what kept a multigrid in it from serving.
-  bool was_served() const { return !attempt_.used.empty(); }
-  const std::string& trouble() const { return trouble_; }
+  bool watches() const { return watches_; }
+  // These name a stand-in that worked on this rank in the last attempt, and say what kept one from that.
+  const char* served_by() const;
+  const Blocker& trouble() const { return trouble_; }
 
  private:
-  using Test = PetscErrorCode (*)(KSP, PetscInt, PetscReal, KSPConvergedReason*, void*);
-
+  struct Use {
+    Handle<PC, PCDestroy> pc;
+    std::shared_ptr<int> token;
+    bool is_nearest;  // No other watched solve is in between.
+  };
   struct Attempt {
-    std::vector<Handle<PC, PCDestroy>> used;
-    std::vector<PC> nearest;  // of those, the ones with no other watched solve in between
+    std::vector<Use> used;
+    Vec guess = nullptr;  // It is null for zero.
     PetscInt most_iterations = 0;
-    PetscReal first_norm = -1, least_norm = 0;  // if the test is wrapped
+    bool has_usual_test = true;
+    PetscReal first_norm = -1, least_norm = 0;  // if it is told of norms
     Patience patience;
-    bool has_stalled = false;
-    bool is_stopped_by_program = false;
-
+    bool has_stalled = false, was_disturbed = false, is_stopped_by_program = false;
     std::optional<TrueResidual> residual;
     bool is_accepted = false, is_rejected = false;
-    // Of a solve that goes on after its test was met: the reason, and when to look at the residual again.
+
+    // A solve that goes on after its test was met keeps the reason here, and when to look at the residual again.
     KSPConvergedReason withheld = KSP_CONVERGED_ITERATING;
     PetscReal last_excess = 0, next_norm = 0;
     PetscInt next_iteration = 0;
     int checks_in_vain = 0;
   };
 
-  static PetscErrorCode test_progress(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason* reason,
-                                      void* data);
-  void note_norm(PetscInt iteration, PetscReal norm, KSPConvergedReason& reason);
   bool should_go_on(PetscInt iteration, PetscReal norm);
   bool has_stand_in() const;
   Grade grade(Vec x);
@@ -76,21 +85,14 @@ class Supervision : Immovable {
   bool can_do_better() const;
   double digits_gained() const;
 
-  static inline Supervision* innermost_ = nullptr;
-
   KSP ksp_;
-  RunningMethod method_;
-  Supervision* outer_;
   bool watches_ = false;
-  bool checks_ = false;  // since it vouches, and no solve above it does
+  bool vouches_ = false;
+  bool checks_ = false;  // It vouches, and no solve above it does.
+  bool is_preconditioning_ = false;
+  bool is_multiplying_ = false;  // Whatever is applied then belongs to its operator, even its own preconditioner.
   Attempt attempt_;
-  std::string trouble_;
-  Handle<Vec, VecDestroy> guess_;
-  bool guess_is_zero_ = true;
-
-  // What the solver had before an attempt.
-  Test test_ = nullptr;
-  bool raises_errors_ = false;
+  Blocker trouble_;
 };
 
 }  // namespace graft

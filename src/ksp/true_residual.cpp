@@ -3,7 +3,6 @@
 #include <petsc/private/kspimpl.h>
 
 #include "backend/traps.hpp"
-#include "pc/amg/pc_multigrid.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/type_name.hpp"
 #include "vec/nests.hpp"
@@ -85,27 +84,12 @@ bool find_row_weights(Mat A, Vec weights) {
 
 }  // namespace
 
-PetscReal two_norm(Vec v) {
-  PetscReal norm = 0;
-  check(VecNorm(v, NORM_2, &norm));
-  return norm;
-}
-
-void keep_duplicate(Vec model, OwnedVec& kept) {
-  Vec old = kept;
-  const bool fits = old != nullptr && has_type(old, type_name(model)) && old->map->N == model->map->N &&
-                    std::equal(old->map->range, old->map->range + size_of(comm_of(old)), model->map->range);
-  if (fits) return;
-  kept = {};
-  check(VecDuplicate(model, kept.out()));
-}
-
-TrueResidual::TrueResidual(KSP ksp, PC multigrid, Vec guess) : ksp_(ksp), multigrid_(multigrid), guess_(guess) {
+TrueResidual::TrueResidual(KSP ksp, StandIn* stand_in, Vec guess) : ksp_(ksp), stand_in_(stand_in), guess_(guess) {
   auto& kept = attached<Kept>(header(ksp), Kept::kName);
   keep_duplicate(ksp->vec_rhs, kept.work);
   work_ = kept.work;
   enter_scope(work_);
-  if (multigrid == nullptr) {
+  if (stand_in == nullptr) {
     Mat A =
         ksp->pc->mat->ops->getrowmaxabs != nullptr || has_type(ksp->pc->mat, MATNEST) ? ksp->pc->mat : ksp->pc->pmat;
     const std::pair version(header(A)->id, header(A)->state);
@@ -121,9 +105,8 @@ TrueResidual::TrueResidual(KSP ksp, PC multigrid, Vec guess) : ksp_(ksp), multig
 // It overwrites the work vector.
 TrueResidual::Norms TrueResidual::norms_of(Vec v) {
   const PetscReal plain = two_norm(v);
-  if (multigrid_ == nullptr && row_weights_ == nullptr) return {plain, plain};
-  multigrid_ != nullptr ? PcMultigrid::of(multigrid_)->weigh(multigrid_, v, work_)
-                        : check(VecPointwiseMult(work_, row_weights_, v));
+  if (stand_in_ == nullptr && row_weights_ == nullptr) return {plain, plain};
+  stand_in_ != nullptr ? stand_in_->scale_rows(v, work_) : check(VecPointwiseMult(work_, row_weights_, v));
   return {plain, two_norm(work_)};
 }
 
@@ -154,7 +137,7 @@ Grade TrueResidual::grade(const Norms& residual, PetscReal solution, const Claim
   const PetscReal lenient = kSmoothness * reduction;
 
   // An error within the tolerance leaves no more than this. With no sizes of rows, the solution is no measure.
-  const bool is_scaled = multigrid_ != nullptr || row_weights_ != nullptr;
+  const bool is_scaled = stand_in_ != nullptr || row_weights_ != nullptr;
   const PetscReal backward =
       is_scaled ? (promised + kDrift) * (solution + load) : (lenient + kSmoothness * kDrift) * load;
 

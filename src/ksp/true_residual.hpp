@@ -1,4 +1,4 @@
-// The check of a solve that Graft's multigrid has served in the place of another. A preconditioned norm can be small
+// The check of a solve that a stand-in has served. A preconditioned norm can be small
 // while the solution is wrong, so this takes the residual itself. It divides each row by its size, so that penalty rows
 // neither hide a fault nor raise one.
 #pragma once
@@ -7,18 +7,14 @@
 
 #include <optional>
 
-#include "vec/scopes.hpp"
+#include "pc/stand_in.hpp"
 
 namespace graft {
-
-PetscReal two_norm(Vec v);
-// Collective. Makes `kept` a duplicate of `model`, unless it is one.
-void keep_duplicate(Vec model, OwnedVec& kept);
 
 // What a solve says of its iterate.
 struct Claim {
   enum class Test {
-    preconditioned,  // PETSc's, of the norm that the multigrid itself defines, in a solve that can go on
+    preconditioned,  // PETSc's, of the norm that the stand-in itself defines, in a solve that can go on
     other,           // PETSc's otherwise
     program,         // the program's own, whose tolerance is not known
   };
@@ -38,8 +34,8 @@ struct Grade {
 // Its calls are collective. Each costs a product; so does a guess, once, and only if an iterate would fail without it.
 class TrueResidual {
  public:
-  // `multigrid` is a PC whose levels were made from one of the solver's matrices, or null. `guess` is null for zero.
-  TrueResidual(KSP ksp, PC multigrid, Vec guess);
+  // `stand_in` was made from one of the solver's matrices, or is null. `guess` is null for zero.
+  TrueResidual(KSP ksp, StandIn* stand_in, Vec guess);
 
   Grade grade(Vec x, const Claim& claim);
 
@@ -53,10 +49,10 @@ class TrueResidual {
   Grade grade(const Norms& residual, PetscReal solution, const Claim& claim) const;
 
   KSP ksp_;
-  PC multigrid_;
+  StandIn* stand_in_;
   Vec guess_;
   Vec work_;
-  Vec row_weights_ = nullptr;  // if there is no multigrid, and the rows' sizes are known
+  Vec row_weights_ = nullptr;  // if there is no stand-in, and the rows' sizes are known
   Norms reference_{};          // the right-hand side's, or the first residual's if those are larger
 };
 

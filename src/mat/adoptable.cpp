@@ -27,7 +27,7 @@ PetscErrorCode MatOperation_Adoptable(Mat A, Arguments... arguments) {
     if constexpr (sizeof...(Arguments) == 0) {
       ops = &present_ops<Parallel>(A->product->A);
     } else {
-      ops = &present_ops<Parallel>(A);
+      ops = &(multiplies_at_rest(A) ? parent_ops(Parallel) : present_ops<Parallel>(A));
     }
   });
   return code != PETSC_SUCCESS ? code : (ops->*Operation)(A, arguments...);

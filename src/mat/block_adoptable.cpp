@@ -30,7 +30,9 @@ struct OnDevice {
     const PetscErrorCode code = guarded([&] {
       const bool parallel = is_parallel(A);
       const bool is_shared = parallel && SharedScope::around(comm_of(A)) != nullptr;
-      if (!is_block_matrix(A) || A->factortype != MAT_FACTOR_NONE || !(is_shared || works_on_device(A))) return;
+      if (!is_block_matrix(A) || A->factortype != MAT_FACTOR_NONE || !(is_shared || works_on_device(A)) ||
+          multiplies_at_rest(A))
+        return;
       auto operation = Operation;
       if (stores_upper_triangle(A)) operation = IfSymmetric;
       const Function ours = (is_shared ? shared_ops() : device_ops(parallel)).*operation;

@@ -38,9 +38,13 @@ PetscErrorCode MatFactorSymbolic_Stock(Mat F, Arguments... arguments) {
 
 // The factor has no arrays on the host, so none of PETSc's operations that read them may stay.
 bool adopt_factor(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) {
-  if (may_share() || is_block_matrix(A)) keep_stock_plan(F, rows, columns, info);
+  if (may_be_gathered() || is_block_matrix(A)) keep_stock_plan(F, rows, columns, info);
   if (!is_adoptable(A) || !works_on_device(A) || F->assembled == PETSC_TRUE) return false;
-  DeviceFactor* data = analyse_factor(F, A, rows, columns, info);
+  DeviceFactor* data = nullptr;
+  unless_failed([&] {
+    Group::require_working();
+    data = analyse_factor(F, A, rows, columns, info);
+  });
   if (data == nullptr) return false;
   const _MatOps& stock = data->stock_ops.emplace(*F->ops);
   if (is_block_matrix(A)) check(MatSetBlockSize(F, A->rmap->bs));

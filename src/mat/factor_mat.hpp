@@ -39,6 +39,9 @@ PivotRule rule_from(const MatFactorInfo& info, Index pivot_block, bool symmetric
 // The size of the blocks within which PETSc chooses the pivots of this matrix.
 Index pivot_block_of(Mat A);
 
+// Marks the set-up of blocks that even a group of one will factor again.
+using SettingUpForGroup = Period<struct SettingUpForGroupTag>;
+inline bool may_be_gathered() { return may_share() || SettingUpForGroup::is_under_way(); }
 // For PETSc's own factor, which a group's leader may have to make again, or PETSc after all.
 void keep_stock_plan(Mat F, IS rows, IS columns, const MatFactorInfo& info);
 bool has_stock_plan(Mat F);

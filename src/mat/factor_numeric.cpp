@@ -60,6 +60,19 @@ void report_zero_pivot(Mat F, Mat A, MatFactorInfo info, RefusedPivots refused) 
   check(MatPivotCheck(F, A, &info, &pivot, row));
 }
 
+void compute_factor(Mat F, Mat A, const MatFactorInfo& info, const PivotRule& rule) {
+  const CsrPattern& pattern = device_factor_of(F)->source.pattern(device(), host_csr(A));
+  const Extraction extract = extraction_of(A);
+  const Csr matrix{pattern, extract ? extract(pattern) : upload_values(device(), host_csr(A))};
+  if (const std::optional<RefusedPivots> refused = factor_of(F).factor(matrix, rule, preconditioner_precision())) {
+    if (rule.test == PivotRule::Test::absolute || rule.test == PivotRule::Test::in_blocks) {
+      report_zero_pivot(F, A, info, *refused);
+    } else {
+      shift_until_factored(F, A, matrix, info, rule);
+    }
+  }
+}
+
 }  // namespace
 
 PivotRule rule_from(const MatFactorInfo& info, Index pivot_block, bool symmetric) {
@@ -91,16 +104,8 @@ PetscErrorCode MatFactorNumeric_Graft(Mat F, Mat A, const MatFactorInfo* info) {
     IncompleteFactor& factor = factor_of(F);
     const PivotRule rule = rule_from(*info, factor.pivot_block(), factor.is_symmetric());
     F->assembled = PETSC_FALSE;
-    const CsrPattern& pattern = device_factor_of(F)->source.pattern(device(), host_csr(A));
-    const Extraction extract = extraction_of(A);
-    const Csr matrix{pattern, extract ? extract(pattern) : upload_values(device(), host_csr(A))};
-    if (const std::optional<RefusedPivots> refused = factor.factor(matrix, rule, preconditioner_precision())) {
-      if (rule.test == PivotRule::Test::absolute || rule.test == PivotRule::Test::in_blocks) {
-        report_zero_pivot(F, A, *info, *refused);
-      } else {
-        shift_until_factored(F, A, matrix, *info, rule);
-      }
-    }
+    // After a failure that a group takes, the factor is solved with in vain until the host makes it again.
+    unless_failed([&] { compute_factor(F, A, *info, rule); }, !device_factor_of(F)->stock_ops);
     install_factor_uses(*F->ops, factor);
     F->assembled = PETSC_TRUE;
   });

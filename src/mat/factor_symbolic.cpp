@@ -1,6 +1,7 @@
 // The symbolic factorisation.
 #include "mat/block_storage.hpp"
 #include "mat/factor_mat.hpp"
+#include "mat/shared/analysis.hpp"
 #include "sparse/blocks.hpp"
 
 namespace graft {
@@ -107,8 +108,14 @@ DeviceFactor* analyse_factor(Mat F, Mat A, IS rows, IS columns, const MatFactorI
   const FactorPlan plan = plan_from(A, rows, columns, info, symmetric);
   const HostCsr matrix = host_csr(A);
   auto data = std::make_unique<DeviceFactor>();
-  data->factor = IncompleteFactor::analyse(device(), data->source, matrix, plan);
-  if (!data->factor) return nullptr;
+  const auto analyse = [&](Group& alone) {
+    data->factor = analyse_factors(alone, {matrix}, {plan}, [&] {
+      CsrPattern pattern;
+      alone.lead([&] { pattern = data->source.pattern(device(), matrix); });
+      return pattern;
+    });
+  };
+  if (!can_sweep_alone(analyse)) return nullptr;
   const double diagonal = symmetric ? static_cast<double>(matrix.rows) * plan.pivot_block : 0;
   F->info.fill_ratio_given = info.fill;
   F->info.fill_ratio_needed =

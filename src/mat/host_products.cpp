@@ -21,7 +21,7 @@ struct HostSide {
   std::map<std::pair<int, bool>, OwnedVec> copies;  // by the argument's place, and whether the product is transposed
 };
 
-void cover(Mat A, bool covers);
+void cover_matrix(Mat A, bool covers);
 
 // A duplicate has the original's DM.
 Vec copy_for(Vec original, OwnedVec& copy) {
@@ -50,7 +50,7 @@ PetscErrorCode MatProduct_OnHost(Mat A, Vectors... vectors) {
       leave_scope(shown[v], Intent::update);
     }
     if (DeviceScope* scope = DeviceScope::around(comm_of(A))) scope->observe();
-    cover(A, false);
+    cover_matrix(A, false);
   });
   if (code != PETSC_SUCCESS) return code;
   // After a leader's failure the copies hold no values.
@@ -60,7 +60,7 @@ PetscErrorCode MatProduct_OnHost(Mat A, Vectors... vectors) {
     code = std::apply([&](auto... all) { return (A->ops[0].*Operation)(A, all...); }, shown);
   }
   return code != PETSC_SUCCESS ? code : guarded([&] {
-    cover(A, true);
+    cover_matrix(A, true);
     if (!leaves) return;
     note_application_ran(comm_of(A));
     for (Vec both : {given.back(), shown.back()}) enter_scope(both);
@@ -79,7 +79,7 @@ void cover_each(_MatOps& ops, _MatOps& own, bool covers) {
   (exchange(ops.*Operations, own.*Operations, MatProduct_OnHost<Operations, Transposed>), ...);
 }
 
-void cover(Mat A, bool covers) {
+void cover_matrix(Mat A, bool covers) {
   using Ops = _MatOps;
   HostSide& side = HostSide::of(A);
   side.covered = covers;
@@ -91,6 +91,7 @@ void cover(Mat A, bool covers) {
 }  // namespace
 
 HostProducts::HostProducts(const std::vector<Mat>& operators) {
+  std::for_each(operators.begin(), operators.end(), make_operator_adoptable);
   std::vector<Mat> waiting = operators;
   while (!waiting.empty()) {
     Mat A = waiting.back();
@@ -115,7 +116,7 @@ HostProducts::~HostProducts() {
 }
 
 void HostProducts::set_covered(bool covered) {
-  for (Mat A : matrices_) cover(A, covered);
+  for (Mat A : matrices_) cover_matrix(A, covered);
 }
 
 bool HostProducts::covers(Mat A) {

@@ -17,6 +17,10 @@ class HostProducts : Immovable {
 
   // They are not covered at first, and must not be while the program's other code runs.
   void set_covered(bool covered);
+  [[nodiscard]] auto cover() {
+    set_covered(true);
+    return ScopeExit([this] { (void)guarded([&] { set_covered(false); }); });
+  }
   static bool covers(Mat A);
   bool empty() const { return matrices_.empty(); }
 

@@ -8,6 +8,7 @@
 #include "mat/types.hpp"
 #include "petsc/fallbacks.hpp"
 #include "sparse/product.hpp"
+#include "vec/device_scope.hpp"
 
 namespace graft {
 namespace {
@@ -92,7 +93,7 @@ void install_pattern(Mat C, MatType type, const CsrPattern& pattern) {
   check(C->ops->assemblyend(C, MAT_FINAL_ASSEMBLY));
 }
 
-void compute_values(const Factors& factors, Mat C) {
+void compute_on_device(const Factors& factors, Mat C) {
   // The product's data is gone if it was cleared, and yet some of PETSc's parallel products reuse the result.
   ProductData fresh;
   const bool kept = C->product != nullptr && C->product->destroy == kDestroyData;
@@ -107,8 +108,41 @@ void compute_values(const Factors& factors, Mat C) {
   const SharedValues values = data.plan->of(factors.A == factors.B ? b : values_of(factors.A), b).values;
   PetscScalar* array = nullptr;
   check(MatSeqAIJGetArrayWrite(C, &array));
+  const ScopeExit restore([&] { (void)MatSeqAIJRestoreArrayWrite(C, &array); });
   device().download(array, values->data(), values->bytes());
-  check(MatSeqAIJRestoreArrayWrite(C, &array));
+}
+
+// The result keeps its pattern, which holds that of AIJ's own product.
+void compute_on_host(const Factors& factors, Mat C) {
+  const DeviceScope::Suspension on_host;
+  Handle<Mat, MatDestroy> product;
+  check(MatProductCreate(factors.A, factors.B, nullptr, product.out()));
+  check(MatProductSetType(product, factors.type));
+  for (const auto step : {MatProductSetFromOptions, MatProductSymbolic, MatProductNumeric}) check(step(product));
+  check(C->ops->zeroentries(C));
+  check(MatCopy(product, C, DIFFERENT_NONZERO_PATTERN));
+}
+
+// A product's result may be kept by anyone, so the host makes up for a failure at once. Only for a named matrix is a
+// broken device an error.
+template <class Work>
+bool works_on_device_for(const Factors& factors, Work work) {
+  try {
+    work();
+    return true;
+  } catch (const Error& error) {
+    if (!error.has_remedy_on_host() || (error.cause() == Cause::device && is_named(factors.A))) throw;
+    note_fallback("MatProduct (too large for the device)", 0);
+    return false;
+  }
+}
+
+void compute_values(const Factors& factors, Mat C) {
+  if (is_named(factors.A)) {
+    compute_on_device(factors, C);
+  } else if (!works_on_device_for(factors, [&] { compute_on_device(factors, C); })) {
+    compute_on_host(factors, C);
+  }
   check(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
   check(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
 }
@@ -126,22 +160,19 @@ bool has_pattern(Mat A) {
   return A->assembled == PETSC_TRUE || (A->product != nullptr && A->preallocated == PETSC_TRUE);
 }
 
-// Null if the host is to do it.
+// Gives C its pattern, or returns null if the host is to do that.
 std::unique_ptr<ProductData> plan_on_device(Mat C) {
   const Factors factors = factors_of(C);
   if (C->force_diagonals == PETSC_TRUE || !has_pattern(factors.A) || !has_pattern(factors.B)) return nullptr;
   if (std::int64_t{host_pattern(factors.A).nonzeros()} + host_pattern(factors.B).nonzeros() < kFewestNonzeros)
     return nullptr;
-  try {
-    auto data = std::make_unique<ProductData>();
+  auto data = std::make_unique<ProductData>();
+  const bool has_worked = works_on_device_for(factors, [&] {
     data->make_plan(factors, kLongestFactorRow);
     data->key = factors.key();
-    return data;
-  } catch (const Error& error) {
-    if (error.cause() != Cause::out_of_memory && error.cause() != Cause::unsupported) throw;
-    note_fallback("MatProduct (too large for the device)", 0);
-    return nullptr;
-  }
+    install_pattern(C, is_named(factors.A) ? MATSEQAIJGRAFT : MATSEQAIJ, data->plan->pattern());
+  });
+  return has_worked ? std::move(data) : nullptr;
 }
 
 void choose_as_aij(Mat C) { check(parent_ops(C->product->A).productsetfromoptions(C)); }
@@ -154,7 +185,6 @@ PetscErrorCode MatProductSymbolic_SeqAIJGraft(Mat C) {
       return check(C->ops->productsymbolic(C));
     }
     const Factors factors = factors_of(C);
-    install_pattern(C, is_named(factors.A) ? MATSEQAIJGRAFT : MATSEQAIJ, data->plan->pattern());
     const PetscLayout rows = factors.type == MATPRODUCT_AB    ? factors.A->rmap
                              : factors.type == MATPRODUCT_AtB ? factors.A->cmap
                                                               : factors.B->cmap;

@@ -3,6 +3,7 @@
 #include <petsc/private/matisimpl.h>
 #include <petscksp.h>
 
+#include "mat/state.hpp"
 #include "mat/types.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/type_name.hpp"
@@ -111,6 +112,7 @@ std::vector<Mat> leaves_of(Mat A) {
 }
 
 bool has_named_part(Mat A) {
+  if (is_stock_aij(A)) return false;
   const Parts leaves = leaves_of(A);
   return std::any_of(leaves.begin(), leaves.end(), [](Mat leaf) { return is_named(leaf); });
 }
@@ -122,12 +124,22 @@ bool is_named_throughout(Mat A) {
 
 bool multiplies_on_host(Mat A) {
   if (is_named(A)) return false;
+  if (is_composed(A)) return has_application_operation(*A->ops);
+  return !is_adoptable(A) || !is_in_graft(reinterpret_cast<void*>(A->ops->mult));
+}
+
+void make_operator_adoptable(Mat A) {
+  if (A == nullptr || is_named(A)) return;
   // A solver that has no vectors yet makes its own from the operator.
   if (!is_adoptable(A) && size_of(comm_of(A)) == 1 && A->ops->getvecs == nullptr)
     A->ops->getvecs = MatCreateVecs_Announced;
-  if (is_composed(A)) return has_application_operation(*A->ops);
+  make_maij_adoptable(A);
   make_adoptable(A);
-  return !is_adoptable(A) || !is_in_graft(reinterpret_cast<void*>(A->ops->mult));
+  const Blocks blocks = is_adoptable(A) && is_parallel(A) ? stock_blocks_of(A) : Blocks();
+  for (Mat block : {blocks.diagonal, blocks.off_diagonal}) {
+    if (block != nullptr) make_adoptable(block);
+  }
+  for (Mat part : parts_of(A)) make_operator_adoptable(part);
 }
 
 void register_composed_operators() {

@@ -24,6 +24,9 @@ bool is_named_throughout(Mat A);
 // Whether its own product is the program's code, or has no device form. It may differ between ranks.
 bool multiplies_on_host(Mat A);
 
+// Gives a matrix and all its parts operations that turn to the device, if they were made without. It takes null.
+void make_operator_adoptable(Mat A);
+
 // Gives the types whose products need it operations that turn to the device. MAIJ gets its own after its type is set.
 void register_composed_operators();
 void make_maij_adoptable(Mat A);

@@ -28,7 +28,12 @@ void log_product_flops(Mat block);
 template <void (*Multiply)(Call&, Mat, const MatVec&)>
 void install_products(_MatOps& ops) {
   static constexpr auto run = [](const char* name, Mat A, const MatVec& request) {
-    return device_call(name, [&](Call& call) { Multiply(call, A, request); }, {name, __FILE__, __LINE__});
+    return device_call(name,
+                       [&](Call& call) {
+                         call.will_write(request.y);
+                         Multiply(call, A, request);
+                       },
+                       {name, __FILE__, __LINE__});
   };
   ops.mult = [](Mat A, Vec x, Vec y) { return run("MatMult", A, {Form::plain, x, nullptr, y}); };
   ops.multadd = [](Mat A, Vec x, Vec z, Vec y) { return run("MatMultAdd", A, {Form::plain, x, z, y}); };

@@ -22,7 +22,6 @@ RelaxedRows::RelaxedRows(Mat A, Real omega, Real shift)
     : settings{omega, stores_upper_triangle(A) ? 0 : shift, current_usage.multicolor, current_usage.precision} {
   if (is_block_matrix(A)) {
     size = static_cast<Index>(A->rmap->bs);
-    misplaces_diagonal = size == 1 && !stores_upper_triangle(A) && !settings.multicolor;
     return;
   }
   inodes = relaxed_inodes(A, omega, shift);
@@ -31,21 +30,12 @@ RelaxedRows::RelaxedRows(Mat A, Real omega, Real shift)
   if (!std::equal(inodes.begin() + 1, inodes.end(), inodes.begin()) || !is_made_of_blocks(host_csr(A), size)) size = 0;
 }
 
-void list_next_rows(Index rows, bool misplaces_diagonal, std::vector<Index>& list) {
-  const auto first = static_cast<Index>(list.size());
-  for (Index row = 0; row < rows; ++row) list.push_back(first + least(row + (misplaces_diagonal ? 1 : 0), rows - 1));
-}
-
-bool stock_can_relax(Mat A, Real omega, Real shift, MatSORType type) {
+bool device_can_relax(Mat A, Real omega, Real shift, MatSORType type, PetscInt local_its) {
+  if ((type & (SOR_APPLY_UPPER | SOR_APPLY_LOWER)) != 0) return false;
   if (!is_block_matrix(A)) return true;
-  if ((type & (SOR_EISENSTAT | SOR_APPLY_UPPER | SOR_APPLY_LOWER)) != 0) return false;
-  return stores_upper_triangle(A) ? A->rmap->bs == 1 : omega == 1 && shift == 0;
-}
-
-// SBAIJ passes the count on as both of its block's.
-PetscInt local_repeats(Mat A, MatSORType type, PetscInt local_its) {
-  const bool symmetric = (type & SOR_LOCAL_SYMMETRIC_SWEEP) == SOR_LOCAL_SYMMETRIC_SWEEP;
-  return stores_upper_triangle(A) && symmetric ? local_its * local_its : local_its;
+  if ((type & SOR_EISENSTAT) != 0) return false;
+  if (stores_upper_triangle(A)) return A->rmap->bs == 1 && (local_its == 1 || !is_parallel(A));
+  return omega == 1 && shift == 0 && (A->rmap->bs > 1 || current_usage.multicolor || !passes_of(type, 1).backward);
 }
 
 std::optional<std::vector<Scalar>> invert_diagonal_blocks(Mat A, const std::vector<HostIndex>& sizes) {

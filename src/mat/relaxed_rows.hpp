@@ -15,18 +15,12 @@ struct RelaxedRows {
   std::vector<HostIndex> inodes;
   Index size = 1;  // if the pattern is made of the blocks that are relaxed; 0 for inodes that are not such
   Relaxation::Settings settings;
-  // With BAIJ's blocks of size 1, PETSc's first backward sweep takes each row's diagonal entry from the next row.
-  // Iteration counts are to be PETSc's, so the device does too.
-  bool misplaces_diagonal = false;
 };
 
-// Appends those rows for one more block.
-void list_next_rows(Index rows, bool misplaces_diagonal, std::vector<Index>& list);
-
-// False for what PETSc refuses to do with a block matrix.
-bool stock_can_relax(Mat A, Real omega, Real shift, MatSORType type);
-// For a parallel matrix: how often each local sweep is repeated.
-PetscInt local_repeats(Mat A, MatSORType type, PetscInt local_its);
+// This is false for what PETSc refuses to do with a block matrix, and for two faults of PETSc's that the device would
+// have to copy. With BAIJ's blocks of size 1, its first backward sweep takes each row's diagonal entry from the next
+// row. For a parallel SBAIJ matrix, it squares the count of local sweeps.
+bool device_can_relax(Mat A, Real omega, Real shift, MatSORType type, PetscInt local_its);
 
 // Block after block, each by columns; nothing if one is singular.
 std::optional<std::vector<Scalar>> invert_diagonal_blocks(Mat A, const std::vector<HostIndex>& sizes);

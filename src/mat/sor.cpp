@@ -1,18 +1,20 @@
 // MatSOR for Graft's matrices.
+#include "mat/gathered_sor.hpp"
 #include "mat/products.hpp"
 #include "mat/relaxed_rows.hpp"
+#include "mat/shared/analysis.hpp"
 #include "mat/types.hpp"
 #include "mat/usage.hpp"
+#include "petsc/hooks.hpp"
 
 namespace graft {
 
 struct SorState {
   using Version = DeviceCopies::Version;
 
-  Relaxation relaxation{device()};
+  GatheredSor sweeps;
   std::optional<std::pair<Version, Relaxation::Settings>> loaded;
   bool on_device = false;
-  bool by_inodes = false;
 
   std::optional<BlockDiagonal> inode_blocks;
   Version inode_blocks_version;
@@ -63,32 +65,20 @@ PetscErrorCode MatMultDiagonalBlock_SeqAIJGraft(Mat A, Vec x, Vec y) {
   });
 }
 
-bool load(Mat A, Relaxation& relaxation, const RelaxedRows& rows) {
-  if (rows.size > 0) return relaxation.load(host_csr(A), rows.size, rows.settings);
-  const std::optional<std::vector<Scalar>> inverses = invert_diagonal_blocks(A, rows.inodes);
-  return inverses && relaxation.load(host_csr(A), rows.inodes, inverses->data(), rows.settings);
-}
-
-const SorState& prepared(Mat A, Real omega, Real shift) {
+// Returns false if the device does not take the matrix: it has a bad diagonal, or its rows form a chain.
+bool load(Mat A, const GatheredSor::Settings& settings) {
   SorState& state = sor_state(A);
-  const std::pair wanted{version_of(A),
-                         Relaxation::Settings{omega, shift, current_usage.multicolor, current_usage.precision}};
-  if (state.loaded == wanted) return state;
+  const std::pair wanted{version_of(A), Relaxation::Settings{settings.omega, settings.shift, current_usage.multicolor,
+                                                             current_usage.precision}};
+  if (state.loaded == wanted) return state.on_device;
+  if (!is_named(A)) Group::require_working();
   state.loaded.reset();
-  auto& multiply_blocks = A->ops->multdiagonalblock;
-  if (multiply_blocks != nullptr && multiply_blocks != MatMultDiagonalBlock_SeqAIJGraft) {
-    stock_multiply_blocks = std::exchange(multiply_blocks, MatMultDiagonalBlock_SeqAIJGraft);
-  }
-  const RelaxedRows rows(A, omega, shift);
-  state.by_inodes = !rows.inodes.empty();
-  state.on_device = load(A, state.relaxation, rows);
-  if (state.on_device && rows.misplaces_diagonal) {
-    std::vector<Index> list;
-    list_next_rows(host_csr(A).rows, true, list);
-    state.relaxation.misplace_diagonal({device(), list});
-  }
+  take_over(A->ops->multdiagonalblock, MatMultDiagonalBlock_SeqAIJGraft, stock_multiply_blocks);
+  const ProfilerRange range(device(), "GraftLoadSOR");
+  state.on_device =
+      A->rmap->n == A->cmap->n && can_sweep_alone([&](Group& alone) { state.sweeps.load(alone, {A}, settings); });
   state.loaded = wanted;
-  return state;
+  return state.on_device;
 }
 
 bool has(MatSORType type, int any_of) { return (type & any_of) != 0; }
@@ -97,27 +87,24 @@ bool has(MatSORType type, int any_of) { return (type & any_of) != 0; }
 PetscErrorCode MatSOR_SeqAIJGraft(Mat A, Vec b, PetscReal omega, MatSORType type, PetscReal shift, PetscInt its,
                                   PetscInt local_its, Vec x) {
   return device_call("MatSOR", [&](Call& call) {
-    Passes passes = passes_of(type, its);
+    const GatheredSor::Settings settings{omega, shift, type, its, local_its};
+    const Passes passes = passes_of(type, its * local_its);
     const bool eisenstat = has(type, SOR_EISENSTAT);
-    // Before the ranks of parallel vectors part ways.
+    call.will_write(x);
+    // The ranks of parallel vectors attach them together, before they part ways.
     for (Vec v : {b, x}) on_device(v);
     const bool sweeps = passes.forward || passes.backward || eisenstat;
-    if (!sweeps || !stock_can_relax(A, omega, shift, type) || !prepared(A, omega, shift).on_device) {
+    if (!sweeps || !device_can_relax(A, omega, shift, type, local_its) || !load(A, settings)) {
       return check(stock_ops(A).sor(A, b, omega, type, shift, its, local_its, x));
     }
     const ProfilerRange range(device(), "MatSOR");
-    const SorState& state = sor_state(A);
-    // PETSc's sweeps by inodes ignore the local count.
-    if (!state.by_inodes) passes.count *= local_its;
-    const Scalar* from = call.direct(b, A->rmap->n, Intent::read);
-    Scalar* to = call.direct(x, A->rmap->n, passes.from_zero || eisenstat ? Intent::write : Intent::update);
-    if (eisenstat) {
-      state.relaxation.eisenstat(from, to);
-    } else {
-      state.relaxation.relax(from, to, passes);
-    }
-    const double products = eisenstat ? 1 : static_cast<double>(passes.count);
-    check(PetscLogFlops(2 * products * host_csr(A).nonzeros()));
+    const Span from = call.span(b, A->rmap->n, Intent::read);
+    const Span to = call.span(x, A->rmap->n, Intent::update);
+    Group& alone = Group::alone(PETSC_COMM_SELF);
+    const Group::Trial trial(alone);
+    sor_state(A).sweeps.relax(alone, settings, &from, &to);
+    trial.raise_own_failure();
+    check(PetscLogFlops(2.0 * static_cast<double>(eisenstat ? 1 : passes.count) * host_csr(A).nonzeros()));
   });
 }
 
@@ -182,8 +169,8 @@ class LocalSweeps {
 PetscErrorCode MatSOR_MPIAIJGraft(Mat A, Vec b, PetscReal omega, MatSORType type, PetscReal shift, PetscInt its,
                                   PetscInt local_its, Vec x) {
   return guarded([&] {
-    const LocalSweeps sweeps(A, omega, shift, local_repeats(A, type, local_its));
-    const bool can = stock_can_relax(A, omega, shift, type);
+    const LocalSweeps sweeps(A, omega, shift, local_its);
+    const bool can = device_can_relax(A, omega, shift, type, local_its);
     if (can && has(type, SOR_LOCAL_SYMMETRIC_SWEEP)) {
       sweeps.relax(b, x, type, its);
     } else if (can && has(type, SOR_EISENSTAT)) {

@@ -108,6 +108,7 @@ const Format& DeviceCopies::current_csr(Mat A, bool transposed) {
 DeviceMatrix& DeviceCopies::renew(Copy& copy, Mat A, Form form, FormatRequest request) {
   copy.note_use();
   if (copy.matrix && !copy.stale) return *copy.matrix;
+  if (!is_named(A)) Group::require_working();
   const bool refills = copy.matrix != nullptr;
   // Held aside, so that a failure leaves no half-renewed copy.
   std::unique_ptr<DeviceMatrix> matrix = std::move(copy.matrix);

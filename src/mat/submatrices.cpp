@@ -4,6 +4,7 @@
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
+#include "petsc/frames.hpp"
 #include "petsc/hooks.hpp"
 
 namespace graft {
@@ -98,7 +99,11 @@ PetscErrorCode MatCreateSubMatrix_Graft(Mat A, IS rows, IS columns, MatReuse reu
 
 // Null unless it is multiplied on the device, and has not changed.
 Mat whole_of(const Origin* origin) {
-  Mat whole = origin != nullptr ? MultipliedOperator::with_id(origin->whole) : nullptr;
+  const Frame* frame = Frame::find<Frame>([&](const Frame& one) {
+    return origin != nullptr && one.multiplied != nullptr &&
+           header(static_cast<Mat>(one.multiplied))->id == origin->whole;
+  });
+  Mat whole = frame != nullptr ? static_cast<Mat>(frame->multiplied) : nullptr;
   return whole != nullptr && can_be_followed(whole) && versions_of(whole) == origin->of_whole ? whole : nullptr;
 }
 
@@ -110,13 +115,6 @@ SharedValues extract(const Csr& whole, const CsrPattern& part, const Origin& ori
 }
 
 }  // namespace
-
-Mat MultipliedOperator::with_id(PetscObjectId id) {
-  for (const MultipliedOperator* one = innermost_; one != nullptr; one = one->outer_) {
-    if (header(static_cast<Mat>(one->matrix_))->id == id) return one->matrix_;
-  }
-  return nullptr;
-}
 
 Extraction extraction_of(Mat A) {
   Origin* origin = device().info().shares_host_memory ? nullptr : origin_of(A);
@@ -132,18 +130,18 @@ Extraction extraction_of(Mat A) {
 }
 
 // With several groups, the columns of each other's ghosts would have to be matched.
-Extraction extraction_of(SharedScope& scope, Mat A) {
-  Group& group = scope.group();
-  if (!group.is_only_one()) return {};
+Extraction extraction_of(Group& group, Mat A) {
+  SharedScope* scope = SharedScope::around(group.comm());
+  if (scope == nullptr || !group.is_only_one()) return {};
   Origin* origin = A != nullptr ? origin_of(A) : nullptr;
   Mat whole = whole_of(origin);
-  if (!all_ranks(group.comm(), whole != nullptr && SharedScope::around(comm_of(whole)) == &scope)) return {};
+  if (!all_ranks(group.comm(), whole != nullptr && SharedScope::around(comm_of(whole)) == scope)) return {};
   if (!all_ranks(group.comm(), origin->generation == group.generation())) {
     origin->on_device[0] = group.gather_places(origin->places[0], group.displacements_in(whole->rmap->range));
     origin->on_device[1] = group.gather_places(origin->places[1], group.displacements_in(whole->cmap->range));
     origin->generation = group.generation();
   }
-  return [origin, &all = gathered(scope, whole)](const CsrPattern& pattern) {
+  return [origin, &all = gathered(*scope, whole)](const CsrPattern& pattern) {
     return extract(all.format().csr(), pattern, *origin);
   };
 }

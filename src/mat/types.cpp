@@ -227,6 +227,11 @@ bool is_parallel_graft(Mat A) { return is_graft(A, parallel); }
 
 bool works_on_device(Mat A) { return is_named(A) || (DeviceScope::around(comm_of(A)) != nullptr && is_adoptable(A)); }
 
+bool multiplies_at_rest(Mat A) {
+  const DeviceScope* scope = DeviceScope::around(comm_of(A));
+  return scope != nullptr && scope->rests() && !is_named(A);
+}
+
 const _MatOps& stock_ops(Mat A) { return is_block_matrix(A) ? *state_of(A).stock_ops : parent_ops(is_parallel(A)); }
 
 const _MatOps& parent_ops(bool of_parallel) {

@@ -30,6 +30,8 @@ bool is_parallel(Mat A);
 bool is_sequential_graft(Mat A);
 bool is_parallel_graft(Mat A);
 bool works_on_device(Mat A);
+// Whether it is a stock matrix in a scope that rests, whose products with vectors are then the host's.
+bool multiplies_at_rest(Mat A);
 
 // Stock AIJ's operations, and Graft's.
 const _MatOps& parent_ops(bool parallel);

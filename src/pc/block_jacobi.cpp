@@ -1,18 +1,10 @@
 // Block Jacobi on views of the vectors' own storage, where PETSc would point its blocks into the host arrays.
-#include <petscksp.h>
-
-#include <array>
-
-#include "pc/amg/rule.hpp"
-#include "ksp/preconditioners.hpp"
-#include "ksp/wrapping.hpp"
 #include "mat/types.hpp"
+#include "pc/blocks.hpp"
 #include "vec/device_scope.hpp"
 
 namespace graft {
 namespace {
-
-enum class Way { plain, transposed, left_half, right_half };
 
 struct Block {
   Handle<Vec, VecDestroy> x, y;
@@ -21,43 +13,29 @@ struct Block {
 struct BlockViews {
   static constexpr const char* kName = "GraftBlockViews";
 
-  std::array<Apply, 4> stock{};
   std::optional<std::vector<Block>> blocks;  // made on first use; none if PETSc's own functions are to be used
 };
 
-// Makes a vector stand for a part of another, for a scope.
-class Lent : Immovable {
- public:
-  Lent(Vec view, Vec whole, Index offset) : view_(view), own_(state_of(view)->span) {
-    check(PetscObjectStateIncrease(header(view)));
-    state_of(view)->span = state_of(whole)->span.part(offset, own_.size());
-  }
-  ~Lent() { state_of(view_)->span = own_; }
-
- private:
-  Vec view_;
-  Span own_;
-};
-
-void solve_block(PC pc, KSP ksp, Way way, const Block& block) {
-  if (way == Way::plain || way == Way::transposed) {
-    check((way == Way::plain ? KSPSolve : KSPSolveTranspose)(ksp, block.x, block.y));
-    check(KSPCheckSolve(ksp, pc, block.y));
-    return;
-  }
-  PC inner = nullptr;
-  check(KSPGetPC(ksp, &inner));
-  check((way == Way::left_half ? PCApplySymmetricLeft : PCApplySymmetricRight)(inner, block.x, block.y));
+// Makes a vector stand for a part of another, until the result's end.
+ScopedValue<Span> lend(Vec view, Vec whole, Index offset) {
+  on_device(view);
+  check(PetscObjectStateIncrease(header(view)));
+  return {state_of(view)->span, state_of(whole)->span.part(offset, state_of(view)->span.size())};
 }
 
-std::vector<Block> make_blocks(PC pc, Vec model) {
-  PetscInt count = 0;
-  KSP* ksp = nullptr;
-  check(PCBJacobiGetSubKSP(pc, &count, nullptr, &ksp));
+void solve_block(const Application& call, KSP ksp, const Block& block) {
+  if (call.is_half()) {
+    const bool is_left = call.of == Application::Of::left_half;
+    return check((is_left ? PCApplySymmetricLeft : PCApplySymmetricRight)(ksp->pc, block.x, block.y));
+  }
+  check((call.is_transposed() ? KSPSolveTranspose : KSPSolve)(ksp, block.x, block.y));
+  check(KSPCheckSolve(ksp, call.pc, block.y));
+}
+
+std::vector<Block> make_blocks(const std::vector<Inner>& solvers, Vec model) {
   std::vector<Block> blocks;
-  for (PetscInt b = 0; b < count; ++b) {
-    Mat part = nullptr;
-    check(KSPGetOperators(ksp[b], nullptr, &part));
+  for (const Inner& solver : solvers) {
+    Mat part = solver.pc->pmat;
     if (!works_on_device(part) || is_parallel(part)) return {};
     Block& block = blocks.emplace_back();
     const Index rows = to_index(part->rmap->n, "rows");
@@ -70,44 +48,52 @@ std::vector<Block> make_blocks(PC pc, Vec model) {
   return blocks;
 }
 
-template <Way How>
-PetscErrorCode PCApply_BJacobiGraft(PC pc, Vec x, Vec y) {
-  const Applying marked(pc);
-  return guarded([&] {
-    auto& views = attached<BlockViews>(pc);
-    const auto as_stock = [&] { check(views.stock[static_cast<std::size_t>(How)](pc, x, y)); };
-    if (!on_device(x) || !on_device(y)) return as_stock();
-    if (!views.blocks) views.blocks = make_blocks(pc, x);
-    // With one block, PETSc's plain application shares the storage already.
-    if (views.blocks->size() < (How == Way::plain ? 2 : 1)) return as_stock();
-    check(VecSetErrorIfLocked(y, 3));
-    check(PetscObjectStateIncrease(header(y)));
-    KSP* ksp = nullptr;
-    check(PCBJacobiGetSubKSP(pc, nullptr, nullptr, &ksp));
-    Index offset = 0;
-    for (const Block& block : *views.blocks) {
-      for (Vec view : {static_cast<Vec>(block.x), static_cast<Vec>(block.y)}) on_device(view);
-      const Lent from(block.x, x, offset);
-      const Lent to(block.y, y, offset);
-      solve_block(pc, *ksp++, How, block);
-      offset += state_of(block.x)->span.size();
-    }
-  });
-}
+struct BlockJacobi : Kind {
+  BlockJacobi() { std::tie(inner_prefix, inner_role) = std::pair("sub", Role::block); }
 
-void set_up(PC pc, StockSetUp stock_setup) {
-  check(stock_setup(pc));
-  if (!is_named(pc->pmat) && !is_adoptable(pc->pmat) && pc->ops->apply != PCApply_BJacobiGraft<Way::plain>) return;
-  auto& views = attached<BlockViews>(pc);
-  views.blocks.reset();
-  take_over(pc->ops->apply, PCApply_BJacobiGraft<Way::plain>, views.stock[0]);
-  take_over(pc->ops->applytranspose, PCApply_BJacobiGraft<Way::transposed>, views.stock[1]);
-  take_over(pc->ops->applysymmetricleft, PCApply_BJacobiGraft<Way::left_half>, views.stock[2]);
-  take_over(pc->ops->applysymmetricright, PCApply_BJacobiGraft<Way::right_half>, views.stock[3]);
-}
+  std::vector<Inner> inner(PC pc) const override {
+    PetscInt count = 0;
+    KSP* solvers = nullptr;
+    if (pc->setupcalled) check(PCBJacobiGetSubKSP(pc, &count, nullptr, &solvers));
+    return with_role(Role::block, solvers, count);
+  }
+  Blocker blocker(PC pc, bool is_shared) const override { return is_shared ? blocks_blocker(pc) : Blocker(); }
+
+  PetscErrorCode set_up(PC pc, StockSetUp stock) const override {
+    const PetscErrorCode code = stock(pc);
+    return code != PETSC_SUCCESS ? code
+                                 : guarded([&] { check(PetscObjectCompose(header(pc), BlockViews::kName, nullptr)); });
+  }
+
+  PetscErrorCode apply(const Application& call) const override {
+    bool has_views = false;
+    const PetscErrorCode code = guarded([&] {
+      if (!(is_named(call.pc->pmat) || is_adoptable(call.pc->pmat)) || !on_device(call.b) || !on_device(call.x)) return;
+      const std::vector<Inner> solvers = inner(call.pc);
+      std::optional<std::vector<Block>>& blocks = attached<BlockViews>(call.pc).blocks;
+      if (!blocks) blocks = make_blocks(solvers, call.b);
+      // With one block, PETSc's plain application shares the storage already.
+      has_views = blocks->size() >= (call.of == Application::Of::whole ? 2 : 1);
+      if (!has_views) return;
+      check(VecSetErrorIfLocked(call.x, 3));
+      check(PetscObjectStateIncrease(header(call.x)));
+      Index offset = 0;
+      for (std::size_t k = 0; k < blocks->size(); ++k) {
+        const Block& block = (*blocks)[k];
+        const auto from = lend(block.x, call.b, offset);
+        const auto to = lend(block.y, call.x, offset);
+        solve_block(call, solvers[k].ksp, block);
+        offset += state_of(block.x)->span.size();
+      }
+    });
+    return code != PETSC_SUCCESS || has_views ? code : call.as_stock();
+  }
+
+  std::unique_ptr<GroupForm> group_form() const override { return std::make_unique<BlocksForm>(); }
+};
 
 }  // namespace
 
-void wrap_block_jacobi() { wrap_setup<set_up>(PCBJACOBI); }
+const Kind& block_jacobi_kind() { return the<BlockJacobi>(); }
 
 }  // namespace graft

@@ -2,30 +2,43 @@
 // ever, on all cores, so that the program finds them as it would without Graft.
 #pragma once
 
-#include <petsc/private/pcimpl.h>
-
-#include "vec/shared/scope.hpp"
+#include "mat/shared/operations.hpp"
+#include "pc/kinds.hpp"
 
 namespace graft {
 
-// Its calls are collective.
+// Solves with all of a group's blocks, which have preconditioners of one type. Its calls are collective.
 class BlockSolver {
  public:
-  // For preconditioners of that one's type; null if there is none.
-  static std::unique_ptr<BlockSolver> for_type_of(PC pc);
-
   virtual ~BlockSolver() = default;
-
   // The blocks follow each other, and are set up.
-  virtual void update(SharedScope& scope, const std::vector<PC>& blocks) = 0;
+  virtual void update(Group& group, const std::vector<PC>& blocks) = 0;
   // The spans are a working leader's, and else null.
   virtual void solve(Group& group, const Span* b, const Span* x, bool transposed) = 0;
+
+ protected:
+  bool sees_new_set_up(const Group& group, const std::vector<PC>& blocks);
+  // The leaders fail unless all blocks have the same settings.
+  static bool require_alike(Group& group, const std::vector<PC>& blocks, std::vector<double> (*settings_of)(PC));
+  // Applies a block's preconditioner on the host.
+  static std::vector<Scalar> applied(PC pc, const std::vector<Scalar>& input);
+
+ private:
+  Watch watch_;
 };
 
-// What keeps a block's preconditioner from that, or nothing. Not collective.
-std::string against_block(PC pc);
+// The blocks are the preconditioner's inner solvers, or else it is its own only block.
+class BlocksForm : public GroupForm {
+ public:
+  void update(Group& group, PC pc) override;
+  void apply(Group& group, PC pc, const Span* b, const Span* x, bool transposed) override;
 
-// To be told of each set-up of any preconditioner.
-void note_set_up(PC pc);
+ private:
+  std::string type_;
+  std::unique_ptr<BlockSolver> solver_;
+};
+
+// Says what keeps a preconditioner's blocks from that form.
+Blocker blocks_blocker(PC pc);
 
 }  // namespace graft

@@ -1,11 +1,8 @@
 // What a field split needs to stay on the device. Its scatters would take a nest vector's values through the host.
-#include "pc/amg/rule.hpp"
-#include "ksp/inspection.hpp"
-#include "ksp/preconditioners.hpp"
-#include "ksp/wrapping.hpp"
 #include "mat/nest.hpp"
 #include "mat/submatrices.hpp"
-#include "petsc/wrappers.hpp"
+#include "pc/kinds.hpp"
+#include "petsc/hooks.hpp"
 #include "vec/nests.hpp"
 
 namespace graft {
@@ -33,20 +30,52 @@ void for_fields(Vec v, const NestFields& fields, Move move) {
   }
 }
 
-// A Schur split writes its result field by field, which would bring the old values to the device first.
-bool overwrites_by_fields(PC pc) {
+bool is_schur(PC pc) {
   PCCompositeType type = PC_COMPOSITE_ADDITIVE;
   check(PCFieldSplitGetType(pc, &type));
-  if (type != PC_COMPOSITE_SCHUR) return false;
-  const std::vector<KSP> solvers = inner_solvers(pc, false);
-  return solvers.at(0)->pc->pmat->rmap->N + solvers.at(1)->pc->pmat->rmap->N == pc->pmat->rmap->N;
+  return type == PC_COMPOSITE_SCHUR;
 }
 
-struct InScope {
-  // PETSc's step is not guarded, so that an exception of the application's passes as it would without Graft.
-  static PetscErrorCode call(Apply stock, PC pc, Vec b, Vec x) {
-    const Applying marked(pc);
-    if (!in_scope(comm_of(pc))) return stock(pc, b, x);
+// VecSet may take a cached norm for proof that there is nothing to do.
+void clear_on_device(Vec v) {
+  enter_scope(v);
+  check(PetscObjectStateIncrease(header(v)));
+  check(VecSet(v, 0));
+}
+
+struct FieldSplit : Kind {
+  FieldSplit() { std::tie(work, inner_prefix, inner_role) = std::tuple(PcWork{6}, "fieldsplit", Role::field); }
+
+  std::vector<Inner> inner(PC pc) const override {
+    PetscInt count = 0;
+    KSP* solvers = nullptr;
+    if (!is_schur(pc)) check(PCFieldSplitGetSubKSP(pc, &count, &solvers));
+    if (is_schur(pc) && pc->setupcalled) check(PCFieldSplitSchurGetSubKSP(pc, &count, &solvers));
+    std::vector<Inner> fields = with_role(Role::field, solvers, count);
+    check(PetscFree(solvers));
+    return fields;
+  }
+  Blocker blocker(PC /*pc*/, bool is_shared) const override {
+    if (!is_shared || redirects_reach() == Reached::all) return {};
+    return {Reason::not_shareable, "a field split needs redirects that reach all calls"};
+  }
+
+  PetscErrorCode set_up(PC pc, StockSetUp stock) const override {
+    const NotingSubmatrices noting;
+    return stock(pc);
+  }
+
+  // A Schur split writes its result field by field, which would bring the old values to the device first.
+  bool overwrites_by_fields(PC pc) const {
+    const std::vector<Inner> fields = is_schur(pc) ? inner(pc) : std::vector<Inner>();
+    return fields.size() > 1 && fields[0].pc->pmat->rmap->N + fields[1].pc->pmat->rmap->N == pc->pmat->rmap->N;
+  }
+
+  PetscErrorCode apply(const Application& call) const override {
+    PC pc = call.pc;
+    Vec b = call.b;
+    Vec x = call.x;
+    if (!in_scope(comm_of(pc)) || call.is_half()) return call.as_stock();
     NestFields* out = nullptr;
     Vec flat_b = b;
     Vec flat_x = x;
@@ -62,32 +91,17 @@ struct InScope {
         clear_on_device(x);
       }
     });
-    if (code == PETSC_SUCCESS) code = stock(pc, flat_b, flat_x);
+    if (code == PETSC_SUCCESS) code = call.stock(pc, flat_b, flat_x);
     if (code != PETSC_SUCCESS || out == nullptr) return code;
     return guarded([&] {
       for_fields(x, *out, [&](std::size_t f, Vec part) { out->take(f, flat_x, part); });
       for (Vec v : {flat_b, flat_x}) leave_scope(v, Intent::write);
     });
   }
-
-  // VecSet may take a cached norm for proof that there is nothing to do.
-  static void clear_on_device(Vec v) {
-    enter_scope(v);
-    check(PetscObjectStateIncrease(header(v)));
-    check(VecSet(v, 0));
-  }
 };
-
-void set_up(PC pc, StockSetUp stock) {
-  const NotingSubmatrices noting;
-  check(stock(pc));
-  constexpr std::size_t kKinds = 6;
-  wrap_stock<InScope, kKinds>(pc->ops->apply);
-  wrap_stock<InScope, kKinds>(pc->ops->applytranspose);
-}
 
 }  // namespace
 
-void wrap_field_split() { wrap_setup<set_up>(PCFIELDSPLIT); }
+const Kind& field_split_kind() { return the<FieldSplit>(); }
 
 }  // namespace graft

@@ -1,25 +1,15 @@
-// Tells the vectors that the program has given to a multigrid, by PCMGSetR and its like, from those that PETSc has
-// made. Nothing here is collective.
+// The levels of PETSc's own multigrids, PCMG and PCGAMG. Nothing here is collective.
 #pragma once
 
-#include <petscpc.h>
+#include <petsc/private/pcmgimpl.h>
 
-#include <vector>
+#include "pc/kinds.hpp"
 
 namespace graft {
 
-// None unless it is one of PETSc's multigrids.
+// Lists them from the coarsest up. There are none for any other type.
+std::vector<PC_MG_Levels*> levels_of(PC pc);
+// Lists the vectors that the program has given to the levels, by PCMGSetR and its like.
 std::vector<Vec> supplied_level_vectors(PC pc);
-
-// Notes those before a set-up. All others that its levels have afterwards are PETSc's.
-class LevelVectorsInSetUp {
- public:
-  explicit LevelVectorsInSetUp(PC pc);
-  void end() const;
-
- private:
-  PC pc_;
-  std::vector<PetscObjectId> supplied_;
-};
 
 }  // namespace graft

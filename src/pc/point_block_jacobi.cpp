@@ -1,10 +1,6 @@
 // Point-block Jacobi, with blocks of one size or of several. PETSc inverts them, and the device multiplies.
-#include <array>
-
-#include "ksp/preconditioners.hpp"
-#include "ksp/wrapping.hpp"
 #include "mat/types.hpp"
-#include "mat/usage.hpp"
+#include "pc/blocks.hpp"
 #include "precond/block_diagonal.hpp"
 #include "vec/call.hpp"
 
@@ -13,22 +9,8 @@ namespace {
 
 struct Inverses {
   static constexpr const char* kName = "GraftInverseBlocks";
-
-  std::array<Apply, 2> stock{};
   std::optional<BlockDiagonal> blocks;
 };
-
-template <bool Transposed>
-PetscErrorCode PCApply_PBJacobiGraft(PC pc, Vec x, Vec y) {
-  return device_call("PCApply", [&](Call& call) {
-    const auto& inverses = attached<Inverses>(pc);
-    if (!inverses.blocks || !on_device(x)) return check(inverses.stock[Transposed ? 1 : 0](pc, x, y));
-    const BlockDiagonal& blocks = *inverses.blocks;
-    const Scalar* from = call.direct(x, blocks.rows(), Intent::read);
-    blocks.multiply(from, call.direct(y, blocks.rows(), Intent::write), Transposed);
-    check(PetscLogFlops(2.0 * static_cast<double>(blocks.values()) - blocks.rows()));
-  });
-}
 
 BlockDiagonal invert_equal_blocks(Mat A) {
   const PetscScalar* values = nullptr;
@@ -49,28 +31,84 @@ BlockDiagonal invert_variable_blocks(Mat A) {
   return {device(), sizes, values.data(), preconditioner_precision()};
 }
 
-template <BlockDiagonal (*Invert)(Mat)>
-void set_up(PC pc, StockSetUp stock_setup) {
-  check(stock_setup(pc));
-  const bool ours = works_on_device(pc->pmat) && !keeps_petsc_kernels();
-  if (!ours && pc->ops->apply != PCApply_PBJacobiGraft<false>) return;
-  auto& inverses = attached<Inverses>(pc);
-  inverses.blocks.reset();
-  take_over(pc->ops->apply, PCApply_PBJacobiGraft<false>, inverses.stock[0]);
-  take_over(pc->ops->applytranspose, PCApply_PBJacobiGraft<true>, inverses.stock[1]);
-  if (ours) inverses.blocks.emplace(Invert(pc->pmat));
-}
+// The inverses are found by applying them.
+class SmallBlocks final : public BlockSolver {
+  void update(Group& group, const std::vector<PC>& blocks) override {
+    if (!sees_new_set_up(group, blocks)) return;
+    OwnedCsr matrix;
+    for (PC pc : blocks) add_blocks(pc, matrix);
+    inverses_.update(group, LocalRows::block(matrix.view()));
+  }
+
+  void solve(Group& group, const Span* b, const Span* x, bool transposed) override {
+    const ScopedValue rounded(current_usage, {preconditioner_precision()});
+    inverses_.multiply(group, transposed, [&] { return Product{b->operand(Intent::read), x->operand(Intent::write)}; });
+  }
+
+  static void add_blocks(PC pc, OwnedCsr& matrix) {
+    const PetscInt rows = pc->pmat->rmap->n;
+    const PetscInt size = PetscAbs(pc->pmat->rmap->bs);
+    std::vector<HostIndex> sizes(static_cast<std::size_t>(rows / size), size);
+    if (has_type(pc, PCVPBJACOBI)) sizes.assign(pc->pmat->bsizes, pc->pmat->bsizes + pc->pmat->nblocks);
+    std::vector<Scalar> values(BlockDiagonal::values_for(sizes));
+    const HostIndex largest = sizes.empty() ? 0 : *std::max_element(sizes.begin(), sizes.end());
+    for (HostIndex j = 0; !all_ranks(comm_of(pc), j >= largest); ++j) {
+      std::vector<Scalar> column;
+      for (const HostIndex count : sizes) {
+        for (HostIndex i = 0; i < count; ++i) column.emplace_back(i == j ? 1 : 0);
+      }
+      column = applied(pc, column);
+      auto from = column.begin();
+      auto to = values.begin();
+      for (const HostIndex count : sizes) {
+        if (j < count) std::copy_n(from, count, to + j * count);
+        from += count;
+        to += count * count;
+      }
+    }
+    append_dense_blocks(matrix, sizes, values.data());
+  }
+
+  GatheredMatrix inverses_;
+};
+
+struct PointBlockJacobi : Kind {
+  PointBlockJacobi() { std::tie(work, is_leaf) = std::pair(PcWork{1, false}, true); }
+
+  Blocker blocker(PC pc, bool is_shared) const override {
+    const auto* inverses = attachment<Inverses>(header(pc), Inverses::kName);
+    const bool is_ready = is_shared || !pc->setupcalled || (inverses != nullptr && inverses->blocks);
+    return is_ready ? Blocker() : Blocker{Reason::set_up_on_host};
+  }
+
+  PetscErrorCode set_up(PC pc, StockSetUp stock) const override {
+    return guarded([&] {
+      check(stock(pc));
+      std::optional<BlockDiagonal>& blocks = attached<Inverses>(pc).blocks;
+      blocks.reset();
+      if (!works_on_device(pc->pmat) || keeps_petsc_kernels()) return;
+      const auto invert = has_type(pc, PCPBJACOBI) ? invert_equal_blocks : invert_variable_blocks;
+      unless_failed([&] { blocks.emplace(invert(pc->pmat)); }, is_named(pc->pmat));
+    });
+  }
+
+  PetscErrorCode apply(const Application& one) const override {
+    return device_call("PCApply", [&](Call& call) {
+      const std::optional<BlockDiagonal>& blocks = attached<Inverses>(one.pc).blocks;
+      call.will_write(one.x);
+      if (one.is_half() || !on_device(one.b) || !blocks) return check(one.as_stock());
+      const Scalar* from = call.direct(one.b, blocks->rows(), Intent::read);
+      blocks->multiply(from, call.direct(one.x, blocks->rows(), Intent::write), one.is_transposed());
+      check(PetscLogFlops(2.0 * static_cast<double>(blocks->values()) - blocks->rows()));
+    });
+  }
+
+  std::unique_ptr<GroupForm> group_form() const override { return std::make_unique<BlocksForm>(); }
+  std::unique_ptr<BlockSolver> block_solver() const override { return std::make_unique<SmallBlocks>(); }
+};
 
 }  // namespace
 
-bool has_blocks_on_device(PC pc) {
-  const auto* inverses = attachment<Inverses>(header(pc), Inverses::kName);
-  return inverses != nullptr && inverses->blocks;
-}
-
-void wrap_point_block_jacobi() {
-  wrap_setup<set_up<invert_equal_blocks>>(PCPBJACOBI);
-  wrap_setup<set_up<invert_variable_blocks>>(PCVPBJACOBI);
-}
+const Kind& point_block_jacobi_kind() { return the<PointBlockJacobi>(); }
 
 }  // namespace graft

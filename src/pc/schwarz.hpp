@@ -1,26 +1,34 @@
-// How a preconditioner is applied in a SharedScope, where PETSc's own way would need the vectors' arrays.
+// Additive Schwarz methods as a group applies them: a way to the subdomains, their solves, and a way back.
 #pragma once
 
-#include <petscksp.h>
-
-#include "vec/shared/scope.hpp"
+#include "pc/blocks.hpp"
 
 namespace graft {
 
-// Makes a preconditioner that is set up work on its groups' devices, for its own lifetime. Most need nothing for that.
-class SharedApplication : Immovable {
+// The two ways are matrices with a row for each point of the subdomains.
+class SchwarzForm : public BlocksForm {
  public:
-  // Collective.
-  SharedApplication(SharedScope& scope, PC pc);
-  ~SharedApplication();
+  void update(Group& group, PC pc) override;
+  void apply(Group& group, PC pc, const Span* b, const Span* x, bool transposed) override;
 
-  // After a leader has failed, which is no failure of the preconditioner's.
-  void forget_failure() const;
-  PC pc() const { return pc_; }
+ protected:
+  // Gives numbers that change whenever the next function's results do.
+  virtual std::vector<double> version(PC pc) const = 0;
+  // Lists the points of this rank's subdomains, with -1 for one that does not count on that way.
+  virtual std::vector<PetscInt> points(PC pc, bool is_way_back, bool transposed) const = 0;
+
+  // Appends a subdomain's points. Only those in `core` count, unless that is null.
+  static void append_points(IS subdomain, IS core, std::vector<PetscInt>& points);
 
  private:
-  Handle<PC, PCDestroy> pc_;
-  PCFailedReason failed_before_;
+  struct Ways {
+    bool are_made = false;
+    GatheredMatrix in, back;
+  };
+
+  Watch watch_;
+  std::array<Ways, 2> ways_;  // The second is for the transpose.
+  Span b_, x_;
 };
 
 }  // namespace graft

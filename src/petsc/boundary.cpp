@@ -68,6 +68,22 @@ bool have_same_ranks(MPI_Comm a, MPI_Comm b) noexcept {
   return a == b || (MPI_Comm_compare(a, b, &likeness) == MPI_SUCCESS && likeness == MPI_CONGRUENT);
 }
 
+bool is_within(MPI_Comm part, MPI_Comm whole) {
+  if (size_of(part) == 1) return true;
+  if (size_of(part) > size_of(whole)) return false;
+  if (have_same_ranks(part, whole)) return true;
+  std::array<MPI_Group, 3> groups{};
+  int outside = 0;
+  check_mpi(MPI_Comm_group(part, &groups[0]), "list ranks");
+  check_mpi(MPI_Comm_group(whole, &groups[1]), "list ranks");
+  check_mpi(MPI_Group_difference(groups[0], groups[1], &groups[2]), "compare ranks");
+  check_mpi(MPI_Group_size(groups[2], &outside), "compare ranks");
+  for (MPI_Group& group : groups) {
+    if (group != MPI_GROUP_EMPTY) MPI_Group_free(&group);
+  }
+  return outside == 0;
+}
+
 int size_of(MPI_Comm comm) {
   int size = 0;
   check_mpi(MPI_Comm_size(comm, &size), "count ranks");
@@ -89,7 +105,7 @@ bool all_ranks(MPI_Comm comm, bool condition) {
 Index to_index(PetscInt count, const char* what) {
   if (count < kMaxIndex) return static_cast<Index>(count);
   throw Error(Cause::too_large, "one rank has " + std::to_string(count) + " " + what + ", and the limit is " +
-                                      std::to_string(kMaxIndex - 1) + "; use more ranks");
+                                    std::to_string(kMaxIndex - 1) + "; use more ranks");
 }
 
 }  // namespace graft

@@ -71,6 +71,8 @@ int size_of(MPI_Comm comm);
 int rank_in(MPI_Comm comm);
 // In the same order, as with a duplicate.
 bool have_same_ranks(MPI_Comm a, MPI_Comm b) noexcept;
+// Whether all the ranks of `part` are in `whole`.
+bool is_within(MPI_Comm part, MPI_Comm whole);
 // Collective: whether the condition holds on every rank.
 bool all_ranks(MPI_Comm comm, bool condition);
 inline bool any_rank(MPI_Comm comm, bool condition) { return !all_ranks(comm, !condition); }

@@ -7,25 +7,13 @@
 
 #include "petsc/boundary.hpp"
 #include "petsc/callers.hpp"
+#include "petsc/frames.hpp"
 #include "petsc/hints.hpp"
 #include "petsc/runtime.hpp"
 
 namespace graft {
-namespace {
-
-Phase phase = Phase::outside;
-
-}  // namespace
 
 Fallbacks& fallbacks() { return lasting<Fallbacks>(); }
-
-InPhase::InPhase(Phase entered) : before_(phase) {
-  if (phase == Phase::outside || phase == Phase::iterating) phase = entered;
-}
-
-InPhase::~InPhase() { phase = before_; }
-
-Phase current_phase() { return phase; }
 
 void count_fallback(const std::string& operation, std::int64_t bytes, bool avoidable) {
   Fallback& fallback = fallbacks()[operation];
@@ -35,10 +23,11 @@ void count_fallback(const std::string& operation, std::int64_t bytes, bool avoid
 }
 
 void note_fallback(const std::string& operation, std::int64_t bytes) {
+  const Phase phase = Frame::current_phase();
   count_fallback(operation, bytes, phase == Phase::iterating || phase == Phase::outside);
   if (phase != Phase::iterating || !options().strict) return;
   throw Error(Cause::forbidden, "-graft_strict: " + operation + " moved " + std::to_string(bytes) +
-                                      " bytes between host and device inside a solve; " + hint_for(operation, true));
+                                    " bytes between host and device inside a solve; " + hint_for(operation, true));
 }
 
 // An optimised PETSc keeps no stack of its own, and this way no operation has to be wrapped to be counted.

@@ -5,8 +5,6 @@
 #include <map>
 #include <string>
 
-#include "petsc/guards.hpp"
-
 namespace graft {
 
 struct Fallback {
@@ -18,21 +16,6 @@ struct Fallback {
 using Fallbacks = std::map<std::string, Fallback>;
 
 Fallbacks& fallbacks();
-
-// What a solver is doing. A host part is a coarsest grid, or another inner solver that has no device form. An inner
-// solve that is part of one of the last two counts as that.
-enum class Phase { outside, iterating, setting_up, host_part };
-
-Phase current_phase();
-
-class InPhase : Immovable {
- public:
-  explicit InPhase(Phase entered);
-  ~InPhase();
-
- private:
-  Phase before_;
-};
 
 void count_fallback(const std::string& operation, std::int64_t bytes, bool avoidable);
 

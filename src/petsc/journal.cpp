@@ -14,6 +14,13 @@ void trim(Map& map) {
   if (map.size() > kMostKinds) map.erase(std::prev(map.end()));
 }
 
+template <class Enum>
+Enum read_enum(std::istream& text) {
+  int number = 0;
+  text >> number;
+  return static_cast<Enum>(number);
+}
+
 }  // namespace
 
 void Journal::add(const SolveKind& kind, SolveTally tally) {
@@ -34,11 +41,13 @@ std::string Journal::serialized() const {
   std::ostringstream text;
   text << solves.size();
   for (const auto& [kind, tally] : solves) {
-    for (const std::string& word :
-         {kind.prefix, kind.method, kind.preconditioner, kind.matrix, kind.where, kind.reason, kind.served_by}) {
+    for (const std::string& word : {kind.prefix, kind.method, kind.preconditioner, kind.matrix, kind.served_by}) {
       text << ' ' << std::quoted(word);
     }
-    text << ' ' << kind.rows << ' ' << tally.solves << ' ' << tally.iterations << ' ' << tally.seconds;
+    for (const Blocker& one : kind.blockers)
+      text << ' ' << static_cast<int>(one.reason) << ' ' << std::quoted(one.detail) << ' ' << std::quoted(one.prefix);
+    text << ' ' << static_cast<int>(kind.where) << ' ' << kind.rows << ' ' << tally.solves << ' ' << tally.iterations
+         << ' ' << tally.seconds;
   }
   for (const auto& [kind, tally] : operators) {
     text << ' ' << std::quoted(kind.format);
@@ -56,10 +65,14 @@ void Journal::merge(const std::string& serialized) {
   for (text >> count; count > 0; --count) {
     SolveKind kind;
     SolveTally tally;
-    for (std::string* word :
-         {&kind.prefix, &kind.method, &kind.preconditioner, &kind.matrix, &kind.where, &kind.reason, &kind.served_by}) {
+    for (std::string* word : {&kind.prefix, &kind.method, &kind.preconditioner, &kind.matrix, &kind.served_by}) {
       text >> std::quoted(*word);
     }
+    for (Blocker& one : kind.blockers) {
+      one.reason = read_enum<Reason>(text);
+      text >> std::quoted(one.detail) >> std::quoted(one.prefix);
+    }
+    kind.where = read_enum<Where>(text);
     text >> kind.rows >> tally.solves >> tally.iterations >> tally.seconds;
     add(kind, tally);
   }

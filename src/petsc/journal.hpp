@@ -1,23 +1,35 @@
 // The solves and the device formats of this rank, kept for the summary.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <tuple>
 
+#include "plan/blocker.hpp"
 #include "sparse/format.hpp"
 
 namespace graft {
 
+enum class Where { device, mixed, left_alone };
+
 struct SolveKind {
   std::string prefix, method, preconditioner, matrix;
   std::int64_t rows = 0;
-  std::string where;   // "device", "mixed" or "left alone"
-  std::string reason;  // for the last two, and for a multigrid that Graft's could not stand in for
-  std::string served_by;
+  Where where = Where::left_alone;
+  // These say why the solve or its method stayed on the host, why a part of it did, and why no stand-in served.
+  std::array<Blocker, 3> blockers{};
+  std::string served_by{};
 
-  auto fields() const { return std::tie(rows, prefix, method, preconditioner, matrix, where, reason, served_by); }
+  // Gives the first that there is.
+  Blocker blocker() const { return first_of({blockers[0], blockers[1], blockers[2]}); }
+  std::string reason() const {
+    std::string text;
+    for (const Blocker& one : blockers) text += (text.empty() || !one ? "" : "; ") + one.text();
+    return text;
+  }
+  auto fields() const { return std::tie(rows, prefix, method, preconditioner, matrix, where, blockers, served_by); }
   bool operator<(const SolveKind& other) const { return fields() > other.fields(); }
 };
 

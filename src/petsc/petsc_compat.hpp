@@ -107,6 +107,27 @@ void outdate_set_up(Pc pc) {
 #endif
 }
 
+// Makes it find that the pattern has changed too.
+template <class Pc>
+void outdate_pattern(Pc pc) {
+  outdate_set_up(pc);
+#if PETSC_VERSION_GE(3, 26, 0)
+  pc->matstate.nonzerostate = -1;
+#else
+  pc->matnonzerostate = -1;
+#endif
+}
+
+// Whether a preconditioner was set up for its matrix's present values.
+template <class Pc>
+bool is_set_up_for_present_values(Pc pc) {
+#if PETSC_VERSION_GE(3, 26, 0)
+  return pc->matstate.state == reinterpret_cast<PetscObject>(pc->pmat)->state;
+#else
+  return pc->matstate == reinterpret_cast<PetscObject>(pc->pmat)->state;
+#endif
+}
+
 // Fills the result of a solve whose factorisation has failed.
 inline PetscErrorCode mark_as_failed(Mat X) {
 #if PETSC_VERSION_GE(3, 26, 0)

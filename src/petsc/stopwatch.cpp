@@ -43,7 +43,7 @@ Times times() {
 }
 
 double take_solver_seconds() {
-  const double now = times()[Timed::solver];
+  const double now = (stopwatch.is_on(Timed::solver) ? times() : stopwatch.total)[Timed::solver];
   return now - std::exchange(stopwatch.taken, now);
 }
 

@@ -1,7 +1,9 @@
 // The names that a PETSc object bears.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
+#include <string_view>
 
 #include "petsc/boundary.hpp"
 
@@ -22,6 +24,15 @@ const char* prefix_of(Object object) {
 template <class Object>
 bool has_type(Object object, const char* name) {
   return std::strcmp(type_name(object), name) == 0;
+}
+
+inline bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+template <class Object>
+bool has_type_among(Object object, std::initializer_list<std::string_view> names) {
+  return is_among(type_name(object), names);
 }
 
 }  // namespace graft

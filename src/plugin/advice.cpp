@@ -26,13 +26,14 @@ std::string name_of(const SolveKind& kind) {
 }
 
 std::string for_host_solve(const SolveKind& kind) {
-  if (mentions(kind.reason, "to gain"))
+  const Reason reason = kind.blocker().reason;
+  if (reason == Reason::too_small || reason == Reason::no_gain)
     return "Solve a larger problem: " + name_of(kind) + " has too little work for a GPU";
-  if (mentions(kind.reason, "direct solver") && kind.where == "left alone") {
+  if (reason == Reason::direct_solver && kind.where == Where::left_alone) {
     return "Try an iterative solver, such as -" + kind.prefix + "ksp_type gmres -" + kind.prefix +
            "pc_type gamg, for " + name_of(kind);
   }
-  return "Remove what keeps " + name_of(kind) + " from the GPU: " + kind.reason;
+  return "Remove what keeps " + name_of(kind) + " from the GPU: " + kind.reason();
 }
 
 void add_solves(const Summary& summary, std::vector<Change>& changes) {
@@ -41,12 +42,12 @@ void add_solves(const Summary& summary, std::vector<Change>& changes) {
     const bool is_multigrid = mentions(kind.preconditioner, "mg") || !kind.served_by.empty();
     const bool is_linear = !mentions(kind.method, " ");
     const double setting_up = std::min(tally.seconds, times[Timed::set_up]);
-    if (kind.where == "left alone" || (kind.where == "mixed" && !kind.reason.empty())) {
+    if (kind.where == Where::left_alone || (kind.where == Where::mixed && kind.blocker())) {
       changes.push_back(
           {std::min(tally.seconds, times[Timed::solver] - times[Timed::on_device]), for_host_solve(kind)});
     } else if (kind.preconditioner == "gamg" && kind.served_by.empty()) {
       changes.push_back({setting_up, "Let graftamg stand in for GAMG, which sets up on the host: " +
-                                         (kind.reason.empty() ? "give -graft_amg 1" : kind.reason)});
+                                         (kind.blocker() ? kind.reason() : "give -graft_amg 1")});
     } else if (is_linear && !is_multigrid && tally.iterations > kManyIterations * tally.solves) {
       changes.push_back({tally.seconds - setting_up,
                          "Try multigrid (-" + kind.prefix + "pc_type gamg): " + name_of(kind) + " takes " +

@@ -2,8 +2,7 @@
 #include "comm/agreement.hpp"
 #include "comm/group.hpp"
 #include "graft.h"
-#include "ksp/preconditioners.hpp"
-#include "ksp/solves.hpp"
+#include "ksp/hooks.hpp"
 #include "mat/operators.hpp"
 #include "mat/submatrices.hpp"
 #include "mat/types.hpp"
@@ -26,7 +25,7 @@ PetscErrorCode GraftFinalize() {
   const PetscErrorCode code = guarded([] {
     // A failure in work that nobody waited for is still a failure.
     const PetscErrorCode flushed = guarded([] {
-      if (running_device() && device().backend().why_lost() == nullptr) device().synchronize();
+      if (running_device() && !device().has_failed && device().backend().why_lost() == nullptr) device().synchronize();
     });
     report(options());
     check(flushed);
@@ -66,7 +65,6 @@ PetscErrorCode GraftRegister() {
     register_matrices();
     register_composed_operators();
     redirect_submatrices();
-    register_preconditioners();
     hook_solvers();
 #ifdef GRAFT_SLEPC
     watch_for_slepc();

@@ -60,8 +60,11 @@ std::string counted(std::int64_t count, const char* noun) {
   return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
 }
 
-std::string in_words(const std::string& where) {
-  return where == "device" ? "on the device" : where == "mixed" ? "partly on the host" : where;
+// Each has its value in the report, and its words in the summary.
+std::pair<const char*, const char*> describe(Where where) {
+  if (where == Where::device) return {"device", "on the device"};
+  if (where == Where::mixed) return {"mixed", "partly on the host"};
+  return {"left alone", "left alone"};
 }
 
 // As a key's value, and in words.
@@ -77,8 +80,8 @@ void list_solves(std::ostream& text, const Journal& journal) {
     text << "    " << (kind.prefix.empty() ? "" : "(" + kind.prefix + ") ") << kind.method << " with "
          << kind.preconditioner << " on " << kind.matrix << ", " << counted(kind.rows, "row") << ": "
          << counted(tally.solves, "solve") << ", " << counted(tally.iterations, "iteration") << ", "
-         << in_words(kind.where) << (kind.served_by.empty() ? "" : ", served by " + kind.served_by) << '\n';
-    if (!kind.reason.empty()) text << "      why: " << kind.reason << '\n';
+         << describe(kind.where).second << (kind.served_by.empty() ? "" : ", served by " + kind.served_by) << '\n';
+    if (kind.blocker()) text << "      why: " << kind.reason() << '\n';
   }
 }
 
@@ -162,14 +165,14 @@ std::string field(const char* key, const std::string& text) { return json_string
 std::string field(const char* key, std::int64_t number) { return json_string(key) + ": " + std::to_string(number); }
 std::string field(const char* key, double number) { return json_string(key) + ": " + rounded(number, 6); }
 
-// An array with an object for each entry, whose fields `describe` gives.
+// An array with an object for each entry, whose fields `fields_of` gives.
 template <class Entries, class Describe>
-void json_array(std::ostream& text, const char* key, const Entries& entries, Describe describe) {
+void json_array(std::ostream& text, const char* key, const Entries& entries, Describe fields_of) {
   text << "  " << json_string(key) << ": [";
   const char* before_entry = "\n    {";
   for (const auto& [what, tally] : entries) {
     const char* before_field = std::exchange(before_entry, ",\n    {");
-    for (const std::string& pair : describe(what, tally)) text << std::exchange(before_field, ", ") << pair;
+    for (const std::string& pair : fields_of(what, tally)) text << std::exchange(before_field, ", ") << pair;
     text << '}';
   }
   text << "],\n";
@@ -177,11 +180,12 @@ void json_array(std::ostream& text, const char* key, const Entries& entries, Des
 
 void json_details(std::ostream& text, const Summary& summary) {
   json_array(text, "solves", summary.journal.solves, [](const SolveKind& kind, const SolveTally& tally) {
-    return std::vector{
-        field("prefix", kind.prefix),       field("ksp", kind.method),      field("pc", kind.preconditioner),
-        field("matrix", kind.matrix),       field("rows", kind.rows),       field("where", kind.where),
-        field("reason", kind.reason),       field("solves", tally.solves),  field("iterations", tally.iterations),
-        field("served_by", kind.served_by), field("seconds", tally.seconds)};
+    return std::vector{field("prefix", kind.prefix),       field("ksp", kind.method),
+                       field("pc", kind.preconditioner),   field("matrix", kind.matrix),
+                       field("rows", kind.rows),           field("where", describe(kind.where).first),
+                       field("reason", kind.reason()),     field("reason_code", kind.blocker().row().code),
+                       field("solves", tally.solves),      field("iterations", tally.iterations),
+                       field("served_by", kind.served_by), field("seconds", tally.seconds)};
   });
   json_array(text, "operators", summary.journal.operators, [](const OperatorKind& kind, const OperatorTally& tally) {
     return std::vector{field("rows", kind.rows),       field("columns", kind.columns), field("nonzeros", kind.nonzeros),
@@ -223,7 +227,8 @@ void require_writable_report(const Options& options) {
   if (!options.gathers_summary) return;
   int number = 0;
   // Opened to append, which leaves an earlier report as it is.
-  if (rank_in(PETSC_COMM_WORLD) == 0 && !options.report.empty() && !std::ofstream(options.report, std::ios::app)) number = errno;
+  if (rank_in(PETSC_COMM_WORLD) == 0 && !options.report.empty() && !std::ofstream(options.report, std::ios::app))
+    number = errno;
   check_mpi(MPI_Bcast(&number, 1, MPI_INT, 0, PETSC_COMM_WORLD), "broadcast");
   if (number != 0) refuse(options.report, number);
 }

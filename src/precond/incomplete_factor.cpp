@@ -9,18 +9,6 @@ Index sweep_block_size(const HostCsr& factors, const FactorPlan& plan) {
   return plan.pivot_block > 1 ? plan.pivot_block : whole_block_size(factors);
 }
 
-std::unique_ptr<IncompleteFactor> IncompleteFactor::analyse(Device& device, RepeatedUpload& source,
-                                                            const HostCsr& on_host, const FactorPlan& plan) {
-  if (!plan.is_plain() && !find_diagonal(on_host)) return nullptr;
-  const HostPattern made = plan.is_plain() ? HostPattern() : factor_pattern(on_host, plan);
-  const HostCsr factors = plan.is_plain() ? on_host : made.view();
-  std::optional<DeviceAnalysis> analysis = analyse_sweeps(device, factors, sweep_block_size(factors, plan));
-  if (!analysis) return nullptr;
-  return std::make_unique<IncompleteFactor>(
-      device, plan, plan.is_plain() ? source.pattern(device, on_host) : upload_pattern(device, factors),
-      std::move(*analysis));
-}
-
 IncompleteFactor::IncompleteFactor(Device& device, const FactorPlan& plan, CsrPattern pattern, DeviceAnalysis analysis)
     : device_(device),
       symmetric_(plan.symmetric),

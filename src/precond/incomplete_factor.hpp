@@ -13,10 +13,7 @@ struct RefusedPivots {
 
 class IncompleteFactor {
  public:
-  // The symbolic part works on the host's copy of the pattern, and may share the one that `source` uploads. Null, with
-  // nothing uploaded, if a diagonal entry is missing or if the factors would be a chain.
-  static std::unique_ptr<IncompleteFactor> analyse(Device& device, RepeatedUpload& source, const HostCsr& on_host,
-                                                   const FactorPlan& plan);
+  // The pattern and its analysis are those of the factors, with their fill and in the plan's order.
   IncompleteFactor(Device& device, const FactorPlan& plan, CsrPattern pattern, DeviceAnalysis analysis);
 
   // The matrix may have another pattern than at first; its entries outside the factors' are ignored.

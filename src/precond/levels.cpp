@@ -107,13 +107,6 @@ Analysis::Analysis(const HostCsr& pattern, Index size, std::vector<Index> diagon
 Analysis::Analysis(std::pair<Levels, Levels> both, std::vector<Index>& diagonal)
     : diagonal(std::move(diagonal)), lower(std::move(both.first)), upper(std::move(both.second)) {}
 
-bool Analysis::is_chain() const {
-  return forms_chain(
-      std::int64_t{lower.count()} + upper.count(),
-      std::int64_t{lower.block_start.back()} + upper.block_start.back() + static_cast<std::int64_t>(diagonal.size()),
-      lower.size);
-}
-
 bool forms_chain(std::int64_t levels, std::int64_t blocks, Index size) {
   constexpr std::int64_t kManyLevels = 8192;
   constexpr std::int64_t kFewEntriesALevel = 128;
@@ -136,13 +129,6 @@ DeviceAnalysis upload(Device& device, const Analysis& analysis) {
   copy.lower = side(analysis.lower);
   copy.upper = side(analysis.upper);
   return copy;
-}
-
-std::optional<DeviceAnalysis> analyse_sweeps(Device& device, const HostCsr& pattern, Index size) {
-  std::optional<std::vector<Index>> diagonal = find_diagonal(pattern, size);
-  if (!diagonal) return std::nullopt;
-  const Analysis analysis(pattern, size, std::move(*diagonal));
-  return analysis.is_chain() ? std::nullopt : std::optional(upload(device, analysis));
 }
 
 // The chain from the last node by way of each one's nearest earlier neighbour. On a grid it is a longest one.

@@ -48,8 +48,6 @@ std::optional<std::vector<Index>> find_diagonal(const HostCsr& pattern, Index si
 struct Analysis {
   Analysis(const HostCsr& pattern, Index size, std::vector<Index> diagonal);
 
-  bool is_chain() const;
-
   std::vector<Index> diagonal;
   Levels lower, upper;
 
@@ -75,7 +73,5 @@ struct DeviceAnalysis {
 };
 
 DeviceAnalysis upload(Device& device, const Analysis& analysis);
-// Both steps. Nothing if a diagonal block is missing, or if the nodes form a chain.
-std::optional<DeviceAnalysis> analyse_sweeps(Device& device, const HostCsr& pattern, Index size);
 
 }  // namespace graft

@@ -1,8 +1,5 @@
 #include "precond/relaxation.hpp"
 
-#include "precond/factor_pattern.hpp"
-#include "precond/multicolor.hpp"
-
 namespace graft {
 namespace {
 
@@ -65,38 +62,9 @@ void Relaxation::take_pattern(const CsrPattern& own, const CsrPattern& swept, Bu
   sweeper_ = std::move(sweeper);
 }
 
-bool Relaxation::load(const HostCsr& matrix, Index size, const Settings& settings) {
-  const ProfilerRange range(device_, "GraftLoadSOR");
-  if (const std::tuple wanted{matrix.pattern_hash(), size, settings.multicolor}; wanted != analysed_) {
-    analysed_.reset();
-    sweeper_.reset();
-    FactorPlan plan;
-    if (settings.multicolor && matrix.rows == matrix.columns) plan.rows = plan.columns = multicolor_order(matrix, size);
-    const HostPattern reordered = plan.is_plain() ? HostPattern() : factor_pattern(matrix, plan);
-    if (std::optional<DeviceAnalysis> analysis =
-            analyse_sweeps(device_, plan.is_plain() ? matrix : reordered.view(), size)) {
-      const CsrPattern own = upload_pattern(device_, matrix);
-      take_pattern(own, plan.is_plain() ? own : upload_pattern(device_, reordered.view()),
-                   Buffer<Index>(device_, plan.rows), std::move(*analysis));
-    }
-    analysed_ = wanted;
-  }
-  return sweeper_ && fill(upload_values(device_, matrix, Ownership::borrow), settings);
-}
-
-bool Relaxation::load(const HostCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* inverses,
-                      const Settings& settings) {
-  if (!load(scaled_by_blocks(matrix, sizes, inverses).view(), 1, settings)) return false;
-  if (scaled_.size() != sweeper_->rest.size()) scaled_ = Buffer<Scalar>(device_, sweeper_->rest.size());
-  group_inverses_.emplace(device_, sizes, inverses, settings.precision);
-  return true;
-}
-
 bool Relaxation::fill(SharedValues values, const Settings& settings) {
-  group_inverses_.reset();
   omega_ = settings.omega;
   Sweeper& sweeper = *sweeper_;
-  sweeper.misplaced = {};
   Triangles& triangles = sweeper.triangles;
   const Index rows = triangles.lower.rows();
   if (const Index* order = sweeper.order.data()) {
@@ -124,18 +92,9 @@ bool Relaxation::fill(SharedValues values, const Settings& settings) {
   return first_singular.fetch(0) == kMaxIndex;
 }
 
-void Relaxation::misplace_diagonal(const Buffer<Index>& rows) {
-  // That still has the inverses.
-  sweeper_->misplaced = gather(device_, sweeper_->rest.data(), sweeper_->triangles.upper.by_slots(rows.data()));
-}
-
 // Blocks are relaxed as the rows of a matrix that is scaled by their inverses, so b is scaled too.
 const Scalar* Relaxation::prepared(const Scalar* b) const {
   const Sweeper& sweeper = *sweeper_;
-  if (group_inverses_) {
-    group_inverses_->multiply(b, scaled_.data());
-    b = scaled_.data();
-  }
   if (sweeper.right.size() == 0) return b;
   if (sweeper.node_inverses) {
     sweeper.node_inverses->multiply(b, sweeper.order.data(), sweeper.right.data());
@@ -168,7 +127,6 @@ void Relaxation::sweep(const Scalar* b, Scalar* x, const Passes& passes) const {
     if (!from_zero && (s == 0 || !alternates)) (forward ? triangles.upper : triangles.lower).subtract(b, x, rest);
     const bool hands_on = alternates && s + 1 < sweeps;
     Substitution io{from_zero ? b : rest, own.row_of_slot(), x, own.row_of_slot(), from_zero ? 0 : 1 - omega_, b};
-    if (!forward && passes.from_zero && s < (alternates ? 2 : 1)) io.scale = sweeper_->misplaced.data();
     if (hands_on) io.rest = rest;
     if (hands_on && omega_ == 1) io.x = nullptr;
     own.substitute(io);

@@ -43,7 +43,7 @@ void Triangle::fill(const Scalar* values, const Scalar* scale, Precision precisi
 }
 
 void Triangle::substitute(Substitution io) const {
-  if (io.scale == nullptr) io.scale = scale_.data();
+  io.scale = scale_.data();
   TriangleView triangle = view();
   if (strand_start_.size() > 0) triangle.needed = needed_in_strands_.data();
   value_.visit([&](auto* value) {

@@ -17,30 +17,29 @@ PetscInt first_in_owner(BV bv) {
 
 }  // namespace
 
-Bases::Bases(MPI_Comm comm, bool lends_matrices)
-    : outer_(std::exchange(innermost_, this)), comm_(comm), lends_matrices_(lends_matrices) {}
-
-Bases::~Bases() { innermost_ = outer_; }
-
-Bases* Bases::around(MPI_Comm comm) {
-  return innermost_ != nullptr && have_same_ranks(innermost_->comm_, comm) ? innermost_ : nullptr;
+PetscScalar* host_array_of(BV bv) {
+  const OutsideScopes on_host;
+  PetscScalar* array = nullptr;
+  check(bv->ops->getarray(bv, &array));
+  PetscScalar* lent = array;
+  check(bv->ops->restorearray(bv, &lent));
+  return array;
 }
 
-std::list<Bases::Entry>::iterator Bases::find(BV bv) {
+Bases* Bases::around(MPI_Comm comm) {
+  auto* bases = Frame::find<Bases>();
+  return bases != nullptr && have_same_ranks(bases->solver()->comm, comm) ? bases : nullptr;
+}
+
+std::list<Bases::Entry>::iterator Bases::entry_of(BV bv) {
   return std::find_if(entries_.begin(), entries_.end(), [&](const Entry& entry) { return entry.basis == bv; });
 }
 
 Columns::Run Bases::run_of(BV bv, PetscInt first, PetscInt count) {
   BV owner = owner_of(bv);
-  auto entry = find(owner);
+  auto entry = entry_of(owner);
   if (entry == entries_.end()) {
-    PetscScalar* array = nullptr;
-    {
-      const OutsideScopes on_host;
-      check(owner->ops->getarray(owner, &array));
-      PetscScalar* lent = array;
-      check(owner->ops->restorearray(owner, &lent));
-    }
+    PetscScalar* array = host_array_of(owner);
     entry = entries_.insert(entry, {owner, std::make_unique<Columns>(compat::layout_of(owner), array,
                                                                      compat::stride_of(owner), owner->nc + owner->m)});
   }
@@ -48,11 +47,11 @@ Columns::Run Bases::run_of(BV bv, PetscInt first, PetscInt count) {
 }
 
 void Bases::bring_to_host(BV bv, Intent intent) {
-  if (const auto entry = find(owner_of(bv)); entry != entries_.end()) entry->columns->bring_to_host(intent);
+  if (const auto entry = entry_of(owner_of(bv)); entry != entries_.end()) entry->columns->bring_to_host(intent);
 }
 
 void Bases::forget(BV bv) {
-  if (const auto entry = find(bv); entry != entries_.end()) entries_.erase(entry);
+  if (const auto entry = entry_of(bv); entry != entries_.end()) entries_.erase(entry);
 }
 
 void Bases::bring_all_to_host() {
@@ -61,7 +60,7 @@ void Bases::bring_all_to_host() {
 
 void Bases::bring_exposed_to_host() {
   for (const Entry& entry : entries_) {
-    if (any_rank(comm_, attachment<bool>(header(entry.basis), kExposed) != nullptr))
+    if (any_rank(solver()->comm, attachment<bool>(header(entry.basis), kExposed) != nullptr))
       entry.columns->bring_to_host(Intent::update);
   }
 }

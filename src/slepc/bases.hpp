@@ -3,17 +3,17 @@
 
 #include <list>
 
+#include "petsc/frames.hpp"
 #include "slepc/slepc_compat.hpp"
 #include "vec/columns.hpp"
 
 namespace graft {
 
 // The bases that are used in the scope that is open. Its calls are collective, but for the destructor.
-class Bases : Immovable {
+class Bases final : public Frame {
  public:
   // With `lends_matrices`, BVGetMat gives one whose columns stay on the device, and that can do little else.
-  Bases(MPI_Comm comm, bool lends_matrices);
-  ~Bases();
+  Bases(PetscObject solver, bool lends_matrices) : Frame(solver), lends_matrices_(lends_matrices) {}
 
   // Those that a basis on this communicator belongs with, even while their scope is suspended; or null.
   static Bases* around(MPI_Comm comm);
@@ -42,16 +42,14 @@ class Bases : Immovable {
     std::unique_ptr<Columns> columns;
   };
 
-  std::list<Entry>::iterator find(BV bv);
+  std::list<Entry>::iterator entry_of(BV bv);
 
-  static inline Bases* innermost_ = nullptr;
-
-  Bases* outer_;
-  MPI_Comm comm_;
   bool lends_matrices_;
   std::list<Entry> entries_;  // in the same order on all ranks
 };
 
+// Gives the array of a basis that has one, as the host has it.
+PetscScalar* host_array_of(BV bv);
 // Says that the program may know where its array is.
 void expose(BV bv);
 

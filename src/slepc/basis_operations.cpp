@@ -56,12 +56,6 @@ class Coefficients : Immovable {
   PetscInt stride_ = 0;
 };
 
-// That of a leader that has failed, for which SLEPc would blame the problem. All ranks have the same result.
-void explain_nan(BV bv, PetscReal result) {
-  SharedScope* scope = SharedScope::around(comm_of(bv));
-  if (scope != nullptr && std::isnan(result)) scope->group().raise_failure();
-}
-
 void mult(Bases& bases, BV y, PetscScalar alpha, PetscScalar beta, BV x, Mat q) {
   if (q != nullptr) {
     return Columns::combine(bases.active(y), beta, alpha, bases.active(x), Coefficients(q, false).from(x->l, y->l),
@@ -81,7 +75,6 @@ void mult_in_place(Bases& bases, BV v, Mat q, PetscInt begin, PetscInt end) {
 void dot(Bases& bases, BV x, BV y, Mat result) {
   const Coefficients all(result, true);
   Columns::project(bases.active(y), bases.active(x), all.from(y->l, x->l));
-  if (x->k > x->l && y->k > y->l) explain_nan(x, PetscRealPart(*all.from(y->l, x->l).values));
 }
 
 // These two are operations on vectors, which the queue fuses with those around them.
@@ -105,7 +98,6 @@ void dot_vector(Bases& bases, BV x, Vec y, PetscScalar* results) {
   if (columns.empty()) return;
   const Coefficients dots(x, results);
   check((z->ops[0].*Dots)(z, static_cast<PetscInt>(columns.size()), columns.data(), dots.data()));
-  if (Dots == &_VecOps::mdot) explain_nan(x, PetscRealPart(dots.data()[0]));
 }
 
 std::vector<Vec> one_or_active(Bases& bases, BV bv, PetscInt column) {
@@ -137,7 +129,6 @@ void norm(Bases& bases, BV bv, PetscInt column, NormType type, PetscReal* result
     PetscReal own = 0;
     check((v->ops[0].*Norm)(v, by_squares ? NORM_2 : type, &own));
     *result = by_squares ? std::hypot(*result, own) : greatest(own, *result);
-    if (Norm == &_VecOps::norm) explain_nan(bv, own);
   }
 }
 

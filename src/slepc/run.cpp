@@ -1,170 +1,202 @@
 #include "slepc/run.hpp"
 
-#include "comm/agreement.hpp"
-#include "graft.h"
-#include "ksp/shared/obstacles.hpp"
 #include "mat/operators.hpp"
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
+#include "pc/describe.hpp"
+#include "pc/operands.hpp"
+#include "pc/weighing.hpp"
 #include "petsc/journal.hpp"
 
 namespace graft {
 namespace {
 
-bool has_named_matrix(const SpectralProblem& problem) { return has_named_part(problem.matrix); }
+using Site = Decision::Site;
 
-// The same on all ranks, and found with no message.
-std::string against_problem(const SpectralProblem& problem) {
-  if (!options().adopt) return "-graft_adopt is off";
-  if (!problem.obstacle.empty() || has_named_matrix(problem)) return problem.obstacle;
-  return first_of({against_size(problem.matrix), against_taking_turns(problem.solver->comm)});
+PC inner_pc(const SpectralProblem& problem) {
+  PC pc = problem.inner != nullptr ? problem.inner->pc : nullptr;
+  return pc != nullptr && pc->pmat != nullptr ? pc : nullptr;
 }
 
-// Of a solve that has not begun, on the low side. One by blocks cannot move later.
+// The inner solver's record knows what its set-up has left on the device.
+Adoption& adoption_of(const SpectralProblem& problem) {
+  return attached<Adoption>(inner_pc(problem) != nullptr ? header(inner_pc(problem)) : problem.solver, Adoption::kName);
+}
+
+// Guesses the steps of a solve that has not begun, on the low side. One by blocks cannot move later.
 double likely_steps(const SpectralProblem& problem) {
   return (problem.works_by_blocks ? 25 : 5) * static_cast<double>(problem.basis_size);
 }
 
-std::optional<Prospect> prospect_of(const SpectralProblem& problem) {
-  if (!weighs_adoption() || has_named_matrix(problem)) return std::nullopt;
-  const bool is_matrix_free = any_rank(problem.solver->comm, multiplies_on_host(problem.matrix));
-  return Prospect(problem.matrix, problem.basis_size, is_matrix_free, ranks_a_device());
+double steps_of(const SpectralProblem& problem, PetscInt restarts) {
+  return static_cast<double>(restarts * problem.basis_size) / 2;
+}
+
+Decision decide(const SpectralProblem& problem) {
+  MPI_Comm comm = problem.solver->comm;
+  const bool is_named = has_named_part(problem.matrix);
+  SolverTree tree{
+      {problem.matrix->rmap->N / size_of(comm), is_named, is_named, false, takes_turns(comm), problem.obstacle}};
+  if (in_scope(comm)) tree.outline.obstacle = {Reason::host_method, "an eigensolver inside another solve"};
+  const History history{adoption_of(problem).history.refusal, false, false, outlook()};
+  Machine own = machine();
+  if (const Blocker found = screen(tree.outline, own, history)) return {Site::host, found};
+
+  Group& group = is_named ? Group::alone(comm) : Group::of(comm);
+  if (!group.is_shared()) own.sharers = 1;
+  HostProducts products(problem.operators);
+  const auto covered = products.cover();
+  if (group.is_shared() && problem.inner != nullptr) tree.operands = steps_around_blocker(problem.inner);
+  for (Mat A : problem.operators) tree.operands = first_of({tree.operands, matrix_blocker(A, group.is_shared())});
+  tree.preconditioner.work = {1, false};
+  tree.work = sizes_of(problem.matrix, false);
+  tree.work.vector_passes = static_cast<double>(problem.basis_size);
+  tree.work.vectors += tree.work.vector_passes;
+  tree.work.transfers = HostProducts::covers(problem.matrix) ? 2 : 0;
+  const Plan agreed = agree(comm, plan(tree, own, history));
+  if (agreed.blocker()) return {Site::host, agreed.blocker()};
+  Decision decision{Site::device, {}, {}, {}, &group};
+  if (!products.empty()) decision.host_product = {Reason::host_product, "it is a shell, or the program's own code"};
+  if (weighs_solves() && !is_named) decision.estimate.emplace(agreed.work, agreed.outlook, own, false);
+  return decision;
 }
 
 }  // namespace
 
 bool SpectralRun::expects_to_move(const SpectralProblem& problem) {
-  if (!against_problem(problem).empty()) return false;
-  const std::optional<Prospect> prospect = prospect_of(problem);
-  return !prospect || prospect->iterations_pay(likely_steps(problem));
+  const Decision decision = decide(problem);
+  return decision.site == Site::device && (!decision.estimate || decision.estimate->pays(likely_steps(problem)));
 }
 
-SpectralRun::SpectralRun(SpectralProblem problem)
-    : problem_(std::move(problem)), comm_(problem_.solver->comm), outer_(std::exchange(innermost_, this)) {}
-
-SpectralRun::~SpectralRun() {
-  leave();
-  innermost_ = outer_;
-}
+SpectralRun::SpectralRun(SpectralProblem problem) : Frame(problem.solver), problem_(std::move(problem)) {}
 
 void SpectralRun::begin() {
-  reason_ = in_scope(comm_) ? "it is inside another solve" : against_problem(problem_);
-  if (reason_.empty()) prospect_ = prospect_of(problem_);
+  decision_ = decide(problem_);
   if (problem_.vouches && problem_.inner->pc != nullptr) supervision_.emplace(problem_.inner).vouch_for_eigensolver();
-  if (reason_.empty()) prospect_ ? move_if_gainful(likely_steps(problem_)) : move();
-  if (reason_.empty() || !options().require_device) return;
-  throw Error(Cause::unsupported,
-              "-graft_require_device: " + problem_.method + " would not run on the device: " + reason_);
+  if (problem_.inner != nullptr) KspRecord::of(problem_.inner).role = Role::none;
+  if (decision_.site == Site::device) {
+    for (BV bv : problem_.bases) {
+      const PetscScalar* array = host_array_of(bv);
+      initial_columns_.emplace_back(array,
+                                    array + compat::stride_of(bv) * (bv->nc + least(bv->m, problem_.initial_vectors)));
+    }
+    decision_.estimate ? move_if_gainful(likely_steps(problem_)) : move();
+  }
+  if (decision_.site == Site::device || !options().require_device) return;
+  throw Error(Cause::forbidden, "-graft_require_device: " + problem_.method +
+                                    " would not run on the device: " + decision_.blocker.text());
 }
 
 // As many steps are taken to follow as have been made.
-void SpectralRun::note_progress(PetscInt iterations) {
-  const double done = static_cast<double>(iterations * problem_.basis_size) / 2;
-  raise_failure();
-  if (!problem_.works_by_blocks) move_if_gainful(done, done);
+bool SpectralRun::note_progress(PetscInt iterations) {
+  has_failed_ = has_failed_ || (offload_ && offload_->group().has_failed());
+  if (!problem_.works_by_blocks) move_if_gainful(steps_of(problem_, iterations), steps_of(problem_, iterations));
+  return !has_failed_;
 }
 
 void SpectralRun::move_if_gainful(double steps, double done) {
-  if (prospect_ && prospect_->iterations_pay(steps, done)) move();
+  if (decision_.estimate && decision_.estimate->pays(steps, done)) move();
 }
 
 void SpectralRun::move() {
-  prospect_.reset();
-  if (!has_named_matrix(problem_)) group_ = Group::of(comm_);
-  reason_ = group_ ? group_->start() : against_back_end(problem_.matrix, has_named_matrix(problem_));
-  if (!reason_.empty()) return;
-  HostProducts& products = host_products_.emplace(problem_.operators);
-  products.set_covered(true);
-  KSP inner = problem_.inner;
-  std::string own = group_ && inner != nullptr && has_steps_around(inner) ? kStepsAround : "";
-  if (!group_ && device().backend().why_lost() != nullptr) own = device().backend().why_lost();
-  for (Mat A : problem_.operators) own = first_of({own, group_ ? against_shared_operator(A) : against_matrix(A)});
-  reason_ = first_on_any_rank(comm_, own);
-  if (!reason_.empty()) return leave();
-
-  at_work_.emplace(comm_);
-  group_ ? (void)shared_.emplace(group_) : (void)scope_.emplace(comm_, std::make_shared<SolverStore>());
-  bases_.emplace(comm_, problem_.works_by_blocks);
+  Group& group = *decision_.group;
+  const bool was_shared = group.is_shared();
+  if (const Blocker useless = start_own_devices(group, problem_.matrix, has_named_part(problem_.matrix))) {
+    decision_ = {Site::host, useless};
+  } else if (group.is_shared() != was_shared) {
+    decision_ = decide(problem_);
+  }
+  decision_.estimate.reset();
+  if (decision_.site == Site::host) return;
+  host_products_.emplace(problem_.operators).set_covered(true);
+  Offload& offload = offload_.emplace(solver(), group, adoption_of(problem_));
+  Bases& bases = bases_.emplace(solver(), problem_.works_by_blocks);
   for (Vec v : problem_.vectors) enter_scope(v);
-  if (inner != nullptr) {
-    mark_as_inner(inner, true);
+  if (KSP inner = problem_.inner) {
+    KspRecord::of(inner).role = Role::spectral;
     // PETSc then solves for one column after another.
     solve_by_blocks_ = std::exchange(inner->ops->matsolve, nullptr);
   }
-  // What takes most memory comes now, and cuBLAS, while the host can still make up for a lack of either.
-  bool fits = true;
-  try {
-    for (BV bv : problem_.bases) bases_->active(bv);
-    for (BV bv : problem_.bases) bases_->active(bv).of.reserve();
-    bases_->active(problem_.bases.at(0)).of.try_product();
-    if (group_ && is_adoptable(problem_.matrix) && !HostProducts::covers(problem_.matrix))
-      gathered(shared_->scope(), problem_.matrix);
-    raise_failure();
-  } catch (const Error& failure) {
-    if (failure.cause() != Cause::out_of_memory && failure.cause() != Cause::unsupported) throw;
-    reason_ = failure.what();
-    fits = false;
+
+  // What is most likely to fail comes now, while that costs no iteration.
+  for (BV bv : problem_.bases) bases.active(bv).of.reserve();
+  bases.active(problem_.bases.at(0)).of.try_product();
+  if (SharedScope* scope = offload.shared()) {
+    if (is_adoptable(problem_.matrix) && !HostProducts::covers(problem_.matrix)) gathered(*scope, problem_.matrix);
+    if (PC pc = inner_pc(problem_); pc != nullptr && pc->setupcalled)
+      offload.include(pc, problem_.inner, nullptr, nullptr);
   }
-  if (all_ranks(comm_, fits)) return;
-  reason_ = first_on_any_rank(comm_, reason_);
+  if (!group.has_failed()) return;
+  bases_.reset();
+  decision_ = {Site::host, offload.look_for_failure()};
   leave();
 }
 
 void SpectralRun::leave() {
   if (solve_by_blocks_ != nullptr) problem_.inner->ops->matsolve = std::exchange(solve_by_blocks_, nullptr);
   bases_.reset();
-  shared_.reset();
-  scope_.reset();
-  at_work_.reset();
+  offload_.reset();
   host_products_.reset();
+  if (problem_.inner != nullptr) (void)guarded([&] { KspRecord::of(problem_.inner).role = Role::none; });
 }
 
 bool SpectralRun::show_to_application() {
   bases_.value().bring_exposed_to_host();
-  if (scope_) scope_->observe();
-  if (shared_ && !shared_->show_to_application()) return false;
-  host_products_.value().set_covered(false);
-  return true;
+  has_failed_ = !offload_.value().show_to_application();
+  host_products_.value().set_covered(has_failed_);
+  return !has_failed_;
 }
 
 void SpectralRun::take_from_application() {
   host_products_.value().set_covered(true);
-  if (shared_) shared_->take_from_application();
+  offload_.value().take_from_application();
 }
 
-void SpectralRun::raise_failure() {
-  if (shared_) group_->raise_failure();
-}
-
-void SpectralRun::end(PetscInt iterations) {
+bool SpectralRun::end_attempt(PetscInt iterations) {
   const bool moved = is_on_device();
+  Blocker failure;
   if (moved) {
     bases_.value().bring_all_to_host();
-    if (shared_) shared_->scope().bring_all_to_host();
-    raise_failure();
-    if (!host_products_.value().empty()) reason_ = "a matrix multiplies on the host";
+    if (SharedScope* scope = offload_.value().shared()) scope->bring_all_to_host();
     bases_.reset();
-    if (scope_) scope_->end();
-  } else if (prospect_) {
-    prospect_->forgo_iterations(static_cast<double>(iterations * problem_.basis_size) / 2);
-    reason_ = kNoGain;
+    failure = offload_.value().end();
+    leave();
+  } else if (decision_.estimate) {
+    record_missed_gain(*decision_.estimate, steps_of(problem_, iterations));
+    decision_.blocker = {Reason::no_gain};
   }
-  report(iterations, moved);
-  leave();
+  if (!failure) {
+    report(iterations, moved);
+    return false;
+  }
+  decision_ = {Site::host, failure};
+  has_failed_ = false;
+  for (std::size_t b = 0; b < problem_.bases.size(); ++b) {
+    BV bv = problem_.bases[b];
+    std::fill_n(host_array_of(bv), compat::stride_of(bv) * (bv->nc + bv->m), PetscScalar(0));
+    std::copy(initial_columns_[b].begin(), initial_columns_[b].end(), host_array_of(bv));
+    check(PetscObjectStateIncrease(header(bv)));
+  }
+  return true;
 }
 
 void SpectralRun::report(PetscInt iterations, bool moved) {
   const double seconds = take_solver_seconds();
-  if (rank_in(comm_) != 0) return;
-  PC pc = problem_.inner != nullptr ? problem_.inner->pc : nullptr;
-  if (moved && pc != nullptr && pc->pmat != nullptr) {
-    reason_ = first_of({reason_, group_ ? against_fields_in_groups(pc) : against_preconditioner(pc)});
-  }
+  if (inner_pc(problem_) == nullptr) adoption_of(problem_).note_solve(iterations);
+  if (rank_in(solver()->comm) != 0) return;
+  PC pc = moved ? inner_pc(problem_) : nullptr;
+  const Blocker blocker = moved ? decision_.host_product : decision_.blocker;
+  const Blocker host_part = pc != nullptr ? blocker_of_any(describe(pc, decision_.group->is_shared())) : Blocker();
+  const Where where = !moved ? Where::left_alone : blocker || host_part ? Where::mixed : Where::device;
   Mat A = problem_.matrix;
-  const char* where = !moved ? "left alone" : !reason_.empty() ? "mixed" : "device";
-  const bool served = supervision_ && supervision_->was_served();
-  journal().add(SolveKind{prefix_of(problem_.solver), problem_.method, problem_.transformation, type_name(A),
-                          A->rmap->N, where, reason_, served ? PCGRAFTAMG : ""},
+  journal().add(SolveKind{prefix_of(solver()),
+                          problem_.method,
+                          problem_.transformation,
+                          type_name(A),
+                          A->rmap->N,
+                          where,
+                          {blocker, host_part},
+                          supervision_ ? supervision_->served_by() : ""},
                 {1, iterations, seconds});
 }
 

@@ -1,9 +1,9 @@
 // One solve of SLEPc's. It runs on all ranks as ever, and may move to the device after any restart, once it is plain
-// that enough work remains.
+// that enough work remains. If a device fails, the method is stopped at its next restart and begins again on the host.
 #pragma once
 
-#include "ksp/supervision.hpp"
 #include "ksp/offload.hpp"
+#include "ksp/supervision.hpp"
 #include "mat/host_products.hpp"
 #include "slepc/bases.hpp"
 
@@ -12,38 +12,36 @@ namespace graft {
 // What eigensolvers and singular value solvers have in common.
 struct SpectralProblem {
   PetscObject solver;
-  std::string method, transformation;  // for the report
-  Mat matrix;                          // the first of the program's
-  std::vector<Mat> operators{};        // whose products it takes, but for those that SLEPc makes of them
+  std::string method, transformation;  // The report gives these.
+  Mat matrix;                          // This is the first of the program's.
+  std::vector<Mat> operators{};        // The method takes their products, and those of what SLEPc makes of them.
   std::vector<BV> bases{};
-  std::vector<Vec> vectors{};  // to work in
+  std::vector<Vec> vectors{};  // It works in these.
   KSP inner = nullptr;
-  bool vouches = false;  // for the inner solver, which only preconditions it; see ksp/amg/rule.hpp
+  bool vouches = false;  // The inner solver only preconditions it; see ksp/supervision.hpp.
   bool works_by_blocks = false;
-  PetscInt basis_size = 0;
-  std::string obstacle{};  // of its method or its callbacks
+  PetscInt basis_size = 0, initial_vectors = 0;
+  Blocker obstacle{};  // This is about its method or its callbacks.
 };
 
 // Its calls are collective, but for the destructor.
-class SpectralRun : Immovable {
+class SpectralRun final : public Frame {
  public:
-  // Before the problem's inner solver is set up: whether that should be for the device.
+  // Says whether the problem's inner solver should be set up for the device.
   static bool expects_to_move(const SpectralProblem& problem);
 
   explicit SpectralRun(SpectralProblem problem);
-  ~SpectralRun();
-
-  static SpectralRun* innermost() { return innermost_; }
-  PetscObject solver() const { return problem_.solver; }
+  ~SpectralRun() override { leave(); }
 
   void begin();
-  void note_progress(PetscInt iterations);
-  void end(PetscInt iterations);
-  // Throws a leader's failure, if there was one.
-  void raise_failure();
+  // This comes after each restart. It returns false if the method must stop, since a device has failed.
+  bool note_progress(PetscInt iterations);
+  // Returns true if the method must run again. Its bases are then as they were at the beginning.
+  bool end_attempt(PetscInt iterations);
 
-  // These bracket the program's code. The first is false if a leader has failed.
   bool is_on_device() const { return bases_.has_value(); }
+  bool is_known_to_have_failed() const { return has_failed_; }
+  // These bracket the program's code. The first is false if a device has failed.
   bool show_to_application();
   void take_from_application();
 
@@ -53,22 +51,15 @@ class SpectralRun : Immovable {
   void leave();
   void report(PetscInt iterations, bool moved);
 
-  static inline SpectralRun* innermost_ = nullptr;
-
   Timing solving_{Timed::solver};
   SpectralProblem problem_;
-  MPI_Comm comm_;
-  SpectralRun* outer_;
-  std::string reason_;  // why it is not on the device
-  std::optional<Prospect> prospect_;
-  std::optional<HostProducts> host_products_;
-  std::shared_ptr<Group> group_;
-  std::optional<Supervision> supervision_;
+  Decision decision_;
+  bool has_failed_ = false;
+  std::vector<std::vector<PetscScalar>> initial_columns_;  // of each basis
   decltype(_KSPOps::matsolve) solve_by_blocks_ = nullptr;
-
-  std::optional<SolverAtWork> at_work_;
-  std::optional<DeviceScope> scope_;
-  std::optional<SharedSolvers> shared_;
+  std::optional<HostProducts> host_products_;
+  std::optional<Supervision> supervision_;
+  std::optional<Offload> offload_;
   std::optional<Bases> bases_;
 };
 

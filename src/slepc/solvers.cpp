@@ -1,5 +1,7 @@
 #include "slepc/solvers.hpp"
 
+#include <numeric>
+
 #include "petsc/hooks.hpp"
 #include "petsc/wrappers.hpp"
 #include "slepc/run.hpp"
@@ -19,14 +21,16 @@ bool is_application(Function* function) {
 struct CallingBack {
   template <class Function, class... Arguments>
   static PetscErrorCode call(Function callback, Arguments... arguments) {
-    SpectralRun* run = SpectralRun::innermost();
+    auto* run = Frame::find<SpectralRun>();
+    // What a failed device has left is shown to no one.
+    if (run != nullptr && run->is_known_to_have_failed()) return PETSC_SUCCESS;
     if (run == nullptr || !run->is_on_device() || !in_scope(run->solver()->comm) || !is_application(callback)) {
       return callback(arguments...);
     }
-    PetscErrorCode code = guarded([&] {
-      if (!run->show_to_application()) run->raise_failure();
-    });
-    if (code == PETSC_SUCCESS) {
+    bool is_shown = false;
+    PetscErrorCode code = guarded([&] { is_shown = run->show_to_application(); });
+    if (!is_shown) return code;
+    {
       const OutsideScopes on_host;
       code = callback(arguments...);
     }
@@ -39,9 +43,14 @@ struct Stopping {
   template <class Function, class Solver, class... Rest>
   static PetscErrorCode call(Function test, Solver solver, PetscInt iterations, Rest... rest) {
     const PetscErrorCode code = CallingBack::call(test, solver, iterations, rest...);
-    SpectralRun* run = SpectralRun::innermost();
+    auto* run = Frame::find<SpectralRun>();
     if (code != PETSC_SUCCESS || run == nullptr || run->solver() != header(solver) || solver->reason != 0) return code;
-    return guarded([&] { run->note_progress(iterations); });
+    // The two kinds of solver have one number for this.
+    static_assert(static_cast<int>(EPS_DIVERGED_BREAKDOWN) == SVD_DIVERGED_BREAKDOWN);
+    return guarded([&] {
+      if (!run->note_progress(iterations))
+        solver->reason = static_cast<decltype(solver->reason)>(EPS_DIVERGED_BREAKDOWN);
+    });
   }
 };
 
@@ -55,16 +64,16 @@ class Callbacks : Immovable {
     }
   }
 
-  // Collective. Gives an obstacle, or nothing.
+  // It is collective.
   template <class Solver>
-  std::string intercept(Solver solver) {
+  Blocker intercept(Solver solver) {
     for (PetscInt m = 0; m < solver->numbermonitors; ++m) take<CallingBack>(solver->monitor[m]);
     take<CallingBack>(solver->converged);
     take<Stopping>(solver->stopping);
     std::array<int, 3> most{of_application_, -of_application_, missed_ ? 1 : 0};
     check_mpi(MPI_Allreduce(MPI_IN_PLACE, most.data(), 3, MPI_INT, MPI_MAX, comm_of(solver)), "compare callbacks");
-    if (most[2] != 0) return "the program has too many different callbacks";
-    return most[0] != -most[1] ? "the ranks have different callbacks" : "";
+    if (most[2] != 0) return {Reason::program_code, "one callback too many"};
+    return most[0] != -most[1] ? Blocker{Reason::program_code, "a callback that only some ranks have"} : Blocker();
   }
 
  private:
@@ -95,9 +104,11 @@ bool is_slepc_shell(Mat A) {
   return is_in_slepc(reinterpret_cast<void*>(product));
 }
 
-std::string against_bases(const std::vector<BV>& bases) {
+Blocker basis_blocker(const std::vector<BV>& bases) {
   const auto odd = std::find_if(bases.begin(), bases.end(), [](BV bv) { return !is_adoptable(bv); });
-  return odd != bases.end() ? std::string("the basis is of type ") + type_name(*odd) : "";
+  return odd != bases.end()
+             ? Blocker{Reason::unsupported_vector, std::string("is in a basis of type ") + type_name(*odd)}
+             : Blocker();
 }
 
 template <class Object>
@@ -106,29 +117,31 @@ std::vector<Object> those_present(std::vector<Object> objects) {
   return objects;
 }
 
-// The solver of the cross product's eigenproblem does the work, and what it finds in the way is this.
-struct Cross {
-  SVD solver = nullptr;
-  std::string obstacle;
-} cross;
+// A singular value solver that lets an eigensolver do the work.
+struct Delegation final : Frame {
+  using Frame::Frame;
+  SVD cross = nullptr;  // It is null unless the eigenproblem is that of the plain cross product.
+  Blocker obstacle;
+};
 
-std::string against_method(EPS eps) {
-  if (!has_type_among(eps, {EPSKRYLOVSCHUR, EPSLOBPCG, EPSARNOLDI, EPSLANCZOS, EPSSUBSPACE, EPSRQCG})) {
-    return std::string("the eigensolver ") + type_name(eps) + " works on the host";
-  }
-  if (eps->problem_type > EPS_GHIEP) return "the problem is structured";
-  if (eps->which == EPS_ALL && !has_type(eps->st, STFILTER)) return "spectrum slicing is mostly direct solves";
+Blocker method_blocker(EPS eps) {
+  if (!has_type_among(eps, {EPSKRYLOVSCHUR, EPSLOBPCG, EPSARNOLDI, EPSLANCZOS, EPSSUBSPACE, EPSRQCG}))
+    return {Reason::host_method, std::string("the eigensolver ") + type_name(eps)};
+  if (eps->problem_type > EPS_GHIEP) return {Reason::host_method, "the method for a structured problem"};
+  if (eps->which == EPS_ALL && !has_type(eps->st, STFILTER)) return {Reason::host_method, "spectrum slicing"};
   const bool has_own_code = eps->arbitrary != nullptr || eps->which == EPS_WHICH_USER || has_type(eps->st, STSHELL);
-  return has_own_code ? "the selection of eigenvalues, or the transformation, is the program's own code" : "";
+  return has_own_code ? Blocker{Reason::program_code, "the selection of eigenvalues, or the transformation,"}
+                      : Blocker();
 }
 
 SpectralProblem problem_of(EPS eps) {
   ST st = eps->st;
   SpectralProblem problem{header(eps), std::string("eps ") + type_name(eps), type_name(st), st->A[0]};
-  if (cross.solver != nullptr && is_slepc_shell(problem.matrix)) {
-    problem.method = std::string("svd ") + type_name(cross.solver);
-    problem.matrix = cross.solver->OP;
-    problem.operators = those_present<Mat>({cross.solver->A, cross.solver->AT});
+  const auto* outer = Frame::find<Delegation>();
+  if (outer != nullptr && outer->cross != nullptr && is_slepc_shell(problem.matrix)) {
+    problem.method = std::string("svd ") + type_name(outer->cross);
+    problem.matrix = outer->cross->OP;
+    problem.operators = those_present<Mat>({outer->cross->A, outer->cross->AT});
   } else {
     problem.operators.assign(st->A, st->A + st->nmat);
   }
@@ -145,7 +158,9 @@ SpectralProblem problem_of(EPS eps) {
   problem.vouches = st->ksp != nullptr && has_type(st, STPRECOND) && may_vouch(eps->tol, eps->max_it);
   problem.works_by_blocks = has_type(eps, EPSLOBPCG);
   problem.basis_size = eps->ncv;
-  problem.obstacle = first_of({against_method(eps), against_bases(problem.bases), cross.obstacle});
+  problem.initial_vectors = greatest<PetscInt>(0, greatest(eps->nini, eps->ninil));
+  problem.obstacle =
+      first_of({method_blocker(eps), basis_blocker(problem.bases), outer != nullptr ? outer->obstacle : Blocker()});
   return problem;
 }
 
@@ -158,8 +173,24 @@ SpectralProblem problem_of(SVD svd) {
   problem.vectors.assign(svd->workl, svd->workl + svd->nworkl);
   problem.vectors.insert(problem.vectors.end(), svd->workr, svd->workr + svd->nworkr);
   problem.basis_size = svd->ncv;
-  problem.obstacle = is_plain(svd) ? against_bases(problem.bases) : "the problem is generalised or hyperbolic";
+  problem.initial_vectors = greatest<PetscInt>(0, greatest(svd->nini, svd->ninil));
+  problem.obstacle = is_plain(svd) ? basis_blocker(problem.bases)
+                                   : Blocker{Reason::host_method, "the method for a generalised or hyperbolic problem"};
   return problem;
+}
+
+// Puts a solver back as SLEPc hands it to a method.
+template <class Solver>
+void forget_results(Solver solver) {
+  solver->its = solver->nconv = 0;
+  solver->reason = {};
+  std::fill_n(solver->errest, solver->ncv, 0);
+  std::iota(solver->perm, solver->perm + solver->ncv, 0);
+  if constexpr (std::is_same_v<Solver, EPS>) {
+    for (PetscScalar* values : {solver->eigr, solver->eigi}) std::fill_n(values, solver->ncv, PetscScalar(0));
+  } else {
+    std::fill_n(solver->sigma, solver->ncv, 0);
+  }
 }
 
 // SLEPc's step is not guarded, so that an exception of the application's passes as it would without Graft.
@@ -169,12 +200,15 @@ PetscErrorCode run(PetscErrorCode (*stock)(Solver), Solver solver) {
   std::optional<SpectralRun> run;
   PetscErrorCode code = guarded([&] {
     SpectralProblem problem = problem_of(solver);
-    if (problem.obstacle.empty()) problem.obstacle = callbacks.intercept(solver);
+    if (!problem.obstacle) problem.obstacle = callbacks.intercept(solver);
     run.emplace(std::move(problem)).begin();
   });
-  if (code != PETSC_SUCCESS) return code;
-  code = stock(solver);
-  return code != PETSC_SUCCESS ? code : guarded([&] { run->end(solver->its); });
+  for (bool again = true; again && code == PETSC_SUCCESS;) {
+    code = stock(solver);
+    if (code == PETSC_SUCCESS) code = guarded([&] { again = run.value().end_attempt(solver->its); });
+    if (again && code == PETSC_SUCCESS) forget_results(solver);
+  }
+  return code;
 }
 
 struct SolvingForEigenvalues {
@@ -189,7 +223,8 @@ struct SettingUp {
       // One that works on a dense copy has no iteration.
       if (has_type_among(eps, {EPSLAPACK, "scalapack", "elemental", "elpa"})) return;
       Wrappers<SolvingForEigenvalues, kTypes, decltype(stock)>::wrap(eps->ops->solve, is_in_slepc);
-      if (eps->st->ksp != nullptr) mark_as_inner(eps->st->ksp, SpectralRun::expects_to_move(problem_of(eps)));
+      if (KSP inner = eps->st->ksp)
+        KspRecord::of(inner).role = SpectralRun::expects_to_move(problem_of(eps)) ? Role::spectral : Role::none;
     });
   }
 };
@@ -203,10 +238,10 @@ struct SolvingForSingularValues {
     if (has_type_among(svd, {SVDLANCZOS, SVDTRLANCZOS, SVDRANDOMIZED})) return run(stock, svd);
     // The others have an eigensolver, whose monitor calls theirs.
     Callbacks callbacks;
-    const auto leave = [outer = cross](Cross* place) { *place = outer; };
-    const std::unique_ptr<Cross, decltype(leave)> within(&cross, leave);
+    Delegation frame(header(svd));
     const PetscErrorCode code = guarded([&] {
-      cross = {has_type(svd, SVDCROSS) && is_plain(svd) ? svd : nullptr, callbacks.intercept(svd)};
+      frame.cross = has_type(svd, SVDCROSS) && is_plain(svd) ? svd : nullptr;
+      frame.obstacle = callbacks.intercept(svd);
     });
     return code != PETSC_SUCCESS ? code : stock(svd);
   }

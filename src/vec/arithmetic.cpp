@@ -30,6 +30,7 @@ PetscErrorCode step(const char* name, StepKind kind, Vec out, std::initializer_l
   return device_call(
       name,
       [&](Call& call) {
+        call.will_write(out);
         defer(call, kind, out, inputs);
         check(PetscLogFlops(flops_each * static_cast<PetscLogDouble>(out->map->n)));
       },

@@ -13,7 +13,10 @@ const Span& Call::span(Vec v, PetscInt size, Intent intent) {
     throw Error(Cause::bad_size, std::string(name_) + " needs a vector of local size " + std::to_string(size) +
                                      ", but got one of " + std::to_string(v->map->n));
   }
-  if (!on_device(v)) return stage(v, intent);
+  touches_named_ = touches_named_ || is_named(v);
+  const bool is_there = on_device(v);
+  if (!touches_named_) Group::require_working();
+  if (!is_there) return stage(v, intent);
   VecState* state = state_of(v);
   if (intent != Intent::read) {
     check(VecSetErrorIfLocked(v, 1));

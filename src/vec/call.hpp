@@ -15,6 +15,17 @@ class Call : Immovable {
 
   const char* name() const { return name_; }
 
+  // Says, before anything can fail, that the call changes the vector. All ranks then drop its cached norms together.
+  void will_write(Vec v) {
+    touches_named_ = touches_named_ || is_named(v);
+    check(PetscObjectStateIncrease(header(v)));
+  }
+  // Does a part of the call's work, and returns false if a group has taken its failure.
+  template <class Work>
+  bool attempt(Work work) {
+    return unless_failed(work, touches_named_);
+  }
+
   // Throws unless the vector's local size is `size`. One that is not on_device() is staged through the device, and
   // counted. The result is good until the next use of this object.
   const Span& span(Vec v, PetscInt size, Intent intent);
@@ -40,6 +51,7 @@ class Call : Immovable {
   void restore_last();
 
   const char* name_;
+  bool touches_named_ = false;
   std::array<Mirror*, 2> written_{};
   std::vector<Foreign> foreign_;
 };
@@ -50,8 +62,10 @@ PetscErrorCode device_call(const char* name, Body body, const Place& place = Pla
   return guarded(
       [&] {
         Call call(name);
-        body(call);
-        call.finish();
+        call.attempt([&] {
+          body(call);
+          call.finish();
+        });
       },
       place);
 }

@@ -41,14 +41,12 @@ class Columns : Immovable {
  private:
   // Null on a rank that does not work on a device.
   Scalar* on_device(PetscInt first, PetscInt count, Intent intent);
-  template <class Work>
-  void lead(Work work) {
-    shared_ != nullptr ? shared_->group().lead(work) : work();
-  }
 
+  Group& group_;
   SharedScope* shared_;
   std::vector<OwnedVec> vectors_;
   Span all_;
+  bool has_storage_ = false;
   Index rows_ = 0, stride_ = 0;  // on the device
 };
 

@@ -6,10 +6,11 @@
 
 namespace graft {
 
-DeviceScope::DeviceScope(MPI_Comm comm, std::shared_ptr<SolverStore> store)
-    : outer_(innermost_), ranks_(size_of(comm)), store_(std::move(store)) {
+DeviceScope::DeviceScope(Group& group, std::shared_ptr<SolverStore> store, bool rests)
+    : outer_(innermost_), group_(group), guard_(Group::guard(group)), store_(std::move(store)) {
+  Mirror::takes_failure = [](const Error& failure) { return Group::take_failure({Cause::device, failure.what()}); };
   ++epoch_;
-  for (Vec v : store_->residents) attach(v);
+  rest(rests);
   innermost_ = this;
 }
 
@@ -26,7 +27,30 @@ void DeviceScope::end() {
 }
 
 DeviceScope* DeviceScope::around(MPI_Comm comm) {
-  return innermost_ != nullptr && innermost_->ranks_ >= size_of(comm) ? innermost_ : nullptr;
+  return innermost_ != nullptr && is_within(comm, innermost_->group_.comm()) ? innermost_ : nullptr;
+}
+
+bool DeviceScope::rest(bool rests) {
+  const bool rested = std::exchange(rests_, rests);
+  if (!rested || rests) return rested;
+  ++epoch_;
+  for (Vec v : store_->residents) attach(v);
+  return true;
+}
+
+void DeviceScope::fetch_results() const {
+  for (Vec v : attached_) {
+    if (Mirror& mirror = state_of(v)->span.mirror(); mirror.is_exposed()) mirror.hand_over();
+  }
+}
+
+void DeviceScope::abandon() {
+  rest(false);
+  for (Vec v : attached_) {
+    state_of(v)->span.open_host(Intent::update);
+    state_of(v)->span.close_host();
+    check(PetscObjectStateIncrease(header(v)));
+  }
 }
 
 void DeviceScope::observe() {
@@ -37,7 +61,9 @@ void DeviceScope::observe() {
   }
 }
 
-std::uint64_t DeviceScope::epoch() { return innermost_ == nullptr || innermost_->observed_ ? ++epoch_ : epoch_; }
+std::uint64_t DeviceScope::epoch() {
+  return innermost_ == nullptr || innermost_->observed_ || innermost_->rests_ ? ++epoch_ : epoch_;
+}
 
 void DeviceScope::enlist(Vec v) {
   for (Vec part : {v, local_form_of(v)}) {
@@ -64,7 +90,7 @@ bool DeviceScope::share_aliases_of(Vec v) {
 
 bool DeviceScope::attach(Vec v) {
   if (is_attached(v)) return true;
-  if ((state_of(v) == nullptr && !is_standard(v)) || has_application_operation(*v->ops)) return false;
+  if (rests_ || (state_of(v) == nullptr && !is_standard(v)) || has_application_operation(*v->ops)) return false;
   // A local form that was met first goes with its vector from now on.
   if (Vec local = local_form_of(v); local != nullptr && state_of(local) != nullptr) detach(local);
   bool shared = observed_;
@@ -79,10 +105,10 @@ bool DeviceScope::attach(Vec v) {
   return true;
 }
 
-void DeviceScope::add_resident(Vec v) {
+void DeviceScope::add_resident(Vec v, bool is_view) {
   state_of(v)->store = store_;
   store_->residents.insert(v);
-  enlist(v);
+  if (!rests_ || is_view) enlist(v);
 }
 
 void DeviceScope::detach(Vec v) {

@@ -7,10 +7,13 @@
 //     used meanwhile.
 // An array that the program may hold is *exposed*. It is current outside a scope, and throughout one that is
 // *observed*, in which the program's own code may run.
+//
+// The scope's group takes the failures of its operations, which then leave their results undefined.
 #pragma once
 
 #include <unordered_set>
 
+#include "comm/group.hpp"
 #include "petsc/stopwatch.hpp"
 #include "vec/types.hpp"
 
@@ -24,18 +27,30 @@ struct SolverStore {
 
 class DeviceScope : Immovable {
  public:
-  // On all ranks of the communicator.
-  DeviceScope(MPI_Comm comm, std::shared_ptr<SolverStore> store);
+  // All ranks of the group make one. A scope that `rests` begins as after rest(true).
+  DeviceScope(Group& group, std::shared_ptr<SolverStore> store, bool rests = false);
   // Ends it, if end() has not. A failure is only printed.
   ~DeviceScope();
 
   void end();
 
-  // The scope that an object on this communicator is in, or null. One of fewer ranks does not count, since the object's
-  // other ranks may be outside it.
+  // The scope that an object on this communicator is in, or null. A scope that lacks some of the object's ranks
+  // does not count, since those may be outside any.
   static DeviceScope* around(MPI_Comm comm);
 
+  Group& group() const { return group_; }
   const std::shared_ptr<SolverStore>& store() const { return store_; }
+
+  // While it rests, vectors compute on the host unless they are attached already, and so do products with them. New
+  // ones are resident all the same. This is for a set-up that runs the program's code or keeps what it computes, where
+  // no result may be undefined. It returns whether the scope rested before.
+  bool rest(bool rests);
+  bool rests() const { return rests_; }
+
+  // Before the end, this brings the vectors that the program may see to the host.
+  void fetch_results() const;
+  // After a failure, this brings what is left of all vectors to the host, and drops the norms that PETSc has cached.
+  void abandon();
 
   // From now on the program's code may run. Each rank says so for itself.
   void observe();
@@ -44,8 +59,8 @@ class DeviceScope : Immovable {
 
   // Makes a vector compute on the device until the end; false if it cannot.
   bool attach(Vec v);
-  // For a new vector with Graft's storage.
-  void add_resident(Vec v);
+  // Takes a new vector with Graft's storage. A view of an attached one is attached even while the scope rests.
+  void add_resident(Vec v, bool is_view = false);
 
   // Takes a vector out of its scope at once. One that was borrowed is standard again.
   static void detach(Vec v);
@@ -66,10 +81,12 @@ class DeviceScope : Immovable {
   static inline std::uint64_t epoch_ = 0;
 
   DeviceScope* outer_;
-  int ranks_;
+  Group& group_;
+  ScopedValue<Group*> guard_;
   std::shared_ptr<SolverStore> store_;
   std::unordered_set<Vec> attached_;
   std::optional<Timing> on_device_{Timed::on_device};
+  bool rests_ = true;
   bool observed_ = false;
   bool ended_ = false;
 };

@@ -9,11 +9,14 @@ using Kind = ReductionKind;
 // Reduces x with each y[i], on this rank.
 void reduce(Call& call, Vec x, PetscInt count, const Kind* kinds, const Vec* y, PetscScalar* results) {
   const PetscInt size = x->map->n;
-  const Scalar* shared = call.read(x, size);
-  std::vector<Reduction> wanted(static_cast<std::size_t>(count));
-  for (PetscInt i = 0; i < count; ++i) wanted[i] = {shared, call.read(y[i], size), kinds[i]};
-  device().queue().reduce(call.name(), static_cast<Index>(size), wanted.data(), static_cast<int>(count),
-                          scalars(results));
+  const bool has_worked = call.attempt([&] {
+    const Scalar* shared = call.read(x, size);
+    std::vector<Reduction> wanted(static_cast<std::size_t>(count));
+    for (PetscInt i = 0; i < count; ++i) wanted[i] = {shared, call.read(y[i], size), kinds[i]};
+    device().queue().reduce(call.name(), static_cast<Index>(size), wanted.data(), static_cast<int>(count),
+                            scalars(results));
+  });
+  if (!has_worked) std::fill_n(results, count, Group::failed_sum());
 }
 
 PetscScalar reduce(Call& call, Kind kind, Vec x, Vec y) {
@@ -93,7 +96,7 @@ PetscErrorCode VecSum_Graft(Vec x, PetscScalar* sum) {
 template <bool Global>
 PetscErrorCode VecMaxPointwiseDivide_Graft(Vec x, Vec y, PetscReal* largest) {
   return device_call("VecMaxPointwiseDivide", [&](Call& call) {
-    call.read(y, x->map->n);
+    call.attempt([&] { call.read(y, x->map->n); });
     *largest = x->map->n > 0 ? PetscRealPart(reduce(call, Kind::ratio_max, x, y)) : 0;
     over_ranks<Global>(x, largest, 1, MPIU_REAL, MPIU_MAX);
     log_flops(x, 1);
@@ -119,7 +122,7 @@ PetscErrorCode VecExtremum_Graft(Vec x, PetscInt* place, PetscReal* value) {
     if (x->map->n > 0) {
       const PetscReal extreme = PetscRealPart(reduce(call, Largest ? Kind::max : Kind::negated_max, x, x));
       found.value = Largest ? extreme : -extreme;
-      if (place != nullptr) found.place = first_place_of(call, x, found.value);
+      if (place != nullptr) call.attempt([&] { found.place = first_place_of(call, x, found.value); });
     }
     if (place == nullptr) {
       over_ranks<Global>(x, &found.value, 1, MPIU_REAL, Largest ? MPIU_MAX : MPIU_MIN);

@@ -151,12 +151,10 @@ bool graft_takes(const Scatter& scatter) {
   return *agreed;
 }
 
-void begin_scatter(const Scatter& scatter) {
-  check(PetscSFSetUp(scatter.sf));
-  SfState& state = sf_state(scatter.sf);
-  // Joins the state's list only once it is sent.
-  std::list<Flight> fresh;
-  Flight& flight = fresh.emplace_back(scatter);
+namespace {
+
+void send(SfState& state, Flight& flight) {
+  const Scatter& scatter = flight.scatter;
   if (!scatter.local) flight.transfer.emplace(state.exchange, scatter.flow);
   start_device();
   for (Vec v : {scatter.from, scatter.to}) {
@@ -194,6 +192,28 @@ void begin_scatter(const Scatter& scatter) {
   // Not left to the end: a rank may wait for these messages before it joins this one in a collective call.
   if (flight.transfer) flight.transfer->send();
   call.finish();
+}
+
+void receive(SfState& state, Flight& flight) {
+  flight.transfer->receive();
+  const Route& route = state.exchange.route(flight.scatter.flow);
+  const Reach& writes = route.in.moves.writes();
+  Call call("VecScatterEnd");
+  const Access target(call, flight.scatter.to, flight.target_memory, writes.range,
+                      intent_to_write(flight.scatter, writes));
+  flight.transfer->unpack({target.data(), flight.target_memory}, flight.scatter.how);
+  call.finish();
+}
+
+}  // namespace
+
+void begin_scatter(const Scatter& scatter) {
+  check(PetscSFSetUp(scatter.sf));
+  SfState& state = sf_state(scatter.sf);
+  // A flight joins the state's list only once it is sent, or has told the other ranks that it cannot be.
+  std::list<Flight> fresh;
+  Flight& flight = fresh.emplace_back(scatter);
+  if (!unless_failed([&] { send(state, flight); }, is_named(scatter.to))) flight.transfer.reset();
   state.flights.splice(state.flights.end(), fresh);
 }
 
@@ -209,14 +229,7 @@ void end_scatter(PetscSF sf, Vec from, Vec to) {
   Flight& flight = ending.front();
   // Also where nothing is written: all ranks must drop a cached norm together.
   check(PetscObjectStateIncrease(header(to)));
-  if (!flight.transfer) return;
-  flight.transfer->receive();
-  const Route& route = state.exchange.route(flight.scatter.flow);
-  const Reach& writes = route.in.moves.writes();
-  Call call("VecScatterEnd");
-  const Access target(call, to, flight.target_memory, writes.range, intent_to_write(flight.scatter, writes));
-  flight.transfer->unpack({target.data(), flight.target_memory}, flight.scatter.how);
-  call.finish();
+  if (flight.transfer) unless_failed([&] { receive(state, flight); }, is_named(to));
 }
 
 Exchange& exchange_of(PetscSF sf) { return sf_state(sf).exchange; }

@@ -36,7 +36,7 @@ PetscErrorCode VecISCopy_Graft(Vec whole, IS is, ScatterMode mode, Vec part) {
 
 }  // namespace
 
-class Selection::Contents {
+class Selection::Contents : Immovable {
  public:
   explicit Contents(IS is) : is_(is), blocked_(has_type(is, ISBLOCK)) {
     PetscInt& block = shape[0];
@@ -51,8 +51,6 @@ class Selection::Contents {
   ~Contents() {
     if (list != nullptr) (void)(blocked_ ? ISBlockRestoreIndices(is_, &list) : ISRestoreIndices(is_, &list));
   }
-  Contents(const Contents&) = delete;
-  Contents& operator=(const Contents&) = delete;
 
   bool is_stride() const { return count == 0; }
 
@@ -125,6 +123,7 @@ void Selection::upload_places() {
 }
 
 void Selection::gather(Call& call, Vec whole, Vec part) {
+  call.will_write(part);
   upload_places();
   const Scalar* from = call.direct(whole, owned_end_ - owned_begin_, Intent::read);
   Scalar* to = call.direct(part, size_, has_negative_ ? Intent::update : Intent::write);
@@ -132,6 +131,7 @@ void Selection::gather(Call& call, Vec whole, Vec part) {
 }
 
 void Selection::scatter(Call& call, Vec part, Vec whole) {
+  call.will_write(whole);
   upload_places();
   const Scalar* from = call.direct(part, size_, Intent::read);
   Scalar* to = call.direct(whole, owned_end_ - owned_begin_, Intent::update);

@@ -39,6 +39,7 @@ struct Components {
 // With `replaces`, none of the target's old values is kept.
 void move(Call& call, Index blocks, const Components& from, const Components& to, InsertMode how, bool replaces) {
   const Combine mode = mode_of(how);
+  call.will_write(to.vector);
   const Scalar* source = call.direct(from.vector, PetscInt{blocks} * from.block, Intent::read);
   Scalar* target = call.direct(to.vector, PetscInt{blocks} * to.block,
                                replaces && mode == Combine::insert ? Intent::write : Intent::update);
@@ -134,8 +135,7 @@ PetscErrorCode VecStrideGatherAll_Graft(Vec v, Vec* parts, InsertMode mode) {
   return guarded([&] {
     for_parts(v, parts, [&](const Components& part, const Components& whole) {
       Call call("VecStrideGatherAll");
-      move(call, blocks_in(v), whole, part, mode, true);
-      call.finish();
+      if (call.attempt([&] { move(call, blocks_in(v), whole, part, mode, true); })) call.finish();
     });
   });
 }
@@ -147,6 +147,7 @@ PetscErrorCode VecStrideScatterAll_Graft(Vec* parts, Vec v, InsertMode mode) {
   }
   if (!parts_are_ours(v, parts)) return original<VecStrideScatterAll_Graft>(parts, v, mode);
   return device_call("VecStrideScatterAll", [&](Call& call) {
+    call.will_write(v);
     // All are fetched first, so that a failure leaves v as it was.
     for_parts(v, parts,
               [&](const Components& part, const Components&) { call.read(part.vector, part.vector->map->n); });

@@ -71,7 +71,7 @@ PetscErrorCode VecGetSubVector_Graft(Vec parent, IS is, Vec* result) {
       *sub.out() = create_view(parent, plan->layout, std::strcmp(parent_type_of(parent), VECMPI) == 0,
                                Span(std::make_shared<Mirror>(device(), selection->size())));
     }
-    if (plan->way == Way::kernel) selection->gather(call, parent, sub);
+    if (plan->way == Way::kernel) call.attempt([&] { selection->gather(call, parent, sub); });
     if (plan->way == Way::scatter) {
       if (plan->scatter == nullptr) check(VecScatterCreate(parent, is, sub, nullptr, plan->scatter.out()));
       run_scatter(plan->scatter, parent, sub, SCATTER_FORWARD);
@@ -100,7 +100,7 @@ PetscErrorCode VecRestoreSubVector_Graft(Vec parent, IS is, Vec* sub) {
     const SubvectorOrigin& origin = *state->origin;
     if (header(*sub)->state != origin.state_when_lent) {
       check(VecSetErrorIfLocked(parent, 1));
-      if (origin.plan->way == Way::kernel) origin.selection->scatter(call, *sub, parent);
+      if (origin.plan->way == Way::kernel) call.attempt([&] { origin.selection->scatter(call, *sub, parent); });
       if (origin.plan->way == Way::scatter) run_scatter(origin.plan->scatter, *sub, parent, SCATTER_REVERSE);
       check(PetscObjectStateIncrease(header(parent)));
     }

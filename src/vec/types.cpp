@@ -60,7 +60,8 @@ template <Kind& Of>
 PetscErrorCode VecDuplicate_Graft(Vec original, Vec* duplicate) {
   return guarded([&] {
     const bool named = has_type(original, Of.name);
-    DeviceScope* scope = named || !is_attached(original) ? nullptr : DeviceScope::around(comm_of(original));
+    DeviceScope* scope = named ? nullptr : DeviceScope::around(comm_of(original));
+    if (scope != nullptr && !is_attached(original) && !scope->rests()) scope = nullptr;
     Handle<Vec, VecDestroy> owner;
     if (local_form_of(original) != nullptr) {
       *owner.out() = duplicate_ghosted(original);
@@ -117,6 +118,7 @@ void install_device_operations(_VecOps& ops, const Kind& kind) {
 template <Kind& Of>
 void attach(Vec v, std::unique_ptr<VecState> state) {
   const bool named = state->residency == Residency::named;
+  if (named) state->span.mirror().mark_as_precious();
   // A Vec has no spare pointer unless PETSc was built for a GPU, and the parent places no array from here on.
   parent_data(v).unplacedarray = reinterpret_cast<PetscScalar*>(state.release());
   // Or PETSc would not report VecRestoreArrayRead.
@@ -220,7 +222,7 @@ Vec create_view(Vec model, PetscLayout layout, bool is_parallel, Span span) {
   is_parallel ? construct<parallel>(v, residency) : construct<sequential>(v, residency);
   if (!named) rename_as_parent(v);
   state_of(v)->span = std::move(span);
-  if (residency == Residency::resident) state_of(model)->scope->add_resident(v);
+  if (residency == Residency::resident) state_of(model)->scope->add_resident(v, true);
   // A new vector may have its norms cached as zero.
   check(PetscObjectStateIncrease(header(v)));
   return owner.release();

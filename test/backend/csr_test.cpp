@@ -135,10 +135,11 @@ TEST_CASE("A factor with all its fill solves exactly") {
     a.values[{i, i}] = 8;
   }
   const HostMatrix host(a);
-  RepeatedUpload source;
-  const auto factor = IncompleteFactor::analyse(device(), source, host.view(), {{}, {}, kBlock, false});
-  REQUIRE(factor);
-  REQUIRE_FALSE(factor->factor(source.matrix(device(), host.view()), {}, Precision::full));
+  const FactorPlan plan{{}, {}, kBlock, false};
+  const HostPattern filled = factor_pattern(host.view(), plan);
+  IncompleteFactor factor(device(), plan, upload_pattern(device(), filled.view()),
+                          analysis_of(filled.view(), sweep_block_size(filled.view(), plan)));
+  REQUIRE_FALSE(factor.factor(on_device(a), {}, Precision::full));
 
   for (const bool transposes : {false, true}) {
     std::vector<Scalar> b(kRows, Scalar(0));
@@ -147,7 +148,7 @@ TEST_CASE("A factor with all its fill solves exactly") {
     }
     const Buffer<Scalar> right(device(), b);
     const Buffer<Scalar> solution(device(), kRows);
-    transposes ? factor->solve_transposed(right.data(), solution.data()) : factor->solve(right.data(), solution.data());
+    transposes ? factor.solve_transposed(right.data(), solution.data()) : factor.solve(right.data(), solution.data());
     const std::vector<Scalar> x = solution.fetch();
     Real error = 0;
     for (Index i = 0; i < kRows; ++i) error += magnitude(x[i] - Scalar(static_cast<Real>(i % 7)));

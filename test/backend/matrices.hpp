@@ -10,6 +10,7 @@
 #include <map>
 #include <random>
 
+#include "precond/levels.hpp"
 #include "sparse/csr.hpp"
 
 namespace test {
@@ -81,6 +82,10 @@ inline Entries entries_of(const Csr& csr) {
   }
   CHECK(ascends);
   return matrix;
+}
+
+inline DeviceAnalysis analysis_of(const HostCsr& pattern, Index size) {
+  return upload(device(), Analysis(pattern, size, find_diagonal(pattern, size).value()));
 }
 
 }  // namespace test

@@ -66,15 +66,15 @@ TEST_CASE("Narrow levels are swept by strands, with the results of a substitutio
         CHECK(levels.strands.start.size() > 1);
 
         Relaxation relaxation(device());
-        REQUIRE(relaxation.load(host.view(), size, {}));
+        const Csr matrix = upload(device(), host.view());
+        relaxation.take_pattern(matrix.pattern, matrix.pattern, {}, analysis_of(host.view(), size));
+        REQUIRE(relaxation.fill(matrix.values, {}));
         CHECK(error_of(a, [&](const Scalar* b, Scalar* x) { relaxation.relax(b, x, {lower, !lower, true, 1}); }) < 20);
 
-        RepeatedUpload source;
-        const auto factor = IncompleteFactor::analyse(device(), source, host.view(), {});
-        REQUIRE(factor);
-        CHECK(factor->triangles().block_size() == size);
-        REQUIRE_FALSE(factor->factor(source.matrix(device(), host.view()), {}, Precision::full));
-        CHECK(error_of(a, [&](const Scalar* b, Scalar* x) { factor->solve(b, x); }) < 20);
+        CHECK(sweep_block_size(host.view(), {}) == size);
+        IncompleteFactor factor(device(), {}, matrix.pattern, analysis_of(host.view(), size));
+        REQUIRE_FALSE(factor.factor(matrix, {}, Precision::full));
+        CHECK(error_of(a, [&](const Scalar* b, Scalar* x) { factor.solve(b, x); }) < 20);
       }
     }
   }

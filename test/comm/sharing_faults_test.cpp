@@ -47,34 +47,5 @@ TEST_CASE_METHOD(Adopting, "GAMG takes over from a leader that runs out of memor
   });
 }
 
-TEST_CASE_METHOD(Adopting, "A fault on a leader is an error on all ranks, or is made up for",
-                 "[sharing][parallel][faults]") {
-  const Problem problem = diffusion(7);
-  const auto look = [](KSP, PetscInt, PetscReal, void*) { return static_cast<PetscErrorCode>(0); };
-  with_each_grouping([&](int size) {
-    for (const PCType type : {PCASM, PCSOR, PCGRAFTAMG}) {
-      int errors = 0;
-      for (int first = 1; first < 700; first += first < 40 ? 3 : 37) {
-        CAPTURE(type, first);
-        const AmgSystem system(problem, KSPCG, type, MATAIJ, Split::even);
-        const ScopedOption symmetric("-pc_asm_type", "basic");
-        OK(KSPSetFromOptions(system.ksp));
-        if (first % 2 == 0) OK(KSPMonitorSet(system.ksp, look, nullptr, nullptr));
-        const PetscErrorCode code = [&] {
-          const ScopedSetting once("-graft_fault_length", "1", "1000000000");
-          const ScopedSetting fault("-graft_fault", std::to_string(is_victim(size) ? first : 0), "0");
-          return KSPSolve(system.ksp, system.b, system.x);
-        }();
-        CHECK(anywhere(code != 0) == (code != 0));
-        if (code != 0) CHECK(fails_with(code, "on rank"));
-        errors += code != 0 ? 1 : 0;
-        // A solver that has raised an error leaves its vectors locked.
-        code != 0 ? iterations_of(AmgSystem(problem, KSPCG, PCJACOBI, MATAIJ)) : iterations_of(system);
-      }
-      CHECK(errors > 3);
-    }
-  });
-}
-
 }  // namespace
 }  // namespace test

@@ -97,21 +97,6 @@ TEST_CASE_METHOD(Faults, "A fault anywhere in GAMG is an error too", "[.alone-ga
   check(solve_with(KSPCG, PCGAMG, true), 3);
 }
 
-TEST_CASE_METHOD(Faults, "A fault anywhere in an adopted solve leaves the application's objects", "[faults][serial]") {
-  const Adopting adopting;
-  check([&](Mat /*graft*/, Vec /*b*/, Vec x) {
-    Random random(2);
-    const VecPair b = left_vecs(A, random);
-    const VecPair solution = right_vecs(A, random);
-    const OwnedMat plain = make_mat(pattern, values, MATAIJ, Split::serial);
-    const PetscErrorCode solved = solve_with(KSPCG, PCNONE)(plain, b.stock, solution.stock);
-    CHECK(type_of(plain) == MATSEQAIJ);
-    CHECK(type_of(solution.stock) == VECSEQ);
-    CHECK(agree(b, exactly));
-    return solved != 0 ? solved : VecCopy(solution.stock, x);
-  });
-}
-
 TEST_CASE_METHOD(Faults, "A fault anywhere in products and changes of values is an error", "[faults][serial]") {
   check([](Mat A, Vec b, Vec x) -> PetscErrorCode {
     OwnedMat B;

@@ -1,4 +1,5 @@
 // BAIJ, SBAIJ, and AIJ that is made of blocks, in adopted solves.
+#include "application_fixtures.hpp"
 #include "block_fixtures.hpp"
 
 namespace test {
@@ -15,6 +16,14 @@ TEST_CASE_METHOD(OnDeviceOnly, "Block preconditioners are PETSc's, for each bloc
     std::rotate(cases.begin(), cases.begin() + block % 3, cases.end());
     for (const BlockCase& one : thinned(cases)) CHECK(was_adopted(check_block_case(one)));
   }
+}
+
+TEST_CASE("Sweeps in which PETSc has a fault of its own give its results", "[adopt][blocks][sharing]") {
+  with_each_placement([] {
+    check_block_case({MATBAIJ, 1, "-pc_type sor"});
+    check_block_case({MATBAIJ, 1, "-sub_pc_type sor -sub_pc_sor_its 2"});
+    check_block_case({MATSBAIJ, 1, "-pc_type sor -pc_sor_omega 1.2 -pc_sor_its 2 -pc_sor_lits 2", true});
+  });
 }
 
 TEST_CASE_METHOD(OnDeviceOnly, "Ranks that share a device keep their block preconditioners",

@@ -4,40 +4,6 @@
 namespace test {
 namespace {
 
-// Two fields that diffuse, and that are coupled at each point.
-PetscErrorCode discretise(KSP ksp, Mat /*A*/, Mat P, void* /*context*/) {
-  DM grid = nullptr;
-  DMDALocalInfo info{};
-  OK(KSPGetDM(ksp, &grid));
-  OK(DMDAGetLocalInfo(grid, &info));
-  const double step = 1.0 / static_cast<double>(info.mx - 1);
-  for (PetscInt i = info.xs; i < info.xs + info.xm; ++i) {
-    for (PetscInt c = 0; c < 2; ++c) {
-      const MatStencil row{0, 0, i, c};
-      const std::array<MatStencil, 4> columns{{row, {0, 0, i, 1 - c}, {0, 0, i - 1, c}, {0, 0, i + 1, c}}};
-      const std::array<PetscScalar, 4> values{scalar(2 / step + 1e4 * step), scalar(1e3 * step), scalar(-1 / step),
-                                              scalar(-1 / step)};
-      OK(MatSetValuesStencil(P, 1, &row, i == 0 || i == info.mx - 1 ? 2 : 4, columns.data(), values.data(),
-                             INSERT_VALUES));
-    }
-  }
-  assemble(P);
-  return 0;
-}
-
-void on_grid(Application& application) {
-  OwnedDM grid;
-  OK(DMDACreate1d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, 3073, 2, 1, nullptr, grid.out()));
-  OK(DMSetUp(grid));
-  OK(KSPCreate(PETSC_COMM_WORLD, application.ksp.out()));
-  OK(KSPSetDM(application.ksp, grid));
-  OK(KSPSetComputeOperators(application.ksp, discretise, nullptr));
-  OK(KSPSetFromOptions(application.ksp));
-  OK(DMCreateGlobalVector(grid, application.x.out()));
-  OK(VecDuplicate(application.x, application.b.out()));
-  application.change = [&] { OK(KSPSetComputeOperators(application.ksp, discretise, nullptr)); };
-}
-
 TEST_CASE("Geometric multigrid with MAIJ interpolation stays on the device", "[sharing][device]") {
   const std::string multigrid = "-ksp_type fgmres -pc_type mg -pc_mg_levels 10 -mg_levels_ksp_max_it 1 ";
   std::vector<std::string> variants{"", "-pc_mg_galerkin both -mg_levels_pc_type pbjacobi", "-pc_mg_type full"};

@@ -200,5 +200,45 @@ TEST_CASE("An eigensolver whose basis does not fit stays on the host", "[slepc][
   with_each_placement([&] { check_results(eigenproblem(A)); });
 }
 
+TEST_CASE("An eigensolver gets its answer whatever befalls the device", "[slepc][sharing][faults][redirects]") {
+  const OwnedMat A = spread_out();
+  const OwnedMat B = make_mat(long_bar(), symmetric(diffusion_values(2)), MATAIJ);
+  OK(MatShift(B, 20));
+  OK(SlepcInitializeNoArguments());
+  const auto watched = [](EPS eps) {
+    const auto look = [](EPS, PetscInt, PetscInt, PetscScalar*, PetscScalar*, PetscReal*, PetscInt, void*) {
+      return PetscErrorCode{};
+    };
+    OK(EPSMonitorSet(eps, look, nullptr, nullptr));
+  };
+  const std::string lobpcg = "-eps_type lobpcg -eps_smallest_real 1 -eps_lobpcg_blocksize 3 ";
+  const std::vector<std::pair<std::string, Solve>> cases{
+      {"-eps_ncv 8", eigenproblem(A)},
+      {lobpcg, eigenproblem(A, nullptr, watched)},
+      {"-svd_ncv 6 -svd_type trlanczos", singular_values(A)},
+      {lobpcg + "-st_ksp_type preonly -st_pc_type jacobi", eigenproblem(A, B)},
+      {"-eps_ncv 8 -st_ksp_type cg -st_pc_type jacobi -st_ksp_rtol 1e-12", eigenproblem(A, B)},
+      {"-eps_ncv 8 -eps_type subspace", eigenproblem(A)},
+      {"-svd_ncv 6 -svd_type cross", singular_values(A)}};
+  for (const auto& one : thinned(cases, std::stoi(option("-test_stride").value_or("3")))) {
+    CAPTURE(one.first);
+    const auto given = scoped_options(one.first);
+    const Scalars expected = one.second(1000);
+    with_each_placement([&] {
+      with_each_mishap([&] { CHECK(relative_difference(one.second(1000), expected) <= 1000 * solver_tolerance); });
+    });
+  }
+}
+
+TEST_CASE("An eigensolver whose preconditioner is a chain of rows gets its answer",
+          "[slepc][sharing][device][redirects]") {
+  const Values second_difference = [](PetscInt i, PetscInt j) {
+    return scalar(i != j ? -1 : i == 5 ? 2 : i == 50 ? 2.5 : 4);
+  };
+  const OwnedMat A = make_mat(stencil(1, 1, 15000 * ranks()), second_difference, MATAIJ);
+  const auto given = scoped_options("-eps_type lobpcg -eps_smallest_real 1 -eps_lobpcg_blocksize 2");
+  with_each_placement([&] { check_results(eigenproblem(A)); });
+}
+
 }  // namespace
 }  // namespace test

@@ -219,7 +219,8 @@ TEST_CASE("An uploaded matrix takes a new format", "[format][serial]") {
 }
 
 TEST_CASE("GraftMatGetFormat refuses a matrix that is not AIJ", "[format][serial]") {
-  const OwnedMat A = make_mat(stencil(3, 3, 3), random_values(10), MATDENSE, Split::serial);
+  OwnedMat A;
+  OK(MatCreateSeqDense(PETSC_COMM_SELF, 3, 3, nullptr, A.out()));
   const char* name = nullptr;
   PetscReal bytes = 0;
   CHECK(fails_with(GraftMatGetFormat(A, &name, &bytes), MATSEQDENSE));

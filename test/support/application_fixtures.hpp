@@ -24,6 +24,19 @@ using Builder = std::function<void(Application&)>;
 // Runs the body with a device for each rank, and then in groups that share one.
 void with_each_placement(const std::function<void()>& body);
 
+// Runs an adopted job many times, with a device that fails once, fails for good, or has little memory. The option
+// -test_mishaps says at how many places.
+void with_each_mishap(const std::function<void()>& job);
+
+// Gives the solutions of two short solves. A few iterations show any difference in the preconditioner, which a
+// converged solution would hide.
+Scalars first_iterates(Application& application, const Builder& build);
+// Collective, over all the ranks' entries.
+double relative_difference(const Scalars& found, const Scalars& expected);
+
+// Two fields that diffuse on a DMDA.
+void on_grid(Application& application);
+
 enum class Where { device, partly_on_host };  // of the preconditioner
 
 // Compares a few iterations with stock's, also after a change. Returns how many solutions' worth of bytes a further

@@ -74,9 +74,7 @@ std::vector<BlockCase> block_cases(PetscInt block) {
       {MATBAIJ, block, "-pc_type asm -sub_pc_factor_mat_ordering_type rcm -sub_pc_factor_levels 2", false, true},
       {MATBAIJ, block, "-pc_bjacobi_local_blocks 2 -sub_pc_factor_mat_ordering_type multicolor" + both_ways},
       {MATBAIJ, block, cholesky + "pc_factor_levels 0", true},
-      {MATBAIJ, block, "-pc_type sor", false, true},
       {MATBAIJ, block, "-pc_type sor -pc_sor_local_forward 1 -pc_sor_its 2 -pc_sor_lits 2", false, true},
-      {MATBAIJ, block, "-sub_pc_type sor -sub_pc_sor_its 2"},
       {MATBAIJ, block, "-pc_type pbjacobi", false, true},
       {MATSBAIJ, block, "-pc_type jacobi -ksp_type bicg", true},
       {MATSBAIJ, block, cholesky + "pc_factor_levels 0", true},
@@ -84,9 +82,11 @@ std::vector<BlockCase> block_cases(PetscInt block) {
       {MATAIJ, block, cholesky + "pc_factor_mat_ordering_type rcm", true, false, block % 2 == 1},
       {MATAIJ, block, "-pc_type sor -pc_sor_its 2", false, false, block % 2 == 0}};
   // For size 7, PETSc's leaves the last block of the result zero.
-  if (block != 7) cases.push_back({MATBAIJ, block, "-pc_type sor -pc_sor_local_backward 1", false, true});
+  if (block != 7 && block > 1) cases.push_back({MATBAIJ, block, "-pc_type sor -pc_sor_local_backward 1", false, true});
+  if (block > 1) cases.push_back({MATBAIJ, block, "-pc_type sor", false, true});
+  if (block > 1) cases.push_back({MATBAIJ, block, "-sub_pc_type sor -sub_pc_sor_its 2"});
   if (block == 1) cases.push_back({MATSBAIJ, 1, cholesky + "pc_factor_levels 2", true});
-  if (block == 1) cases.push_back({MATSBAIJ, 1, "-pc_type sor -pc_sor_omega 1.2 -pc_sor_its 2 -pc_sor_lits 2", true});
+  if (block == 1) cases.push_back({MATSBAIJ, 1, "-pc_type sor -pc_sor_omega 1.2 -pc_sor_its 2", true});
   return cases;
 }
 

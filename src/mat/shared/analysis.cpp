@@ -1,5 +1,7 @@
 #include "mat/shared/analysis.hpp"
 
+#include "mat/shared/gathering.hpp"
+
 namespace graft {
 namespace {
 
@@ -109,24 +111,83 @@ DeviceLevels joined(Group& group, const Displacements& nodes, const Levels& own)
   return whole;
 }
 
+// Gives the order of all blocks, in the group's numbering.
+std::vector<Index> order_of(Group& group, const std::vector<HostCsr>& matrices, const std::vector<FactorPlan>& plans,
+                            std::vector<Index> FactorPlan::*which) {
+  std::vector<Index> own;
+  for (std::size_t b = 0; b < plans.size(); ++b) {
+    const std::vector<Index>& order = plans[b].*which;
+    const auto first = static_cast<Index>(own.size());
+    for (Index i = 0; i < matrices[b].rows; ++i) own.push_back(first + (order.empty() ? i : order[i]));
+  }
+  if (!group.is_shared()) return own;
+  const Buffer<Index> all = group.gather_places(own, group.displacements_of(static_cast<std::int64_t>(own.size())));
+  group.lead([&] { own = all.fetch(); });
+  return own;
+}
+
 }  // namespace
 
 std::optional<DeviceAnalysis> analyse_together(Group& group, const HostCsr& own, Index size) {
-  const std::optional<std::vector<Index>> diagonal = find_diagonal(own, size);
+  std::optional<std::vector<Index>> diagonal = find_diagonal(own, size);
   if (!group.require(diagonal.has_value(), "a block lacks a diagonal entry") || !diagonal) return std::nullopt;
-  const Displacements nodes = group.displacements_of(own.rows / size);
-  DeviceAnalysis whole;
-  whole.diagonal = group.gather_places(*diagonal, group.displacements_of(own.nonzeros()));
-  whole.lower = joined(group, nodes, Levels(own, size, *diagonal, Side::lower));
-  whole.upper = joined(group, nodes, Levels(own, size, *diagonal, Side::upper));
-  group.lead([&] {
-    const std::size_t levels = whole.lower.level_start.size() + whole.upper.level_start.size() - 2;
-    if (forms_chain(static_cast<std::int64_t>(levels),
-                    std::int64_t{whole.lower.blocks} + whole.upper.blocks + nodes.back(), size)) {
-      throw Error(Cause::unsupported, "the blocks' rows form a long chain");
-    }
+  const Analysis analysis(own, size, std::move(*diagonal));
+  std::array<std::int64_t, 2> sizes{analysis.lower.count() + analysis.upper.count(), own.nonzeros() / size / size};
+  check_mpi((MPI_Allreduce)(MPI_IN_PLACE, &sizes[0], 1, MPI_INT64_T, MPI_MAX, group.members()), "count levels");
+  group.lead([&, blocks = group.displacements_of(sizes[1]).back()] {
+    if (forms_chain(sizes[0], blocks, size)) throw Error(Cause::chain, "the blocks' rows form a long chain");
   });
+  DeviceAnalysis whole;
+  if (group.is_shared()) {
+    const Displacements nodes = group.displacements_of(own.rows / size);
+    whole.diagonal = group.gather_places(analysis.diagonal, group.displacements_of(own.nonzeros()));
+    whole.lower = joined(group, nodes, analysis.lower);
+    whole.upper = joined(group, nodes, analysis.upper);
+  } else {
+    group.lead([&] { whole = upload(device(), analysis); });
+  }
   return group.leads() && !group.has_stopped() ? std::optional(std::move(whole)) : std::nullopt;
+}
+
+std::unique_ptr<IncompleteFactor> analyse_factors(Group& group, const std::vector<HostCsr>& matrices,
+                                                  const std::vector<FactorPlan>& plans,
+                                                  const std::function<CsrPattern()>& pattern) {
+  const auto all = [&](auto test) { return all_ranks(group.comm(), std::all_of(plans.begin(), plans.end(), test)); };
+  std::vector<HostPattern> filled(plans.size());
+  std::vector<HostCsr> views = matrices;
+  for (std::size_t b = 0; b < plans.size(); ++b) {
+    if (!plans[b].is_plain() && find_diagonal(matrices[b]))
+      views[b] = (filled[b] = factor_pattern(matrices[b], plans[b])).view();
+  }
+  FactorPlan whole{{}, {}, 0, plans[0].symmetric, plans[0].pivot_block};
+  if (!all([](const FactorPlan& plan) { return plan.rows.empty(); })) {
+    whole.rows = order_of(group, matrices, plans, &FactorPlan::rows);
+    whole.columns = order_of(group, matrices, plans, &FactorPlan::columns);
+  }
+  const StackedBlocks stack(views);
+  const HostCsr own = stack.rows().inner;
+  const Index size = greatest(whole.pivot_block, group.common_divisor(own.rows > 0 ? sweep_block_size(own, whole) : 0));
+  std::optional<DeviceAnalysis> analysis = analyse_together(group, own, size);
+  const bool is_plain = all([](const FactorPlan& plan) { return plan.is_plain(); });
+  const CsrPattern factors = is_plain ? pattern() : Gathering(group, stack.rows()).pattern();
+  std::unique_ptr<IncompleteFactor> factor;
+  group.lead(
+      [&] { factor = std::make_unique<IncompleteFactor>(device(), whole, factors, std::move(analysis.value())); });
+  return factor;
+}
+
+bool can_sweep_alone(const std::function<void(Group&)>& analyse) {
+  Group& alone = Group::alone(PETSC_COMM_SELF);
+  alone.start();
+  const Group::Trial trial(alone);
+  analyse(alone);
+  try {
+    trial.raise_own_failure();
+    return true;
+  } catch (const Error& failure) {
+    if (failure.cause() != Cause::chain && failure.cause() != Cause::unsupported) throw;
+    return false;
+  }
 }
 
 }  // namespace graft

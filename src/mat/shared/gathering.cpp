@@ -125,6 +125,11 @@ Buffer<T> Gathering::gather_entries(OfInner of_inner, OfOuter of_outer) const {
 }
 
 CsrPattern Gathering::pattern() const {
+  if (CsrPattern own; is_one_block()) {
+    group_.lead([&] { own = upload_pattern(device(), rows_.inner); });
+    own.block_size = own.column_block_size = block_size_;
+    return own;
+  }
   // The last member also gives the end of all.
   Displacements starts = row_displs_;
   ++starts.back();
@@ -152,6 +157,10 @@ CsrPattern Gathering::pattern() const {
 }
 
 SharedValues Gathering::values() const {
+  if (SharedValues own; is_one_block()) {
+    group_.lead([&] { own = upload_values(device(), rows_.inner); });
+    return own;
+  }
   return shared(gather_entries<Scalar>([own = rows_.inner.value](std::int64_t e) { return own[e]; },
                                        [&](std::int64_t e) { return rows_.outer->value[e]; }));
 }

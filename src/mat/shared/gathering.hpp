@@ -45,6 +45,8 @@ class Gathering {
   SharedNodes columns() const;
 
  private:
+  // The rank's arrays are then the group's as they are, and its threads upload them.
+  bool is_one_block() const { return !group_.is_shared() && !rows_.outer; }
   void number_outer_columns();
   // Gives what each entry becomes: of_inner(e) or of_outer(e).
   template <class T, class OfInner, class OfOuter>

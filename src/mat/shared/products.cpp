@@ -22,9 +22,10 @@ PetscErrorCode product(Mat A, Vec x, Vec z, Vec y, Vectors... all) {
 
 }  // namespace
 
-bool Watch::sees_change(const SharedScope& scope, const std::vector<Mat>& matrices, std::vector<double> more) {
-  if (std::exchange(epoch_, scope.epoch()) == scope.epoch() && more == more_) return false;
-  std::vector<std::int64_t> now{scope.group().generation()};
+bool Watch::sees_change(const Group& group, const std::vector<Mat>& matrices, std::vector<double> more) {
+  const std::uint64_t epoch = scope_epoch(group.comm());
+  if (std::exchange(epoch_, epoch) == epoch && more == more_) return false;
+  std::vector<std::int64_t> now{group.generation()};
   for (Mat A : matrices) {
     const auto [state, touches] = state_of(A).copies.version(A);
     now.insert(now.end(), {header(A)->id, state, touches});
@@ -32,16 +33,17 @@ bool Watch::sees_change(const SharedScope& scope, const std::vector<Mat>& matric
   const bool same = now == seen_ && more == more_;
   seen_ = std::move(now);
   more_ = std::move(more);
-  return !all_ranks(scope.group().comm(), same);
+  return !all_ranks(group.comm(), same);
 }
 
 GatheredMatrix& gathered(SharedScope& scope, Mat A) {
   auto& copy = attached<SharedCopy>(header(A), SharedCopy::kName);
   const Blocks blocks = blocks_of(A);
-  if (copy.watch.sees_change(scope, {blocks.diagonal, blocks.off_diagonal}, {static_cast<double>(header(A)->state)})) {
+  if (copy.watch.sees_change(scope.group(), {blocks.diagonal, blocks.off_diagonal},
+                             {static_cast<double>(header(A)->state)})) {
     FormatRequest request = FormatRequest::automatic;
     scope.group().lead([&] { request = format_request(A); });
-    copy.matrix.update(scope.group(), LocalRows::of(A), request, extraction_of(scope, A));
+    copy.matrix.update(scope.group(), LocalRows::of(A), request, extraction_of(scope.group(), A));
   }
   return copy.matrix;
 }

@@ -33,7 +33,7 @@ Unassembled& current(SharedScope& scope, Mat A) {
   const auto& data = *static_cast<const Mat_IS*>(A->data);
   Group& group = scope.group();
   if (kept.watch_points.sees_change(
-          scope, {}, {static_cast<double>(header(data.rctx)->id), static_cast<double>(header(data.cctx)->id)})) {
+          group, {}, {static_cast<double>(header(data.rctx)->id), static_cast<double>(header(data.cctx)->id)})) {
     select(group, data.rmapping, A->rmap, kept.rows);
     select(group, data.cmapping, A->cmap, kept.columns);
     group.lead([&] {
@@ -41,7 +41,7 @@ Unassembled& current(SharedScope& scope, Mat A) {
       kept.by_columns = Buffer<Scalar>(device(), static_cast<std::size_t>(kept.columns.rows()));
     });
   }
-  if (kept.watch_values.sees_change(scope, {data.A})) kept.local.update(group, LocalRows::block(host_csr(data.A)));
+  if (kept.watch_values.sees_change(group, {data.A})) kept.local.update(group, LocalRows::block(host_csr(data.A)));
   return kept;
 }
 

@@ -1,18 +1,16 @@
 // The PC type graftamg.
-#include <array>
-
 #include "graft.h"
-#include "pc/amg/pc_multigrid.hpp"
-#include "ksp/preconditioners.hpp"
-#include "petsc/type_name.hpp"
+#include "pc/amg/request.hpp"
 #include "petsc/option_reader.hpp"
 
 namespace graft {
 namespace {
 
+PcMultigrid& multigrid_of(PC pc) { return dynamic_cast<PcMultigrid&>(*PcRecord::of(pc).stand_in); }
+
 PetscErrorCode PCSetFromOptions_GraftAMG(PC pc, compat::OptionItems items) {
   return guarded([&] {
-    PcMultigrid& multigrid = *PcMultigrid::of(pc);
+    PcMultigrid& multigrid = multigrid_of(pc);
     amg::Settings& s = multigrid.settings;
     const amg::Settings before = s;
     OptionReader read(items, prefix_of(pc));
@@ -33,53 +31,45 @@ PetscErrorCode PCSetFromOptions_GraftAMG(PC pc, compat::OptionItems items) {
                 s.aggressive_levels);
     read.number("-pc_graftamg_max_weights", "Classical: the most weights in a row of the interpolation; 0 for all", 0,
                 kMaxIndex, s.max_weights);
-    read.number("-pc_graftamg_truncation", "Classical: drop weights below this share of the largest", 0, 1, s.truncation);
+    read.number("-pc_graftamg_truncation", "Classical: drop weights below this share of the largest", 0, 1,
+                s.truncation);
     read.flag("-pc_graftamg_reuse_interpolation", "Keep the interpolations when only the values change",
               multigrid.refreshes);
-    if (s.fields() != before.fields()) multigrid.outdate(pc);
+    if (s.fields() != before.fields()) multigrid.renew();
   });
 }
 
 PetscErrorCode PCSetUp_GraftAMG(PC pc) {
   return guarded([&] {
-    PcMultigrid& multigrid = *PcMultigrid::of(pc);
+    PcMultigrid& multigrid = multigrid_of(pc);
     pc->failedreason = PC_NOERROR;
-    multigrid.trouble.clear();
+    multigrid.trouble = {};
     try {
-      multigrid.set_up(pc);
+      multigrid.set_up();
     } catch (const amg::Breakdown& breakdown) {
-      multigrid.trouble = breakdown.what();
+      multigrid.trouble = {Reason::unsupported_on_device, breakdown.what()};
       if (pc->erroriffailure == PETSC_TRUE) throw;
       pc->failedreason = PC_SETUP_ERROR;
     } catch (...) {
-      multigrid.outdate(pc);  // or PETSc would not try again with this matrix
+      multigrid.renew();  // or PETSc would not try again with this matrix
       throw;
     }
   });
 }
 
-// A Krylov method looks for a failed reason when it meets an infinity.
-template <bool Transposed>
-PetscErrorCode PCApply_GraftAMG(PC pc, Vec b, Vec x) {
-  return guarded([&] {
-    PcMultigrid& multigrid = *PcMultigrid::of(pc);
-    if (multigrid.outline().levels > 0) return multigrid.apply(pc, b, x, Transposed);
-    pc->failedreason = PC_SETUP_ERROR;
-    check(VecSet(x, infinity()));
-  });
+// Graft's hook gives a call to the multigrid itself, so these two are left with the case that it has no levels. A
+// Krylov method looks for a failed reason when it meets an infinity.
+PetscErrorCode PCApply_GraftAMG(PC pc, Vec /*b*/, Vec x) {
+  pc->failedreason = PC_SETUP_ERROR;
+  return VecSet(x, infinity());
 }
 
-PetscErrorCode PCApplyRichardson_GraftAMG(PC pc, Vec b, Vec x, Vec work, PetscReal rtol, PetscReal abstol,
-                                          PetscReal dtol, PetscInt cycles, PetscBool guess_is_zero, PetscInt* done,
-                                          PCRichardsonConvergedReason* reason) {
-  return guarded([&] {
-    PcMultigrid& multigrid = *PcMultigrid::of(pc);
-    if (multigrid.outline().levels > 0)
-      return multigrid.iterate(pc, b, x, work, {rtol, abstol, dtol, cycles, guess_is_zero == PETSC_TRUE}, done, reason);
-    check(PCApply_GraftAMG<false>(pc, b, x));
-    *done = 0;
-    *reason = static_cast<PCRichardsonConvergedReason>(KSP_DIVERGED_PC_FAILED);
-  });
+PetscErrorCode PCApplyRichardson_GraftAMG(PC pc, Vec b, Vec x, Vec /*work*/, PetscReal /*rtol*/, PetscReal /*abstol*/,
+                                          PetscReal /*dtol*/, PetscInt /*cycles*/, PetscBool /*guess_is_zero*/,
+                                          PetscInt* done, PCRichardsonConvergedReason* reason) {
+  *done = 0;
+  *reason = static_cast<PCRichardsonConvergedReason>(KSP_DIVERGED_PC_FAILED);
+  return PCApply_GraftAMG(pc, b, x);
 }
 
 PetscErrorCode PCSetCoordinates_GraftAMG(PC pc, PetscInt dimensions, PetscInt nodes, PetscReal* coordinates) {
@@ -87,44 +77,45 @@ PetscErrorCode PCSetCoordinates_GraftAMG(PC pc, PetscInt dimensions, PetscInt no
     if (dimensions > 3 || (coordinates == nullptr && nodes > 0)) {
       throw Error(Cause::bad_size, "PCSetCoordinates takes coordinates in 1, 2 or 3 dimensions");
     }
-    PcMultigrid& multigrid = *PcMultigrid::of(pc);
+    PcMultigrid& multigrid = multigrid_of(pc);
     multigrid.modes = rigid_motions(dimensions, nodes, coordinates);
-    multigrid.outdate(pc);
+    multigrid.renew();
   });
 }
 
 PetscErrorCode PCReset_GraftAMG(PC pc) {
   return guarded([&] {
-    PcMultigrid::of(pc)->drop_levels();
-    PcMultigrid::of(pc)->modes = {};
+    multigrid_of(pc).drop_levels();
+    multigrid_of(pc).modes = {};
   });
 }
 
 PetscErrorCode PCCreate_GraftAMG(PC pc) {
   return guarded([&] {
-    PcMultigrid::renew(pc);
     pc->useAmat = PETSC_TRUE;  // for Richardson's method, as in PETSc's own multigrids
     pc->ops->setfromoptions = PCSetFromOptions_GraftAMG;
     pc->ops->setup = PCSetUp_GraftAMG;
     // KSPSolve calls this before it reads the failed reason, which a change of the matrix may have outdated.
     pc->ops->setuponblocks = PCSetUp;
-    pc->ops->apply = PCApply_GraftAMG<false>;
-    pc->ops->applytranspose = PCApply_GraftAMG<true>;
+    pc->ops->apply = pc->ops->applytranspose = PCApply_GraftAMG;
     pc->ops->applyrichardson = PCApplyRichardson_GraftAMG;
-    pc->ops->view = [](PC of, PetscViewer viewer) { return guarded([&] { PcMultigrid::of(of)->view(viewer); }); };
+    pc->ops->view = [](PC of, PetscViewer viewer) { return guarded([&] { multigrid_of(of).view(viewer); }); };
     pc->ops->reset = PCReset_GraftAMG;
     pc->ops->destroy = [](PC of) {
-      return guarded([&] {
-        PcMultigrid::remove(of);
-        check(PetscObjectComposeFunction(header(of), "PCSetCoordinates_C", nullptr));
-      });
+      return PetscObjectComposeFunction_Private(header(of), "PCSetCoordinates_C", nullptr);
     };
     check(PetscObjectComposeFunction(header(pc), "PCSetCoordinates_C", PCSetCoordinates_GraftAMG));
   });
 }
 
+struct GraftAmg : Kind {
+  void after_creation(PC pc) const override { PcRecord::of(pc).stand_in = std::make_shared<PcMultigrid>(pc); }
+};
+
 }  // namespace
 
-void register_multigrid() { check(PCRegister(PCGRAFTAMG, PCCreate_GraftAMG)); }
+const Kind& graftamg_kind() { return the<GraftAmg>(); }
+
+void register_graftamg() { check(PCRegister(PCGRAFTAMG, PCCreate_GraftAMG)); }
 
 }  // namespace graft

@@ -1,9 +1,8 @@
 // The method that was asked for takes over from Graft's multigrid. It is built from the values that it would have had.
 #include "pc/amg/request.hpp"
-#include "pc/stand_in.hpp"
-#include "ksp/supervision.hpp"
-#include "ksp/inspection.hpp"
-#include "petsc/type_name.hpp"
+#include "pc/multigrid.hpp"
+#include "petsc/callers.hpp"
+#include "petsc/frames.hpp"
 
 namespace graft {
 namespace {
@@ -19,85 +18,82 @@ void point_finest_level_at_operators(PC pc) {
   check(MatDestroy(&finest.A));
 }
 
-// Shows the PC an earlier matrix for its own lifetime.
-class EarlierOperators : Immovable {
- public:
-  EarlierOperators(PC pc, Mat earlier) : pc_(pc), mat_(pc->mat), pmat_(std::exchange(pc->pmat, earlier)) {
-    if (mat_ == pmat_) pc->mat = earlier;
-  }
-  ~EarlierOperators() {
-    pc_->mat = mat_;
-    pc_->pmat = pmat_;
-  }
-
- private:
-  PC pc_;
-  Mat mat_, pmat_;
-};
-
 // GAMG's smoothers take their diagonals and their eigenvalues when they are first applied.
 void finish_smoothers(PC pc) {
   const SharedScope::Pause on_host;
+  const Frame frame(header(pc));
   std::array<OwnedVec, 2> vectors;
   check(MatCreateVecs(pc->pmat, vectors[0].out(), vectors[1].out()));
   check(VecSet(vectors[1], 0));
-  check(attached<Request>(pc).stock.apply(pc, vectors[1], vectors[0]));
+  check(pc->ops->apply(pc, vectors[1], vectors[0]));
 }
 
+// Gives null if the PC's matrix still has those values, or if the device has lost them.
+Handle<Mat, MatDestroy> earlier_matrix(PC pc, const Snapshot& values) try {
+  return all_ranks(comm_of(pc), values.is_of(pc->pmat)) ? Handle<Mat, MatDestroy>() : values.matrix(pc->pmat);
+} catch (const Error& failure) {
+  if (!failure.has_remedy_on_host()) throw;
+  return {};
+}
+
+}  // namespace
+
 // PCSetUp would skip a frozen PC, and note the wrong matrix.
-void set_up_for(PC pc, const Snapshot& values, bool starts_anew, bool was_applied) {
+void Request::set_up_stock_for(const Snapshot& values, bool starts_anew, bool was_applied) {
+  PC pc = pc_;
   const PetscBool is_frozen = pc->reusepreconditioner;
-  const bool is_present = all_ranks(comm_of(pc), values.is_of(pc->pmat));
-  const Handle<Mat, MatDestroy> earlier = is_present ? Handle<Mat, MatDestroy>() : values.matrix(pc->pmat);
+  const Handle<Mat, MatDestroy> earlier = earlier_matrix(pc, values);
   {
     check(PCSetReusePreconditioner(pc, PETSC_FALSE));
-    const EarlierOperators shown(pc, is_present ? pc->pmat : earlier);
+    const ScopedValue pmat(pc->pmat, earlier != nullptr ? earlier : pc->pmat);
+    const ScopedValue mat(pc->mat, pc->mat == pmat.before() ? pc->pmat : pc->mat);
     if (!starts_anew) point_finest_level_at_operators(pc);
     pc->flag = starts_anew ? DIFFERENT_NONZERO_PATTERN : SAME_NONZERO_PATTERN;
     check(PetscLogEventBegin(PC_SetUp, pc, nullptr, nullptr, nullptr));
     check(pc->ops->setup(pc));
     check(PetscLogEventEnd(PC_SetUp, pc, nullptr, nullptr, nullptr));
     pc->setupcalled = PETSC_TRUE;
-    if (!is_present && was_applied && has_type(pc, PCGAMG)) finish_smoothers(pc);
+    if (earlier != nullptr && was_applied && has_type(pc, PCGAMG)) finish_smoothers(pc);
   }
-  if (!is_present) point_finest_level_at_operators(pc);
+  if (earlier != nullptr) point_finest_level_at_operators(pc);
   check(PCSetReusePreconditioner(pc, is_frozen));
 }
 
-}  // namespace
-
-void replay_earlier_set_ups(PC pc) {
-  Request& request = attached<Request>(pc);
-  const std::optional<Snapshot> first = std::exchange(request.first_missed, std::nullopt);
-  request.last_missed.reset();
-  if (!first || pc->flag != SAME_NONZERO_PATTERN || !keeps_interpolations(pc)) return;
-  set_up_for(pc, *first, true, false);
-  pc->flag = SAME_NONZERO_PATTERN;
+void Request::replay_earlier_set_ups() {
+  const std::optional<Snapshot> first = std::exchange(first_missed_, std::nullopt);
+  last_missed_.reset();
+  if (!first || pc_->flag != SAME_NONZERO_PATTERN || !keeps_interpolations(pc_)) return;
+  set_up_stock_for(*first, true, false);
+  pc_->flag = SAME_NONZERO_PATTERN;
 }
 
-void hand_over(PC pc, const std::string& reason) {
-  Request& request = attached<Request>(pc);
-  if (std::exchange(request.is_stock, true)) return;
-  PcMultigrid::of(pc)->trouble = reason;
+void Request::hand_over(const Blocker& why) {
+  if (std::exchange(is_stock_, true)) return;
+  trouble = why;
   // What the stock method needs of the device may be what these levels hold.
-  drop_replaced_levels(pc);
-  const std::optional<Snapshot> first = std::exchange(request.first_missed, std::nullopt);
-  const Snapshot last = std::exchange(request.last_missed, std::nullopt).value();
-  const bool has_two = first && any_rank(comm_of(pc), !first->is_same(last));
-  if (has_two) set_up_for(pc, *first, true, false);
-  set_up_for(pc, last, first && !has_two, request.was_applied);
-  // GAMG chooses one of its operations as it makes its levels.
-  if (request.is_served) start_serving(pc);
+  after_solve();
+  const std::optional<Snapshot> first = std::exchange(first_missed_, std::nullopt);
+  const Snapshot last = std::exchange(last_missed_, std::nullopt).value();
+  const bool has_two = first && any_rank(comm_of(pc_), !first->is_same(last));
+  with_stock_operations([&] {
+    if (has_two) set_up_stock_for(*first, true, false);
+    set_up_stock_for(last, first && !has_two, was_applied_);
+  });
 }
 
-void give_way(PC pc, const std::string& reason) {
-  stop_serving(pc);
-  hand_over(pc, reason);
+void Request::give_way(const Blocker& why) {
+  stop_serving();
+  hand_over(why);
 }
 
-void drop_replaced_levels(PC pc) {
-  const Request* request = Request::of(pc);
-  if (request != nullptr && request->is_stock && request->is_served && !Supervision::is_in_use(pc)) stop_serving(pc);
+void Request::after_solve() {
+  if (is_stock_ && is_served_ && token.use_count() == 1) stop_serving();
+}
+
+void Request::need_stock_levels() {
+  // On several ranks the call may be one rank's alone, and then is a count that binds to nothing.
+  if (is_put_off_ && size_of(comm_of(pc_)) == 1 && application_is_calling()) is_put_off_ = false;
+  if (is_standing_in()) hand_over({Reason::levels_fetched, std::string("asked for the levels of ") + type_name(pc_)});
 }
 
 }  // namespace graft

@@ -94,59 +94,51 @@ std::uint64_t MultigridInput::pattern_key() const {
                          mix_hash(key, host_csr(outer_).pattern_hash()), mix_hash);
 }
 
-Csr MultigridInput::inner_block() const {
-  return is_multiplied_ ? on_device(inner_, Form::plain).format().csr() : upload(device(), host_csr(inner_));
+const Format* MultigridInput::multiplied_copy(Group& group) const {
+  const Format* format = nullptr;
+  if (is_multiplied_) group.lead([&] { format = &on_device(inner_, Form::plain).format(); });
+  if (!group.is_shared() || converted_ != nullptr || pc_->pmat != pc_->mat || !group.is_only_one()) return format;
+  const GatheredMatrix& whole = gathered(*SharedScope::around(group.comm()), pc_->mat);
+  group.lead([&] { format = &whole.format(); });
+  return format;
 }
 
-DistributedCsr MultigridInput::matrix(Ranks& ranks, Index block_size) const {
-  if (outer_ == nullptr) return join_blocks(device(), ranks, inner_block(), std::nullopt, {}, block_size);
-  return join_blocks(device(), ranks, inner_block(), upload(device(), host_csr(outer_)),
-                     {outer_columns_, outer_columns_ + outer_->cmap->n}, block_size);
-}
-
-// The order of a row's entries does not depend on the block size.
-SharedValues MultigridInput::values(Ranks& ranks) const {
-  if (outer_ != nullptr) return matrix(ranks, 1).local.values;
-  return is_multiplied_ ? on_device(inner_, Form::plain).format().values() : upload_values(device(), host_csr(inner_));
-}
-
-DistributedCsr MultigridInput::gather(SharedScope& scope, Index block_size, bool only_values) const {
-  Group& group = scope.group();
+DistributedCsr MultigridInput::matrix(Group& group, Index block_size, bool only_values) const {
+  const Format* copy = multiplied_copy(group);
   DistributedCsr whole;
-  if (converted_ == nullptr && pc_->pmat == pc_->mat && group.is_only_one()) {
-    const GatheredMatrix& multiplied = gathered(scope, pc_->mat);
-    group.lead([&] {
-      const Format& format = multiplied.format();
-      whole = only_values ? DistributedCsr{{{}, format.values()}, {}}
-                          : join_blocks(device(), group.leaders(), format.csr(), std::nullopt, {}, block_size);
-    });
+  if (group.is_shared() && !any_rank(group.comm(), copy != nullptr)) {
+    const Gathering gathering(group, LocalRows::of(converted_ != nullptr ? converted_ : pc_->pmat), block_size);
+    if (!only_values) whole = {{gathering.pattern(), {}}, gathering.columns()};
+    whole.local.values = gathering.values();
     return whole;
   }
-  const Gathering gathering(group, LocalRows::of(converted_ != nullptr ? converted_ : pc_->pmat), block_size);
-  if (!only_values) whole = {{gathering.pattern(), {}}, gathering.columns()};
-  whole.local.values = gathering.values();
+  // A rank's two blocks are joined on the device, which is quicker than to gather them.
+  const bool has_outer = outer_ != nullptr && !group.is_shared();
+  group.lead_together([&] {
+    if (only_values && !has_outer) {
+      whole.local.values = copy != nullptr ? copy->values() : upload_values(device(), host_csr(inner_));
+      return;
+    }
+    const std::optional<Csr> outer = has_outer ? std::optional(upload(device(), host_csr(outer_))) : std::nullopt;
+    whole = join_blocks(device(), group.leaders(), copy != nullptr ? copy->csr() : upload(device(), host_csr(inner_)),
+                        outer, {outer_columns_, outer_columns_ + (has_outer ? outer_->cmap->n : 0)}, block_size);
+  });
   return whole;
 }
 
-amg::Hints MultigridInput::hints(const Shape& shape, Group* group) const {
+amg::Hints MultigridInput::hints(const Shape& shape, Group& group) const {
   if (shape.modes == 0) return {};
   const auto own_rows = static_cast<std::size_t>(inner_->rmap->n);
-  const Displacements displs =
-      group != nullptr ? group->displacements_of(inner_->rmap->n) : Displacements{0, inner_->rmap->n};
-  const auto on_device = [&](auto work) { group != nullptr ? group->lead(work) : work(); };
+  const Displacements displs = group.displacements_of(inner_->rmap->n);
   Buffer<Scalar> by_rows;
   Buffer<Scalar> one;
-  on_device([&] {
+  group.lead([&] {
     by_rows = Buffer<Scalar>::filled(device(), Group::size_for_device(displs.back() * shape.modes), 1);
     one = Buffer<Scalar>(device(), static_cast<std::size_t>(displs.back()));
   });
   const auto take = [&](const Scalar* values, Index mode) {
-    if (group == nullptr) {
-      device().upload(one.data(), values, one.bytes());
-    } else {
-      group->upload(displs, one.data(), values);
-    }
-    on_device([&] {
+    group.upload(displs, one.data(), values);
+    group.lead([&] {
       device().for_each(static_cast<Index>(one.size()),
                         MoveEntries{one.data(), {}, by_rows.data(), {mode, shape.modes}});
     });

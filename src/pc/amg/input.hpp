@@ -29,7 +29,6 @@ class MultigridInput {
 
   // Changes with this rank's pattern or block size.
   std::uint64_t pattern_key() const;
-  SharedValues values(Ranks& ranks) const;
 
   struct Shape {
     Index block_size = 1;
@@ -40,13 +39,13 @@ class MultigridInput {
   // GAMG does.
   Shape shape(Ranks& ranks, const HostModes& given, bool wants_modes) const;
 
-  // On this rank's device, or on that of its group if it has one.
-  amg::Hints hints(const Shape& shape, Group* group) const;
-  DistributedCsr matrix(Ranks& ranks, Index block_size) const;
-  DistributedCsr gather(SharedScope& scope, Index block_size, bool only_values) const;
+  // These two bring them to the group's device.
+  amg::Hints hints(const Shape& shape, Group& group) const;
+  DistributedCsr matrix(Group& group, Index block_size, bool only_values) const;
 
  private:
-  Csr inner_block() const;
+  // Gives null unless the device has a copy for products, which then serves here too.
+  const Format* multiplied_copy(Group& group) const;
 
   PC pc_;
   Handle<Mat, MatDestroy> converted_;

@@ -2,9 +2,8 @@
 #include <strings.h>
 
 #include "pc/amg/request.hpp"
-#include "pc/stand_in.hpp"
+#include "petsc/hooks.hpp"
 #include "petsc/python.hpp"
-#include "petsc/type_name.hpp"
 
 namespace graft {
 namespace {
@@ -35,52 +34,49 @@ bool may_fetch_on_one_rank() {
   return found;
 }
 
-void need_stock_levels(PC pc) {
-  Request* request = pc != nullptr ? Request::of(pc) : nullptr;
-  if (request == nullptr) return;
-  // On several ranks the call may be one rank's alone, and then is a count that binds to nothing.
-  if (request->is_put_off && size_of(comm_of(pc)) == 1 && application_is_calling()) request->is_put_off = false;
-  if (is_standing_in(pc)) hand_over(pc, "the program asked for the levels of " + std::string(type_name(pc)));
-}
+Request* request_of(PC pc) { return pc != nullptr && StandIn::of(pc) != nullptr ? Request::of(pc) : nullptr; }
 
 template <int Distinct, class... Arguments>
 PetscErrorCode PCMGAccess_Graft(PC pc, Arguments... arguments) {
-  const PetscErrorCode code = guarded([&] { need_stock_levels(pc); });
+  const PetscErrorCode code = guarded([&] {
+    if (Request* request = request_of(pc)) request->need_stock_levels();
+  });
   return code != PETSC_SUCCESS ? code : original<PCMGAccess_Graft<Distinct, Arguments...>>(pc, arguments...);
 }
 
 // It sets one of the operations that Graft's have replaced.
 PetscErrorCode PCMGSetType_Graft(PC pc, PCMGType type) {
   return guarded([&] {
-    check(original<PCMGSetType_Graft>(pc, type));
-    if (may_give_way(pc)) start_serving(pc);
+    const auto set = [&] { check(original<PCMGSetType_Graft>(pc, type)); };
+    request_of(pc) != nullptr ? request_of(pc)->with_stock_operations(set) : set();
   });
 }
 
 // The program gets the count of the levels that serve, unless it may go on to fetch them. One rank may be asking.
 PetscErrorCode PCMGGetLevels_StandIn(PC pc, PetscInt* levels) {
   return guarded([&] {
-    if (is_standing_in(pc) && application_is_calling() && (size_of(comm_of(pc)) > 1 || !imports_level_functions())) {
-      *levels = PcMultigrid::of(pc)->outline().levels;
+    if (Request::of(pc)->is_standing_in() && application_is_calling() &&
+        (size_of(comm_of(pc)) > 1 || !imports_level_functions())) {
+      *levels = Request::of(pc)->outline().levels;
       return;
     }
-    need_stock_levels(pc);
-    check(call_stock(pc, "PCMGGetLevels_C", levels));
+    Request::of(pc)->need_stock_levels();
+    Request::of(pc)->call_stock("PCMGGetLevels_C", levels);
   });
 }
 
 template <bool Interpolations>
 PetscErrorCode PCGetMatrices_StandIn(PC pc, PetscInt* levels, Mat** matrices) {
   return guarded([&] {
-    need_stock_levels(pc);
-    check(call_stock(pc, Interpolations ? "PCGetInterpolations_C" : "PCGetCoarseOperators_C", levels, matrices));
+    Request::of(pc)->need_stock_levels();
+    Request::of(pc)->call_stock(Interpolations ? "PCGetInterpolations_C" : "PCGetCoarseOperators_C", levels, matrices);
   });
 }
 
 PetscErrorCode PCHYPREGetCFMarkers_StandIn(PC pc, PetscInt** sizes, PetscBT** markers) {
   return guarded([&] {
-    need_stock_levels(pc);
-    check(call_stock(pc, "PCHYPREGetCFMarkers_C", sizes, markers));
+    Request::of(pc)->need_stock_levels();
+    Request::of(pc)->call_stock("PCHYPREGetCFMarkers_C", sizes, markers);
   });
 }
 

@@ -2,53 +2,22 @@
 
 #include <sstream>
 
-#include "comm/agreement.hpp"
-#include "ksp/supervision.hpp"
 #include "mat/types.hpp"
-#include "petsc/attachment.hpp"
-#include "petsc/type_name.hpp"
-#include "vec/call.hpp"
-#include "vec/in_place.hpp"
 
 namespace graft {
-namespace {
-constexpr const char* kName = "GraftMultigrid";
-}  // namespace
 
-PcMultigrid& PcMultigrid::renew(PC pc) {
-  PcMultigrid& fresh = attach(header(pc), kName, std::make_unique<PcMultigrid>());
-  fresh.type_ = type_name(pc);
-  return fresh;
+Group& PcMultigrid::group_for_levels() const {
+  MPI_Comm comm = comm_of(pc_);
+  return is_named(pc_->pmat) || DeviceScope::around(comm) != nullptr ? Group::alone(comm) : Group::of(comm);
 }
 
-void PcMultigrid::remove(PC pc) { check(PetscObjectCompose(header(pc), kName, nullptr)); }
-
-PcMultigrid* PcMultigrid::of(PC pc) {
-  auto* found = any_exists() ? attachment<PcMultigrid>(header(pc), kName) : nullptr;
-  return found != nullptr && found->type_ == type_name(pc) ? found : nullptr;
-}
-
-std::shared_ptr<Group> PcMultigrid::group_for(PC pc) {
-  return is_named(pc->pmat) || DeviceScope::around(comm_of(pc)) != nullptr ? nullptr : Group::of(comm_of(pc));
-}
-
-DistributedCsr PcMultigrid::set_up(PC pc) {
+DistributedCsr PcMultigrid::set_up() {
   SharedValues values;
   try {
-    std::shared_ptr<Group> group = group_for(pc);
-    if (group && !group->start().empty()) group.reset();
-    if (group != group_) drop_levels();
-    group_ = group;
-    if (!group_) start_devices(comm_of(pc));
-    if (!ranks_) ranks_.emplace(header(pc));
-    const MultigridInput input(pc);
-    bool may_refresh = false;
-    ranks_->together([&] {
-      const std::uint64_t key = input.pattern_key();
-      may_refresh = !ranks_->any(std::exchange(pattern_key_, key) != key) && refreshes && !outdated_;
-    });
-    if (!may_refresh) drop_levels();
-    values = group_ ? set_up_on_leaders(input) : set_up_on_ranks(input);
+    Group* group = &group_for_levels();
+    if (group->start()) (group = &Group::alone(comm_of(pc_)))->start();
+    if (std::exchange(group_, group) != group) drop_levels();
+    values = refresh_or_build(MultigridInput(pc_));
   } catch (...) {
     drop_levels();
     throw;
@@ -63,7 +32,8 @@ DistributedCsr PcMultigrid::set_up(PC pc) {
     outline_ = {static_cast<int>(std::count_if(all.begin(), all.end(), [](auto& l) { return !l.only_gathers(); })),
                 multigrid_->is_cut_short()};
   }
-  if (group_) check_mpi(MPI_Bcast(&outline_, sizeof outline_, MPI_BYTE, 0, comm_of(pc)), "describe the levels");
+  fewest_rows_served = least(fewest_rows_served, pc_->pmat->rmap->N);
+  check_mpi(MPI_Bcast(&outline_, sizeof outline_, MPI_BYTE, 0, comm_of(pc_)), "describe the levels");
   outdated_ = false;
   ++builds_;
   refreshes_ = 0;
@@ -71,24 +41,11 @@ DistributedCsr PcMultigrid::set_up(PC pc) {
   return used;
 }
 
-SharedValues PcMultigrid::set_up_on_ranks(const MultigridInput& input) {
-  SharedValues values;
-  ranks_->together([&] {
-    if (multigrid_ && multigrid_->refresh(values = input.values(*ranks_))) return;
-    values.reset();
-    drop_levels();
-    const MultigridInput::Shape shape = input.shape(*ranks_, modes, wants_modes());
-    amg::Hints hints = input.hints(shape, nullptr);
-    const DistributedCsr matrix = input.matrix(*ranks_, shape.block_size);
-    values = matrix.local.values;
-    build(*ranks_, matrix, std::move(hints));
-  });
-  return values;
-}
-
-SharedValues PcMultigrid::set_up_on_leaders(const MultigridInput& input) {
-  SharedScope scope(group_);
+SharedValues PcMultigrid::refresh_or_build(const MultigridInput& input) {
   Group& group = *group_;
+  const Group::Trial trial(group);
+  std::optional<SharedScope> scope;
+  if (group.is_shared()) scope.emplace(group);
   bool broke_down = false;
   const auto attempt = [&](auto work) {
     group.lead_together([&] {
@@ -106,24 +63,31 @@ SharedValues PcMultigrid::set_up_on_leaders(const MultigridInput& input) {
       throw amg::Breakdown(failure.what());
     }
   };
+  MpiRanks ranks(group.comm());
   MultigridInput::Shape shape;
-  ranks_->together([&] { shape = input.shape(*ranks_, modes, wants_modes()); });
+  bool may_refresh = false;
+  ranks.together([&] {
+    const std::uint64_t key = input.pattern_key();
+    may_refresh = !ranks.any(std::exchange(pattern_key_, key) != key) && refreshes && !outdated_;
+    shape = input.shape(ranks, modes, settings.coarsening != amg::Coarsening::classical);
+  });
   // The order of a row's entries may depend on the block size, by way of the ghosts.
-  if (outline_.levels > 0 && shape.block_size == block_size_) {
-    SharedValues values = input.gather(scope, shape.block_size, true).local.values;
+  if (may_refresh && outline_.levels > 0 && shape.block_size == block_size_) {
+    SharedValues values = input.matrix(group, shape.block_size, true).local.values;
     bool refreshed = true;
     attempt([&] { refreshed = multigrid_->refresh(values); });
     if (all_ranks(group.comm(), refreshed)) return values;
   }
   drop_levels();
   block_size_ = shape.block_size;
-  amg::Hints hints = input.hints(shape, &group);
-  const DistributedCsr matrix = input.gather(scope, shape.block_size, false);
-  attempt([&] { build(group.leaders(), matrix, std::move(hints)); });
+  amg::Hints hints = input.hints(shape, group);
+  const DistributedCsr matrix = input.matrix(group, shape.block_size, false);
+  attempt([&] { build(matrix, std::move(hints)); });
   return matrix.local.values;
 }
 
-void PcMultigrid::build(Ranks& ranks, const DistributedCsr& matrix, amg::Hints hints) {
+void PcMultigrid::build(const DistributedCsr& matrix, amg::Hints hints) {
+  Ranks& ranks = group_->leaders();
   const Timing on_device(Timed::on_device);
   amg::Settings chosen = settings;
   // To find that out again would take half a set-up.
@@ -140,82 +104,36 @@ void PcMultigrid::build(Ranks& ranks, const DistributedCsr& matrix, amg::Hints h
   }
 }
 
-void PcMultigrid::run_on_leaders(PC pc, Vec b, Vec x, const Step& step) {
-  if (!is_standard(b) || !is_standard(x)) {
-    const DeviceScope::Suspension on_host;
-    std::array<Handle<Vec, VecDestroy>, 2> standard;
-    for (auto& v : standard) check(VecCreateMPI(comm_of(pc), b->map->n, b->map->N, v.out()));
-    check(VecCopy(b, standard[0]));
-    run_on_leaders(pc, standard[0], standard[1], step);
-    return check(VecCopy(standard[1], x));
-  }
-  std::optional<SharedScope> own_scope;
-  SharedScope* scope = SharedScope::around(comm_of(pc));
-  // A duplicate of the communicator has groups of its own.
-  if (scope != nullptr && &scope->group() != group_.get()) {
-    scope->bring_to_host(b, Intent::read);
-    scope->bring_to_host(x, Intent::write);
-    scope = nullptr;
-  }
-  if (scope == nullptr) scope = &own_scope.emplace(group_);
-  Vec from = scope->use(b, Intent::read);
-  Vec to = scope->use(x, Intent::write);
-  group_->lead_together([&] {
-    const Scalar* source = array_of(from, Intent::read);
-    Scalar* target = array_of(to, Intent::write);
-    group_->leaders().look_for_failures();
-    step(source, target);
+void PcMultigrid::run(Vec b, Vec x, const std::function<void(const Scalar* from, Scalar* to)>& step) {
+  apply_in_group(*group_, b, x, [&](const Span* from, const Span* to) {
+    group_->lead_together([&] {
+      const Scalar* source = from->device(Intent::read);
+      Scalar* target = to->device(Intent::write);
+      group_->leaders().look_for_failures();
+      step(source, target);
+    });
   });
-  if (!own_scope) return;
-  scope->bring_to_host(x, Intent::read);
-  group_->raise_failure();
 }
 
-void PcMultigrid::run(PC pc, Vec b, Vec x, const Step& step) {
-  if (group_) return run_on_leaders(pc, b, x, step);
-  // Where the solve is on the host, a cycle is still worth its two transfers.
-  std::optional<DeviceScope> scope;
-  if (DeviceScope::around(comm_of(pc)) == nullptr && !device().info().shares_host_memory) {
-    scope.emplace(comm_of(pc), store_);
-  }
-  Call call("PCApply");
-  const PetscInt rows = multigrid_->levels().front().a->pattern().rows;
-  const Scalar* from = nullptr;
-  Scalar* to = nullptr;
-  ranks_->together([&] {
-    from = call.direct(b, rows, Intent::read);
-    to = call.direct(x, rows, Intent::write);
-    ranks_->look_for_failures();
-    step(from, to);
-  });
-  call.finish();
-  if (scope) scope->end();
-}
-
-void PcMultigrid::apply(PC pc, Vec b, Vec x, bool transposed) {
-  Supervision::note_use(pc);
-  run(pc, b, x, [&](const Scalar* from, Scalar* to) {
+void PcMultigrid::apply(Vec b, Vec x, bool transposed) {
+  run(b, x, [&](const Scalar* from, Scalar* to) {
     multigrid_->apply(from, to, transposed);
     check(PetscLogFlops(multigrid_->flops()));
   });
 }
 
-void PcMultigrid::iterate(PC pc, Vec b, Vec x, Vec work, const CycleLimits& limits, PetscInt* cycles,
-                          PCRichardsonConvergedReason* reason) {
-  Supervision::note_use(pc);
-  const CycleOutcome outcome = richardson_.run(pc->useAmat ? pc->mat : pc->pmat, b, x, work, limits,
-                                               [&](Vec from, Vec to) { apply(pc, from, to, false); });
-  *cycles = outcome.cycles;
-  *reason = outcome.reason;
+CycleOutcome PcMultigrid::cycle_until(Vec b, Vec x, Vec work, const CycleLimits& limits, CycleManner manner) {
+  return richardson_.run(pc_->useAmat ? pc_->mat : pc_->pmat, b, x, work, limits, manner,
+                         [&](Vec from, Vec to) { apply(from, to, false); });
 }
 
-void PcMultigrid::weigh(PC pc, Vec residual, Vec weighed) {
-  run(pc, residual, weighed, [&](const Scalar* from, Scalar* to) { multigrid_->weigh(from, to); });
+void PcMultigrid::scale_rows(Vec residual, Vec scaled) {
+  run(residual, scaled, [&](const Scalar* from, Scalar* to) { multigrid_->weigh(from, to); });
 }
 
-void PcMultigrid::outdate(PC pc) {
+void PcMultigrid::renew() {
   outdated_ = true;
-  compat::outdate_set_up(pc);
+  compat::outdate_set_up(pc_);
 }
 
 // New levels are made when a solve has slowed since the last ones were. A problem may also have become easier, so they
@@ -244,7 +162,7 @@ void PcMultigrid::view(PetscViewer viewer) const {
     check(PetscViewerASCIIPrintf(viewer, "  %s\n", line.str().c_str()));
   };
   // Only the first rank prints, and that is a leader.
-  if (!multigrid_) return trouble.empty() ? print("no levels yet") : print("no levels: ", trouble);
+  if (!multigrid_) return trouble ? print("no levels: ", trouble.detail) : print("no levels yet");
   const amg::Settings& chosen = multigrid_->settings();
   const std::deque<amg::Level>& levels = multigrid_->levels();
   double rows = 0;

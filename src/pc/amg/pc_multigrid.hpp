@@ -1,37 +1,33 @@
 // Graft's multigrid as a part of a PC: of the type graftamg, or of one that it stands in for.
 #pragma once
 
-#include <petsc/private/pcimpl.h>
-
-#include "comm/mpi_ranks.hpp"
 #include "pc/amg/input.hpp"
 #include "pc/amg/richardson.hpp"
 #include "precond/amg/multigrid.hpp"
-#include "vec/device_scope.hpp"
 
 namespace graft {
 
-class PcMultigrid : Immovable {
+// As it is, this serves a PC of the type graftamg.
+class PcMultigrid : public StandIn {
  public:
-  // The types that have one call these when they are set, and when they end.
-  static PcMultigrid& renew(PC pc);
-  static void remove(PC pc);
-  // Null unless the PC has such a type.
-  static PcMultigrid* of(PC pc);
-  // On this rank.
-  static bool any_exists() { return existing_ > 0; }
+  using StandIn::StandIn;
 
-  PcMultigrid() { ++existing_; }
-  ~PcMultigrid() { --existing_; }
+  const char* name() const override { return "graftamg"; }
+  bool is_method() const override { return true; }
+  bool takes_call(bool /*is_vouched_for*/) override { return outline_.levels > 0; }
+  void apply(Vec b, Vec x, bool transposed) override;
+  CycleOutcome iterate(Vec b, Vec x, Vec work, const CycleLimits& limits) override {
+    return cycle_until(b, x, work, limits, {});
+  }
+  void scale_rows(Vec residual, Vec scaled) override;
+  void note_solve(PetscInt iterations, double digits) override;
+  bool wants_renewal() const override { return outdated_; }
+  bool can_renew() const override { return is_refreshed() && !pc_->reusepreconditioner; }
+  // The next use then builds the levels anew.
+  void renew() override;
 
-  // These are collective, and fail on all ranks or on none. A set-up that fails leaves no levels, and one that succeeds
-  // gives the rows that it has used, where the levels are.
-  DistributedCsr set_up(PC pc);
-  void apply(PC pc, Vec b, Vec x, bool transposed);
-  void iterate(PC pc, Vec b, Vec x, Vec work, const CycleLimits& limits, PetscInt* cycles,
-               PCRichardsonConvergedReason* reason);
-  // Divides each entry by the size of its row. The two vectors may be the same.
-  void weigh(PC pc, Vec residual, Vec weighed);
+  // A set-up that fails leaves no levels. One that succeeds gives the rows that it has used, where the levels are.
+  DistributedCsr set_up();
   void view(PetscViewer viewer) const;
 
   // What all ranks know of the levels.
@@ -46,24 +42,15 @@ class PcMultigrid : Immovable {
     outline_ = {};
   }
 
-  // Collective. The groups whose leaders would have the levels; null if each rank would have its own.
-  static std::shared_ptr<Group> group_for(PC pc);
-  const std::shared_ptr<Group>& group() const { return group_; }
-
-  // Whether its interpolations were made for other values than the present ones.
-  bool is_refreshed() const { return outline_.levels > 0 && refreshes_ > 0; }
-  // Makes the next use build the levels anew.
-  void outdate(PC pc);
-  // Whether the next set-up will.
-  bool is_outdated() const { return outdated_; }
-  // A solve that it preconditioned has gained so many digits.
-  void note_solve(PetscInt iterations, double digits);
-
   amg::Settings settings;
   bool refreshes = true;  // with new values, where it can
   HostModes modes;
-  std::optional<PetscInt> requested_levels;  // of GAMG, before it overwrote that
-  std::string trouble;                       // why it does not serve
+
+ protected:
+  Group& group_for_levels() const;
+  CycleOutcome cycle_until(Vec b, Vec x, Vec work, const CycleLimits& limits, CycleManner manner);
+
+  Group* group_ = nullptr;  // Its leaders have the levels.
 
  private:
   struct LevelSize {
@@ -72,29 +59,20 @@ class PcMultigrid : Immovable {
     bool is_single;
   };
 
-  using Step = std::function<void(const Scalar* from, Scalar* to)>;
+  // This gives the finest values.
+  SharedValues refresh_or_build(const MultigridInput& input);
+  void build(const DistributedCsr& matrix, amg::Hints hints);
+  void run(Vec b, Vec x, const std::function<void(const Scalar* from, Scalar* to)>& step);
+  // Whether its interpolations were made for other values than the present ones.
+  bool is_refreshed() const { return outline_.levels > 0 && refreshes_ > 0; }
 
-  // These give the finest values.
-  SharedValues set_up_on_ranks(const MultigridInput& input);
-  SharedValues set_up_on_leaders(const MultigridInput& input);
-  void build(Ranks& ranks, const DistributedCsr& matrix, amg::Hints hints);
-  // These do the step wherever the levels are.
-  void run(PC pc, Vec b, Vec x, const Step& step);
-  void run_on_leaders(PC pc, Vec b, Vec x, const Step& step);
-  bool wants_modes() const { return settings.coarsening != amg::Coarsening::classical; }
-
-  static inline int existing_ = 0;
-  std::string type_;
-  std::optional<MpiRanks> ranks_;
-  std::shared_ptr<Group> group_;
   std::unique_ptr<amg::Multigrid> multigrid_;
   DistributedCsr finest_;  // without its values
   RichardsonCycles richardson_;
   Outline outline_;
   std::vector<LevelSize> sizes_;
-  std::shared_ptr<SolverStore> store_ = std::make_shared<SolverStore>();
   std::uint64_t pattern_key_ = 0;
-  Index block_size_ = 1;  // of levels on leaders
+  Index block_size_ = 1;
   bool outdated_ = false;
   int builds_ = 0;
   bool floats_ = false;            // the last build needed full precision

@@ -1,17 +1,14 @@
-#include "pc/stand_in.hpp"
-
-#include "comm/agreement.hpp"
-#include "graft.h"
+// Whether Graft's multigrid serves a request, and its set-up.
 #include "pc/amg/request.hpp"
-#include "ksp/preconditioners.hpp"
-#include "ksp/decision.hpp"
+
 #include "mat/types.hpp"
-#include "petsc/type_name.hpp"
+#include "pc/operands.hpp"
+#include "pc/weighing.hpp"
 
 namespace graft {
 namespace {
 
-// Empty until it is chosen.
+// This is empty until the type is chosen.
 std::string hypre_type(PC pc) {
   PetscErrorCode (*get)(PC, const char**) = nullptr;
   const char* type = nullptr;
@@ -20,232 +17,132 @@ std::string hypre_type(PC pc) {
   return type != nullptr ? type : "";
 }
 
-bool is_large(Mat A) {
+}  // namespace
+
+bool is_large_enough_to_serve(Mat A) {
   constexpr long kManyRows = 20000;
-  return options().amg && A->rmap->N >= (options().amg_rows < 0 ? kManyRows : options().amg_rows);
+  return options().amg && A != nullptr && A->rmap->N >= (options().amg_rows < 0 ? kManyRows : options().amg_rows);
 }
 
-// For a large matrix. Not collective.
-std::string obstacle(PC pc) {
-  if (!has_aij_arrays(pc->pmat))
-    return std::string("graftamg stands in only for AIJ matrices, not ") + type_name(pc->pmat);
-  if (has_type(pc, PCHYPRE) && !hypre_type(pc).empty() && hypre_type(pc) != "boomeramg") {
-    return std::string("graftamg has nothing for -") + prefix_of(pc) + "pc_hypre_type " + hypre_type(pc);
+// Adds the options that the set-up would read, and finds the settings that they stand for.
+Blocker Request::translate(RequestOptions& given, amg::Settings& chosen) const {
+  Mat A = pc_->pmat;
+  if (!has_aij_arrays(A)) return {Reason::untranslated_request, std::string("a matrix of type ") + type_name(A)};
+  if (const std::string type = hypre_type(pc_); !type.empty() && type != "boomeramg")
+    return {Reason::untranslated_request, std::string("-") + prefix_of(pc_) + "pc_hypre_type " + type};
+  if (DeviceScope::around(comm_of(pc_)) == nullptr && !is_named(A) && takes_turns(comm_of(pc_)))
+    return {Reason::few_ranks};
+  if (has_fetching_program_) {
+    return {Reason::levels_fetched,
+            "calls PCMGGetSmoother or its like, and GAMG's levels could not be made ready for such a call"};
   }
-  if (DeviceScope::around(comm_of(pc)) == nullptr && !is_named(pc->pmat)) {
-    if (std::string turns = against_taking_turns(comm_of(pc)); !turns.empty()) return turns;
-  }
-  Request& request = attached<Request>(pc);
-  if (request.has_fetching_program) {
-    return "the program calls PCMGGetSmoother or its like, and GAMG's levels could not be made ready for such a call";
-  }
-  RequestOptions& given = request.options;
-  collect_options(pc, true, given);
-  return translate_request(pc, given, *PcMultigrid::of(pc));
+  collect_options(pc_, true, given);
+  const std::string unknown = translate_request(pc_, given, requested_levels_, chosen);
+  return unknown.empty() ? Blocker() : Blocker{Reason::untranslated_request, unknown};
 }
 
-// Collective. Returns what kept it from serving, or nothing.
-std::string serve(PC pc) {
-  Request& request = attached<Request>(pc);
-  PcMultigrid& multigrid = *PcMultigrid::of(pc);
-  const auto before = multigrid.settings;
-  std::string reason = obstacle(pc);
-  if (!all_ranks(comm_of(pc), reason.empty())) return reason.empty() ? "another rank has other options" : reason;
-  if (const std::shared_ptr<Group> group = PcMultigrid::group_for(pc)) {
-    if (reason = group->start(); !reason.empty()) return reason;
-  } else {
-    start_devices(comm_of(pc));
-    if (keeps_petsc_kernels()) return "on one CPU thread, the host back end has no faster multigrid than PETSc's";
-  }
-  const bool starts_anew = pc->flag != SAME_NONZERO_PATTERN || !keeps_interpolations(pc);
+bool Request::is_method() const {
+  if (is_served_ || is_stock_ || pc_->setupcalled) return is_served_;
+  if (pc_->pmat == nullptr) return options().amg;
+  if (!is_large_enough_to_serve(pc_->pmat) || declined_) return false;
+  RequestOptions given = options_;
+  amg::Settings chosen;
+  return !translate(given, chosen);
+}
+
+void Request::weigh() {
+  declined_.reset();
+  if (is_served_ || !is_large_enough_to_serve(pc_->pmat)) return;
+  if (!is_stock_ && (!pc_->setupcalled || is_put_off_)) has_fetching_program_ = may_fetch_levels_unanswered(pc_);
+  if (!weighs_solves() || options().amg_rows >= 0 || !is_stock_aij(pc_->pmat)) return;
+  Plan wish;
+  wish.work = sizes_of(pc_->pmat, false);
+  wish.outlook = outlook();
+  // The stock method's set-up and solve take as long as so many products. hypre is quick on a 5-point stencil.
+  wish.work.saved_passes = has_type(pc_, PCHYPRE) && wish.work.nonzeros < 6 * wish.work.rows ? 135 : 540;
+  const Plan agreed = agree(comm_of(pc_), wish);
+  if (const CostEstimate estimate(agreed.work, agreed.outlook, machine(), true); !estimate.pays(1))
+    declined_ = estimate;
+}
+
+// Returns what has kept it from serving.
+Blocker Request::serve() {
+  amg::Settings chosen;
+  Plan wish{first_of({translate(options_, chosen), size_blocker(pc_->pmat)})};
+  if (Blocker found = agree(comm_of(pc_), wish).obstacle) return found;
+  Group& group = group_for_levels();
+  if (Blocker found = group.start()) return found;
+  if (!group.is_shared() && keeps_petsc_kernels()) return {Reason::host_back_end, "on one CPU thread"};
+
+  if (std::exchange(settings, chosen).fields() != chosen.fields()) drop_levels();
+  refreshes = !has_type(pc_, PCGAMG) || keeps_interpolations(pc_);
+  take_rigid_motions(pc_, modes);
+  const bool starts_anew = pc_->flag != SAME_NONZERO_PATTERN || !keeps_interpolations(pc_);
   try {
-    if (multigrid.settings.fields() != before.fields()) multigrid.drop_levels();
-    request.last_missed.reset();
-    request.was_applied = false;
-    if (starts_anew) request.first_missed.reset();
-    DistributedCsr rows = multigrid.set_up(pc);
-    request.last_missed.emplace(pc->pmat, std::move(rows), multigrid.group());
-    if (starts_anew) request.first_missed = request.last_missed;
+    last_missed_.reset();
+    was_applied_ = false;
+    if (starts_anew) first_missed_.reset();
+    DistributedCsr rows = set_up();
+    last_missed_.emplace(pc_->pmat, std::move(rows), *group_);
+    if (starts_anew) first_missed_ = last_missed_;
   } catch (const Error& error) {
-    return std::string("graftamg could not be set up: ") + error.what();
+    if (error.cause() == Cause::out_of_memory || error.cause() == Cause::device) return Blocker::from(error);
+    return {Reason::stand_in_failed, std::string("it could not be set up: ") + error.what()};
   }
-  if (multigrid.outline().is_cut_short) return "with so few levels, the coarsest is too large for graftamg to invert";
-  if (request.is_served) return {};
-  if (has_type(pc, PCHYPRE) && hypre_type(pc).empty()) {
-    PetscErrorCode (*set)(PC, const char*) = nullptr;
-    check(PetscObjectQueryFunction(header(pc), "PCHYPRESetType_C", &set));
-    check(set(pc, "boomeramg"));
-  }
-  mark_as_used(pc, request.options);
-  start_serving(pc);
+  if (outline().is_cut_short)
+    return {Reason::stand_in_failed, "with so few levels, the coarsest is too large to invert"};
+  if (is_served_) return {};
+  if (has_type(pc_, PCHYPRE) && hypre_type(pc_).empty()) check(set_subtype<false>(pc_, "boomeramg"));
+  mark_as_used(pc_, options_);
+  start_serving();
   return {};
 }
 
-// With -graft_adopt off, a stock matrix is in a scope only if its type counts as Graft's.
-bool is_eligible(PC pc) {
-  return is_large(pc->pmat) && (options().adopt || is_named(pc->pmat) || DeviceScope::around(comm_of(pc)) != nullptr);
-}
-
-// Collective. Whether Graft's multigrid has taken this set-up.
-bool stands_in_for_set_up(PC pc, Request& request) {
+bool Request::serves_set_up() {
   // Once the stock method has levels, it keeps them.
-  const bool stock_is_at_work = pc->setupcalled && !request.is_served && !request.is_put_off;
-  if (request.is_stock || stock_is_at_work) return false;
-  PcMultigrid& multigrid = *PcMultigrid::of(pc);
-  const bool eligible = is_eligible(pc);
-  weigh_request(pc);
-  request.is_put_off = eligible && request.declined;
-  if (eligible && request.declined) request.declined->forgo_multigrid();
-  multigrid.trouble = request.is_put_off ? kNoGain : eligible ? serve(pc) : "";
-  if (eligible && multigrid.trouble.empty()) return true;
-  if (request.is_put_off && !request.stock_has_levels) keep_request_data(pc, multigrid);
-  if (request.is_served) {
-    request.is_stock = true;
-    stop_serving(pc);
-    replay_earlier_set_ups(pc);
+  if (is_stock_ || (pc_->setupcalled && !is_served_ && !is_put_off_)) return false;
+  const bool is_eligible = is_large_enough_to_serve(pc_->pmat) && (options().adopt || is_named(pc_->pmat));
+  weigh();
+  is_put_off_ = is_eligible && declined_;
+  if (is_eligible && declined_) record_missed_gain(*declined_, 1);
+  trouble = is_put_off_ ? Blocker{Reason::no_gain} : is_eligible ? serve() : Blocker();
+  if (is_eligible && !trouble) return true;
+  // GAMG is about to free its rigid motions, and to overwrite its limit on the levels.
+  if (is_put_off_ && !stock_has_levels_) {
+    take_rigid_motions(pc_, modes);
+    if (!requested_levels_) requested_levels_ = level_limit_of(pc_);
   }
-  multigrid.drop_levels();
-  request.first_missed = request.last_missed = std::nullopt;
+  if (is_served_) {
+    is_stock_ = true;
+    stop_serving();
+    replay_earlier_set_ups();
+  }
+  drop_levels();
+  first_missed_ = last_missed_ = std::nullopt;
   return false;
 }
 
-PetscErrorCode PCSetUp_StandIn(PC pc) {
-  // A type that derives from GAMG has its operations under another name.
-  Request& request = attached<Request>(pc);
-  bool stands_in = false;
-  const PetscErrorCode code =
-      guarded([&] { stands_in = Request::of(pc) != nullptr && stands_in_for_set_up(pc, request); });
-  if (code != PETSC_SUCCESS || stands_in) return code;
-  if (!pc->setupcalled) request.stock_has_levels = false;
-  if (!std::exchange(request.stock_has_levels, true)) {
-    pc->setupcalled = {};
-    pc->flag = DIFFERENT_NONZERO_PATTERN;
+bool Request::takes_set_up() {
+  if (serves_set_up()) return true;
+  if (!std::exchange(stock_has_levels_, true) || !pc_->setupcalled) {
+    pc_->setupcalled = {};
+    pc_->flag = DIFFERENT_NONZERO_PATTERN;
   }
-  return request.stock.setup(pc);
+  return false;
 }
 
-PetscErrorCode PCGAMGSetNSmooths_StandIn(PC pc, PetscInt steps) {
-  return guarded([&] {
-    check(call_stock(pc, "PCGAMGSetNSmooths_C", steps));
-    attached<Request>(pc).options["pc_gamg_agg_nsmooths"] = std::to_string(steps);
-  });
+bool Request::takes_call(bool is_vouched_for) {
+  if (!shows_own_) return false;
+  if (!is_vouched_for) hand_over({Reason::result_depends_on_method});
+  was_applied_ = was_applied_ || is_vouched_for;
+  return is_vouched_for;
 }
 
-void wrap_operations(PC pc);
-
-// A choice of type replaces operations and composed functions.
-template <bool IsGamg>
-PetscErrorCode PCSetSubtype_StandIn(PC pc, const char* type) {
-  return guarded([&] {
-    check(call_stock(pc, IsGamg ? "PCGAMGSetType_C" : "PCHYPRESetType_C", type));
-    wrap_operations(pc);
-  });
-}
-
-PetscErrorCode PCSetFromOptions_StandIn(PC pc, compat::OptionItems items) {
-  return guarded([&] {
-    Request& request = attached<Request>(pc);
-    // hypre's function calls the table's entry again, for that of the type that it has chosen.
-    pc->ops->setfromoptions = request.stock.setfromoptions;
-    const PetscErrorCode code = request.stock.setfromoptions(pc, items);
-    wrap_operations(pc);
-    check(code);
-    if (Request::of(pc) != nullptr) collect_options(pc, false, request.options);
-  });
-}
-
-PetscErrorCode PCReset_StandIn(PC pc) {
-  return guarded([&] {
-    if (Request::of(pc) != nullptr) {
-      stop_serving(pc);
-      PcMultigrid::of(pc)->modes = {};
-      Request::of(pc)->first_missed = Request::of(pc)->last_missed = std::nullopt;
-      Request::of(pc)->stock_has_levels = false;
-    }
-    check(attached<Request>(pc).stock.reset(pc));
-  });
-}
-
-PetscErrorCode PCDestroy_StandIn(PC pc) {
-  return guarded([&] {
-    attached<Request>(pc).first_missed = attached<Request>(pc).last_missed = std::nullopt;
-    PcMultigrid::remove(pc);
-    check(attached<Request>(pc).stock.destroy(pc));
-  });
-}
-
-void wrap_operations(PC pc) {
-  Request& request = attached<Request>(pc);
-  take_over(pc->ops->setfromoptions, PCSetFromOptions_StandIn, request.stock.setfromoptions);
-  if (request.is_served) start_serving(pc);
-  std::vector<NamedFunction> wrappers = level_functions();
-  wrappers.insert(wrappers.end(), {named("PCGAMGSetNSmooths_C", PCGAMGSetNSmooths_StandIn),
-                                   named("PCGAMGSetType_C", PCSetSubtype_StandIn<true>),
-                                   named("PCHYPRESetType_C", PCSetSubtype_StandIn<false>)});
-  for (const NamedFunction& wrapper : wrappers) {
-    void (*stock)() = nullptr;
-    check(PetscObjectQueryFunction(header(pc), wrapper.name.c_str(), &stock));
-    if (stock == nullptr || stock == wrapper.function) continue;
-    request.composed[wrapper.name] = stock;
-    check(PetscObjectComposeFunction(header(pc), wrapper.name.c_str(), wrapper.function));
-  }
-}
-
-template <bool IsGamg>
-void wrap_type() {
-  static Constructor<PC> stock_create = nullptr;
-  const char* type = IsGamg ? PCGAMG : PCHYPRE;
-  check(PetscFunctionListFind(PCList, type, &stock_create));
-  if (stock_create == nullptr) return;
-  check(PCRegister(type, [](PC pc) {
-    return guarded([&] {
-      check(stock_create(pc));
-      if (!options().amg) return;
-      PcMultigrid::renew(pc);
-      Request& request = attach(header(pc), Request::kName, std::make_unique<Request>());
-      take_over(pc->ops->setup, PCSetUp_StandIn, request.stock.setup);
-      take_over(pc->ops->reset, PCReset_StandIn, request.stock.reset);
-      take_over(pc->ops->destroy, PCDestroy_StandIn, request.stock.destroy);
-      wrap_operations(pc);
-    });
-  }));
-}
-
-}  // namespace
-
-Request* Request::of(PC pc) {
-  return PcMultigrid::of(pc) != nullptr && !has_type(pc, PCGRAFTAMG) ? &attached<Request>(pc) : nullptr;
-}
-
-bool may_give_way(PC pc) { return Request::of(pc) != nullptr && Request::of(pc)->is_served; }
-bool is_standing_in(PC pc) { return may_give_way(pc) && !Request::of(pc)->is_stock; }
-
-bool uses_graft_multigrid(PC pc) {
-  if (has_type(pc, PCGRAFTAMG) || may_give_way(pc)) return true;
-  const Request* request = Request::of(pc);
-  if (request == nullptr || request->is_stock || pc->setupcalled) return false;
-  return pc->pmat == nullptr ? options().amg : is_large(pc->pmat) && !request->declined && obstacle(pc).empty();
-}
-
-void weigh_request(PC pc) {
-  Request* request = Request::of(pc);
-  if (request == nullptr) return;
-  request->declined.reset();
-  if (!request->is_served && !request->is_stock && (!pc->setupcalled || request->is_put_off) && is_large(pc->pmat))
-    request->has_fetching_program = may_fetch_levels_unanswered(pc);
-  if (!weighs_solves() || options().amg_rows >= 0 || request->is_served || !is_large(pc->pmat) ||
-      !is_stock_aij(pc->pmat))
-    return;
-  const Prospect prospect(pc, Work::recurrence, ranks_a_device(), true);
-  if (!prospect.multigrid_pays()) request->declined = prospect;
-}
-
-bool may_stand_in_within(PC pc) { return pc->pmat != nullptr && is_large(pc->pmat); }
-
-void wrap_multigrid_requests() {
-  wrap_type<true>();
-  wrap_type<false>();
-  redirect_level_access();
+// hypre has no absolute tolerance.
+CycleOutcome Request::iterate(Vec b, Vec x, Vec work, const CycleLimits& limits) {
+  CycleLimits own = limits;
+  if (has_type(pc_, PCHYPRE)) own.absolute = 0;
+  return cycle_until(b, x, work, own, {has_type(pc_, PCHYPRE), true});
 }
 
 }  // namespace graft

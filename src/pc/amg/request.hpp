@@ -1,57 +1,100 @@
-// What Graft keeps with a PC of a type that its multigrid may stand in for. This is for the files of this folder.
+// A request for GAMG or for hypre's BoomerAMG, which Graft's multigrid serves where it may.
 #pragma once
 
+#include "mat/aliases.hpp"
+#include "pc/amg/pc_multigrid.hpp"
 #include "pc/amg/snapshot.hpp"
 #include "pc/amg/translation.hpp"
-#include "ksp/prospect.hpp"
-#include "ksp/wrapping.hpp"
-#include "mat/aliases.hpp"
 
 namespace graft {
 
-struct Request {
-  static constexpr const char* kName = "GraftRequest";
+class Request final : public PcMultigrid {
+ public:
+  // Gives a new PC of either type its request, if the options allow that.
+  static void watch(PC pc);
+  // Graft's wrappers still find it if a type that derives from GAMG has given the PC another name.
+  static Request* of(PC pc) { return dynamic_cast<Request*>(PcRecord::of(pc).stand_in.get()); }
+  using PcMultigrid::PcMultigrid;
 
-  // Null unless the PC has one of the two types.
-  static Request* of(PC pc);
+  void weigh() override;
+  bool is_method() const override;
+  bool takes_set_up() override;
+  bool takes_call(bool is_vouched_for) override;
+  CycleOutcome iterate(Vec b, Vec x, Vec work, const CycleLimits& limits) override;
+  bool can_renew() const override { return !is_stock_ && PcMultigrid::can_renew(); }
+  bool may_give_way() const override { return is_served_; }
+  void give_way(const Blocker& why) override;
+  void after_solve() override;
 
-  _PCOps stock{};  // the type's own operations, where Graft's have taken their place
-  std::map<std::string, void (*)()> composed;
-  RequestOptions options;
+  // This is false once the stock method has levels as well, which take over when the solves under way have ended.
+  bool is_standing_in() const { return is_served_ && !is_stock_; }
+  // The program is about to look at the levels, or to change them.
+  void need_stock_levels();
 
-  bool is_served = false;            // Graft's multigrid has levels, and its operations are the PC's
-  bool is_stock = false;             // the stock method has taken over for good, though a solve may still be served
-  std::optional<Prospect> declined;  // when it was last weighed
-  bool is_put_off = false;           // the stock method has levels for that reason alone
-  bool has_fetching_program = false;
+  // Makes a call that may read or replace the type's own operations.
+  template <class Call>
+  void with_stock_operations(Call call) {
+    const bool showed_own = shows_own_;
+    if (showed_own) exchange_operations();
+    const ScopeExit again([&] {
+      if (showed_own && is_served_) exchange_operations();
+    });
+    call();
+  }
+  // Calls the composed function that one of Graft's has replaced.
+  template <class... Arguments>
+  void call_stock(const char* name, Arguments... arguments) {
+    check(reinterpret_cast<PetscErrorCode (*)(PC, Arguments...)>(composed_.at(name))(pc_, arguments...));
+  }
 
-  // The set-ups that the stock method has missed: the last, and the one from which GAMG would have kept its
+ private:
+  Blocker translate(RequestOptions& given, amg::Settings& chosen) const;
+  Blocker serve();
+  bool serves_set_up();
+
+  // These are in operations.cpp.
+  void wrap_operations();
+  void exchange_operations();
+  void start_serving();
+  void stop_serving();
+  template <auto Operation, class... Arguments>
+  static PetscErrorCode pass_on(PC pc, Arguments... arguments);
+  template <bool IsGamg>
+  static PetscErrorCode set_subtype(PC pc, const char* type);
+
+  // These are in hand_over.cpp. The first sets the stock method up as it would be without Graft, for good. The second
+  // does so for all but a set-up that is under way.
+  void hand_over(const Blocker& why);
+  void replay_earlier_set_ups();
+  void set_up_stock_for(const Snapshot& values, bool starts_anew, bool was_applied);
+
+  _PCOps stock_{};   // This has the type's own reset and setfromoptions.
+  _PCOps hidden_{};  // This has the operations that apply and view, of whichever method the PC does not show.
+  std::map<std::string, void (*)()> composed_;
+  RequestOptions options_;
+  std::optional<PetscInt> requested_levels_;  // of GAMG, before it overwrote that
+
+  bool is_served_ = false;  // Graft's multigrid has levels.
+  bool shows_own_ = false;  // The PC's table has its operations.
+  bool is_stock_ = false;   // The stock method has taken over for good, though a solve may still be served.
+  bool stock_has_levels_ = false;
+  std::optional<CostEstimate> declined_;  // when it was last weighed
+  bool is_put_off_ = false;               // The stock method has levels for that reason alone.
+  bool has_fetching_program_ = false;
+
+  // The stock method has missed these set-ups: the last, and the one from which GAMG would have kept its
   // interpolations, unless it has made those itself.
-  std::optional<Snapshot> last_missed, first_missed;
-  bool was_applied = false;  // since the last
-  bool stock_has_levels = false;
+  std::optional<Snapshot> last_missed_, first_missed_;
+  bool was_applied_ = false;  // since the last
 };
 
-template <class... Arguments>
-PetscErrorCode call_stock(PC pc, const char* name, Arguments... arguments) {
-  const auto function = attached<Request>(pc).composed.at(name);
-  return reinterpret_cast<PetscErrorCode (*)(PC, Arguments...)>(function)(pc, arguments...);
-}
-
-// In application.cpp. These put Graft's operations in the PC's table, and take them out with its levels.
-void start_serving(PC pc);
-void stop_serving(PC pc);
-
-// In hand_over.cpp. The first is collective: it sets the stock method up as it would be without Graft, for good.
-// Graft's levels stay until the solves that have used them end. The second does so for all but a set-up that is under
-// way.
-void hand_over(PC pc, const std::string& reason);
-void replay_earlier_set_ups(PC pc);
-
-// In level_access.cpp: the wrappers of composed functions that read levels, and the redirects of the others.
+// These are in level_access.cpp. The first gives the wrappers of composed functions that read levels, and the second
+// redirects the others.
 std::vector<NamedFunction> level_functions();
 void redirect_level_access();
-// Collective. Whether the program may ask for GAMG's levels in a way that could not be answered.
+// Collective. Says whether the program may ask for GAMG's levels in a way that could not be answered.
 bool may_fetch_levels_unanswered(PC pc);
+
+void register_graftamg();
 
 }  // namespace graft

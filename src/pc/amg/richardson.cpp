@@ -1,27 +1,17 @@
 #include "pc/amg/richardson.hpp"
 
 #include "backend/traps.hpp"
-#include "ksp/true_residual.hpp"
 
 namespace graft {
 
-bool Patience::runs_out(PetscInt iteration, PetscReal norm) {
-  if (PetscIsInfOrNanReal(norm)) return false;
-  const bool gained = mark_ < 0 || norm <= mark_ / 10;
-  if (!gained && iteration - marked_at_ < kIterations) return false;
-  mark_ = norm;
-  marked_at_ = iteration;
-  return !gained;
-}
-
-CycleOutcome RichardsonCycles::run(Mat A, Vec b, Vec x, Vec residual, const CycleLimits& limits,
+CycleOutcome RichardsonCycles::run(Mat A, Vec b, Vec x, Vec residual, const CycleLimits& limits, CycleManner manner,
                                    const std::function<void(Vec, Vec)>& cycle) {
   const bool tests = limits.relative > 0 || limits.absolute > 0;
   PetscReal first = 0;
   PetscReal goal = 0;
   Patience patience;
   // GAMG tests its last cycle too, and hypre does not. A single one is a preconditioner, and not worth the product.
-  const bool tests_last = tests && !limits.is_hypre && limits.cycles > 1;
+  const bool tests_last = tests && !manner.is_hypre && limits.cycles > 1;
   for (PetscInt done = 0; done < limits.cycles || tests_last; ++done) {
     const bool from_zero = done == 0 && limits.guess_is_zero;
     if (!from_zero) check(MatResidual(A, b, x, residual));
@@ -29,7 +19,7 @@ CycleOutcome RichardsonCycles::run(Mat A, Vec b, Vec x, Vec residual, const Cycl
       const PetscReal norm = two_norm(from_zero ? b : residual);
       if (PetscIsInfOrNanReal(norm)) return {done, PCRICHARDSON_DIVERGED_DTOL};
       if (done == 0) {
-        const PetscReal load = limits.is_hypre ? two_norm(b) : 0;
+        const PetscReal load = manner.is_hypre ? two_norm(b) : 0;
         first = norm;
         goal = greatest(limits.relative * (load > 0 ? load : norm), limits.absolute);
       }
@@ -39,7 +29,7 @@ CycleOutcome RichardsonCycles::run(Mat A, Vec b, Vec x, Vec residual, const Cycl
       }
       const NoTraps quietly;
       const bool has_diverged = limits.divergence > 1 && norm > limits.divergence * first;
-      if (has_diverged || (limits.gives_up && patience.runs_out(done, norm))) return {done, PCRICHARDSON_DIVERGED_DTOL};
+      if (has_diverged || (manner.gives_up && patience.runs_out(done, norm))) return {done, PCRICHARDSON_DIVERGED_DTOL};
     }
     if (done == limits.cycles) break;
     if (from_zero) {

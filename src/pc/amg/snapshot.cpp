@@ -10,9 +10,8 @@ namespace {
 // From a numbering in which the groups follow each other to PETSc's.
 class Renumbering {
  public:
-  Renumbering(const Group* group, PetscLayout layout) {
-    if (group == nullptr) return;
-    const std::vector<std::int64_t> starts = group->starts_by_groups(layout->range);
+  Renumbering(const Group& group, PetscLayout layout) {
+    const std::vector<std::int64_t> starts = group.starts_by_groups(layout->range);
     for (std::size_t rank = 0; rank + 1 < starts.size(); ++rank) {
       if (layout->range[rank + 1] > layout->range[rank]) shifts_[starts[rank]] = layout->range[rank] - starts[rank];
     }
@@ -40,18 +39,18 @@ bool Snapshot::is_of(Mat A) const {
   return version_ == version_of(A) && !is_exposed(blocks.diagonal) && !is_exposed(blocks.off_diagonal);
 }
 
-Snapshot::Snapshot(Mat of, DistributedCsr rows, std::shared_ptr<Group> group)
-    : version_(version_of(of)), rows_(std::move(rows)), group_(std::move(group)) {}
+Snapshot::Snapshot(Mat of, DistributedCsr rows, const Group& group)
+    : version_(version_of(of)), rows_(std::move(rows)), group_(&group) {}
 
 Handle<Mat, MatDestroy> Snapshot::matrix(Mat like) const {
   std::vector<PetscInt> rows;
   std::vector<PetscInt> columns;
   std::vector<Scalar> values;
-  MpiRanks(header(like)).together([&] {
+  MpiRanks(comm_of(like)).together([&] {
     if (!rows_.columns) return;
     const Nodes& nodes = *rows_.columns;
     const Index block = rows_.local.pattern.column_block_size;
-    const Renumbering renumbered(group_.get(), like->rmap);
+    const Renumbering renumbered(*group_, like->rmap);
     const auto global = [&](auto local) {
       return renumbered(nodes.global(static_cast<Index>(local / block)) * block + local % block);
     };

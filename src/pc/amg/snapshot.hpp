@@ -12,7 +12,7 @@ namespace graft {
 class Snapshot {
  public:
   // Of that matrix as it is now. Ranks that leave their rows to the leader of a group have none in `rows`.
-  Snapshot(Mat of, DistributedCsr rows, std::shared_ptr<Group> group);
+  Snapshot(Mat of, DistributedCsr rows, const Group& group);
 
   // On this rank. The first is false if the program may have written to the matrix's arrays.
   bool is_of(Mat A) const;
@@ -27,7 +27,7 @@ class Snapshot {
 
   Version version_;
   DistributedCsr rows_;
-  std::shared_ptr<Group> group_;
+  const Group* group_;
 };
 
 }  // namespace graft

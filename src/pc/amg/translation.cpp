@@ -5,6 +5,7 @@
 
 #include "petsc/option_list.hpp"
 #include "petsc/type_name.hpp"
+#include "precond/amg/multigrid.hpp"
 
 namespace graft {
 namespace {
@@ -90,15 +91,7 @@ const std::initializer_list<Rule> kHypreRules{
 const PC_MG& mg_of(PC pc) { return *static_cast<const PC_MG*>(pc->data); }
 const PC_GAMG& gamg_of(PC pc) { return *static_cast<const PC_GAMG*>(mg_of(pc).innerctx); }
 
-// From PCSetCoordinates.
-void take_modes(const PC_GAMG& gamg, PcMultigrid& multigrid) {
-  if (gamg.data == nullptr || gamg.data_cell_cols <= 1 || std::strcmp(gamg.gamg_type_name, PCGAMGAGG) != 0) return;
-  multigrid.modes = {static_cast<Index>(gamg.data_cell_cols),
-                     static_cast<Index>(gamg.data_cell_rows),
-                     {gamg.data, gamg.data + gamg.data_sz}};
-}
-
-std::string take_gamg_data(PC pc, PcMultigrid& multigrid) {
+std::string take_gamg_data(PC pc, std::optional<PetscInt> limit, Settings& s) {
   const PC_MG& mg = mg_of(pc);
   const PC_GAMG& gamg = gamg_of(pc);
   const std::string dash = std::string("-") + prefix_of(pc);
@@ -109,17 +102,14 @@ std::string take_gamg_data(PC pc, PcMultigrid& multigrid) {
   if (mg.am != PC_MG_MULTIPLICATIVE) return dash + "pc_mg_type " + PCMGTypes[mg.am];
   if (mg.cyclesperpcapply > 1) return dash + "pc_mg_multiplicative_cycles";
 
-  Settings& s = multigrid.settings;
   if (classical) s.coarsening = amg::Coarsening::classical;
   // Aggregation's is a share of the diagonal, of which a strongest link is about a sixth.
   if (gamg.threshold[0] > 0) s.threshold = std::clamp<Real>(gamg.threshold[0] * (classical ? 1 : 6), 0.25, 0.6);
   s.coarse_rows =
       static_cast<Index>(std::clamp<PetscInt>(gamg.coarse_eq_limit, s.coarse_rows, kMostRequestedCoarseRows));
-  const PetscInt levels = multigrid.requested_levels.value_or(gamg.Nlevels);
+  const PetscInt levels = limit.value_or(gamg.Nlevels);
   if (levels > 0 && levels < PETSC_MG_MAXLEVELS) s.max_levels = static_cast<Index>(levels);
   s.w_cycle = mg.levels != nullptr && mg.levels[0]->cycles == PC_MG_CYCLE_W;
-  multigrid.refreshes = gamg.reuse_prol == PETSC_TRUE;
-  take_modes(gamg, multigrid);
   return {};
 }
 
@@ -148,27 +138,36 @@ void collect_options(PC pc, bool unread, RequestOptions& options) {
   }
 }
 
-std::string translate_request(PC pc, const RequestOptions& options, PcMultigrid& multigrid) {
+std::string translate_request(PC pc, const RequestOptions& options, std::optional<PetscInt> levels,
+                              Settings& settings) {
   const bool is_gamg = has_type(pc, PCGAMG);
-  multigrid.settings = is_gamg ? Settings() : hypre_defaults();
-  std::string unknown = is_gamg ? take_gamg_data(pc, multigrid) : "";
+  settings = is_gamg ? Settings() : hypre_defaults();
+  std::string unknown = is_gamg ? take_gamg_data(pc, levels, settings) : "";
   const std::initializer_list<Rule>& rules = is_gamg ? kGamgRules : kHypreRules;
   for (const auto& option : options) {
     const auto& [name, value] = option;
     const Rule* rule = std::find_if(rules.begin(), rules.end(), [&](const Rule& r) {
       return matches(r.name, option.first) && matches(r.values, option.second);
     });
-    if (rule != rules.end() && rule->apply != nullptr) rule->apply(multigrid.settings, value);
+    if (rule != rules.end() && rule->apply != nullptr) rule->apply(settings, value);
     if (rule != rules.end() || !unknown.empty()) continue;
     unknown.append("-").append(prefix_of(pc)).append(name).append(value.empty() ? "" : " ").append(value);
   }
-  return unknown.empty() ? "" : "graftamg has nothing for " + unknown;
+  return unknown;
 }
 
-void keep_request_data(PC pc, PcMultigrid& multigrid) {
+// PCSetCoordinates has made them.
+void take_rigid_motions(PC pc, HostModes& modes) {
   if (!has_type(pc, PCGAMG)) return;
-  take_modes(gamg_of(pc), multigrid);
-  if (!multigrid.requested_levels) multigrid.requested_levels = gamg_of(pc).Nlevels;
+  const PC_GAMG& gamg = gamg_of(pc);
+  if (gamg.data == nullptr || gamg.data_cell_cols <= 1 || std::strcmp(gamg.gamg_type_name, PCGAMGAGG) != 0) return;
+  modes = {static_cast<Index>(gamg.data_cell_cols),
+           static_cast<Index>(gamg.data_cell_rows),
+           {gamg.data, gamg.data + gamg.data_sz}};
+}
+
+std::optional<PetscInt> level_limit_of(PC pc) {
+  return has_type(pc, PCGAMG) ? std::optional(gamg_of(pc).Nlevels) : std::nullopt;
 }
 
 bool keeps_interpolations(PC pc) { return has_type(pc, PCGAMG) && gamg_of(pc).reuse_prol == PETSC_TRUE; }

@@ -1,10 +1,12 @@
 // What a request for GAMG or BoomerAMG means for Graft's multigrid.
 #pragma once
 
-#include <map>
-#include <string>
+#include <petscpc.h>
 
-#include "pc/amg/pc_multigrid.hpp"
+#include <map>
+
+#include "pc/amg/input.hpp"
+#include "precond/amg/settings.hpp"
 
 namespace graft {
 
@@ -15,12 +17,14 @@ using RequestOptions = std::map<std::string, std::string>;
 // read.
 void collect_options(PC pc, bool unread, RequestOptions& options);
 
-// Fills in the multigrid's settings. Returns what would change the method and has no meaning here, or nothing.
-std::string translate_request(PC pc, const RequestOptions& options, PcMultigrid& multigrid);
+// Fills in the settings, and returns what would change the method and has no meaning here, or nothing. `levels` takes
+// the place of GAMG's own limit.
+std::string translate_request(PC pc, const RequestOptions& options, std::optional<PetscInt> levels,
+                              amg::Settings& settings);
 
-// Before the stock method is set up, for a request that may be served later: GAMG then frees its rigid motions, and
-// overwrites its limit on the levels.
-void keep_request_data(PC pc, PcMultigrid& multigrid);
+// These two read what GAMG's set-up would destroy. The first leaves the modes as they are unless it has some.
+void take_rigid_motions(PC pc, HostModes& modes);
+std::optional<PetscInt> level_limit_of(PC pc);
 
 // Whether the stock method would keep its interpolations when only the values change.
 bool keeps_interpolations(PC pc);

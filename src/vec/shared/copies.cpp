@@ -22,7 +22,7 @@ GroupCopies::Member& GroupCopies::join(Vec v) {
   make_shareable(v);
   Member& member = members_.emplace_back();
   member.vector = referenced<VecDestroy>(v);
-  member.displs = group_->displacements_in(v->map->range);
+  member.displs = group_.displacements_in(v->map->range);
   member_of_[v] = &member;
   return member;
 }
@@ -32,7 +32,7 @@ Vec GroupCopies::use(Vec v, Intent intent) {
   Member& member = join(v);
   const bool uploads = intent != Intent::write && !member.on_device;
   Scalar* array = nullptr;
-  group_->lead([&] {
+  group_.lead([&] {
     if (member.whole == nullptr) {
       const Index size = Group::size_for_device(member.displs.back());
       Handle<Vec, VecDestroy> whole;
@@ -47,19 +47,19 @@ Vec GroupCopies::use(Vec v, Intent intent) {
     }
     if (uploads) array = array_of(member.whole, Intent::write);
   });
-  if (uploads) group_->upload(member.displs, array, scalars(static_cast<const PetscScalar*>(parent_data(v).array)));
+  if (uploads) group_.upload(member.displs, array, scalars(static_cast<const PetscScalar*>(parent_data(v).array)));
   member.on_device = true;
   if (intent != Intent::read) {
     member.on_host = false;
     // Some of PETSc's functions leave this to VecRestoreArray.
     check(PetscObjectStateIncrease(header(v)));
   }
-  return group_->has_stopped() ? nullptr : static_cast<Vec>(member.whole);
+  return group_.has_stopped() ? nullptr : static_cast<Vec>(member.whole);
 }
 
 void GroupCopies::use_zeros(Vec v) {
   Vec whole = use(v, Intent::write);
-  group_->lead([&] { check(whole->ops->set(whole, 0)); });
+  group_.lead([&] { check(whole->ops->set(whole, 0)); });
   join(v).on_host = true;
 }
 
@@ -76,8 +76,8 @@ void GroupCopies::bring_to_host(Vec v, Intent intent) {
   Member& member = *found->second;
   if (!member.on_host && intent != Intent::write) {
     const Scalar* array = nullptr;
-    group_->lead([&] { array = array_of(member.whole, Intent::read); });
-    group_->download(member.displs, array, scalars(parent_data(v).array));
+    group_.lead([&] { array = array_of(member.whole, Intent::read); });
+    group_.download(member.displs, array, scalars(parent_data(v).array));
   }
   member.on_host = true;
   if (intent != Intent::read) member.on_device = false;
@@ -89,12 +89,16 @@ void GroupCopies::bring_all_to_host() {
   }
 }
 
+void GroupCopies::forget_norms() const {
+  for (const Member& member : members_) check(PetscObjectStateIncrease(header(static_cast<Vec>(member.vector))));
+}
+
 void GroupCopies::fetch_on_demand(Vec v, Intent intent) {
   for (GroupCopies* copies : on_demand()) {
     if (!copies->host_is_stale(v)) continue;
     copies->bring_to_host(v, intent);
     // No solve is under way that would report it.
-    if (copies->is_left_behind_ && intent != Intent::write) copies->group_->raise_failure();
+    if (copies->is_left_behind_ && intent != Intent::write) copies->group_.raise_failure();
     return;
   }
 }

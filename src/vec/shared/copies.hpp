@@ -12,10 +12,10 @@ namespace graft {
 // Its calls are collective, unless they say otherwise.
 class GroupCopies : Immovable {
  public:
-  explicit GroupCopies(std::shared_ptr<Group> group) : group_(std::move(group)) {}
+  explicit GroupCopies(Group& group) : group_(group) {}
   ~GroupCopies();
 
-  Group& group() const { return *group_; }
+  Group& group() const { return group_; }
 
   // The group's vector on a leader that still works, and else null.
   Vec use(Vec v, Intent intent);
@@ -25,6 +25,8 @@ class GroupCopies : Immovable {
   void use_zeros(Vec v);
   void bring_to_host(Vec v, Intent intent);
   void bring_all_to_host();
+  // Not collective. PETSc has cached what a leader that had failed gave for them.
+  void forget_norms() const;
   // Not collective.
   bool host_is_stale(Vec v) const;
 
@@ -55,7 +57,7 @@ class GroupCopies : Immovable {
   static std::vector<GroupCopies*>& on_demand() { return lasting<std::vector<GroupCopies*>>(); }
   Member& join(Vec v);
 
-  std::shared_ptr<Group> group_;
+  Group& group_;
   std::list<Member> members_;  // in the same order on all ranks
   std::unordered_map<Vec, Member*> member_of_;
   bool is_on_demand_ = false;

@@ -138,11 +138,10 @@ PetscErrorCode VecCopy_Shareable(Vec x, Vec y) {
       {y, Intent::write}, [](const Group&) {}, x, y);
 }
 
-// A leader that has failed gives NaN, which ends a solve on all ranks at once.
 template <class Number>
 void combine(const Group& group, bool global, Number* results, PetscInt count, MPI_Op op = MPIU_SUM) {
   if (!group.leads() || group.has_stopped()) {
-    std::fill_n(results, count, Number(group.leads() ? std::numeric_limits<PetscReal>::quiet_NaN() : 0));
+    std::fill_n(results, count, Number(group.leads() ? Group::failed_sum() : 0));
   }
   if (!global) return;
   // A complex number is summed as two reals.

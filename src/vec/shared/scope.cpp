@@ -5,8 +5,7 @@
 
 namespace graft {
 
-SharedScope::SharedScope(std::shared_ptr<Group> group)
-    : GroupCopies(std::move(group)), outer_(std::exchange(active_, this)) {}
+SharedScope::SharedScope(Group& group) : GroupCopies(group), outer_(std::exchange(active_, this)) {}
 
 SharedScope::~SharedScope() {
   active_ = outer_;

@@ -15,7 +15,7 @@ namespace graft {
 class SharedScope : public GroupCopies {
  public:
   // The group has started. What has not been brought to the host by the end, or left behind, is lost.
-  explicit SharedScope(std::shared_ptr<Group> group);
+  explicit SharedScope(Group& group);
   ~SharedScope();
 
   // The scope that objects on this communicator are in, or null.

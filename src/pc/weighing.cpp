@@ -1,0 +1,92 @@
+#include "pc/weighing.hpp"
+
+#include "pc/kinds.hpp"
+
+namespace graft {
+namespace {
+
+double missed_gain = 0;
+
+bool adopts_only_if_faster() { return options().if_faster < 0 ? neighbours().have_gpus : options().if_faster > 0; }
+
+void broadcast(Blocker& blocker, int root, MPI_Comm comm) {
+  struct {
+    Reason reason;
+    std::array<char, 512> detail, prefix;
+  } told{blocker.reason, {}, {}};
+  blocker.detail.copy(told.detail.data(), told.detail.size() - 1);
+  blocker.prefix.copy(told.prefix.data(), told.prefix.size() - 1);
+  check_mpi(MPI_Bcast(&told, sizeof told, MPI_BYTE, root, comm), "tell of a blocker");
+  blocker = {told.reason, told.detail.data(), told.prefix.data()};
+}
+
+}  // namespace
+
+bool weighs_solves() { return adopts_only_if_faster() && !options().require_device; }
+
+Machine machine() {
+  Machine own;
+  own.memory_bytes = options().memory_limit;
+  own.sharers = ranks_a_device();
+  own.adopts = options().adopt;
+  own.weighs = weighs_solves() && options().adopt_rows < 0;
+  own.fewest_rows =
+      options().adopt_rows < 0 && (neighbours().have_gpus || weighs_solves()) ? kFewRowsForGpu : options().adopt_rows;
+  return own;
+}
+
+Outlook outlook() {
+  Outlook ahead{running_device() != nullptr ? 0
+                : starts_early()            ? Machine().first_use_seconds
+                                            : Machine().context_seconds,
+                0, missed_gain};
+  for (auto* outer = Frame::find<Repetition>(); outer != nullptr; outer = Frame::find<Repetition>(outer->outer()))
+    ahead.solves_ahead += outer->solves_ahead();
+  return ahead;
+}
+
+void record_missed_gain(const CostEstimate& estimate, double iterations) {
+  missed_gain += greatest(estimate.gain(iterations), 0.0);
+}
+
+Plan agree(MPI_Comm comm, Plan plan) {
+  if (size_of(comm) == 1) return plan;
+  Ballot ballot(plan, rank_in(comm));
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, ballot.numbers.data(), static_cast<int>(ballot.numbers.size()), MPI_DOUBLE,
+                          MPI_MAX, comm),
+            "agree on a solve");
+  for (std::size_t b = 0; b < Ballot::kBlockers.size(); ++b) {
+    if (ballot.teller_of(b) >= 0) broadcast(plan.*Ballot::kBlockers[b], ballot.teller_of(b), comm);
+  }
+  ballot.apply_to(plan);
+  return plan;
+}
+
+bool takes_turns(MPI_Comm comm) {
+  if (ranks_a_device() == 1) return false;
+  const int ranks = size_of(comm);
+  const auto is_wider = [&](const Frame& frame) {
+    return size_of(frame.solver()->comm) > ranks && dynamic_cast<const Repetition*>(&frame) == nullptr;
+  };
+  return (ranks == 1 && !may_lead()) || Frame::find<Frame>(is_wider) != nullptr;
+}
+
+// Without a group, it is not known yet whether this rank has a GPU of its own.
+void start_own_device_early() {
+  if (ranks_a_device() > 1 ? may_lead() : neighbours().first_alike == neighbours().rank || !may_share())
+    start_device_early();
+}
+
+void expect_matrix(Mat A) {
+  // Stock multigrid takes about as long for these as the device does to start.
+  constexpr double kManyRows = 80000;
+  if (!options().adopt || !adopts_only_if_faster()) return;
+  const PetscInt rows = greatest(A->rmap->n, A->rmap->N / size_of(comm_of(A)));
+  // One solve with multigrid takes as long as a few without.
+  if (static_cast<double>(rows) * greatest(1.0, outlook().solves_ahead / 4) < kManyRows) return;
+  std::array<char, 16> type{};
+  check(PetscOptionsGetString(header(A)->options, nullptr, "-pc_type", type.data(), type.size(), nullptr));
+  if (kind_named(type.data()).on_host != Reason::direct_solver) start_own_device_early();
+}
+
+}  // namespace graft

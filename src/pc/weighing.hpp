@@ -1,0 +1,40 @@
+// Gives the planner its machine and its outlook, and lets the ranks agree on its plans.
+#pragma once
+
+#include "petsc/frames.hpp"
+#include "plan/plan.hpp"
+
+namespace graft {
+
+// With fewer rows a rank, a GPU's latency outweighs its speed.
+constexpr long kFewRowsForGpu = 2000;
+
+// Reads the options and what is known of the node. It starts no device.
+Machine machine();
+// Whether the cost model has a say at all. An option for the fewest rows takes its place.
+bool weighs_solves();
+
+// A time step or a nonlinear solve, which will make more linear solves like the present one.
+class Repetition : public Frame {
+ public:
+  using Frame::Frame;
+  virtual double solves_ahead() const = 0;
+};
+
+Outlook outlook();
+// A program with many solves gains where none of them would alone.
+void record_missed_gain(const CostEstimate& estimate, double iterations);
+
+// Collective. It takes one reduction, and a broadcast for each blocker that only some ranks have.
+Plan agree(MPI_Comm comm, Plan plan);
+
+// Whether a solver is on one rank of several that share a GPU, or on some of an outer solver's. Many of those may run
+// side by side.
+bool takes_turns(MPI_Comm comm);
+
+// These begin to start the device in the background, if this rank is sure to have it. The second does so only if a
+// solve with a new matrix of that size may gain.
+void start_own_device_early();
+void expect_matrix(Mat A);
+
+}  // namespace graft
