@@ -149,7 +149,8 @@ struct SettingUpPreconditioner {
     std::optional<SettingUpForGroup> for_group;
     std::optional<Timing> where;
     PetscErrorCode code = guarded([&] {
-      const bool rests = !OfBlocks && !kind.is_leaf && may_run_program_in_set_up(pc) && !graft::is_served(pc);
+      // Such a set-up may run the program's code, and PETSc sends indices in vectors, which must not be undefined.
+      const bool rests = !OfBlocks && !kind.is_leaf && !graft::is_served(pc);
       Offload* stay = stay_for(pc, step, rests);
       step.rest.begin(comm_of(pc), rests);
       where.emplace(Timed::on_device, stay != nullptr || (is_named(pc->pmat) && !type_blocker(pc)));

@@ -242,6 +242,8 @@ bool KspSolve::leave_outer_stay() {
 }
 
 bool KspSolve::end_attempt() {
+  // Chebyshev's method leaves a work vector in this place if it ends at a NaN.
+  ksp_->vec_sol = solution_;
   if (!has_failed_) supervision_.check_attempt();
   callbacks_.reset();
   if (outer_stay_ != nullptr && leave_outer_stay()) return false;

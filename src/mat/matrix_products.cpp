@@ -120,18 +120,22 @@ void compute_on_host(const Factors& factors, Mat C) {
   check(MatProductSetType(product, factors.type));
   for (const auto step : {MatProductSetFromOptions, MatProductSymbolic, MatProductNumeric}) check(step(product));
   check(C->ops->zeroentries(C));
-  check(MatCopy(product, C, DIFFERENT_NONZERO_PATTERN));
+  const HostCsr found = host_csr(product);
+  for (PetscInt row = 0; row < found.rows; ++row) {
+    const HostIndex first = found.row_start[row];
+    check(MatSetValues(C, 1, &row, found.length(row), found.column + first,
+                       petsc_scalars(const_cast<Scalar*>(found.value)) + first, INSERT_VALUES));
+  }
 }
 
-// A product's result may be kept by anyone, so the host makes up for a failure at once. Only for a named matrix is a
-// broken device an error.
+// A product's result may be kept by anyone, so the host makes up for a failure at once.
 template <class Work>
 bool works_on_device_for(const Factors& factors, Work work) {
   try {
     work();
     return true;
   } catch (const Error& error) {
-    if (!error.has_remedy_on_host() || (error.cause() == Cause::device && is_named(factors.A))) throw;
+    if (!host_makes_up_for(error, factors.A)) throw;
     note_fallback("MatProduct (too large for the device)", 0);
     return false;
   }

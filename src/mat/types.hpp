@@ -18,6 +18,10 @@ void watch_new_matrices(void (*watcher)(Mat));
 void announce_new_matrix(Mat A);
 
 bool is_named(Mat A);
+// Whether the host may do a step with this matrix in the device's place. A broken device is an error for a named one.
+inline bool host_makes_up_for(const Error& failure, Mat A) {
+  return failure.has_remedy_on_host() && !(failure.cause() == Cause::device && is_named(A));
+}
 // Of exactly the type seqaij or mpiaij.
 bool is_stock_aij(Mat A);
 

@@ -55,7 +55,7 @@ void change_if_room(Mat block, Old old, OnHost on_host, OnDevice on_device) {
     change(
         block, old, [&] { return done = true, on_host(); }, on_device);
   } catch (const Error& error) {
-    if (error.cause() != Cause::out_of_memory) throw;
+    if (!host_makes_up_for(error, block)) throw;
     if (!done) check(on_host());
   }
 }

@@ -60,6 +60,9 @@ struct FieldSplit : Kind {
     return {Reason::not_shareable, "a field split needs redirects that reach all calls"};
   }
 
+  // A Schur complement's approximation may be made by inner solves.
+  bool depends_on_device(PC pc, bool has_met_set_up) const override { return has_met_set_up && is_schur(pc); }
+
   PetscErrorCode set_up(PC pc, StockSetUp stock) const override {
     const NotingSubmatrices noting;
     return stock(pc);

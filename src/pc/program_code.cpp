@@ -88,11 +88,6 @@ bool may_run_program_in_inner_solvers_too(KSP ksp) {
   return found;
 }
 
-bool may_run_program_in_set_up(PC pc) {
-  return (pc->dm != nullptr && has_type_among(pc, {PCMG, PCFIELDSPLIT, PCASM})) || pc->modifysubmatrices != nullptr ||
-         has_program_part(pc);
-}
-
 void watch_callbacks(KSP ksp) {
   const std::array<void (*)(), 2> watched{reinterpret_cast<void (*)()>(KSPSetCallback_Watched<0, void*, void*>),
                                           reinterpret_cast<void (*)()>(KSPSetCallback_Watched<1>)};

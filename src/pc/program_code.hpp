@@ -12,7 +12,6 @@ bool has_program_part(KSP ksp);
 bool has_program_part(PC pc);
 inline bool may_run_program(KSP ksp) { return has_program_callback(ksp) || has_program_part(ksp); }
 bool may_run_program_in_inner_solvers_too(KSP ksp);
-bool may_run_program_in_set_up(PC pc);
 
 // Makes a new method notice the callbacks that it would keep where they cannot be seen.
 void watch_callbacks(KSP ksp);

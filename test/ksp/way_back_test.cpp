@@ -70,6 +70,10 @@ TEST_CASE("A solve gives stock's iterates whatever befalls the device", "[way-ba
 TEST_CASE("So does one with inner solvers", "[way-back][sharing][faults][inner-redirects]") {
   const std::string split = "-ksp_type fgmres -pc_type fieldsplit -pc_fieldsplit_block_size 2 ";
   check_mishaps(split, in_two_fields);
+  check_mishaps(
+      split +
+          "-fieldsplit_pc_type gamg -fieldsplit_pc_gamg_coarse_eq_limit 20 -fieldsplit_pc_gamg_reuse_interpolation 0",
+      in_two_fields);
   check_mishaps(split +
                     "-pc_fieldsplit_type schur -pc_fieldsplit_schur_precondition selfp -fieldsplit_0_ksp_type preonly "
                     "-fieldsplit_1_ksp_max_it 2",
