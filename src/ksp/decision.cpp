@@ -160,15 +160,16 @@ Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
   if (is_shared) finish_set_up(pc);
 
   const Plan agreed = question.ask(is_shared, product_type_blocker(pc->mat));
-  if (agreed.blocker()) return {Site::host, agreed.blocker()};
   Decision decision{Site::device, {}, agreed.host_product, agreed.host_part, &group};
   if (question.weighs) decision.estimate.emplace(agreed.work, agreed.outlook, question.machine, adoption.was_shared);
+  // A device of its own takes part in the set-up, so there the solve cannot wait to see how long it is. This comes
+  // before the drawbacks, since a set-up that has stayed on the host for this reason is one of those.
+  const double iterations = adoption.last_iterations;
+  if (!is_shared && !agreed.obstacle && decision.estimate && !decision.estimate->pays(iterations > 0 ? iterations : question.likely_iterations()))
+    return {Site::host, {Reason::no_gain}, {}, {}, nullptr, decision.estimate};
+  if (agreed.blocker()) return {Site::host, agreed.blocker()};
   if (is_shared) return decision;
 
-  // A device of its own takes part in the set-up, so there the solve cannot wait to see how long it is.
-  const double iterations = adoption.last_iterations;
-  if (decision.estimate && !decision.estimate->pays(iterations > 0 ? iterations : question.likely_iterations()))
-    return {Site::host, {Reason::no_gain}, {}, {}, nullptr, decision.estimate};
   const Blocker useless = start_own_devices(group, pc->mat, outline.has_stand_in || is_bound);
   if (group.is_shared()) return decide_for(pc, ksp, adoption);
   if (useless && !outline.has_named_operator) return {Site::host, useless};

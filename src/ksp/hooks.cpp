@@ -135,7 +135,12 @@ struct SettingUpPreconditioner {
     if (Offload* outer = Offload::around(comm_of(pc))) return outer;
     const Adoption* adoption = is_plain(pc) ? nullptr : &Adoption::of(pc);
     if (adoption == nullptr || !adoption->method) return nullptr;
-    return step.follow(pc, !pc->setupcalled || OfBlocks ? decide(pc) : adoption->decision, rests);
+    const bool is_repeated = pc->setupcalled && !OfBlocks;
+    Offload* own = step.follow(pc, is_repeated ? adoption->decision : decide(pc), rests);
+    // The set-ups of multigrids and of splits are collective in PETSc too.
+    const Role role = kind_of(pc).inner_role;
+    if (own != nullptr && is_repeated && role != Role::smoother && role != Role::field) own->ask_no_other_rank();
+    return own;
   }
 
   static PetscErrorCode call(StockSetUp stock, PC pc) {

@@ -164,7 +164,7 @@ void Offload::bring_memories() {
 
 Blocker Offload::look_for_failure() {
   try {
-    group_.raise_failure();
+    is_collective_ ? group_.raise_failure() : trial_.value().raise_own_failure();
     return {};
   } catch (const Error& failure) {
     if (!failure.has_remedy_on_host()) throw;
@@ -201,13 +201,13 @@ void Offload::return_to_host(const Error& failure) {
   own_.reset();
   shared_.reset();
   trial_.reset();
-  adoption_.refuse(Blocker::from(failure));
+  if (is_collective_) adoption_.refuse(Blocker::from(failure));
 
   const OutsideScopes on_host;
   const Frame frame(solver(), Phase::setting_up);
   for (const auto& [id, watched] : std::map(adoption_.preconditioners)) {
     PC pc = if_alive(watched);
-    if (pc == nullptr) continue;
+    if (pc == nullptr || !is_collective_) continue;
     if (pc->failedreason == PC_SUBPC_ERROR) pc->failedreason = PC_NOERROR;
     if (StandIn* stand_in = StandIn::of(pc); stand_in != nullptr && stand_in->may_give_way()) {
       stand_in->give_way({Reason::stand_in_failed, "its solve has left the device"});
@@ -222,10 +222,10 @@ void Offload::set_up_on_host(bool is_device_lost) {
   for (const std::weak_ptr<KSP>& watched : estimating_) {
     if (KSP ksp = if_alive(watched)) check(PetscObjectStateIncrease(header(ksp->pc->mat)));
   }
-  for (const auto& [id, watched] : std::exchange(adoption_.preconditioners, {})) {
+  for (const auto& [id, watched] : is_collective_ ? std::exchange(adoption_.preconditioners, {}) : adoption_.preconditioners) {
     PC pc = if_alive(watched);
-    if (pc == nullptr || !pc->setupcalled) continue;
     const bool has_met_set_up = set_up_here_.count(id) > 0;
+    if (pc == nullptr || !pc->setupcalled || !(is_collective_ || has_met_set_up)) continue;
     // The values for which the program has frozen it are gone, so it goes on using the device while it can.
     const bool is_frozen = pc->reusepreconditioner && !compat::is_set_up_for_present_values(pc);
     if (!kind_of(pc).depends_on_device(pc, has_met_set_up) || (is_frozen && !has_met_set_up && !is_device_lost))

@@ -31,6 +31,9 @@ class Offload final : public Frame {
   // Applies the preconditioner in its group's form, and returns false if it is not to have that.
   bool applies(const Application& call);
 
+  // Makes this rank deal with its failures by itself, for a set-up that the others may not be in.
+  void ask_no_other_rank() { is_collective_ = size_of(group_.comm()) == 1; }
+
   // These note what may depend on the device. They are not collective.
   void note_use(PC pc);
   void note_set_up(PC pc);
@@ -61,6 +64,7 @@ class Offload final : public Frame {
   Group& group_;
   Adoption& adoption_;
   Vec solution_;
+  bool is_collective_ = true;
   std::optional<Group::Trial> trial_;
   std::optional<DeviceScope> own_;
   std::optional<SharedScope> shared_;

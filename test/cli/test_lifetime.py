@@ -40,10 +40,13 @@ class Lifetime(CliTest):
         self.assertEqual(result.stdout + result.stderr, "seqaij right\n" * 3)
         self.assertRegex((self.folder / "report").read_text(), r'"kernel_launches": [1-9]')
 
-    def test_a_fault_on_one_rank_ends_the_job(self):
+    def test_a_fault_on_one_rank_ends_a_job_with_named_types_and_no_other(self):
+        def job(first, *options):
+            return (*MPIRUN, "-n", 1, *RESTART, *options, ":", "-n", 1, *RESTART, *options, "-graft_fault", first)
+
         for first in (1, 20, 60, 100):
-            job = (*MPIRUN, "-n", 1, *RESTART, ":", "-n", 1, *RESTART, "-graft_fault", first)
-            self.refuse("-graft_fault|bytes were asked for", *job, timeout=60)
+            self.refuse("-graft_fault|bytes were asked for", *job(first, "-mat_type", "aijgraft"), timeout=60)
+            self.assertEqual(self.succeed(*job(first, "-mat_type", "aij"), timeout=60).stdout, "mpiaij right\n" * 3)
 
     def test_faults_need_the_checked_back_end(self):
         self.refuse("-graft_fault needs", *RESTART, "-graft_backend", "host", "-graft_fault", 3)

@@ -50,10 +50,17 @@ class Sharing(CliTest):
                 [solve] = report["solves"]
                 self.assertEqual(solve["where"], "left alone")
                 self.assertIn(reason, solve["reason"])
-                self.assertEqual(report["devices_started"], int("memory" in options))
+                self.assertEqual(solve["reason_code"], "out_of_memory" if "memory" in options else "unsupported_blocks")
+                self.assertEqual(report["devices_started"], 0)
         launched = (BIN / "graft-run", BIN / "ex45", "-graft_backend", "checked", "-graft_ranks_per_device", 2)
         self.refuse("iterates by itself", *launched, "-sub_ksp_type", "cg", "-graft_require_device", ranks=2)
         self.refuse("-graft_ranks_per_device takes", *launched[:-1], -1)
+
+    def test_no_device_starts_without_adoption(self):
+        for ranks in (1, 2):
+            for pc in ("bjacobi", "gamg"):
+                _, report = self.launch(*cube(30), "-pc_type", pc, "-graft_adopt", 0, "-graft_amg_rows", 0, ranks=ranks)
+                self.assertEqual((report["devices_started"], report["solves"][0]["reason_code"]), (0, "adopt_off"))
 
     def test_a_program_with_little_work_starts_no_device(self):
         for ranks in (1, 2):

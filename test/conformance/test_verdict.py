@@ -10,7 +10,7 @@ from pathlib import Path
 from cases import Case
 from suite import Suite
 
-LAUNCHER = """echo '{"kernel_launches": 3}' >graft.json; GRAFTED=1 exec "$@" """
+LAUNCHER = """echo '{"kernel_launches": 3, "solves": []}' >graft.json; GRAFTED=1 exec "$@" """
 
 
 def write_script(path: Path, text: str) -> None:
