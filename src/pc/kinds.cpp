@@ -27,6 +27,7 @@ const Kind& kind_named(std::string_view type) {
       ROW(PCICC, incomplete_factor_kind),
       ROW(PCBJACOBI, block_jacobi_kind),
       ROW(PCASM, asm_kind),
+      ROW(PCGASM, gasm_kind),
       ROW(PCMG, mg_kind),
       ROW(PCGAMG, gamg_kind),
       ROW(PCHYPRE, hypre_kind),

@@ -59,7 +59,7 @@ TEST_CASE("A solve gives stock's iterates whatever befalls the device", "[way-ba
   for (const char* options :
        {"-ksp_type cg -pc_type jacobi", "-ksp_type gmres -ksp_initial_guess_nonzero 1", "-ksp_type bcgs -pc_type sor",
         "-ksp_type bicg -pc_type asm -sub_pc_factor_levels 1", "-ksp_type cg -pc_type pbjacobi -ksp_norm_type none",
-        "-ksp_type chebyshev -pc_type jacobi", "-ksp_type richardson -pc_type sor",
+        "-pc_type gasm -pc_gasm_overlap 1", "-ksp_type chebyshev -pc_type jacobi", "-ksp_type richardson -pc_type sor",
         "-ksp_type gcr -pc_type bjacobi -pc_bjacobi_local_blocks 2 -sub_pc_type icc",
         "-ksp_type fgmres -pc_type ksp -ksp_ksp_max_it 2",
         "-pc_type composite -pc_composite_pcs jacobi,sor -ksp_reuse_preconditioner 0"}) {
