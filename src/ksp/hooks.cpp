@@ -91,7 +91,7 @@ Role role_of(KSP ksp) {
 
 struct SettingUpMethod {
   static PetscErrorCode call(Step stock, KSP ksp) {
-    const bool is_inner = Frame::current_phase() != Phase::outside;
+    const bool is_inner = Frame::surrounds(comm_of(ksp));
     // Chebyshev's estimates may start from the right-hand side.
     PetscErrorCode code = guarded([&] {
       if (SharedScope* scope = SharedScope::around(comm_of(ksp))) scope->bring_to_host(ksp->vec_rhs, Intent::read);

@@ -88,7 +88,7 @@ KspSolve::KspSolve(KSP ksp, Role role)
     : Frame(header(ksp), phase_of(ksp, role)),
       ksp_(ksp),
       role_(role),
-      is_inner_(outer() != nullptr && outer()->phase() != Phase::outside),
+      is_inner_(surrounds(comm_of(ksp), outer())),
       may_stay_on_host_(may_stay_on_host(role, outer())),
       guess_is_zero_(ksp->guess_zero == PETSC_TRUE),
       solution_(ksp->vec_sol),

@@ -55,13 +55,14 @@ Blocker matrix_blocker(Mat A, bool is_shared) {
   if (A->assembled == PETSC_FALSE || A->structure_only == PETSC_TRUE)
     return {Reason::unsupported_matrix, "is not assembled"};
   if (multiplies_on_host(A)) return {Reason::program_code, "the operator's product"};
+  if (Blocker found = size_blocker(A)) return found;
   const Blocks blocks = sequential_blocks_of(A);
   for (Mat block : {A, blocks.diagonal, blocks.off_diagonal}) {
     if (block->factortype != MAT_FACTOR_NONE) return {Reason::unsupported_matrix, "is factored in place"};
     if (block != A && (!is_adoptable(block) || has_application_operation(*block->ops)))
       return {Reason::unsupported_matrix, "has a block with a type or an operation of its own"};
   }
-  return size_blocker(A);
+  return {};
 }
 
 Blocker vectors_blocker(Vec b, Vec x, MPI_Comm comm, bool is_shared) {
@@ -94,6 +95,7 @@ Blocker size_blocker(Mat A) {
   if (!is_adoptable(A) || A->assembled == PETSC_FALSE) return {};
   const Blocks blocks = sequential_blocks_of(A);
   for (Mat block : {blocks.diagonal, blocks.off_diagonal}) {
+    if (!is_adoptable(block)) continue;
     MatInfo info{};
     check(block->ops->getinfo(block, MAT_LOCAL, &info));
     const double nonzeros = info.nz_used * (stores_upper_triangle(block) ? 2 : 1);

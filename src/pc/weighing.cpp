@@ -66,7 +66,8 @@ bool takes_turns(MPI_Comm comm) {
   if (ranks_a_device() == 1) return false;
   const int ranks = size_of(comm);
   const auto is_wider = [&](const Frame& frame) {
-    return size_of(frame.solver()->comm) > ranks && dynamic_cast<const Repetition*>(&frame) == nullptr;
+    return size_of(frame.solver()->comm) > ranks && is_within(comm, frame.solver()->comm) &&
+           dynamic_cast<const Repetition*>(&frame) == nullptr;
   };
   return (ranks == 1 && !may_lead()) || Frame::find<Frame>(is_wider) != nullptr;
 }

@@ -34,8 +34,14 @@ class Frame : Immovable {
     return find<Class>([](const Class&) { return true; }, from);
   }
 
+  // Whether a solver on these ranks is an inner one. A step that lacks some of them does not count, since those may be
+  // outside any.
+  static bool surrounds(MPI_Comm comm, Frame* from = innermost_) {
+    return find<Frame>([&](Frame& one) { return one.phase_ != Phase::outside && is_within(comm, one.solver_->comm); },
+                       from) != nullptr;
+  }
+
   PetscObject solver() const { return solver_; }
-  Phase phase() const { return phase_; }
   Frame* outer() const { return outer_.before(); }
 
   // The step's operator, if that is bound for the device in any case.

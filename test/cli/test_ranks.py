@@ -38,6 +38,14 @@ class Ranks(CliTest):
         command = on_two_ranks(CHECKED, (*HALO, "-graft_backend", "cuda", "-graft_device", 9999))
         self.refuse("rank 1 could not start its back end|the cuda back end cannot run", *command)
 
+    def test_ranks_with_different_options_follow_the_first(self):
+        launched = (BIN / "graft-run", BIN / "restart", "-graft_backend", "checked", "-graft_ranks_per_device", 2)
+        for option in ("-graft_adopt 0", "-graft_adopt_rows 1000000", "-graft_share 0", "-graft_if_faster 1"):
+            odd = (*launched, *option.split())
+            for pair in ((launched, odd), (odd, launched)):
+                with self.subTest(pair):
+                    self.assertEqual(self.succeed(*on_two_ranks(*pair), timeout=60).stdout, "mpiaij right\n" * 3)
+
     def test_bad_arguments(self):
         self.refuse("perhaps", *CHECKED, "-graft_gpu_aware_mpi", "perhaps")
         self.refuse("at least 1", BIN / "halo", "-steps", 0)
