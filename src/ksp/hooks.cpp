@@ -225,8 +225,7 @@ struct Solving {
     // A scope on fewer ranks would still take the solvers of this one's blocks.
     const ScopedValue bypass(plain_rows, DeviceScope::around(PETSC_COMM_SELF) == nullptr ? ksp->pc->pmat->rmap->N : -1);
     const PetscErrorCode code = stock(ksp);
-    return code != PETSC_SUCCESS || is_inner ? code
-                                             : guarded([&] { report_solve(ksp, false, {plain_blocker(ksp)}, ""); });
+    return code != PETSC_SUCCESS || is_inner ? code : guarded([&] { report_plain_solve(ksp); });
   }
 };
 

@@ -26,9 +26,8 @@ void renew_work_vectors(KSP ksp) {
   check(ksp->ops->setup(ksp));
 }
 
-}  // namespace
-
-void report_solve(KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, const char* served_by) {
+void report_solve(KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, const char* served_by,
+                  std::uint64_t shortcut = 0) {
   const double seconds = take_solver_seconds();
   if (rank_in(comm_of(ksp)) != 0) return;
   PC pc = ksp->pc;
@@ -39,7 +38,21 @@ void report_solve(KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, cons
                                                                 : Where::left_alone;
   journal().add(SolveKind{prefix_of(ksp), type_name(ksp), type_name(pc), type_name(pc->mat), pc->mat->rmap->N, where,
                           std::move(blockers), served_by},
-                {1, ksp->its, seconds});
+                {1, ksp->its, seconds}, shortcut);
+}
+
+}  // namespace
+
+void report_plain_solve(KSP ksp) {
+  PC pc = ksp->pc;
+  std::uint64_t hash = mix_hash(header(pc)->id, pc->mat->rmap->N);
+  for (const char* word : {prefix_of(ksp), type_name(ksp), type_name(pc), type_name(pc->mat)})
+    hash = mix_hash(hash, std::hash<std::string_view>()(word));
+  if (const auto known = journal().shortcuts.find(hash); known != journal().shortcuts.end()) {
+    *known->second += {1, ksp->its, take_solver_seconds()};
+  } else {
+    report_solve(ksp, false, {rank_in(comm_of(ksp)) == 0 ? plain_blocker(ksp) : Blocker()}, "", hash);
+  }
 }
 
 void enter_own_scope(KSP ksp, DeviceScope& scope) {

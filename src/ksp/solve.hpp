@@ -8,8 +8,8 @@
 
 namespace graft {
 
-// Tells the summary of a solve that has just ended, unless this is not its first rank.
-void report_solve(KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, const char* served_by);
+// Tells the summary of a solve that was plainly stock's, and has just ended.
+void report_plain_solve(KSP ksp);
 
 // Lets a method that is about to be set up or to iterate work in a scope on the rank's own device.
 void enter_own_scope(KSP ksp, DeviceScope& scope);

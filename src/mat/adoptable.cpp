@@ -21,6 +21,8 @@ const _MatOps& present_ops(Mat A) {
 
 template <bool Parallel, auto Operation, class... Arguments>
 PetscErrorCode MatOperation_Adoptable(Mat A, Arguments... arguments) {
+  if (sizeof...(Arguments) > 0 && !DeviceScope::any_is_open() && !SharedScope::any_is_open())
+    return (parent_ops(Parallel).*Operation)(A, arguments...);
   const _MatOps* ops = nullptr;
   const PetscErrorCode code = guarded([&] {
     // A product's operation is given its result.

@@ -8,9 +8,10 @@
 namespace graft {
 namespace {
 
+constexpr std::size_t kMostKinds = 200;
+
 template <class Map>
 void trim(Map& map) {
-  constexpr std::size_t kMostKinds = 200;
   if (map.size() > kMostKinds) map.erase(std::prev(map.end()));
 }
 
@@ -23,11 +24,9 @@ Enum read_enum(std::istream& text) {
 
 }  // namespace
 
-void Journal::add(const SolveKind& kind, SolveTally tally) {
-  SolveTally& total = solves[kind];
-  total.solves += tally.solves;
-  total.iterations += tally.iterations;
-  total.seconds += tally.seconds;
+void Journal::add(const SolveKind& kind, SolveTally tally, std::uint64_t shortcut) {
+  *(shortcuts[shortcut] = &solves[kind]) += tally;
+  if (greatest(solves.size(), shortcuts.size()) > kMostKinds) shortcuts.clear();
   trim(solves);
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <tuple>
+#include <unordered_map>
 
 #include "plan/blocker.hpp"
 #include "sparse/format.hpp"
@@ -34,6 +35,12 @@ struct SolveKind {
 };
 
 struct SolveTally {
+  void operator+=(const SolveTally& more) {
+    solves += more.solves;
+    iterations += more.iterations;
+    seconds += more.seconds;
+  }
+
   std::int64_t solves = 0;
   std::int64_t iterations = 0;
   double seconds = 0;  // with their set-up
@@ -59,7 +66,10 @@ struct Journal {
   std::map<SolveKind, SolveTally> solves;
   std::map<OperatorKind, OperatorTally> operators;
 
-  void add(const SolveKind& kind, SolveTally tally);
+  // A tiny solve takes less time than it takes to describe, so it finds its kind's tally here, by a hash.
+  std::unordered_map<std::uint64_t, SolveTally*> shortcuts;
+
+  void add(const SolveKind& kind, SolveTally tally, std::uint64_t shortcut = 0);
   void add(const OperatorKind& kind, OperatorTally tally);
 
   // As text, for another rank's merge(). That keeps the operators of the first rank that has any.

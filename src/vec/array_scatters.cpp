@@ -102,6 +102,7 @@ void begin_with_arrays(const SfOperation& operation, Memory from, Memory to) {
 }
 
 bool end_with_arrays(const SfOperation& operation) {
+  if (running_device() == nullptr) return false;
   Flights ending = flight_between(operation.sf, operation.from, operation.to);
   if (ending.empty()) return false;
   Flight& flight = ending.front();

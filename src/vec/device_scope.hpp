@@ -38,6 +38,7 @@ class DeviceScope : Immovable {
   // does not count, since those may be outside any.
   static DeviceScope* around(MPI_Comm comm);
 
+  static bool any_is_open() { return innermost_ != nullptr; }
   Group& group() const { return group_; }
   const std::shared_ptr<SolverStore>& store() const { return store_; }
 

@@ -260,7 +260,12 @@ std::optional<Scatter> scatter_of(VecScatter sf, Vec x, Vec y, InsertMode insert
   return Scatter{sf, x, y, flow, *how, (mode & SCATTER_FORWARD_LOCAL) != 0 || stays_local(sf, flow, *how)};
 }
 
+bool is_far_from_devices(PetscSF sf) {
+  return running_device() == nullptr && sf != nullptr && size_of(comm_of(sf)) == 1;
+}
+
 PetscErrorCode VecScatterBegin_Graft(VecScatter sf, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
+  if (is_far_from_devices(sf)) return original<VecScatterBegin_Graft>(sf, x, y, insert_mode, mode);
   return guarded([&] {
     const std::optional<Scatter> scatter = scatter_of(sf, x, y, insert_mode, mode);
     if (scatter && scatters_in_group(*scatter))
@@ -274,6 +279,7 @@ PetscErrorCode VecScatterBegin_Graft(VecScatter sf, Vec x, Vec y, InsertMode ins
 }
 
 PetscErrorCode VecScatterEnd_Graft(VecScatter sf, Vec x, Vec y, InsertMode insert_mode, ScatterMode mode) {
+  if (is_far_from_devices(sf)) return original<VecScatterEnd_Graft>(sf, x, y, insert_mode, mode);
   return guarded([&] {
     const std::optional<Scatter> scatter = scatter_of(sf, x, y, insert_mode, mode);
     if (scatter && scatters_in_group(*scatter)) return;

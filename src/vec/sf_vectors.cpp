@@ -90,6 +90,7 @@ struct Ends {
 }  // namespace
 
 bool begin_with_vectors(const SfOperation& operation) {
+  if (tokens().empty()) return false;
   const Ends ends(operation);
   if (ends.either() == nullptr) return false;
   const DeviceScope::Suspension partner_stays_standard;
@@ -113,6 +114,7 @@ bool begin_with_vectors(const SfOperation& operation) {
 }
 
 bool end_with_vectors(const SfOperation& operation) {
+  if (tokens().empty()) return false;
   const Ends ends(operation);
   if (ends.either() == nullptr) return false;
   const Unlocked unlocked(ends.to);

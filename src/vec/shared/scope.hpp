@@ -24,6 +24,7 @@ class SharedScope : public GroupCopies {
   }
   // The same for a vector, if it is a standard one.
   static SharedScope* of(Vec v);
+  static bool any_is_open() { return active_ != nullptr; }
 
   // Differs between scopes, and changes whenever the program's code may have run.
   std::uint64_t epoch() const { return epoch_; }
