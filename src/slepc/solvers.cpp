@@ -147,6 +147,8 @@ SpectralProblem problem_of(EPS eps) {
   }
   std::vector<Mat> derived{st->M, st->P, st->Pmat};
   if (st->T != nullptr) derived.insert(derived.end(), st->T, st->T + st->nmat);
+  // Until the transformation is set up, these may point to matrices that are gone.
+  if (st->state != ST_STATE_SETUP) derived.clear();
   for (Mat A : those_present(derived)) {
     if (!is_slepc_shell(A)) problem.operators.push_back(A);
   }

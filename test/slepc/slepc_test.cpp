@@ -131,6 +131,23 @@ TEST_CASE("Singular value solvers keep their bases on the device", "[slepc][shar
   });
 }
 
+TEST_CASE_METHOD(Adopting, "A singular value solver may be used again for the other end", "[slepc][sharing][device][redirects]") {
+  OK(SlepcInitializeNoArguments());
+  const OwnedMat A = make_mat(stencil(2, 2, 9), diffusion_values(1), MATAIJ);
+  with_each_placement([&] {
+    Handle<SVD, SVDDestroy> svd;
+    OK(SVDCreate(PETSC_COMM_WORLD, svd.out()));
+    OK(SVDSetOperators(svd, A, nullptr));
+    std::vector<PetscReal> values;
+    for (const SVDWhich end : {SVD_LARGEST, SVD_SMALLEST}) {
+      OK(SVDSetWhichSingularTriplets(svd, end));
+      OK(SVDSolve(svd));
+      OK(SVDGetSingularTriplet(svd, 0, &values.emplace_back(), nullptr, nullptr));
+    }
+    CHECK(values[0] > 2 * values[1]);
+  });
+}
+
 PetscErrorCode multiply_by_context(Mat shell, Vec x, Vec y) {
   Mat A = nullptr;
   OK(MatShellGetContext(shell, &A));
