@@ -68,8 +68,8 @@ class Offload final : public Frame {
   std::optional<Group::Trial> trial_;
   std::optional<DeviceScope> own_;
   std::optional<SharedScope> shared_;
-  std::vector<Handle<KSP, KSPDestroy>> solvers_;   // These have run on a shared device, in this order.
-  std::vector<Handle<Vec, VecDestroy>> supplied_;  // The program has given these to their multigrids.
+  std::vector<Handle<KSP, KSPDestroy>> solvers_;  // These have run on a shared device, in this order.
+  std::vector<OwnedVec> supplied_;                // The program has given these to their multigrids.
   std::map<std::pair<PetscObjectId, KSP>, Blocker> included_;
   std::set<PetscObjectId> prepared_, set_up_here_;
   std::vector<std::weak_ptr<KSP>> estimating_;  // These have estimated eigenvalues here.

@@ -3,6 +3,7 @@
 #include <petsc/private/kspimpl.h>
 
 #include "backend/traps.hpp"
+#include "petsc/arrays.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/type_name.hpp"
 #include "vec/nests.hpp"
@@ -41,17 +42,13 @@ void raise_to_row_sizes(Mat A, PetscReal* sizes) {
     std::vector<IS> fields(static_cast<std::size_t>(rows));
     check(MatNestGetISs(A, fields.data(), nullptr));
     for (PetscInt i = 0; i < rows; ++i) {
-      const PetscInt* indices = nullptr;
-      PetscInt count = 0;
-      check(ISGetLocalSize(fields[i], &count));
-      check(ISGetIndices(fields[i], &indices));
-      std::vector<PetscReal> own(static_cast<std::size_t>(count));
+      const std::vector<PetscInt> indices = indices_of(fields[i]);
+      std::vector<PetscReal> own(indices.size());
       for (PetscInt j = 0; j < columns; ++j) raise_to_row_sizes(blocks[i][j], own.data());
-      for (PetscInt k = 0; k < count; ++k) {
+      for (std::size_t k = 0; k < own.size(); ++k) {
         const PetscInt row = indices[k] - A->rmap->rstart;
         if (row >= 0 && row < A->rmap->n) sizes[row] = greatest(sizes[row], own[k]);
       }
-      check(ISRestoreIndices(fields[i], &indices));
     }
   } else if (A->ops->getrowmaxabs != nullptr) {
     const OwnedVec largest = standard_vector(A->rmap);
@@ -74,10 +71,7 @@ bool find_row_weights(Mat A, Vec weights) {
   const OutsideScopes on_host;
   const PetscReal* next = sizes.data();
   for (Vec leaf : leaves_of(weights)) {
-    PetscScalar* values = nullptr;
-    check(VecGetArrayWrite(leaf, &values));
-    for (PetscInt row = 0; row < leaf->map->n; ++row) values[row] = 1 / *next++;
-    check(VecRestoreArrayWrite(leaf, &values));
+    std::generate_n(HostArray(leaf, Intent::write).data(), leaf->map->n, [&] { return 1 / *next++; });
   }
   return true;
 }

@@ -67,9 +67,7 @@ void redirect_product_queries() { redirect_query(PetscObjectQueryFunction_Privat
 std::vector<NamedFunction> functions_of(Mat holder) {
   std::vector<NamedFunction> functions;
   for (const std::string& name : names_in(header(holder)->qlist)) {
-    void (*function)() = nullptr;
-    check(PetscObjectQueryFunction(header(holder), name.c_str(), &function));
-    if (function != nullptr) functions.push_back({name, function});
+    if (const auto function = composed(header(holder), name.c_str())) functions.push_back({name, function});
   }
   return functions;
 }

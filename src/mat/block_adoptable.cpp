@@ -90,11 +90,9 @@ void make_block_matrix_adoptable(Mat A) {
   wrap<Touching, 4 * kVariants>(ops.imaginarypart);
   wrap<Touching, kVariants>(ops.setvaluesrow);
 
-  PetscErrorCode (*retrieve)(Mat) = nullptr;
-  check(PetscObjectQueryFunction(header(A), "MatRetrieveValues_C", &retrieve));
-  const auto before = retrieve;
+  auto retrieve = composed<decltype(&MatRetrieveValues)>(header(A), "MatRetrieveValues_C");
   wrap<Touching, 4 * kVariants>(retrieve);
-  if (retrieve != before) check(PetscObjectComposeFunction(header(A), "MatRetrieveValues_C", retrieve));
+  if (retrieve != nullptr) check(PetscObjectComposeFunction(header(A), "MatRetrieveValues_C", retrieve));
 }
 
 void register_block_matrices() {

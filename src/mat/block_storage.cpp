@@ -160,11 +160,8 @@ HostCsr expanded_rows(Mat A) {
 // PETSc has this call for BAIJ alone. SBAIJ's data begins with BAIJ's, so it is shown under that name.
 Blocks stored_parts(Mat A) {
   Blocks parts;
-  std::string name = MATMPIBAIJ;
-  char* const own = std::exchange(header(A)->type_name, name.data());
-  const PetscErrorCode code = MatMPIBAIJGetSeqBAIJ(A, &parts.diagonal, &parts.off_diagonal, &parts.columns);
-  header(A)->type_name = own;
-  check(code);
+  const auto name = shown_as(A, MATMPIBAIJ);
+  check(MatMPIBAIJGetSeqBAIJ(A, &parts.diagonal, &parts.off_diagonal, &parts.columns));
   return parts;
 }
 

@@ -2,32 +2,25 @@
 #include "mat/block_storage.hpp"
 #include "mat/factor_mat.hpp"
 #include "mat/shared/analysis.hpp"
+#include "petsc/arrays.hpp"
 #include "sparse/blocks.hpp"
 
 namespace graft {
 namespace {
 
 std::vector<Index> order_from(IS is, PetscInt size) {
-  PetscInt count = size;
-  const PetscInt* list = nullptr;
-  if (is != nullptr) check(ISGetLocalSize(is, &count));
-  if (count != size) {
+  const std::vector<PetscInt> list = indices_of(is, size);
+  if (list.size() != static_cast<std::size_t>(size)) {
     throw Error(Cause::bad_size,
-                "the ordering has " + std::to_string(count) + " indices, for a size of " + std::to_string(size));
+                "the ordering has " + std::to_string(list.size()) + " indices, for a size of " + std::to_string(size));
   }
-  std::vector<Index> order(static_cast<std::size_t>(size));
-  std::vector<bool> taken(order.size());
-  bool permutes = true;
-  if (is != nullptr) check(ISGetIndices(is, &list));
-  for (PetscInt i = 0; i < size && permutes; ++i) {
-    const PetscInt index = list != nullptr ? list[i] : i;
-    permutes = index >= 0 && index < size && !taken[index];
-    if (permutes) taken[index] = true;
-    order[i] = static_cast<Index>(index);
+  std::vector<bool> taken(list.size());
+  for (const PetscInt index : list) {
+    if (index < 0 || index >= size || taken[index])
+      throw Error(Cause::wrong_state, "the ordering is not a permutation");
+    taken[index] = true;
   }
-  if (is != nullptr) check(ISRestoreIndices(is, &list));
-  if (!permutes) throw Error(Cause::wrong_state, "the ordering is not a permutation");
-  return order;
+  return {list.begin(), list.end()};
 }
 
 FactorPlan plan_from(Mat A, IS rows, IS columns, const MatFactorInfo& info, bool symmetric) {
@@ -73,11 +66,8 @@ struct StockPlan {
 Index pivot_block_of(Mat A) { return static_cast<Index>(is_block_matrix(A) ? A->rmap->bs : 1); }
 
 void keep_stock_plan(Mat F, IS rows, IS columns, const MatFactorInfo& info) {
-  StockPlan& plan = attach(header(F), StockPlan::kName, std::make_unique<StockPlan>());
-  for (IS order : {rows, columns}) check(PetscObjectReference(header(order)));
-  *plan.rows.out() = rows;
-  *plan.columns.out() = columns;
-  plan.info = info;
+  attached<StockPlan>(header(F), StockPlan::kName) = {referenced<ISDestroy>(rows), referenced<ISDestroy>(columns),
+                                                      info};
 }
 
 bool has_stock_plan(Mat F) {

@@ -19,14 +19,14 @@ void name_solver(Mat F) {
 }
 
 Mat stock_factor(Mat A, MatFactorType type) {
-  Handle<Mat, MatDestroy> F;
+  OwnedMat F;
   check(MatGetFactor(A, MATSOLVERPETSC, type, F.out()));
   if (F != nullptr) name_solver(F);
   return F.release();
 }
 
 void become_stock(Mat F, Mat A) {
-  Handle<Mat, MatDestroy> stock;
+  OwnedMat stock;
   *stock.out() = stock_factor(A, F->factortype);
   check(PetscInfo(A, "Graft leaves this factorization to PETSc, on the host\n"));
   check(MatHeaderReplace(F, stock.out()));
@@ -71,7 +71,7 @@ PetscErrorCode MatDestroy_GraftFactor(Mat F) {
 }
 
 Mat device_factor(Mat A, MatFactorType type) {
-  Handle<Mat, MatDestroy> owner;
+  OwnedMat owner;
   check(MatCreate(comm_of(A), owner.out()));
   Mat F = owner;
   check(MatSetSizes(F, A->rmap->n, A->rmap->n, A->rmap->n, A->rmap->n));

@@ -16,10 +16,9 @@ struct FormatInfo {
 
 FormatInfo describe(Mat A) {
   if (!is_named(A) && !is_stock_aij(A)) {
-    const char* type = header(A)->type_name;
     throw Error(Cause::unsupported,
                 std::string("only a matrix of type " MATAIJ " or " MATAIJGRAFT " has a format, and this one's is ") +
-                    (type != nullptr ? type : "not set"));
+                    (has_type(A, "") ? "not set" : type_name(A)));
   }
   if (A->assembled == PETSC_FALSE) throw Error(Cause::wrong_state, "a matrix has no format until it is assembled");
   start_device();
@@ -29,11 +28,10 @@ FormatInfo describe(Mat A) {
 }
 
 bool shows_info(PetscViewer viewer) {
-  PetscBool ascii = PETSC_FALSE;
   PetscViewerFormat format = PETSC_VIEWER_DEFAULT;
-  check(PetscObjectTypeCompare(header(viewer), PETSCVIEWERASCII, &ascii));
   check(PetscViewerGetFormat(viewer, &format));
-  return ascii == PETSC_TRUE && (format == PETSC_VIEWER_ASCII_INFO || format == PETSC_VIEWER_ASCII_INFO_DETAIL);
+  return has_type(viewer, PETSCVIEWERASCII) &&
+         (format == PETSC_VIEWER_ASCII_INFO || format == PETSC_VIEWER_ASCII_INFO_DETAIL);
 }
 
 }  // namespace

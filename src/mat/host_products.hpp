@@ -25,7 +25,7 @@ class HostProducts : Immovable {
   bool empty() const { return matrices_.empty(); }
 
  private:
-  std::vector<Handle<Mat, MatDestroy>> matrices_;
+  std::vector<OwnedMat> matrices_;
 };
 
 }  // namespace graft

@@ -12,7 +12,7 @@ namespace {
 struct WrittenOut {
   static constexpr const char* kName = "GraftWrittenOut";
 
-  Handle<Mat, MatDestroy> matrix;
+  OwnedMat matrix;
   std::vector<DeviceCopies::Version> versions;  // of the blocks that it was made from
   std::uint64_t shared_epoch = 0;
 };

@@ -115,7 +115,7 @@ void compute_on_device(const Factors& factors, Mat C) {
 // The result keeps its pattern, which holds that of AIJ's own product.
 void compute_on_host(const Factors& factors, Mat C) {
   const DeviceScope::Suspension on_host;
-  Handle<Mat, MatDestroy> product;
+  OwnedMat product;
   check(MatProductCreate(factors.A, factors.B, nullptr, product.out()));
   check(MatProductSetType(product, factors.type));
   for (const auto step : {MatProductSetFromOptions, MatProductSymbolic, MatProductNumeric}) check(step(product));
@@ -147,8 +147,7 @@ void compute_values(const Factors& factors, Mat C) {
   } else if (!works_on_device_for(factors, [&] { compute_on_device(factors, C); })) {
     compute_on_host(factors, C);
   }
-  check(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
-  check(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
+  assemble(C);
 }
 
 PetscErrorCode MatProductNumeric_SeqAIJGraft(Mat C) {

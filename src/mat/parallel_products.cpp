@@ -95,7 +95,7 @@ PetscErrorCode MatGetDiagonal_MPIAIJGraft(Mat A, Vec v) {
 // Older versions of PETSc never restore the result's array, and a Graft vector left open is uploaded at every use.
 PetscErrorCode MatGetRowMaxAbs_MPIAIJGraft(Mat A, Vec v, PetscInt* columns) {
   return guarded([&] {
-    Handle<Vec, VecDestroy> standard;
+    OwnedVec standard;
     check(VecCreateMPI(comm_of(v), v->map->n, v->map->N, standard.out()));
     check(parent_ops(A).getrowmaxabs(A, standard, columns));
     check(PetscObjectStateIncrease(header(*standard.out())));

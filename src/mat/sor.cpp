@@ -121,7 +121,7 @@ class LocalSweeps {
     }
     const int directions = (has(type, SOR_LOCAL_FORWARD_SWEEP) ? SOR_FORWARD_SWEEP : 0) |
                            (has(type, SOR_LOCAL_BACKWARD_SWEEP) ? SOR_BACKWARD_SWEEP : 0);
-    Handle<Vec, VecDestroy> rest;
+    OwnedVec rest;
     check(VecDuplicate(b, rest.out()));
     for (; its > 0; --its) {
       check(VecCopy(b, rest));
@@ -131,8 +131,8 @@ class LocalSweeps {
   }
 
   void eisenstat(Vec b, Vec x) const {
-    Handle<Vec, VecDestroy> rest;
-    Handle<Vec, VecDestroy> step;
+    OwnedVec rest;
+    OwnedVec step;
     check(VecDuplicate(b, rest.out()));
     check(VecDuplicate(b, step.out()));
     sweep(b, SOR_ZERO_INITIAL_GUESS | SOR_BACKWARD_SWEEP, x);

@@ -1,8 +1,8 @@
 #include "mat/submatrices.hpp"
 
-#include "mat/block_storage.hpp"
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
+#include "petsc/arrays.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/frames.hpp"
 #include "petsc/hooks.hpp"
@@ -59,17 +59,12 @@ Origin* origin_of(Mat A) {
 
 // Nothing if some are another rank's. No index set stands for all.
 std::optional<std::vector<Index>> own_places(IS set, PetscLayout layout) {
-  PetscInt count = layout->n;
-  const PetscInt* list = nullptr;
-  if (set != nullptr) check(ISGetLocalSize(set, &count));
-  if (set != nullptr) check(ISGetIndices(set, &list));
   std::vector<Index> places;
-  for (PetscInt k = 0; k < count; ++k) {
-    const PetscInt place = set != nullptr ? list[k] - layout->rstart : k;
-    if (place >= 0 && place < layout->n && place <= kMaxIndex) places.push_back(static_cast<Index>(place));
+  for (const PetscInt index : indices_of(set, layout->n, layout->rstart)) {
+    if (index < layout->rstart || index >= layout->rend || index - layout->rstart > kMaxIndex) return std::nullopt;
+    places.push_back(static_cast<Index>(index - layout->rstart));
   }
-  if (set != nullptr) check(ISRestoreIndices(set, &list));
-  return places.size() == static_cast<std::size_t>(count) ? std::optional(std::move(places)) : std::nullopt;
+  return places;
 }
 
 void note_origin(Mat part, Mat A, IS row_set, IS column_set) {

@@ -10,7 +10,7 @@ namespace {
 void transpose(Mat A, Mat* result) {
   const HostCsr source = host_csr(A);
   const HostTranspose transposed(source);
-  Handle<Mat, MatDestroy> B;
+  OwnedMat B;
   check(MatCreate(comm_of(A), B.out()));
   check(MatSetSizes(B, source.columns, source.rows, source.columns, source.rows));
   check(MatSetBlockSizes(B, PetscAbs(A->cmap->bs), PetscAbs(A->rmap->bs)));
@@ -24,8 +24,7 @@ void transpose(Mat A, Mat* result) {
       }
     });
   });
-  check(MatAssemblyBegin(B, MAT_FINAL_ASSEMBLY));
-  check(MatAssemblyEnd(B, MAT_FINAL_ASSEMBLY));
+  assemble(B);
   *result = B.release();
 }
 

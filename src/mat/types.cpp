@@ -106,7 +106,7 @@ void learn_parent(Kind& kind) {
   const DeviceScope::Suspension on_host;
   kind.functions.clear();
   for (const Constructor<Mat> create : {constructor_in<Mat>(MatList, kind.dense), kind.parent_create}) {
-    Handle<Mat, MatDestroy> stock;
+    OwnedMat stock;
     check(MatCreate(PETSC_COMM_SELF, stock.out()));
     check(create(stock));
     const std::vector<NamedFunction> aliases = aliases_from(stock, kind.parent, kind.name);

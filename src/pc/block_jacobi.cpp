@@ -7,7 +7,7 @@ namespace graft {
 namespace {
 
 struct Block {
-  Handle<Vec, VecDestroy> x, y;
+  OwnedVec x, y;
 };
 
 struct BlockViews {

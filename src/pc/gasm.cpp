@@ -59,8 +59,7 @@ struct Gasm : Kind {
     return blocks_blocker(pc);
   }
   void after_creation(PC pc) const override {
-    PetscErrorCode (*set)(PC, PCGASMType) = nullptr;
-    check(PetscObjectQueryFunction(header(pc), "PCGASMSetType_C", &set));
+    auto set = composed<decltype(&PCGASMSetType)>(header(pc), "PCGASMSetType_C");
     wrap_stock<ChosenType, 1>(set);
     check(PetscObjectComposeFunction(header(pc), "PCGASMSetType_C", set));
     attached<ChosenType>(pc) = {};

@@ -14,7 +14,7 @@ bool inverts_to_no_zero(Mat A) {
   if (!works_on_device(block) || device().info().shares_host_memory || !state_of(block).copies.has_plain()) {
     return false;
   }
-  Handle<Vec, VecDestroy> diagonal;
+  OwnedVec diagonal;
   PetscReal smallest = 0;
   check(MatCreateVecs(block, nullptr, diagonal.out()));
   check(MatGetDiagonal(block, diagonal));

@@ -94,9 +94,8 @@ void watch_callbacks(KSP ksp) {
   check(PetscObjectCompose(header(ksp), Setters::kName, nullptr));
   for (const std::string& name : names_in(header(ksp)->qlist)) {
     for (std::size_t s = 0; s < watched.size(); ++s) {
-      void (*stock)() = nullptr;
-      if (name.find(Setters::kEndings[s]) != std::string::npos)
-        check(PetscObjectQueryFunction(header(ksp), name.c_str(), &stock));
+      const auto stock =
+          name.find(Setters::kEndings[s]) != std::string::npos ? composed(header(ksp), name.c_str()) : nullptr;
       if (stock == nullptr || stock == watched[s]) continue;
       attached<Setters>(header(ksp), Setters::kName).stock[s] = stock;
       check(PetscObjectComposeFunction(header(ksp), name.c_str(), watched[s]));

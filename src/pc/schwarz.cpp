@@ -1,22 +1,10 @@
 #include "pc/schwarz.hpp"
+#include "petsc/arrays.hpp"
 
 namespace graft {
-namespace {
-
-std::vector<PetscInt> indices_of(IS is) {
-  PetscInt count = 0;
-  const PetscInt* list = nullptr;
-  check(ISGetLocalSize(is, &count));
-  check(ISGetIndices(is, &list));
-  std::vector<PetscInt> copy(list, list + count);
-  check(ISRestoreIndices(is, &list));
-  return copy;
-}
-
-}  // namespace
 
 void SchwarzForm::append_points(IS subdomain, IS core, std::vector<PetscInt>& points) {
-  std::vector<PetscInt> counted = core != nullptr ? indices_of(core) : std::vector<PetscInt>();
+  std::vector<PetscInt> counted = indices_of(core);
   std::sort(counted.begin(), counted.end());
   for (const PetscInt point : indices_of(subdomain))
     points.push_back(core == nullptr || std::binary_search(counted.begin(), counted.end(), point) ? point : -1);

@@ -102,6 +102,25 @@ bool all_ranks(MPI_Comm comm, bool condition) {
   return all != 0;
 }
 
+void assemble(Mat A) {
+  check(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+  check(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+}
+
+OwnedVec sequential_vector(PetscInt size, Vec model, VecType type) {
+  Handle<PetscLayout, PetscLayoutDestroy> layout;
+  check(PetscLayoutCreateFromSizes(PETSC_COMM_SELF, size, size, PetscAbs(model->map->bs), layout.out()));
+  return vector_over(layout, type);
+}
+
+OwnedVec vector_over(PetscLayout layout, VecType type) {
+  OwnedVec v;
+  check(VecCreate(layout->comm, v.out()));
+  check(VecSetLayout(v, layout));
+  if (type != nullptr) check(VecSetType(v, type));
+  return v;
+}
+
 Index to_index(PetscInt count, const char* what) {
   if (count < kMaxIndex) return static_cast<Index>(count);
   throw Error(Cause::too_large, "one rank has " + std::to_string(count) + " " + what + ", and the limit is " +

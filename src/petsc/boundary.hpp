@@ -97,6 +97,9 @@ class Handle {
   Object object_ = nullptr;
 };
 
+using OwnedVec = Handle<Vec, VecDestroy>;
+using OwnedMat = Handle<Mat, MatDestroy>;
+
 // Another reference to an object.
 template <auto Destroy, class Object>
 Handle<Object, Destroy> referenced(Object object) {
@@ -126,6 +129,19 @@ class OwnedComm {
  private:
   MPI_Comm comm_ = MPI_COMM_NULL;
 };
+
+// These are collective. The second gives a vector the block size of the `model`, and the third no type if that is null.
+void assemble(Mat A);
+OwnedVec sequential_vector(PetscInt size, Vec model, VecType type);
+OwnedVec vector_over(PetscLayout layout, VecType type);
+
+// Gives the function that is composed with an object under that name, or null.
+template <class Function = void (*)()>
+Function composed(PetscObject object, const char* name) {
+  Function function = nullptr;
+  check(PetscObjectQueryFunction(object, name, &function));
+  return function;
+}
 
 // Refuses a count that a device's 32-bit indices cannot hold.
 Index to_index(PetscInt count, const char* what);

@@ -45,7 +45,7 @@ class Frame : Immovable {
   Frame* outer() const { return outer_.before(); }
 
   // The step's operator, if that is bound for the device in any case.
-  Handle<Mat, MatDestroy> multiplied;
+  OwnedMat multiplied;
 
  private:
   static inline Frame* innermost_ = nullptr;

@@ -35,4 +35,10 @@ bool has_type_among(Object object, std::initializer_list<std::string_view> names
   return is_among(type_name(object), names);
 }
 
+// Shows an object under another name, until the result's end.
+template <class Object>
+ScopedValue<char*> shown_as(Object object, const char* name) {
+  return {header(object)->type_name, const_cast<char*>(name)};
+}
+
 }  // namespace graft

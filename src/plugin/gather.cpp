@@ -4,6 +4,8 @@
 
 #include "graft.h"
 #include "mat/types.hpp"
+#include "petsc/arrays.hpp"
+#include "petsc/type_name.hpp"
 #include "vec/types.hpp"
 
 namespace graft {
@@ -94,25 +96,20 @@ void gather_sparse(Mat A, Collector& collector, Mat* whole) {
 
 void gather_dense(Mat A, Collector& collector, Mat* whole) {
   const std::size_t rows = collector.announce(A->rmap->n);
-  PetscScalar* all = nullptr;
+  std::optional<HostArray<Mat>> all;
   if (collector.receives()) {
     create_whole(A, MATSEQDENSE, whole);
     check(MatSeqDenseSetPreallocation(*whole, nullptr));
-    check(MatDenseGetArrayWrite(*whole, &all));
+    assemble(*whole);
+    all.emplace(*whole, Intent::write);
   }
-  const PetscScalar* mine = nullptr;
   PetscInt stride = 0;
   check(MatDenseGetLDA(A, &stride));
-  check(MatDenseGetArrayRead(A, &mine));
-  for (std::size_t column = 0; column < static_cast<std::size_t>(A->cmap->N); ++column) {
-    collector.collect(mine != nullptr ? mine + column * static_cast<std::size_t>(stride) : nullptr,
-                      all != nullptr ? all + column * rows : nullptr, MPIU_SCALAR);
+  const HostArray mine(A, Intent::read);
+  for (std::size_t column = 0; column < static_cast<std::size_t>(A->cmap->N) && rows > 0; ++column) {
+    collector.collect(mine.data() != nullptr ? mine.data() + column * static_cast<std::size_t>(stride) : nullptr,
+                      all ? all->data() + column * rows : nullptr, MPIU_SCALAR);
   }
-  check(MatDenseRestoreArrayRead(A, &mine));
-  if (!collector.receives()) return;
-  check(MatDenseRestoreArrayWrite(*whole, &all));
-  check(MatAssemblyBegin(*whole, MAT_FINAL_ASSEMBLY));
-  check(MatAssemblyEnd(*whole, MAT_FINAL_ASSEMBLY));
 }
 
 bool derives_from(Mat A, MatType sequential, MatType parallel) {
@@ -125,15 +122,14 @@ void gather(Mat A, Collector& collector, Mat* whole) {
   const bool dense = derives_from(A, MATSEQDENSE, MATMPIDENSE);
   const bool one_triangle = derives_from(A, MATSEQSBAIJ, MATMPISBAIJ);
   if (!dense && !one_triangle && !derives_from(A, MATSEQAIJ, MATMPIAIJ) && !derives_from(A, MATSEQBAIJ, MATMPIBAIJ)) {
-    const char* type = header(A)->type_name;
     throw Error(Cause::unsupported, std::string("only AIJ, BAIJ, SBAIJ and dense matrices can be gathered, and this ") +
-                                        "one's type is " + (type != nullptr ? type : "not set"));
+                                        "one's type is " + (has_type(A, "") ? "not set" : type_name(A)));
   }
   if (!all_ranks(comm_of(A), A->assembled == PETSC_TRUE && A->factortype == MAT_FACTOR_NONE)) {
     throw Error(Cause::wrong_state, "only an assembled, unfactored matrix can be gathered");
   }
   if (dense) return gather_dense(A, collector, whole);
-  Handle<Mat, MatDestroy> full;
+  OwnedMat full;
   if (one_triangle) check(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, full.out()));
   gather_sparse(one_triangle ? full : A, collector, whole);
 }
@@ -152,7 +148,7 @@ PetscErrorCode GraftMatGather(Mat A, PetscMPIInt root, Mat* whole) {
     require_arguments(A, whole);
     *whole = nullptr;
     Collector collector(comm_of(A), root);
-    Handle<Mat, MatDestroy> result;
+    OwnedMat result;
     gather(A, collector, result.out());
     *whole = result.release();
   });
@@ -165,20 +161,11 @@ PetscErrorCode GraftVecGather(Vec v, PetscMPIInt root, Vec* whole) {
     Collector collector(comm_of(v), root);
     if (header(v)->type_name == nullptr) throw Error(Cause::wrong_state, "a vector with no type cannot be gathered");
     collector.announce(v->map->n);
-    Handle<Vec, VecDestroy> result;
-    PetscScalar* all = nullptr;
-    if (collector.receives()) {
-      check(VecCreate(PETSC_COMM_SELF, result.out()));
-      check(VecSetSizes(result, v->map->N, v->map->N));
-      check(VecSetBlockSize(result, PetscAbs(v->map->bs)));
-      check(VecSetType(result, is_named(v) ? VECSEQGRAFT : VECSEQ));
-      check(VecGetArrayWrite(result, &all));
-    }
-    const PetscScalar* mine = nullptr;
-    check(VecGetArrayRead(v, &mine));
-    collector.collect(mine, all, MPIU_SCALAR);
-    check(VecRestoreArrayRead(v, &mine));
-    if (collector.receives()) check(VecRestoreArrayWrite(result, &all));
+    OwnedVec result =
+        collector.receives() ? sequential_vector(v->map->N, v, is_named(v) ? VECSEQGRAFT : VECSEQ) : OwnedVec();
+    const HostArray mine(v, Intent::read);
+    collector.collect(mine.data(), result != nullptr ? HostArray<Vec>(result, Intent::write).data() : nullptr,
+                      MPIU_SCALAR);
     *whole = result.release();
   });
 }

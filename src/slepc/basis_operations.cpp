@@ -1,4 +1,5 @@
 // The operations of a basis, which are SLEPc's own unless a solve is on the device.
+#include "petsc/arrays.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/type_name.hpp"
@@ -13,7 +14,7 @@ struct BasisState {
   static BasisState& of(BV bv) { return attached<BasisState>(header(bv), kName); }
 
   std::array<Vec, 2> own_columns{};  // while Graft's are in their places
-  Handle<Mat, MatDestroy> lent;
+  OwnedMat lent;
   Mat own_matrix = nullptr;  // likewise, while that is in its place
   int openings = 0;          // of its array
 };
@@ -28,31 +29,22 @@ std::vector<Vec> vectors_of(const Columns::Run& run) {
 }
 
 // The array of a small matrix; or one that is given, and else that of the basis's buffer.
-class Coefficients : Immovable {
+class Coefficients {
  public:
-  Coefficients(Mat matrix, bool writes) : matrix_(matrix), writes_(writes) {
+  Coefficients(Mat matrix, bool writes)
+      : matrix_(std::in_place, matrix, writes ? Intent::update : Intent::read), values_(matrix_->data()) {
     check(MatDenseGetLDA(matrix, &stride_));
-    check(writes ? MatDenseGetArray(matrix, &values_)
-                 : MatDenseGetArrayRead(matrix, const_cast<const PetscScalar**>(&values_)));
   }
-  Coefficients(BV bv, PetscScalar* given) : buffer_(given == nullptr ? bv->buffer : nullptr), values_(given) {
-    if (buffer_ != nullptr) check(VecGetArray(buffer_, &values_));
-  }
-  ~Coefficients() {
-    if (buffer_ != nullptr) (void)VecRestoreArray(buffer_, &values_);
-    if (matrix_ == nullptr) return;
-    (void)(writes_ ? MatDenseRestoreArray(matrix_, &values_)
-                   : MatDenseRestoreArrayRead(matrix_, const_cast<const PetscScalar**>(&values_)));
-  }
+  Coefficients(BV bv, PetscScalar* given)
+      : values_(given != nullptr ? given : buffer_.emplace(bv->buffer, Intent::update).data()) {}
 
   Columns::Small from(PetscInt row, PetscInt column) const { return {values_ + row + column * stride_, stride_}; }
   PetscScalar* data() const { return values_; }
 
  private:
-  Mat matrix_ = nullptr;
-  Vec buffer_ = nullptr;
-  bool writes_ = true;
-  PetscScalar* values_ = nullptr;
+  std::optional<HostArray<Mat>> matrix_;
+  std::optional<HostArray<Vec>> buffer_;
+  PetscScalar* values_;
   PetscInt stride_ = 0;
 };
 
@@ -254,7 +246,7 @@ struct GettingMatrix {
     return guarded([&] {
       Bases* bases = bases_for(bv);
       if (bases == nullptr || !bases->lends_matrices()) return check(stock(bv, A));
-      Handle<Mat, MatDestroy>& lent = BasisState::of(bv).lent = {};
+      OwnedMat& lent = BasisState::of(bv).lent = {};
       *A = *lent.out() = lend_as_matrix(bases->active(bv), compat::layout_of(bv));
       BasisState::of(bv).own_matrix = std::exchange(bv->Aget, *A);
     });
@@ -264,7 +256,7 @@ struct GettingMatrix {
 struct RestoringMatrix {
   static PetscErrorCode call(PetscErrorCode (*stock)(BV, Mat*), BV bv, Mat* A) {
     return guarded([&] {
-      Handle<Mat, MatDestroy>& lent = BasisState::of(bv).lent;
+      OwnedMat& lent = BasisState::of(bv).lent;
       if (lent == nullptr) return check(stock(bv, A));
       bv->Aget = BasisState::of(bv).own_matrix;
       lent = {};

@@ -46,14 +46,13 @@ PetscErrorCode MatDuplicate_Lent(Mat A, MatDuplicateOption option, Mat* duplicat
 }  // namespace
 
 Mat lend_as_matrix(const Columns::Run& run, PetscLayout layout) {
-  Handle<Mat, MatDestroy> owner;
+  OwnedMat owner;
   {
     const OutsideScopes on_host;
     // With an array it allocates none, and nothing reads this.
     static PetscScalar unread = 0;
     check(MatCreateDense(layout->comm, layout->n, PETSC_DECIDE, layout->N, run.count, &unread, owner.out()));
-    check(MatAssemblyBegin(owner, MAT_FINAL_ASSEMBLY));
-    check(MatAssemblyEnd(owner, MAT_FINAL_ASSEMBLY));
+    assemble(owner);
   }
   Mat A = owner;
   Lent::of(A).columns = &run.of;

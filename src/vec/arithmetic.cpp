@@ -48,13 +48,8 @@ PetscErrorCode VecCopy_Graft(Vec x, Vec y) {
   if (x == y) return PETSC_SUCCESS;
   if (on_device(y)) return step("VecCopy", StepKind::copy, y, {{x}}, 0);
   return guarded([&] {
-    const PetscScalar* from = nullptr;
-    PetscScalar* to = nullptr;
-    check(VecGetArrayRead(x, &from));
-    check(VecGetArrayWrite(y, &to));
-    check(PetscArraymove(to, from, x->map->n));
-    check(VecRestoreArrayWrite(y, &to));
-    check(VecRestoreArrayRead(x, &from));
+    const HostArray from(x, Intent::read);
+    check(PetscArraymove(HostArray(y, Intent::write).data(), from.data(), x->map->n));
   });
 }
 

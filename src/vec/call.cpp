@@ -4,10 +4,6 @@
 
 namespace graft {
 
-Call::~Call() {
-  while (!foreign_.empty()) (void)guarded([&] { restore_last(); });
-}
-
 const Span& Call::span(Vec v, PetscInt size, Intent intent) {
   if (v->map->n != size) {
     throw Error(Cause::bad_size, std::string(name_) + " needs a vector of local size " + std::to_string(size) +
@@ -33,32 +29,19 @@ const Span& Call::stage(Vec v, Intent intent) {
     if (known.vector == v && (known.written || !written)) return known.span;
   }
   const Index size = to_index(v->map->n, "vector entries");
-  foreign_.reserve(foreign_.size() + 1);
-  PetscScalar* array = nullptr;
-  check(written ? VecGetArray(v, &array) : VecGetArrayRead(v, const_cast<const PetscScalar**>(&array)));
-  foreign_.push_back({v, array, written, {}});
-  foreign_.back().span = Span(std::make_shared<Mirror>(device(), size, scalars(array)));
+  Foreign& staged = foreign_.emplace_back(v, intent);
+  staged.span = Span(std::make_shared<Mirror>(device(), size, scalars(staged.array.data())));
   if (!device().info().shares_host_memory) {
     note_fallback(std::string(name_) + " (host vector)", size * static_cast<std::int64_t>(sizeof(Scalar)));
   }
-  return foreign_.back().span;
-}
-
-void Call::restore_last() {
-  Foreign last = std::move(foreign_.back());
-  foreign_.pop_back();
-  check(last.written ? VecRestoreArray(last.vector, &last.array)
-                     : VecRestoreArrayRead(last.vector, const_cast<const PetscScalar**>(&last.array)));
+  return staged.span;
 }
 
 void Call::finish() {
   for (Mirror* mirror : written_) {
     if (mirror != nullptr) mirror->publish();
   }
-  while (!foreign_.empty()) {
-    foreign_.back().span.mirror().hand_over();
-    restore_last();
-  }
+  for (; !foreign_.empty(); foreign_.pop_back()) foreign_.back().span.mirror().hand_over();
 }
 
 }  // namespace graft

@@ -1,8 +1,9 @@
 // One PETSc call's access to its vectors on the device, whatever their types.
 #pragma once
 
-#include <vector>
+#include <list>
 
+#include "petsc/arrays.hpp"
 #include "vec/device_scope.hpp"
 
 namespace graft {
@@ -11,7 +12,6 @@ namespace graft {
 class Call : Immovable {
  public:
   explicit Call(const char* name) : name_(name) {}
-  ~Call();
 
   const char* name() const { return name_; }
 
@@ -41,19 +41,20 @@ class Call : Immovable {
 
  private:
   struct Foreign {
+    Foreign(Vec v, Intent intent)
+        : vector(v), written(intent != Intent::read), array(v, written ? Intent::update : intent) {}
     Vec vector;
-    PetscScalar* array;
     bool written;
+    HostArray<Vec> array;
     Span span;
   };
 
   const Span& stage(Vec v, Intent intent);
-  void restore_last();
 
   const char* name_;
   bool touches_named_ = false;
   std::array<Mirror*, 2> written_{};
-  std::vector<Foreign> foreign_;
+  std::list<Foreign> foreign_;
 };
 
 // The body of a PETSc callback that works on the device.

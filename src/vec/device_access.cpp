@@ -22,11 +22,8 @@ PetscScalar* stage(Vec v, Intent intent) {
   Staged entry = staged().count(header(v)->id) > 0 ? staged()[header(v)->id] : Staged();
   if (!entry.mirror) {
     // A standard vector's array stays where it is, and the mirror writes to it only for a Get that may.
-    const PetscScalar* array = nullptr;
     if (state_of(v) != nullptr) state_of(v)->span.mirror().expose();
-    check(VecGetArrayRead(v, &array));
-    Scalar* host = scalars(const_cast<PetscScalar*>(array));
-    check(VecRestoreArrayRead(v, &array));
+    Scalar* host = scalars(HostArray(v, Intent::read).data());
     entry.mirror = std::make_shared<Mirror>(device(), to_index(v->map->n, "vector entries"), host);
     entry.mirror->keep_on_device();
   }
@@ -43,10 +40,8 @@ bool unstage(Vec v, Intent intent) {
   const Span span(found->second.mirror);
   if (--found->second.gets == 0) staged().erase(found);
   if (intent == Intent::read) return true;
-  PetscScalar* array = nullptr;
-  check(VecGetArray(v, &array));
+  const HostArray written(v, Intent::update);
   span.mirror().hand_over();
-  check(VecRestoreArray(v, &array));
   return true;
 }
 

@@ -6,25 +6,12 @@
 namespace graft {
 namespace {
 
-template <auto Replacement, class... Arguments>
-PetscErrorCode as_parent(Vec v, Arguments... arguments) {
-  if (v == nullptr) return original<Replacement>(v, arguments...);
-  const OtherName name(v);
-  return original<Replacement>(v, arguments...);
-}
-
-PetscErrorCode VecGhostGetLocalForm_Graft(Vec v, Vec* local) { return as_parent<VecGhostGetLocalForm_Graft>(v, local); }
-
-PetscErrorCode VecGhostIsLocalForm_Graft(Vec v, Vec local, PetscBool* answer) {
-  return as_parent<VecGhostIsLocalForm_Graft>(v, local, answer);
-}
-
-PetscErrorCode VecGhostUpdateBegin_Graft(Vec v, InsertMode how, ScatterMode way) {
-  return as_parent<VecGhostUpdateBegin_Graft>(v, how, way);
-}
-
-PetscErrorCode VecGhostUpdateEnd_Graft(Vec v, InsertMode how, ScatterMode way) {
-  return as_parent<VecGhostUpdateEnd_Graft>(v, how, way);
+template <int Distinct, class... Arguments>
+PetscErrorCode VecGhost_AsParent(Vec v, Arguments... arguments) {
+  const auto stock = original<VecGhost_AsParent<Distinct, Arguments...>>;
+  if (v == nullptr) return stock(v, arguments...);
+  const auto name = shown_as_parent(v);
+  return stock(v, arguments...);
 }
 
 PetscErrorCode VecMPISetGhost_Graft(Vec v, PetscInt count, const PetscInt* ghosts) {
@@ -45,7 +32,7 @@ PetscErrorCode VecMPISetGhost_Graft(Vec v, PetscInt count, const PetscInt* ghost
 PetscErrorCode (*parent_mapping)(Vec, ISLocalToGlobalMapping*) = nullptr;
 
 PetscErrorCode VecGetLocalToGlobalMapping_Graft(Vec v, ISLocalToGlobalMapping* mapping) {
-  const OtherName name(v);
+  const auto name = shown_as_parent(v);
   return parent_mapping(v, mapping);
 }
 
@@ -57,10 +44,10 @@ void install_ghosts(_VecOps& ops) {
 }
 
 void redirect_ghosts() {
-  GRAFT_REDIRECT(VecGhostGetLocalForm, VecGhostGetLocalForm_Graft);
-  GRAFT_REDIRECT(VecGhostIsLocalForm, VecGhostIsLocalForm_Graft);
-  GRAFT_REDIRECT(VecGhostUpdateBegin, VecGhostUpdateBegin_Graft);
-  GRAFT_REDIRECT(VecGhostUpdateEnd, VecGhostUpdateEnd_Graft);
+  GRAFT_REDIRECT(VecGhostGetLocalForm, VecGhost_AsParent<0, Vec*>);
+  GRAFT_REDIRECT(VecGhostIsLocalForm, VecGhost_AsParent<0, Vec, PetscBool*>);
+  GRAFT_REDIRECT(VecGhostUpdateBegin, VecGhost_AsParent<0, InsertMode, ScatterMode>);
+  GRAFT_REDIRECT(VecGhostUpdateEnd, VecGhost_AsParent<1, InsertMode, ScatterMode>);
   GRAFT_REDIRECT(VecMPISetGhost, VecMPISetGhost_Graft);
 }
 

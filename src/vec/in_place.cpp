@@ -81,11 +81,11 @@ void rename_as_parent(Vec v) { rename(v, parent_type_of); }
 
 // Only the parent can share its ghosts' scatter with a duplicate.
 Vec duplicate_ghosted(Vec original) {
-  Handle<Vec, VecDestroy> duplicate;
+  OwnedVec duplicate;
   const DeviceScope::Suspension on_host;
   const auto standard_operations = [](Vec v) { return ScopedValue(*v->ops, state_of(v)->standard->ops); };
   const auto of_local = standard_operations(local_form_of(original));
-  const OtherName name(original);
+  const auto name = shown_as_parent(original);
   const auto of_whole = standard_operations(original);
   check(original->ops->duplicate(original, duplicate.out()));
   return duplicate.release();

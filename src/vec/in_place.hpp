@@ -29,17 +29,9 @@ void rename_as_parent(Vec v);
 // A standard duplicate of a ghosted Graft vector.
 Vec duplicate_ghosted(Vec original);
 
-// Shows a Graft vector under another name for a scope: its parent's, unless one is given.
-class OtherName : Immovable {
- public:
-  explicit OtherName(Vec v) : OtherName(v, state_of(v) != nullptr ? parent_type_of(v) : header(v)->type_name) {}
-  OtherName(Vec v, const char* other)
-      : vector_(v), name_(std::exchange(header(v)->type_name, const_cast<char*>(other))) {}
-  ~OtherName() { header(vector_)->type_name = name_; }
-
- private:
-  Vec vector_;
-  char* name_;
-};
+// Shows a Graft vector under its parent's name, until the result's end.
+inline auto shown_as_parent(Vec v) {
+  return shown_as(v, state_of(v) != nullptr ? parent_type_of(v) : header(v)->type_name);
+}
 
 }  // namespace graft

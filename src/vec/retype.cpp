@@ -3,6 +3,7 @@
 
 #include "comm/agreement.hpp"
 #include "graft.h"
+#include "petsc/arrays.hpp"
 #include "petsc/hooks.hpp"
 #include "vec/device_scope.hpp"
 #include "vec/in_place.hpp"
@@ -12,35 +13,24 @@ namespace {
 
 PetscErrorCode VecSetType_Graft(Vec v, VecType type);
 
-bool is_either(VecType type, VecType first, VecType second) {
-  return std::strcmp(type, first) == 0 || std::strcmp(type, second) == 0;
-}
-
 // An old PETSc destroys the values with the type.
 void recreate(Vec v, VecType type) {
   std::vector<PetscScalar> values;
   if (!compat::kSetTypeKeepsValues) {
-    const PetscScalar* array = nullptr;
-    check(VecGetArrayRead(v, &array));
-    if (array != nullptr) values.assign(array, array + v->map->n);
-    check(VecRestoreArrayRead(v, &array));
+    const HostArray array(v, Intent::read);
+    if (array.data() != nullptr) values.assign(array.data(), array.data() + v->map->n);
   }
   check(original<VecSetType_Graft>(v, type));
   // Zeros need no host array.
   const auto* bytes = reinterpret_cast<const char*>(values.data());
   if (std::all_of(bytes, bytes + values.size() * sizeof(PetscScalar), [](char byte) { return byte == 0; })) return;
-  PetscScalar* array = nullptr;
-  check(VecGetArrayWrite(v, &array));
-  std::copy(values.begin(), values.end(), array);
-  check(VecRestoreArrayWrite(v, &array));
+  std::copy(values.begin(), values.end(), HostArray(v, Intent::write).data());
 }
 
-bool is_graft_type(VecType type) {
-  return std::strcmp(type, VECGRAFT) == 0 || is_either(type, VECSEQGRAFT, VECMPIGRAFT);
-}
+bool is_graft_type(VecType type) { return is_among(type, {VECGRAFT, VECSEQGRAFT, VECMPIGRAFT}); }
 
 void from_standard(Vec v, VecType type) {
-  const bool same_kind = is_either(type, VECGRAFT, has_type(v, VECMPI) ? VECMPIGRAFT : VECSEQGRAFT);
+  const bool same_kind = is_among(type, {VECGRAFT, has_type(v, VECMPI) ? VECMPIGRAFT : VECSEQGRAFT});
   const bool ghosted = local_form_of(v) != nullptr;
   // Other vectors may live in its array.
   if (!same_kind || !(ghosted || (compat::kVectorsShareArrays && owns_array(v)))) return recreate(v, type);
@@ -53,14 +43,14 @@ void from_standard(Vec v, VecType type) {
 }
 
 void from_named(Vec v, VecType type) {
-  if (is_either(type, VECGRAFT, graft_type_of(v))) return;
-  if (!is_either(type, VECSTANDARD, parent_type_of(v)) || !state_of(v)->standard) return recreate(v, type);
+  if (is_among(type, {VECGRAFT, graft_type_of(v)})) return;
+  if (!is_among(type, {VECSTANDARD, parent_type_of(v)}) || !state_of(v)->standard) return recreate(v, type);
   rename_as_parent(v);
   ungraft_in_place(v);
 }
 
 void from_adopted(Vec v, VecType type) {
-  if (is_either(type, VECSTANDARD, parent_type_of(v))) return;
+  if (is_among(type, {VECSTANDARD, parent_type_of(v)})) return;
   DeviceScope::detach(v);
   if (state_of(v) != nullptr && state_of(v)->standard) ungraft_in_place(v);
   if (state_of(v) == nullptr) return check(VecSetType_Graft(v, type));
@@ -87,8 +77,9 @@ PetscErrorCode VecSetFromOptions_Graft(Vec v) {
     }
     if (is_graft_type(type.data())) check(VecSetType_Graft(v, type.data()));
     // Under the very name that was asked for, it has nothing to change.
-    std::optional<OtherName> name;
-    if (std::strcmp(type.data(), VECGRAFT) == 0 && redirects_reach() != Reached::all) name.emplace(v, VECGRAFT);
+    const bool is_renamed = std::strcmp(type.data(), VECGRAFT) == 0 && redirects_reach() != Reached::all;
+    std::optional<ScopedValue<char*>> name;
+    if (is_renamed) name.emplace(header(v)->type_name, type.data());
     check(original<VecSetFromOptions_Graft>(v));
   });
 }

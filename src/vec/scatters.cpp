@@ -76,29 +76,20 @@ SfState& sf_state(PetscSF sf) {
 // The part of a vector that a scatter touches, in one memory, for the length of a call.
 class Access : Immovable {
  public:
-  Access(Call& call, Vec v, Memory memory, Range range, Intent intent) : vector_(v), intent_(intent) {
+  Access(Call& call, Vec v, Memory memory, Range range, Intent intent) {
     if (range.size() == 0) return;
     if (memory == Memory::device && is_attached(v)) {
       data_ = call.span(v, v->map->n, intent).part(range.begin, range.size()).device(intent) - range.begin;
-      return;
+    } else {
+      data_ = scalars(array_.emplace(v, intent == Intent::read ? intent : Intent::update).data());
     }
-    check(intent == Intent::read ? VecGetArrayRead(v, const_cast<const PetscScalar**>(&array_))
-                                 : VecGetArray(v, &array_));
-    data_ = scalars(array_);
-  }
-  ~Access() {
-    if (array_ == nullptr) return;
-    (void)(intent_ == Intent::read ? VecRestoreArrayRead(vector_, const_cast<const PetscScalar**>(&array_))
-                                   : VecRestoreArray(vector_, &array_));
   }
 
   // Of the whole vector.
   Scalar* data() const { return data_; }
 
  private:
-  Vec vector_;
-  Intent intent_;
-  PetscScalar* array_ = nullptr;
+  std::optional<HostArray<Vec>> array_;
   Scalar* data_ = nullptr;
 };
 

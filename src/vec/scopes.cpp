@@ -84,11 +84,7 @@ void note_application_ran(MPI_Comm comm) {
 
 OwnedVec standard_vector(PetscLayout layout) {
   const OutsideScopes on_host;
-  OwnedVec v;
-  check(VecCreate(layout->comm, v.out()));
-  check(VecSetLayout(v, layout));
-  check(VecSetType(v, size_of(layout->comm) == 1 ? VECSEQ : VECMPI));
-  return v;
+  return vector_over(layout, size_of(layout->comm) == 1 ? VECSEQ : VECMPI);
 }
 
 OwnedVec standard_vector(PetscLayout layout, PetscScalar* array) {

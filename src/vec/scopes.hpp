@@ -38,8 +38,6 @@ void apply_in_group(Group& group, Vec b, Vec x, const GroupWork& work);
 // After the program's code has run in one of those. Collective.
 void note_application_ran(MPI_Comm comm);
 
-using OwnedVec = Handle<Vec, VecDestroy>;
-
 // Collective. With a host array of its own, unless it is given one.
 OwnedVec standard_vector(PetscLayout layout);
 OwnedVec standard_vector(PetscLayout layout, PetscScalar* array);

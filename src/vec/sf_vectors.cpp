@@ -17,8 +17,8 @@ namespace {
 
 struct Token {
   Vec vector;
-  PetscScalar* host = nullptr;        // if PETSc does the scatter after all
-  Handle<Vec, VecDestroy> partner{};  // stands for the other end, if that is a host array
+  PetscScalar* host = nullptr;  // if PETSc does the scatter after all
+  OwnedVec partner{};           // stands for the other end, if that is a host array
 };
 
 std::list<Token>& tokens() { return lasting<std::list<Token>>(); }

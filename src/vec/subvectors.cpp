@@ -60,7 +60,7 @@ PetscErrorCode VecGetSubVector_Graft(Vec parent, IS is, Vec* result) {
     if (!all_ranks(comm_of(parent), plan && plan->parent_block == PetscAbs(parent->map->bs))) {
       plan = agree_on_plan(parent, is, *selection);
     }
-    Handle<Vec, VecDestroy> sub;
+    OwnedVec sub;
     if (plan->way == Way::view) {
       *sub.out() = create_view(parent, plan->layout, size_of(comm_of(parent)) > 1,
                                state_of(parent)->span.part(plan->view_start, selection->size()));
@@ -82,20 +82,15 @@ PetscErrorCode VecGetSubVector_Graft(Vec parent, IS is, Vec* result) {
   });
 }
 
-// For one that PETSc made before the parent was on the device.
-void restore_as_standard(Vec parent, IS is, Vec* sub) {
-  const auto restore = std::exchange(parent->ops->restoresubvector, nullptr);
-  const PetscErrorCode code = VecRestoreSubVector(parent, is, sub);
-  parent->ops->restoresubvector = restore;
-  check(code);
-}
-
 PetscErrorCode VecRestoreSubVector_Graft(Vec parent, IS is, Vec* sub) {
   return device_call("VecRestoreSubVector", [&](Call& call) {
     VecState* state = state_of(*sub);
     if (state == nullptr || !state->origin) {
-      if (!is_named(parent)) return restore_as_standard(parent, is, sub);
-      throw Error(Cause::wrong_state, "VecRestoreSubVector was given a vector that VecGetSubVector did not make");
+      if (is_named(parent))
+        throw Error(Cause::wrong_state, "VecRestoreSubVector was given a vector that VecGetSubVector did not make");
+      // PETSc made it before the parent was on the device.
+      const ScopedValue as_standard(parent->ops->restoresubvector, nullptr);
+      return check(VecRestoreSubVector(parent, is, sub));
     }
     const SubvectorOrigin& origin = *state->origin;
     if (header(*sub)->state != origin.state_when_lent) {

@@ -62,15 +62,13 @@ PetscErrorCode VecDuplicate_Graft(Vec original, Vec* duplicate) {
     const bool named = has_type(original, Of.name);
     DeviceScope* scope = named ? nullptr : DeviceScope::around(comm_of(original));
     if (scope != nullptr && !is_attached(original) && !scope->rests()) scope = nullptr;
-    Handle<Vec, VecDestroy> owner;
+    OwnedVec owner;
     if (local_form_of(original) != nullptr) {
       *owner.out() = duplicate_ghosted(original);
       if (named || scope != nullptr) graft_zeros_in_place(owner, named ? Residency::named : Residency::resident);
       if (named) rename_as_graft(owner);
     } else {
-      check(VecCreate(comm_of(original), owner.out()));
-      Vec v = owner;
-      check(PetscLayoutReference(original->map, &v->map));
+      Vec v = owner = vector_over(original->map, nullptr);
       if (named || scope != nullptr) {
         construct<Of>(v, named ? Residency::named : Residency::resident);
       } else {
@@ -201,19 +199,16 @@ void attach_state(Vec v, bool is_parallel, std::unique_ptr<VecState> state) {
 void install_device_operations(Vec v) { install_device_operations(*v->ops, kind_of(v)); }
 
 PetscErrorCode MatCreateVecs_Announced(Mat A, Vec* right, Vec* left) {
-  const auto own = std::exchange(A->ops->getvecs, nullptr);
-  creating_for_matrix = true;
-  const PetscErrorCode code = MatCreateVecs(A, right, left);
-  creating_for_matrix = false;
-  A->ops->getvecs = own;
-  return code;
+  const ScopedValue as_stock(A->ops->getvecs, nullptr);
+  const ScopedValue announced(creating_for_matrix, true);
+  return MatCreateVecs(A, right, left);
 }
 
 VecType graft_type_of(Vec v) { return kind_of(v).name; }
 VecType parent_type_of(Vec v) { return kind_of(v).parent; }
 
 Vec create_view(Vec model, PetscLayout layout, bool is_parallel, Span span) {
-  Handle<Vec, VecDestroy> owner;
+  OwnedVec owner;
   check(VecCreate(layout->comm, owner.out()));
   Vec v = owner;
   check(PetscLayoutDuplicate(layout, &v->map));

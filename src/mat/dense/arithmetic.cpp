@@ -47,9 +47,7 @@ PetscErrorCode MatCopy_DenseGraft(Mat from, Mat to, MatStructure structure) {
   return guarded([&] {
     if (!is_dense(to)) return check(dense_parent_ops(false).copy(from, to, structure));
     copy_dense(from, to);
-    if (to->assembled == PETSC_TRUE) return;
-    check(MatAssemblyBegin(to, MAT_FINAL_ASSEMBLY));
-    check(MatAssemblyEnd(to, MAT_FINAL_ASSEMBLY));
+    if (to->assembled == PETSC_FALSE) assemble(to);
   });
 }
 
@@ -161,16 +159,12 @@ void copy_dense(Mat from, Mat to) {
     throw Error(Cause::bad_size, "a dense matrix can be copied only to one with the same local size");
   }
   if (is_dense_graft(from) && is_dense_graft(to)) return combine(1, from, 0, to);
-  const PetscScalar* source = nullptr;
-  PetscScalar* target = nullptr;
-  check(MatDenseGetArrayRead(from, &source));
-  check(MatDenseGetArrayWrite(to, &target));
+  const HostArray source(from, Intent::read);
+  const HostArray target(to, Intent::write);
   const DenseShape shape = shape_of(local_rows(from));
   const Index ld = shape_of(local_rows(to)).ld;
   for (std::int64_t j = 0; j < shape.columns && shape.rows > 0; ++j)
-    std::copy_n(source + j * shape.ld, shape.rows, target + j * ld);
-  check(MatDenseRestoreArrayWrite(to, &target));
-  check(MatDenseRestoreArrayRead(from, &source));
+    std::copy_n(source.data() + j * shape.ld, shape.rows, target.data() + j * ld);
 }
 
 void install_dense_arithmetic(_MatOps& ops, bool parallel) {

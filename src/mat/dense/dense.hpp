@@ -10,6 +10,7 @@
 
 #include "device/mirror.hpp"
 #include "mat/aliases.hpp"
+#include "petsc/arrays.hpp"
 #include "petsc/runtime.hpp"
 
 namespace graft {
@@ -35,8 +36,8 @@ struct DenseState {
   bool lends_column = false;
   std::optional<PetscObjectState> lends_submatrix;  // that one's state at the time
 
-  Handle<Vec, VecDestroy> column;
-  Handle<Mat, MatDestroy> submatrix, diagonal_block;
+  OwnedVec column;
+  OwnedMat submatrix, diagonal_block;
 };
 
 bool is_dense_graft(Mat A);
@@ -49,7 +50,7 @@ inline DenseState& dense_state(Mat A) { return *static_cast<DenseState*>(A->sppt
 Mat local_rows(Mat A);
 
 // With A's layouts, and not yet preallocated.
-Handle<Mat, MatDestroy> create_like(Mat A, MatType type);
+OwnedMat create_like(Mat A, MatType type);
 
 // What the stock type has in place of Graft's.
 const _MatOps& dense_parent_ops(bool parallel);
@@ -79,7 +80,6 @@ class DenseAccess : Immovable {
  public:
   // Take the inputs before an output that is overwritten.
   DenseAccess(Mat A, Intent intent);
-  ~DenseAccess();
 
   const DenseShape& shape() const { return shape_; }
   Index ld() const { return shape_.ld; }
@@ -89,13 +89,8 @@ class DenseAccess : Immovable {
   void finish();
 
  private:
-  void take_device_side();
-  void restore() noexcept;
-
-  Mat local_;
-  Intent intent_;
   DenseShape shape_{};
-  PetscScalar* staged_ = nullptr;
+  std::optional<HostArray<Mat>> staged_;
   Span span_;
   Scalar* data_ = nullptr;
 };

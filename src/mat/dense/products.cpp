@@ -73,8 +73,8 @@ void multiply_dense(Mat A, MatProductType type, Mat B, Mat C) {
 
 // PETSc's own products would read the host arrays unannounced, so they get copies.
 void multiply_on_host(Mat A, MatProductType type, Mat B, Mat C) {
-  Handle<Mat, MatDestroy> copy;
-  Handle<Mat, MatDestroy> result;
+  OwnedMat copy;
+  OwnedMat result;
   Mat& dense = is_dense(A) ? A : B;
   check(MatConvert(dense, MATDENSE, MAT_INITIAL_MATRIX, copy.out()));
   dense = copy;
@@ -117,9 +117,7 @@ void multiply(const Factors& factors, Mat C) {
   if (way == Way::dense) multiply_dense(A, type, B, C);
   if (way == Way::sparse) multiply_sparse(A, type == MATPRODUCT_AtB, B, C);
   if (way == Way::host) multiply_on_host(A, type, B, C);
-  if (C->assembled == PETSC_TRUE) return;
-  check(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
-  check(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
+  if (C->assembled == PETSC_FALSE) assemble(C);
 }
 
 // What PETSc calls for the last two of three factors.
@@ -136,9 +134,7 @@ PetscErrorCode MatProductSetFromOptions_DenseGraft(Mat C) {
     // PETSc asks only the first factor that takes any type.
     for (Mat other : {product.B, product.C}) {
       if (other == nullptr || is_dense_graft(other) || C->ops->productsymbolic != nullptr) continue;
-      PetscErrorCode (*choose)(Mat) = nullptr;
-      check(PetscObjectQueryFunction(header(other), kWithAnyType, &choose));
-      if (choose != nullptr) check(choose(C));
+      if (const auto choose = composed<PetscErrorCode (*)(Mat)>(header(other), kWithAnyType)) check(choose(C));
     }
   });
 }

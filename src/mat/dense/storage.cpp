@@ -183,45 +183,25 @@ void require_nothing_lent(Mat A) {
   if (dense_state(A).lends_submatrix) throw Error(Cause::wrong_state, "MatDenseRestoreSubMatrix() must come first");
 }
 
-DenseAccess::DenseAccess(Mat A, Intent intent) : local_(local_rows(A)), intent_(intent) {
-  if (local_ == nullptr) throw Error(Cause::wrong_state, "the dense matrix has not been set up");
-  shape_ = shape_of(local_);
-  if (is_dense_graft(local_)) {
-    span_ = span_of_values(local_);
-    if (intent != Intent::read) check(PetscObjectStateIncrease(header(local_)));
-    take_device_side();
-    return;
+DenseAccess::DenseAccess(Mat A, Intent intent) {
+  Mat local = local_rows(A);
+  if (local == nullptr) throw Error(Cause::wrong_state, "the dense matrix has not been set up");
+  shape_ = shape_of(local);
+  if (is_dense_graft(local)) {
+    span_ = span_of_values(local);
+    if (intent != Intent::read) check(PetscObjectStateIncrease(header(local)));
+  } else {
+    staged_.emplace(local, intent == Intent::read ? intent : Intent::update);
+    span_ = Span(std::make_shared<Mirror>(device(), extent_of(shape_), scalars(staged_->data())));
   }
-  const Index extent = extent_of(shape_);
-  check(intent == Intent::read ? MatDenseGetArrayRead(local_, const_cast<const PetscScalar**>(&staged_))
-                               : MatDenseGetArray(local_, &staged_));
-  try {
-    span_ = Span(std::make_shared<Mirror>(device(), extent, scalars(staged_)));
-    take_device_side();
-  } catch (...) {
-    restore();
-    throw;
-  }
-}
-
-DenseAccess::~DenseAccess() { restore(); }
-
-// What lies between the columns may be another matrix's, or the caller's.
-void DenseAccess::take_device_side() {
-  if (shape_.extent() == 0) return;
+  // What lies between the columns may be another matrix's, or the caller's.
   const bool has_gaps = shape_.ld != shape_.rows;
-  for (Index j = has_gaps ? shape_.columns - 1 : 0; j >= 0; --j) {
-    data_ = span_.part(j * shape_.ld, has_gaps ? shape_.rows : span_.size()).device(intent_);
+  for (Index j = has_gaps ? shape_.columns - 1 : 0; j >= 0 && shape_.extent() > 0; --j) {
+    data_ = span_.part(j * shape_.ld, has_gaps ? shape_.rows : span_.size()).device(intent);
   }
 }
 
-void DenseAccess::finish() { staged_ != nullptr ? span_.mirror().hand_over() : span_.mirror().publish(); }
-
-void DenseAccess::restore() noexcept {
-  if (staged_ == nullptr) return;
-  (void)(intent_ == Intent::read ? MatDenseRestoreArrayRead(local_, const_cast<const PetscScalar**>(&staged_))
-                                 : MatDenseRestoreArray(local_, &staged_));
-}
+void DenseAccess::finish() { staged_ ? span_.mirror().hand_over() : span_.mirror().publish(); }
 
 void install_dense_storage(std::vector<NamedFunction>& functions, bool parallel) {
   if (parallel) return functions.push_back(named("MatMPIDenseSetPreallocation_C", MatMPIDenseSetPreallocation_Graft));

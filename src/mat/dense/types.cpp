@@ -71,7 +71,7 @@ void ungraft(Mat A) {
 PetscErrorCode MatConvert_To_DenseGraft(Mat A, MatType /*type*/, MatReuse reuse, Mat* result) {
   return guarded([&] {
     if (is_dense(A) && reuse == MAT_INPLACE_MATRIX) return graft(A, kind_of(A));
-    Handle<Mat, MatDestroy> made;
+    OwnedMat made;
     if (reuse != MAT_REUSE_MATRIX) {
       made = create_like(A, kind_of(A).name);
       check(MatSetUp(made));
@@ -90,7 +90,7 @@ PetscErrorCode MatConvert_DenseGraft(Mat A, MatType type, MatReuse reuse, Mat* r
     const bool to_parent = wanted == MATDENSE || wanted == kind_of(A).parent;
     if (reuse == MAT_REUSE_MATRIX && is_dense(*result)) return copy_dense(A, *result);
     if (to_parent && reuse == MAT_INPLACE_MATRIX) return ungraft(A);
-    Handle<Mat, MatDestroy> stock = create_like(A, kind_of(A).parent);
+    OwnedMat stock = create_like(A, kind_of(A).parent);
     check(MatSetUp(stock));
     copy_dense(A, stock);
     if (reuse == MAT_REUSE_MATRIX) return check(MatConvert(stock, type, reuse, result));
@@ -102,7 +102,7 @@ PetscErrorCode MatConvert_DenseGraft(Mat A, MatType type, MatReuse reuse, Mat* r
 
 PetscErrorCode MatDuplicate_SeqDenseGraft(Mat A, MatDuplicateOption option, Mat* duplicate) {
   return guarded([&] {
-    Handle<Mat, MatDestroy> B = create_like(A, MATSEQDENSEGRAFT);
+    OwnedMat B = create_like(A, MATSEQDENSEGRAFT);
     if (option == MAT_SHARE_NONZERO_PATTERN) check(MatDenseSetLDA(B, shape_of(A).ld));
     check(MatSetUp(B));
     if (option == MAT_COPY_VALUES) copy_dense(A, B);
@@ -111,7 +111,7 @@ PetscErrorCode MatDuplicate_SeqDenseGraft(Mat A, MatDuplicateOption option, Mat*
 }
 
 void learn(Kind& kind) {
-  Handle<Mat, MatDestroy> stock;
+  OwnedMat stock;
   check(MatCreate(PETSC_COMM_SELF, stock.out()));
   check(constructor_in<Mat>(MatList, kind.parent)(stock));
   kind.parent_functions = functions_of(stock);
@@ -171,8 +171,8 @@ Mat local_rows(Mat A) {
   return local;
 }
 
-Handle<Mat, MatDestroy> create_like(Mat A, MatType type) {
-  Handle<Mat, MatDestroy> owner;
+OwnedMat create_like(Mat A, MatType type) {
+  OwnedMat owner;
   check(MatCreate(comm_of(A), owner.out()));
   Mat B = owner;
   check(PetscLayoutReference(A->rmap, &B->rmap));

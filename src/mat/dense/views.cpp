@@ -11,14 +11,8 @@ PetscErrorCode MatDenseGetColumnVec_Graft(Mat A, PetscInt j, Vec* result) {
   return guarded([&] {
     Mat local = local_rows(A);
     require_nothing_lent(local);
-    Handle<Vec, VecDestroy>& column = dense_state(A).column;
-    if (column == nullptr || static_cast<Vec>(column)->map != A->rmap) {
-      Handle<Vec, VecDestroy> made;
-      check(VecCreate(comm_of(A), made.out()));
-      check(PetscLayoutReference(A->rmap, &static_cast<Vec>(made)->map));
-      check(VecSetType(made, VECGRAFT));
-      column = std::move(made);
-    }
+    OwnedVec& column = dense_state(A).column;
+    if (column == nullptr || static_cast<Vec>(column)->map != A->rmap) column = vector_over(A->rmap, VECGRAFT);
     Vec v = column;
     const DenseShape shape = shape_of(local);
     // The old values stay even for writing: KSPMatSolve finds its initial guesses there.
@@ -47,7 +41,7 @@ PetscErrorCode MatDenseRestoreColumnVec_Graft(Mat A, PetscInt /*j*/, Vec* lent) 
 }
 
 // The same object serves while the sizes stay, since a product may refer to it.
-Mat point_at(Handle<Mat, MatDestroy>& view, Mat A, Range rows, Range columns) {
+Mat point_at(OwnedMat& view, Mat A, Range rows, Range columns) {
   const DenseShape shape{rows.size(), columns.size(), shape_of(A).ld};
   Mat V = view;
   if (V == nullptr || !is_dense_graft(V) || V->rmap->n != shape.rows || V->cmap->n != shape.columns) {

@@ -48,7 +48,7 @@ PetscErrorCode MatSOR_Shared(Mat A, Vec b, PetscReal omega, MatSORType type, Pet
       --its;
     }
     local.type = static_cast<MatSORType>(type & ~SOR_ZERO_INITIAL_GUESS);
-    Handle<Vec, VecDestroy> rest;
+    OwnedVec rest;
     if (its > 0) check(VecDuplicate(b, rest.out()));
     for (; its > 0; --its) {
       multiply(*scope, off_diagonal_of(*scope, A, state), false, x, b, rest, -1);

@@ -29,8 +29,8 @@ void finish_smoothers(PC pc) {
 }
 
 // Gives null if the PC's matrix still has those values, or if the device has lost them.
-Handle<Mat, MatDestroy> earlier_matrix(PC pc, const Snapshot& values) try {
-  return all_ranks(comm_of(pc), values.is_of(pc->pmat)) ? Handle<Mat, MatDestroy>() : values.matrix(pc->pmat);
+OwnedMat earlier_matrix(PC pc, const Snapshot& values) try {
+  return all_ranks(comm_of(pc), values.is_of(pc->pmat)) ? OwnedMat() : values.matrix(pc->pmat);
 } catch (const Error& failure) {
   if (!failure.has_remedy_on_host()) throw;
   return {};
@@ -42,7 +42,7 @@ Handle<Mat, MatDestroy> earlier_matrix(PC pc, const Snapshot& values) try {
 void Request::set_up_stock_for(const Snapshot& values, bool starts_anew, bool was_applied) {
   PC pc = pc_;
   const PetscBool is_frozen = pc->reusepreconditioner;
-  const Handle<Mat, MatDestroy> earlier = earlier_matrix(pc, values);
+  const OwnedMat earlier = earlier_matrix(pc, values);
   {
     check(PCSetReusePreconditioner(pc, PETSC_FALSE));
     const ScopedValue pmat(pc->pmat, earlier != nullptr ? earlier : pc->pmat);

@@ -5,6 +5,7 @@
 
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
+#include "petsc/arrays.hpp"
 #include "petsc/type_name.hpp"
 #include "sparse/blocks.hpp"
 
@@ -147,13 +148,7 @@ amg::Hints MultigridInput::hints(const Shape& shape, Group& group) const {
   const std::vector<Vec> vectors = shape.given != nullptr ? std::vector<Vec>() : near_null_vectors(pc_).vectors;
   Index mode = shape.modes - static_cast<Index>(vectors.size());
   for (Index m = 0; m < mode && shape.given != nullptr; ++m) take(shape.given->values.data() + own_rows * m, m);
-  for (Vec v : vectors) {
-    const PetscScalar* values = nullptr;
-    check(VecGetArrayRead(v, &values));
-    const auto restore = [&](const PetscScalar** array) { (void)VecRestoreArrayRead(v, array); };
-    const std::unique_ptr<const PetscScalar*, decltype(restore)> restorer(&values, restore);
-    take(scalars(values), mode++);
-  }
+  for (Vec v : vectors) take(scalars(HostArray(v, Intent::read).data()), mode++);
   return {shape.modes, shared(std::move(by_rows)), 1, nullptr};
 }
 

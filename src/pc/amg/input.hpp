@@ -48,7 +48,7 @@ class MultigridInput {
   const Format* multiplied_copy(Group& group) const;
 
   PC pc_;
-  Handle<Mat, MatDestroy> converted_;
+  OwnedMat converted_;
   Mat inner_ = nullptr;
   Mat outer_ = nullptr;  // null on one rank
   const PetscInt* outer_columns_ = nullptr;

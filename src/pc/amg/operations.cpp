@@ -85,8 +85,7 @@ void Request::wrap_operations() {
                   {named("PCGAMGSetNSmooths_C", kSetSmoothingSteps), named("PCGAMGSetType_C", set_subtype<true>),
                    named("PCHYPRESetType_C", set_subtype<false>)});
   for (const NamedFunction& wrapper : wrappers) {
-    void (*stock)() = nullptr;
-    check(PetscObjectQueryFunction(header(pc_), wrapper.name.c_str(), &stock));
+    const auto stock = composed(header(pc_), wrapper.name.c_str());
     if (stock == nullptr || stock == wrapper.function) continue;
     composed_[wrapper.name] = stock;
     check(PetscObjectComposeFunction(header(pc_), wrapper.name.c_str(), wrapper.function));

@@ -10,9 +10,8 @@ namespace {
 
 // This is empty until the type is chosen.
 std::string hypre_type(PC pc) {
-  PetscErrorCode (*get)(PC, const char**) = nullptr;
+  const auto get = composed<PetscErrorCode (*)(PC, const char**)>(header(pc), "PCHYPREGetType_C");
   const char* type = nullptr;
-  check(PetscObjectQueryFunction(header(pc), "PCHYPREGetType_C", &get));
   if (get != nullptr) check(get(pc, &type));
   return type != nullptr ? type : "";
 }

@@ -42,7 +42,7 @@ bool Snapshot::is_of(Mat A) const {
 Snapshot::Snapshot(Mat of, DistributedCsr rows, const Group& group)
     : version_(version_of(of)), rows_(std::move(rows)), group_(&group) {}
 
-Handle<Mat, MatDestroy> Snapshot::matrix(Mat like) const {
+OwnedMat Snapshot::matrix(Mat like) const {
   std::vector<PetscInt> rows;
   std::vector<PetscInt> columns;
   std::vector<Scalar> values;
@@ -62,7 +62,7 @@ Handle<Mat, MatDestroy> Snapshot::matrix(Mat like) const {
   });
 
   const OutsideScopes on_host;
-  Handle<Mat, MatDestroy> A;
+  OwnedMat A;
   check(MatCreate(comm_of(like), A.out()));
   check(MatSetSizes(A, like->rmap->n, like->cmap->n, like->rmap->N, like->cmap->N));
   check(MatSetBlockSizesFromMats(A, like, like));

@@ -19,7 +19,7 @@ class Snapshot {
   bool is_same(const Snapshot& other) const { return version_ == other.version_; }
 
   // Collective. A new matrix with those values, and with the layout, the symmetry and the null spaces of `like`.
-  Handle<Mat, MatDestroy> matrix(Mat like) const;
+  OwnedMat matrix(Mat like) const;
 
  private:
   using Version = std::array<std::int64_t, 4>;

@@ -34,12 +34,7 @@ Vec GroupCopies::use(Vec v, Intent intent) {
   Scalar* array = nullptr;
   group_.lead([&] {
     if (member.whole == nullptr) {
-      const Index size = Group::size_for_device(member.displs.back());
-      Handle<Vec, VecDestroy> whole;
-      check(VecCreate(PETSC_COMM_SELF, whole.out()));
-      check(VecSetSizes(whole, size, size));
-      check(VecSetBlockSize(whole, PetscAbs(v->map->bs)));
-      check(VecSetType(whole, VECSEQGRAFT));
+      OwnedVec whole = sequential_vector(Group::size_for_device(member.displs.back()), v, VECSEQGRAFT);
       if (member.storage) state_of(whole)->span = *member.storage;
       // Memory that is lacking is then no error of PETSc's, which would be printed.
       operand_of(whole, Intent::write);

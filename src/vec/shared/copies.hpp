@@ -46,8 +46,8 @@ class GroupCopies : Immovable {
 
  private:
   struct Member {
-    Handle<Vec, VecDestroy> vector;
-    Handle<Vec, VecDestroy> whole;
+    OwnedVec vector;
+    OwnedVec whole;
     std::unique_ptr<Span> storage;
     Displacements displs;
     bool on_host = true;

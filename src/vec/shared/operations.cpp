@@ -81,16 +81,13 @@ PetscErrorCode as_stock(Vec v, Rest... rest) {
   const SharedScope::Pause pause;
   if (stock.*Operation != nullptr) return (stock.*Operation)(v, rest...);
   if constexpr (std::is_same_v<decltype(Operation), decltype(&_VecOps::shift)>) {
-    const auto own = std::exchange(v->ops->shift, nullptr);
-    const PetscErrorCode code = VecShift(v, rest...);
-    v->ops->shift = own;
-    return code;
+    const ScopedValue without(v->ops->shift, nullptr);
+    return VecShift(v, rest...);
   } else if constexpr (std::is_same_v<decltype(Operation), decltype(&_VecOps::dotnorm2)>) {
     const auto [other, dot, square] = std::tuple(rest...);
     PetscReal real = 0;
-    const auto own = std::exchange(v->ops->dotnorm2, nullptr);
+    const ScopedValue without(v->ops->dotnorm2, nullptr);
     const PetscErrorCode code = VecDotNorm2(v, other, dot, &real);
-    v->ops->dotnorm2 = own;
     *square = real;
     return code;
   } else if constexpr (std::is_same_v<decltype(Operation), decltype(&_VecOps::sum)>) {
