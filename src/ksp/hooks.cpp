@@ -303,12 +303,6 @@ struct Iterating {
   }
 };
 
-// A program uses no more than `Most` different functions for the operation.
-template <class Hook, std::size_t Most, class Function>
-void wrap(Function& operation) {
-  Wrappers<Hook, Most, Function>::wrap(operation, [](const void*) { return true; });
-}
-
 void after_creation(KSP ksp) {
   hook(ksp);
   watch_callbacks(ksp);
@@ -322,24 +316,25 @@ void after_creation(PC pc) {
 
 }  // namespace
 
+// The numbers say how many different functions a program may use for each operation.
 void hook(KSP ksp) {
-  wrap<SettingUpMethod, 80>(ksp->ops->setup);
-  wrap<Solving, 80>(ksp->ops->solve);
+  wrap_any<SettingUpMethod, 80>(ksp->ops->setup);
+  wrap_any<Solving, 80>(ksp->ops->solve);
 }
 
 void hook(PC pc) {
-  wrap<SettingUpPreconditioner<false>, 80>(pc->ops->setup);
-  wrap<SettingUpPreconditioner<true>, 24>(pc->ops->setuponblocks);
+  wrap_any<SettingUpPreconditioner<false>, 80>(pc->ops->setup);
+  wrap_any<SettingUpPreconditioner<true>, 24>(pc->ops->setuponblocks);
   hook_applications(pc);
 }
 
 void hook_applications(PC pc) {
   _PCOps& ops = *pc->ops;
-  wrap<Applying<Application::Of::whole>, 96>(ops.apply);
-  wrap<Applying<Application::Of::transpose>, 64>(ops.applytranspose);
-  wrap<Applying<Application::Of::left_half>, 16>(ops.applysymmetricleft);
-  wrap<Applying<Application::Of::right_half>, 16>(ops.applysymmetricright);
-  wrap<Iterating, 16>(ops.applyrichardson);
+  wrap_any<Applying<Application::Of::whole>, 96>(ops.apply);
+  wrap_any<Applying<Application::Of::transpose>, 64>(ops.applytranspose);
+  wrap_any<Applying<Application::Of::left_half>, 16>(ops.applysymmetricleft);
+  wrap_any<Applying<Application::Of::right_half>, 16>(ops.applysymmetricright);
+  wrap_any<Iterating, 16>(ops.applyrichardson);
 }
 
 void hook_solvers() {

@@ -73,7 +73,7 @@ void exchange(Mat A, bool adoptable) {
 // PETSc's does not raise the state.
 PetscErrorCode MatRetrieveValues_Watched(Mat A) {
   return guarded([&] {
-    check(reinterpret_cast<PetscErrorCode (*)(Mat)>(parent_function(A, "MatRetrieveValues_C"))(A));
+    call_aij(A, "MatRetrieveValues_C", A);
     state_of(A).copies.touch();
   });
 }

@@ -16,11 +16,6 @@ bool is_stock(const void* function) {
   return is_in_petsc(function) && (name == nullptr || std::strstr(name, "BAIJ") != nullptr);
 }
 
-template <class Wrapper, std::size_t Most, class Function>
-void wrap(Function& function) {
-  Wrappers<Wrapper, Most, Function>::wrap(function, is_stock);
-}
-
 // For a symmetric matrix PETSc's transposed product is the plain one, even if the diagonal blocks are not symmetric.
 template <auto Operation, auto IfSymmetric = Operation>
 struct OnDevice {
@@ -66,7 +61,7 @@ constexpr std::size_t kVariants = 8;
 
 void on_creation(Mat A) {
   if (!is_block_matrix(A)) return;
-  wrap<Assembling, kVariants>(A->ops->assemblyend);
+  wrap_stock<Assembling, kVariants>(A->ops->assemblyend, is_stock);
   announce_new_matrix(A);
 }
 
@@ -77,21 +72,21 @@ void make_block_matrix_adoptable(Mat A) {
   Ops& ops = *A->ops;
   // The program may have made one product stand for another.
   const bool is_own_transpose = ops.multtranspose == ops.mult;
-  wrap<OnDevice<&Ops::mult>, kKernels>(ops.mult);
-  wrap<OnDevice<&Ops::multadd>, kKernels>(ops.multadd);
+  wrap_stock<OnDevice<&Ops::mult>, kKernels>(ops.mult, is_stock);
+  wrap_stock<OnDevice<&Ops::multadd>, kKernels>(ops.multadd, is_stock);
   if (is_own_transpose) ops.multtranspose = ops.mult;
-  wrap<OnDevice<&Ops::multtranspose, &Ops::mult>, kKernels>(ops.multtranspose);
-  wrap<OnDevice<&Ops::multtransposeadd, &Ops::multadd>, kKernels>(ops.multtransposeadd);
-  wrap<OnDevice<&Ops::multhermitiantranspose>, kVariants>(ops.multhermitiantranspose);
-  wrap<OnDevice<&Ops::multhermitiantransposeadd>, kVariants>(ops.multhermitiantransposeadd);
-  wrap<OnDevice<&Ops::getdiagonal>, kVariants>(ops.getdiagonal);
-  wrap<OnDevice<&Ops::sor>, kVariants>(ops.sor);
-  wrap<Touching, 4 * kVariants>(ops.realpart);
-  wrap<Touching, 4 * kVariants>(ops.imaginarypart);
-  wrap<Touching, kVariants>(ops.setvaluesrow);
+  wrap_stock<OnDevice<&Ops::multtranspose, &Ops::mult>, kKernels>(ops.multtranspose, is_stock);
+  wrap_stock<OnDevice<&Ops::multtransposeadd, &Ops::multadd>, kKernels>(ops.multtransposeadd, is_stock);
+  wrap_stock<OnDevice<&Ops::multhermitiantranspose>, kVariants>(ops.multhermitiantranspose, is_stock);
+  wrap_stock<OnDevice<&Ops::multhermitiantransposeadd>, kVariants>(ops.multhermitiantransposeadd, is_stock);
+  wrap_stock<OnDevice<&Ops::getdiagonal>, kVariants>(ops.getdiagonal, is_stock);
+  wrap_stock<OnDevice<&Ops::sor>, kVariants>(ops.sor, is_stock);
+  wrap_stock<Touching, 4 * kVariants>(ops.realpart, is_stock);
+  wrap_stock<Touching, 4 * kVariants>(ops.imaginarypart, is_stock);
+  wrap_stock<Touching, kVariants>(ops.setvaluesrow, is_stock);
 
   auto retrieve = composed<decltype(&MatRetrieveValues)>(header(A), "MatRetrieveValues_C");
-  wrap<Touching, 4 * kVariants>(retrieve);
+  wrap_stock<Touching, 4 * kVariants>(retrieve, is_stock);
   if (retrieve != nullptr) check(PetscObjectComposeFunction(header(A), "MatRetrieveValues_C", retrieve));
 }
 

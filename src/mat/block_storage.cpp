@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "comm/group.hpp"
 #include "petsc/type_name.hpp"
 #include "sparse/blocks.hpp"
 
@@ -38,52 +39,28 @@ struct ListedBlocks {
   std::vector<Scalar> value;
 };
 
-// Collective. sent[rank] has `width` items for each block.
-template <class T>
-void exchange(MPI_Comm comm, const std::vector<std::vector<T>>& sent, std::size_t width, std::vector<T>& received) {
-  std::array<std::vector<int>, 2> counts{std::vector<int>(sent.size()), std::vector<int>(sent.size())};
-  std::array<std::vector<int>, 2> starts = counts;
-  std::vector<T> all;
-  for (std::size_t rank = 0; rank < sent.size(); ++rank) {
-    counts[0][rank] = static_cast<int>(sent[rank].size() / width);
-    all.insert(all.end(), sent[rank].begin(), sent[rank].end());
-  }
-  check_mpi(MPI_Alltoall(counts[0].data(), 1, MPI_INT, counts[1].data(), 1, MPI_INT, comm), "count mirrored blocks");
-  for (std::size_t way = 0; way < 2; ++way)
-    std::exclusive_scan(counts[way].begin(), counts[way].end(), starts[way].begin(), 0);
-  const std::size_t before = received.size();
-  received.resize(before + (starts[1].back() + counts[1].back()) * width);
-  MPI_Datatype block = MPI_DATATYPE_NULL;
-  check_mpi(MPI_Type_contiguous(static_cast<int>(width * sizeof(T)), MPI_BYTE, &block), "describe a block");
-  MPI_Type_commit(&block);
-  const int status = (MPI_Alltoallv)(all.data(), counts[0].data(), starts[0].data(), block, received.data() + before,
-                                     counts[1].data(), starts[1].data(), block, comm);
-  MPI_Type_free(&block);
-  check_mpi(status, "send mirrored blocks");
-}
-
 // Collective. The rank's own off-diagonal blocks, and then the transposes of those that other ranks have in its
 // columns.
 ListedBlocks with_images(Mat A, const Blocks& parts) {
   const HostBlocks own = stored_blocks(parts.off_diagonal);
   const Index size = own.size;
   const auto area = static_cast<std::size_t>(size) * size;
-  const int ranks = size_of(comm_of(A));
   ListedBlocks all{{}, {own.nodes.value, own.nodes.value + own.nodes.nonzeros() * area}};
-  std::vector<std::vector<std::array<PetscInt, 2>>> places(static_cast<std::size_t>(ranks));
-  std::vector<std::vector<Scalar>> values(places.size());
+  std::map<int, std::vector<std::array<PetscInt, 2>>> places;
+  std::map<int, std::vector<Scalar>> values;
   for (Index node = 0; node < own.nodes.rows; ++node) {
     for (HostIndex e = own.nodes.row_start[node]; e < own.nodes.row_start[node + 1]; ++e) {
       const PetscInt row = A->rmap->rstart / size + node;
       const PetscInt column = parts.columns[own.nodes.column[e]];
-      const auto owner = std::upper_bound(A->rmap->range, A->rmap->range + ranks, column * size) - A->rmap->range - 1;
+      const int owner = owner_of(A->rmap, column * size);
       all.place.push_back({row, column});
       places[owner].push_back({column, row});
       for (std::size_t k = 0; k < area; ++k) values[owner].push_back(all.value[e * area + k % size * size + k / size]);
     }
   }
-  exchange(comm_of(A), places, 1, all.place);
-  exchange(comm_of(A), values, area, all.value);
+  MpiRanks ranks(Group::alone(comm_of(A)).comm());
+  for (const auto& [rank, list] : ranks.deliver(places)) all.place.insert(all.place.end(), list.begin(), list.end());
+  for (const auto& [rank, list] : ranks.deliver(values)) all.value.insert(all.value.end(), list.begin(), list.end());
   return all;
 }
 

@@ -23,27 +23,14 @@ namespace {
 constexpr const char* kPreallocate = "MatSetPreallocationCOO_C";
 constexpr const char* kSetValues = "MatSetValuesCOO_C";
 
-PetscErrorCode MatSetPreallocationCOO_AIJGraft(Mat A, PetscCount count, PetscInt* rows, PetscInt* columns);
-PetscErrorCode MatSetValuesCOO_AIJGraft(Mat A, const PetscScalar* given, InsertMode mode);
-
-void set_values_as_aij(Mat A, const PetscScalar* values, InsertMode mode) {
-  check(reinterpret_cast<decltype(&MatSetValuesCOO_AIJGraft)>(parent_function(A, kSetValues))(A, values, mode));
-}
-
-std::vector<Mat> parts_of(Mat A) {
-  if (!is_parallel_graft(A)) return {A};
-  const Blocks blocks = blocks_of(A);
-  return {blocks.diagonal, blocks.off_diagonal};
-}
-
 // Collective. MAT_IGNORE_OFF_PROC_ENTRIES cannot be queried, so this sees whether AIJ delivers them.
 bool delivers_to_other_ranks(Mat A, const CooRoutes& routes) {
   if (all_ranks(comm_of(A), routes.outgoing().empty())) return true;
   std::vector<PetscScalar> probe(static_cast<std::size_t>(routes.own_count()));
   for (const Index k : routes.outgoing()) probe[k] = 1;
-  set_values_as_aij(A, probe.data(), INSERT_VALUES);
+  call_aij(A, kSetValues, A, probe.data(), INSERT_VALUES);
   bool arrived = false;
-  for (Mat block : parts_of(A)) {
+  for (Mat block : block_list_of(A)) {
     const HostCsr host = host_csr(block);
     arrived = arrived || std::any_of(host.value, host.value + host.nonzeros(), [](Scalar v) { return v != Scalar(0); });
     check(MatZeroEntries(block));
@@ -71,7 +58,7 @@ std::shared_ptr<const MatCoo> make_plan(Mat A, std::vector<PetscInt> rows, std::
   routes.append_received(columns);
 
   std::vector<CooSums> sums;
-  for (Mat block : parts_of(A)) {
+  for (Mat block : block_list_of(A)) {
     const HostCsr host = host_csr(block);
     const bool off_diagonal = !sums.empty();
     const PetscInt* ghosts = off_diagonal ? blocks_of(A).columns : nullptr;
@@ -91,9 +78,8 @@ PetscErrorCode MatSetPreallocationCOO_AIJGraft(Mat A, PetscCount count, PetscInt
     std::vector<PetscInt> host_rows = fetch_indices(comm_of(A), rows, count, A->rmap->N, true, "row");
     std::vector<PetscInt> host_columns = fetch_indices(comm_of(A), columns, count, A->cmap->N, true, "column");
     state_of(A).coo.reset();
-    const auto as_aij = reinterpret_cast<decltype(&MatSetPreallocationCOO_AIJGraft)>(parent_function(A, kPreallocate));
     // It sorts the arrays that it is given.
-    check(as_aij(A, count, std::vector(host_rows).data(), std::vector(host_columns).data()));
+    call_aij(A, kPreallocate, A, count, std::vector(host_rows).data(), std::vector(host_columns).data());
     state_of(A).copies.touch();
     state_of(A).coo = make_plan(A, std::move(host_rows), std::move(host_columns));
   });
@@ -151,9 +137,9 @@ PetscErrorCode MatSetValuesCOO_AIJGraft(Mat A, const PetscScalar* given, InsertM
           Cause::wrong_state,
           "COO values on the device need MatSetPreallocationCOO() to be called once the matrix has Graft's type");
     }
-    if (!plan) return set_values_as_aij(A, given, mode);
+    if (!plan) return call_aij(A, kSetValues, A, given, mode);
     const Contributions values = plan->routes.gather(given);
-    const std::vector<Mat> blocks = parts_of(A);
+    const std::vector<Mat> blocks = block_list_of(A);
     for (std::size_t b = 0; b < blocks.size(); ++b) {
       if (host_csr(blocks[b]).nonzeros() == plan->sums[b].entries()) continue;
       throw Error(Cause::wrong_state, "the matrix's pattern has changed since MatSetPreallocationCOO()");
@@ -169,14 +155,13 @@ PetscErrorCode MatSetValuesCOO_Graft(Mat A, const PetscScalar* values, InsertMod
   const PetscErrorCode code = original<MatSetValuesCOO_Graft>(A, values, mode);
   if (code != PETSC_SUCCESS || !is_named(A) || !state_of(A).coo) return code;
   return guarded([&] {
-    for (Mat block : parts_of(A)) state_of(block).copies.take_state(block);
+    for (Mat block : block_list_of(A)) state_of(block).copies.take_state(block);
   });
 }
 
 PetscErrorCode MatSetPreallocationCOO_Stock(Mat A, PetscCount count, PetscInt* rows, PetscInt* columns) {
   return guarded([&] {
-    const auto as_aij = reinterpret_cast<decltype(&MatSetPreallocationCOO_Stock)>(parent_function(A, kPreallocate));
-    check(as_aij(A, count, OnHost(rows, count).data(), OnHost(columns, count).data()));
+    call_aij(A, kPreallocate, A, count, OnHost(rows, count).data(), OnHost(columns, count).data());
     attach(header(A), CooCount::kName, std::make_unique<CooCount>(CooCount{count}));
   });
 }
@@ -184,7 +169,7 @@ PetscErrorCode MatSetPreallocationCOO_Stock(Mat A, PetscCount count, PetscInt* r
 PetscErrorCode MatSetValuesCOO_Stock(Mat A, const PetscScalar* given, InsertMode mode) {
   return guarded([&] {
     const CooCount* known = attachment<CooCount>(header(A), CooCount::kName);
-    set_values_as_aij(A, OnHost(given, known != nullptr ? known->count : 0).data(), mode);
+    call_aij(A, kSetValues, A, OnHost(given, known != nullptr ? known->count : 0).data(), mode);
   });
 }
 

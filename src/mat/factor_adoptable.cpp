@@ -8,17 +8,6 @@
 namespace graft {
 namespace {
 
-// PETSc's functions for the factors of one type of matrix.
-struct Stock {
-  const char* type;
-  PetscErrorCode (*get_factor)(Mat, MatFactorType, Mat*) = nullptr;
-  _MatOps symbolic{};
-};
-
-Stock aij{MATSEQAIJ};
-Stock baij{MATSEQBAIJ};
-Stock sbaij{MATSEQSBAIJ};
-
 // Each symbolic factorisation starts from PETSc's empty factor.
 void make_stock_again(Mat F) {
   const DeviceFactor* data = device_factor_of(F);
@@ -65,47 +54,47 @@ bool adopt_factor(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) 
   return true;
 }
 
-template <Stock& Of>
-PetscErrorCode MatILUFactorSymbolic_Adoptable(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo* info) {
-  return guarded([&] {
-    if (!adopt_factor(F, A, rows, columns, *info)) check(Of.symbolic.ilufactorsymbolic(F, A, rows, columns, info));
-  });
-}
+struct Analysing {
+  template <class Function>
+  static PetscErrorCode call(Function stock, Mat F, Mat A, IS rows, IS columns, const MatFactorInfo* info) {
+    return guarded([&] {
+      if (!adopt_factor(F, A, rows, columns, *info)) check(stock(F, A, rows, columns, info));
+    });
+  }
+  template <class Function>
+  static PetscErrorCode call(Function stock, Mat F, Mat A, IS order, const MatFactorInfo* info) {
+    return guarded([&] {
+      if (!adopt_factor(F, A, order, order, *info)) check(stock(F, A, order, info));
+    });
+  }
+};
 
-template <Stock& Of>
-PetscErrorCode MatICCFactorSymbolic_Adoptable(Mat F, Mat A, IS order, const MatFactorInfo* info) {
-  return guarded([&] {
-    if (!adopt_factor(F, A, order, order, *info)) check(Of.symbolic.iccfactorsymbolic(F, A, order, info));
-  });
-}
+constexpr std::array kTypes{MATSEQAIJ, MATSEQBAIJ, MATSEQSBAIJ};
 
 // The application may hold the factor long before a solve decides where it is to be.
-template <Stock& Of>
-PetscErrorCode MatGetFactor_Adoptable(Mat A, MatFactorType type, Mat* F) {
-  const PetscErrorCode code = Of.get_factor(A, type, F);
-  if (code != PETSC_SUCCESS || *F == nullptr || !is_adoptable(A)) return code;
-  _MatOps& ops = *(*F)->ops;
-  if (type == MAT_FACTOR_ICC) {
-    take_over(ops.iccfactorsymbolic, MatICCFactorSymbolic_Adoptable<Of>, Of.symbolic.iccfactorsymbolic);
-  } else {
-    take_over(ops.ilufactorsymbolic, MatILUFactorSymbolic_Adoptable<Of>, Of.symbolic.ilufactorsymbolic);
+struct GettingFactor {
+  template <class Function>
+  static PetscErrorCode call(Function stock, Mat A, MatFactorType type, Mat* F) {
+    const PetscErrorCode code = stock(A, type, F);
+    if (code != PETSC_SUCCESS || *F == nullptr || !is_adoptable(A)) return code;
+    _MatOps& ops = *(*F)->ops;
+    type == MAT_FACTOR_ICC ? wrap_stock<Analysing, kTypes.size()>(ops.iccfactorsymbolic)
+                           : wrap_stock<Analysing, kTypes.size()>(ops.ilufactorsymbolic);
+    return code;
   }
-  return code;
-}
-
-template <Stock& Of>
-void take_over_factors(std::initializer_list<MatFactorType> types) {
-  check(MatSolverTypeGet(MATSOLVERPETSC, Of.type, MAT_FACTOR_ICC, nullptr, nullptr, &Of.get_factor));
-  for (const MatFactorType type : types)
-    check(MatSolverTypeRegister(MATSOLVERPETSC, Of.type, type, MatGetFactor_Adoptable<Of>));
-}
+};
 
 }  // namespace
 
 void register_adoptable_factors() {
-  take_over_factors<aij>({MAT_FACTOR_ILU, MAT_FACTOR_ICC});
-  take_over_factors<baij>({MAT_FACTOR_ILU, MAT_FACTOR_ICC});
-  take_over_factors<sbaij>({MAT_FACTOR_ICC});
+  for (const MatType matrix : kTypes) {
+    for (const MatFactorType type : {MAT_FACTOR_ILU, MAT_FACTOR_ICC}) {
+      PetscErrorCode (*get)(Mat, MatFactorType, Mat*) = nullptr;
+      check(MatSolverTypeGet(MATSOLVERPETSC, matrix, type, nullptr, nullptr, &get));
+      wrap_any<GettingFactor, kTypes.size()>(get);
+      if (get != nullptr) check(MatSolverTypeRegister(MATSOLVERPETSC, matrix, type, get));
+    }
+  }
 }
 
 }  // namespace graft

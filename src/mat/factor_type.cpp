@@ -32,37 +32,21 @@ void become_stock(Mat F, Mat A) {
   check(MatHeaderReplace(F, stock.out()));
 }
 
-// False if F has become PETSc's own factor.
-bool analyse_named(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) {
-  const bool on_device = analyse_factor(F, A, rows, columns, info) != nullptr;
-  on_device ? install_numeric(F) : become_stock(F, A);
-  return on_device;
-}
-
 PetscErrorCode MatILUFactorSymbolic_Graft(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo* info) {
   return guarded([&] {
-    if (!analyse_named(F, A, rows, columns, *info)) check(F->ops->ilufactorsymbolic(F, A, rows, columns, info));
-  });
-}
-
-PetscErrorCode MatICCFactorSymbolic_Graft(Mat F, Mat A, IS order, const MatFactorInfo* info) {
-  return guarded([&] {
-    if (!analyse_named(F, A, order, order, *info)) check(F->ops->iccfactorsymbolic(F, A, order, info));
+    if (analyse_factor(F, A, rows, columns, *info) != nullptr) return install_numeric(F);
+    become_stock(F, A);
+    check(F->factortype == MAT_FACTOR_ICC ? F->ops->iccfactorsymbolic(F, A, rows, info)
+                                          : F->ops->ilufactorsymbolic(F, A, rows, columns, info));
   });
 }
 
 // PETSc's incomplete factors take a complete factorisation too.
-PetscErrorCode MatLUFactorSymbolic_Graft(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo* info) {
+template <auto Symbolic, class... Rest>
+PetscErrorCode MatCompleteSymbolic_Graft(Mat F, Mat A, Rest... rest) {
   return guarded([&] {
     become_stock(F, A);
-    check(F->ops->lufactorsymbolic(F, A, rows, columns, info));
-  });
-}
-
-PetscErrorCode MatCholeskyFactorSymbolic_Graft(Mat F, Mat A, IS order, const MatFactorInfo* info) {
-  return guarded([&] {
-    become_stock(F, A);
-    check(F->ops->choleskyfactorsymbolic(F, A, order, info));
+    check((F->ops[0].*Symbolic)(F, A, rest...));
   });
 }
 
@@ -87,11 +71,13 @@ Mat device_factor(Mat A, MatFactorType type) {
   F->ops->destroy = MatDestroy_GraftFactor;
   F->ops->getinfo = MatGetInfo_GraftFactor;
   if (type == MAT_FACTOR_ICC) {
-    F->ops->iccfactorsymbolic = MatICCFactorSymbolic_Graft;
-    F->ops->choleskyfactorsymbolic = MatCholeskyFactorSymbolic_Graft;
+    F->ops->iccfactorsymbolic = [](Mat of, Mat A, IS order, const MatFactorInfo* info) {
+      return MatILUFactorSymbolic_Graft(of, A, order, order, info);
+    };
+    F->ops->choleskyfactorsymbolic = MatCompleteSymbolic_Graft<&_MatOps::choleskyfactorsymbolic>;
   } else {
     F->ops->ilufactorsymbolic = MatILUFactorSymbolic_Graft;
-    F->ops->lufactorsymbolic = MatLUFactorSymbolic_Graft;
+    F->ops->lufactorsymbolic = MatCompleteSymbolic_Graft<&_MatOps::lufactorsymbolic>;
   }
   name_solver(F);
   return owner.release();

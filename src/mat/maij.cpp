@@ -22,11 +22,8 @@ Mat written_out(Mat A, Mat one) {
   auto& kept = attached<WrittenOut>(header(A), WrittenOut::kName);
   const SharedScope* shared = SharedScope::around(comm_of(A));
   if (shared != nullptr && std::exchange(kept.shared_epoch, shared->epoch()) == shared->epoch()) return kept.matrix;
-  const Blocks blocks = is_parallel(one) ? blocks_of(one) : Blocks{one};
   std::vector<DeviceCopies::Version> versions;
-  for (Mat block : {blocks.diagonal, blocks.off_diagonal}) {
-    if (block != nullptr) versions.push_back(state_of(block).copies.version(block));
-  }
+  for (Mat block : block_list_of(one)) versions.push_back(state_of(block).copies.version(block));
   if (all_ranks(comm_of(A), versions == kept.versions)) return kept.matrix;
   const OutsideScopes on_host;
   kept.matrix = {};

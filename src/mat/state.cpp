@@ -190,6 +190,12 @@ Blocks blocks_of(Mat A) {
   return blocks;
 }
 
+std::vector<Mat> block_list_of(Mat A) {
+  if (!is_parallel(A)) return {A};
+  const Blocks blocks = blocks_of(A);
+  return {blocks.diagonal, blocks.off_diagonal};
+}
+
 Blocks product_blocks_of(Mat A) {
   const Blocks blocks = blocks_of(A);
   return is_block_matrix(A) ? expanded_parts(A) : blocks;

@@ -135,6 +135,8 @@ struct Blocks {
 // Those of an assembled parallel matrix. PETSc recreates a named one's as plain AIJ at times; here they get the type
 // back.
 Blocks blocks_of(Mat A);
+// Lists those, or else the sequential matrix itself.
+std::vector<Mat> block_list_of(Mat A);
 // As they are.
 Blocks stock_blocks_of(Mat A);
 // The same, but a sequential matrix is both its blocks.

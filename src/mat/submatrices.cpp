@@ -27,16 +27,9 @@ struct Origin {
   std::optional<int> generation;  // of the group that has those; 0 for the rank's own device
 };
 
-std::vector<Mat> sequential_blocks(Mat A) {
-  if (!is_parallel(A)) return {A};
-  const Blocks blocks = blocks_of(A);
-  return {blocks.diagonal, blocks.off_diagonal};
-}
-
 Versions versions_of(Mat A) {
   Versions versions;
-  for (Mat block : sequential_blocks(A))
-    versions.emplace_back(header(block)->id, state_of(block).copies.version(block));
+  for (Mat block : block_list_of(A)) versions.emplace_back(header(block)->id, state_of(block).copies.version(block));
   return versions;
 }
 
@@ -78,7 +71,7 @@ void note_origin(Mat part, Mat A, IS row_set, IS column_set) {
   for (std::size_t side = 0; outer != nullptr && side < places.size(); ++side) {
     for (Index& place : places[side]) place = outer->places[side][place];
   }
-  auto& origin = attached<Origin>(header(sequential_blocks(part)[0]), Origin::kName);
+  auto& origin = attached<Origin>(header(block_list_of(part)[0]), Origin::kName);
   if (origin.places != places) origin.generation.reset();
   origin.places = std::move(places);
   origin.whole = outer != nullptr ? outer->whole : header(A)->id;
@@ -115,7 +108,7 @@ Extraction extraction_of(Mat A) {
   Origin* origin = device().info().shares_host_memory ? nullptr : origin_of(A);
   Mat whole = whole_of(origin);
   if (whole == nullptr) return {};
-  return [origin, block = sequential_blocks(whole)[0]](const CsrPattern& pattern) {
+  return [origin, block = block_list_of(whole)[0]](const CsrPattern& pattern) {
     if (origin->generation != 0) {
       origin->on_device = {Buffer<Index>(device(), origin->places[0]), Buffer<Index>(device(), origin->places[1])};
       origin->generation = 0;

@@ -2,8 +2,8 @@
 
 #include "comm/agreement.hpp"
 #include "graft.h"
-#include "mat/aliases.hpp"
 #include "mat/block_storage.hpp"
+#include "mat/subclass.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/type_name.hpp"
 #include "vec/device_scope.hpp"
@@ -11,47 +11,22 @@
 namespace graft {
 namespace {
 
-using Functions = std::vector<NamedFunction>;
-
-// Its lists are never destroyed, like all that is lasting().
-struct Kind {
-  const char* name;
-  const char* parent;
-  const char* dense;
-  bool parallel;
-
+struct Kind : Subclass {
+  const char* dense;  // Its composed functions count among the parent's.
   Constructor<Mat> parent_create = nullptr;
-
-  // Learned from a stock matrix, on first use. The first two need no back end.
-  _MatOps parent_ops{};
-  Functions& parent_functions = *new Functions();  // AIJ's, and then those of the dense type
-  Functions& functions = *new Functions();
-  _MatOps ops{};
-  bool learned = false;
 };
 
-Kind sequential{MATSEQAIJGRAFT, MATSEQAIJ, MATSEQDENSE, false};
-Kind parallel{MATMPIAIJGRAFT, MATMPIAIJ, MATMPIDENSE, true};
+Kind sequential{{MATSEQAIJGRAFT, MATSEQAIJ, false}, MATSEQDENSE};
+Kind parallel{{MATMPIAIJGRAFT, MATMPIAIJ, true}, MATMPIDENSE};
 
 void graft(Mat A, Kind& kind);
 void ungraft(Mat A, const Kind& kind);
-
-void compose_all(Mat A, const Kind& kind, bool present) {
-  for (const NamedFunction& named : kind.functions) {
-    const auto function = present ? named.function : find_function(kind.parent_functions, named.name);
-    check(PetscObjectComposeFunction_Private(header(A), named.name.c_str(), function));
-  }
-}
 
 template <Kind& Of>
 PetscErrorCode MatDestroy_AIJGraft(Mat A) {
   return guarded([&] {
     drop_state(A);
-    // Not the parent's functions back: MatHeaderMerge has taken the list away, and would lose a new one.
-    for (const NamedFunction& named : Of.functions) {
-      check(PetscObjectComposeFunction_Private(header(A), named.name.c_str(), nullptr));
-    }
-    check(Of.parent_ops.destroy(A));
+    Of.destroy(A);
   });
 }
 
@@ -102,7 +77,6 @@ NamedFunction conversion(const char* from, const char* to, PetscErrorCode (*conv
 }
 
 void learn_parent(Kind& kind) {
-  if (!kind.parent_functions.empty()) return;
   const DeviceScope::Suspension on_host;
   kind.functions.clear();
   for (const Constructor<Mat> create : {constructor_in<Mat>(MatList, kind.dense), kind.parent_create}) {
@@ -124,8 +98,7 @@ void learn_parent(Kind& kind) {
 
 void learn(Kind& kind) {
   const bool keeps_kernels = keeps_petsc_kernels();
-  learn_parent(kind);
-  _MatOps& ops = kind.ops = kind.parent_ops;
+  _MatOps& ops = kind.ops = parent_ops(kind.parallel);
   ops.setfromoptions = MatSetFromOptions_AIJGraft;
   ops.view = MatView_AIJGraft;
   ops.duplicate = MatDuplicate_AIJGraft;
@@ -158,10 +131,7 @@ void graft(Mat A, Kind& kind) {
   if (!kind.learned) learn(kind);
   make_unadoptable(A);
   A->spptr = nullptr;
-  swap_operations(*A->ops, kind.parent_ops, kind.ops);
-  compose_all(A, kind, true);
-  check(MatSetVecType(A, VECGRAFT));
-  check(PetscObjectChangeTypeName(header(A), kind.name));
+  kind.enter(A);
   if (kind.parallel && A->assembled == PETSC_TRUE) blocks_of(A);
 }
 
@@ -173,10 +143,7 @@ void ungraft(Mat A, const Kind& kind) {
   }
   if (state_of(A).foreign_view != nullptr) A->ops->view = state_of(A).foreign_view;
   drop_state(A);
-  swap_operations(*A->ops, kind.ops, kind.parent_ops);
-  compose_all(A, kind, false);
-  check(MatSetVecType(A, VECSTANDARD));
-  check(PetscObjectChangeTypeName(header(A), kind.parent));
+  kind.leave(A);
   make_adoptable(A);
 }
 
@@ -234,24 +201,16 @@ bool multiplies_at_rest(Mat A) {
 
 const _MatOps& stock_ops(Mat A) { return is_block_matrix(A) ? *state_of(A).stock_ops : parent_ops(is_parallel(A)); }
 
-const _MatOps& parent_ops(bool of_parallel) {
+const Subclass& aij_subclass(bool of_parallel) {
   Kind& kind = of_parallel ? parallel : sequential;
-  learn_parent(kind);
-  return kind.parent_ops;
+  if (kind.parent_functions.empty()) learn_parent(kind);
+  return kind;
 }
 
 const _MatOps& device_ops(bool of_parallel) {
   Kind& kind = of_parallel ? parallel : sequential;
   if (!kind.learned) learn(kind);
   return kind.ops;
-}
-
-void (*parent_function(Mat A, const std::string& name))() {
-  Kind& kind = is_parallel(A) ? parallel : sequential;
-  learn_parent(kind);
-  const auto function = find_function(kind.parent_functions, name);
-  if (function == nullptr) throw Error(Cause::unsupported, "this PETSc's AIJ has no " + name);
-  return function;
 }
 
 void graft_in_place(Mat A) {

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "mat/aliases.hpp"
+#include "mat/subclass.hpp"
 
 namespace graft {
 
@@ -38,7 +38,8 @@ bool works_on_device(Mat A);
 bool multiplies_at_rest(Mat A);
 
 // Stock AIJ's operations, and Graft's.
-const _MatOps& parent_ops(bool parallel);
+const Subclass& aij_subclass(bool parallel);
+inline const _MatOps& parent_ops(bool parallel) { return aij_subclass(parallel).parent_ops; }
 const _MatOps& device_ops(bool parallel);
 inline const _MatOps& parent_ops(Mat A) { return parent_ops(is_parallel_graft(A)); }
 
@@ -72,8 +73,11 @@ void install_sor(_MatOps& ops, bool parallel);
 // Collective. For the products of a parallel matrix with these blocks.
 Halo& current_halo(Mat A, const Blocks& blocks);
 
-// Stock AIJ's composed function of that name.
-void (*parent_function(Mat A, const std::string& name))();
+// Calls stock AIJ's composed function of that name, for a matrix of the same kind as `like`.
+template <class... Arguments>
+void call_aij(Mat like, const char* name, Arguments... arguments) {
+  aij_subclass(is_parallel(like)).call_parent(name, arguments...);
+}
 
 // What takes the place of AIJ's composed functions, and its operations, on a device with its own memory.
 void install_matrix_products(_MatOps& ops, std::vector<NamedFunction>& functions);

@@ -63,7 +63,7 @@ class StandIn : Immovable {
   virtual bool takes_set_up() { return false; }
   virtual bool takes_call(bool is_vouched_for) = 0;
   virtual void apply(Vec b, Vec x, bool transposed) = 0;
-  virtual CycleOutcome iterate(Vec b, Vec x, Vec work, const CycleLimits& limits) = 0;
+  virtual CycleOutcome iterate(Vec b, Vec x, Vec work, CycleLimits limits) = 0;
 
   // Check. The first divides each entry of a residual by the size of its row, in place if the two are the same. The
   // second is told what a solve has gained. Data that were kept from other values can be renewed for a next attempt.

@@ -1,6 +1,7 @@
 // Where PETSc's C meets Graft's C++: error codes on one side, exceptions on the other.
 #pragma once
 
+#include <algorithm>
 #include <exception>
 #include <utility>
 
@@ -134,6 +135,11 @@ class OwnedComm {
 void assemble(Mat A);
 OwnedVec sequential_vector(PetscInt size, Vec model, VecType type);
 OwnedVec vector_over(PetscLayout layout, VecType type);
+
+inline int owner_of(PetscLayout layout, PetscInt index) {
+  return static_cast<int>(std::upper_bound(layout->range, layout->range + size_of(layout->comm), index) -
+                          layout->range - 1);
+}
 
 // Gives the function that is composed with an object under that name, or null.
 template <class Function = void (*)()>

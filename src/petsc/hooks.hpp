@@ -17,8 +17,8 @@
 #include <vector>
 
 #include "petsc/boundary.hpp"
-#include "petsc/callers.hpp"
 #include "petsc/linker.hpp"
+#include "petsc/wrappers.hpp"
 
 namespace graft {
 
@@ -116,30 +116,20 @@ Constructor<Object> constructor_in(PetscFunctionList registry, const char* name)
 // Makes types in a registry call Then(object) after their own constructors: by default all that are there now. Types
 // past the first Most stay as they are.
 template <class Object, void (*Then)(Object), std::size_t Most>
-class WrappedConstructors {
- public:
+struct WrappedConstructors {
   static void install(PetscFunctionList& registry) { install(registry, names_in(registry)); }
   static void install(PetscFunctionList& registry, const std::vector<std::string>& names) {
-    constexpr std::array<Constructor<Object>, Most> kWrappers = wrappers(std::make_index_sequence<Most>());
-    for (std::size_t n = 0; n < least(names.size(), Most); ++n) {
-      stock_[n] = constructor_in<Object>(registry, names[n].c_str());
-      check(PetscFunctionListAdd(&registry, names[n].c_str(), kWrappers[n]));
+    for (const std::string& name : names) {
+      Constructor<Object> create = constructor_in<Object>(registry, name.c_str());
+      wrap_any<WrappedConstructors, Most>(create);
+      check(PetscFunctionListAdd(&registry, name.c_str(), create));
     }
   }
 
- private:
-  static PetscErrorCode create(Constructor<Object> stock, Object object) {
+  static PetscErrorCode call(Constructor<Object> stock, Object object) {
     const PetscErrorCode code = stock(object);
     return code != PETSC_SUCCESS ? code : guarded([&] { Then(object); });
   }
-
-  // A constructor is not told its name, so each type needs a wrapper of its own.
-  template <std::size_t... N>
-  static constexpr std::array<Constructor<Object>, Most> wrappers(std::index_sequence<N...> /*places*/) {
-    return {[](Object object) { return create(stock_[N], object); }...};
-  }
-
-  static inline std::array<Constructor<Object>, Most> stock_{};
 };
 
 // Puts a replacement in the place of an operation, unless it is there or there is none, and keeps what was there.

@@ -41,10 +41,14 @@ class Wrappers<Wrapper, Most, PetscErrorCode (*)(Arguments...)> {
   static inline std::array<Function, Most> stock_{};
 };
 
-// Unless the function is the program's.
+// The first leaves a function alone unless accepts(address) holds, which by default means that it is PETSc's.
 template <class Wrapper, std::size_t Most, class Function>
-void wrap_stock(Function& function) {
-  Wrappers<Wrapper, Most, Function>::wrap(function, is_in_petsc);
+void wrap_stock(Function& function, bool (*accepts)(const void*) = is_in_petsc) {
+  Wrappers<Wrapper, Most, Function>::wrap(function, accepts);
+}
+template <class Wrapper, std::size_t Most, class Function>
+void wrap_any(Function& function) {
+  wrap_stock<Wrapper, Most>(function, [](const void*) { return true; });
 }
 
 }  // namespace graft

@@ -269,14 +269,14 @@ constexpr std::array<const char*, 3> kTypes{BVSVEC, BVMAT, BVCONTIGUOUS};
 
 template <class Wrapper, class Function>
 void wrap(Function& function) {
-  Wrappers<Wrapper, 2 * kTypes.size(), Function>::wrap(function, is_in_slepc);
+  wrap_stock<Wrapper, 2 * kTypes.size()>(function, is_in_slepc);
 }
 
 // A type with nothing to do when its array is restored has no such operation.
 template <class Function>
 void wrap_restoring(Function& function) {
   if (function == nullptr) function = [](BV, auto**) { return PETSC_SUCCESS; };
-  Wrappers<WithArray<-1>, 2 * kTypes.size(), Function>::wrap(function, [](const void*) { return true; });
+  wrap_any<WithArray<-1>, 2 * kTypes.size()>(function);
 }
 
 void take_over_operations(BV bv) {

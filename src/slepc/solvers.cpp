@@ -85,7 +85,7 @@ class Callbacks : Immovable {
   template <class Wrapper, class Function>
   void take(Function& callback) {
     const Function own = callback;
-    Wrappers<Wrapper, kTypes, Function>::wrap(callback, [](const void*) { return true; });
+    wrap_any<Wrapper, kTypes>(callback);
     if (is_application(own)) ++of_application_;
     missed_ = missed_ || (own != nullptr && callback == own);
     entries_.push_back(
@@ -224,16 +224,14 @@ struct SettingUp {
     return code != PETSC_SUCCESS ? code : guarded([&] {
       // One that works on a dense copy has no iteration.
       if (has_type_among(eps, {EPSLAPACK, "scalapack", "elemental", "elpa"})) return;
-      Wrappers<SolvingForEigenvalues, kTypes, decltype(stock)>::wrap(eps->ops->solve, is_in_slepc);
+      wrap_stock<SolvingForEigenvalues, kTypes>(eps->ops->solve, is_in_slepc);
       if (KSP inner = eps->st->ksp)
         KspRecord::of(inner).role = SpectralRun::expects_to_move(problem_of(eps)) ? Role::spectral : Role::none;
     });
   }
 };
 
-void hook_eigensolver(EPS eps) {
-  Wrappers<SettingUp, kTypes, decltype(eps->ops->setup)>::wrap(eps->ops->setup, is_in_slepc);
-}
+void hook_eigensolver(EPS eps) { wrap_stock<SettingUp, kTypes>(eps->ops->setup, is_in_slepc); }
 
 struct SolvingForSingularValues {
   static PetscErrorCode call(PetscErrorCode (*stock)(SVD), SVD svd) {
@@ -251,7 +249,7 @@ struct SolvingForSingularValues {
 
 void hook_singular_value_solver(SVD svd) {
   for (auto* solve : {&svd->ops->solve, &svd->ops->solveg, &svd->ops->solveh}) {
-    Wrappers<SolvingForSingularValues, kTypes, decltype(svd->ops->solve)>::wrap(*solve, is_in_slepc);
+    wrap_stock<SolvingForSingularValues, kTypes>(*solve, is_in_slepc);
   }
 }
 

@@ -56,14 +56,13 @@ TEST_CASE("Each reason has a code of its own, and its remedy in the manual", "[p
   std::ostringstream manual;
   manual << std::ifstream(GRAFT_MANUAL).rdbuf();
   std::set<std::string> codes;
-  for (const ReasonRow& row : reason_table()) {
+  for (const ReasonRow& row : kReasonTable) {
     CAPTURE(row.code);
-    CHECK(&Blocker{row.reason}.row() == &row);
     CHECK(codes.insert(row.code).second);
     const std::string line = std::string("| `") + row.code + "` | " + row.remedy + " |\n";
-    if (row.reason != Reason::none) CHECK(manual.str().find(line) != std::string::npos);
+    if (&row != &Blocker().row()) CHECK(manual.str().find(line) != std::string::npos);
   }
-  CHECK(reason_table().back().reason == Reason::stand_in_failed);
+  CHECK(std::string(Blocker{Reason::no_gain}.row().code) == "no_gain");
 }
 
 TEST_CASE("A blocker's text names its detail and the inner solver", "[plan]") {

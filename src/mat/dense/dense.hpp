@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "device/mirror.hpp"
-#include "mat/aliases.hpp"
+#include "mat/subclass.hpp"
 #include "petsc/arrays.hpp"
 #include "petsc/runtime.hpp"
 
@@ -54,12 +54,11 @@ OwnedMat create_like(Mat A, MatType type);
 
 // What the stock type has in place of Graft's.
 const _MatOps& dense_parent_ops(bool parallel);
-void (*dense_parent_function(Mat A, const char* name))();
+const Subclass& dense_subclass(Mat A);
 
 template <class... Arguments>
 void call_dense_parent(const char* name, Mat A, Arguments... arguments) {
-  using Function = PetscErrorCode (*)(Mat, Arguments...);
-  check(reinterpret_cast<Function>(dense_parent_function(A, name))(A, arguments...));
+  dense_subclass(A).call_parent(name, A, arguments...);
 }
 
 // These take a sequential matrix of Graft's.

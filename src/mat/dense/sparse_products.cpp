@@ -50,10 +50,7 @@ void multiply_across(const Blocks& blocks, bool transposed, std::deque<Transfer>
   if (!transposed) multiply_block(blocks.off_diagonal, false, width, ghosts, y, true);
 }
 
-void choose_as_aij(Mat Y) {
-  const auto choose = parent_function(Y->product->A, "MatProductSetFromOptions_" MATSEQAIJ "_" MATSEQDENSE "_C");
-  check(reinterpret_cast<PetscErrorCode (*)(Mat)>(choose)(Y));
-}
+void choose_as_aij(Mat Y) { call_aij(Y->product->A, "MatProductSetFromOptions_" MATSEQAIJ "_" MATSEQDENSE "_C", Y); }
 
 // A stock X and its result cross to the device and back. AIJ sizes that result, and keeps the work too where that is
 // less than two copies and a wait.

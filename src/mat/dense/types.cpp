@@ -12,30 +12,12 @@
 namespace graft {
 namespace {
 
-using Functions = std::vector<NamedFunction>;
-
-// Its lists are never destroyed, like all that is lasting().
-struct Kind {
-  const char* name;
-  const char* parent;
-  bool parallel;
-
-  // Learned from a stock matrix, on first use.
-  _MatOps parent_ops{};
-  _MatOps ops{};
-  Functions& parent_functions = *new Functions();
-  Functions& functions = *new Functions();
-  bool learned = false;
-};
+using Kind = Subclass;
 
 Kind sequential{MATSEQDENSEGRAFT, MATSEQDENSE, false};
 Kind parallel{MATMPIDENSEGRAFT, MATMPIDENSE, true};
 
 void graft(Mat A, Kind& kind);
-
-void compose(Mat A, const std::string& name, void (*function)()) {
-  check(PetscObjectComposeFunction_Private(header(A), name.c_str(), function));
-}
 
 template <Kind& Of>
 PetscErrorCode MatDestroy_DenseGraft(Mat A) {
@@ -45,8 +27,7 @@ PetscErrorCode MatDestroy_DenseGraft(Mat A) {
       hand_back(A);
     }
     delete static_cast<DenseState*>(std::exchange(A->spptr, nullptr));
-    for (const NamedFunction& named : Of.functions) compose(A, named.name, nullptr);
-    check(Of.parent_ops.destroy(A));
+    Of.destroy(A);
   });
 }
 
@@ -59,12 +40,8 @@ Kind& kind_of(Mat A) {
 void ungraft(Mat A) {
   const Kind& kind = kind_of(A);
   kind.parallel ? ungraft(local_rows(A)) : leave_values_to_parent(A);
-  for (const NamedFunction& named : kind.functions)
-    compose(A, named.name, find_function(kind.parent_functions, named.name));
   delete static_cast<DenseState*>(std::exchange(A->spptr, nullptr));
-  swap_operations(*A->ops, kind.ops, kind.parent_ops);
-  check(MatSetVecType(A, VECSTANDARD));
-  check(PetscObjectChangeTypeName(header(A), kind.parent));
+  kind.leave(A);
 }
 
 // From stock dense or AIJ.
@@ -116,7 +93,7 @@ void learn(Kind& kind) {
   check(constructor_in<Mat>(MatList, kind.parent)(stock));
   kind.parent_functions = functions_of(stock);
   _MatOps& ops = kind.ops = kind.parent_ops = *static_cast<Mat>(stock)->ops;
-  Functions& functions = kind.functions = {};
+  Kind::Functions& functions = kind.functions = {};
   ops.destroy = kind.parallel ? MatDestroy_DenseGraft<parallel> : MatDestroy_DenseGraft<sequential>;
   ops.convert = MatConvert_DenseGraft;
   if (!kind.parallel) ops.duplicate = MatDuplicate_SeqDenseGraft;
@@ -139,10 +116,7 @@ void graft(Mat A, Kind& kind) {
   start_devices(comm_of(A));
   if (!kind.learned) learn(kind);
   A->spptr = new DenseState();
-  swap_operations(*A->ops, kind.parent_ops, kind.ops);
-  for (const NamedFunction& named : kind.functions) compose(A, named.name, named.function);
-  check(MatSetVecType(A, VECGRAFT));
-  check(PetscObjectChangeTypeName(header(A), kind.name));
+  kind.enter(A);
   local_rows(A);
 }
 
@@ -183,11 +157,7 @@ OwnedMat create_like(Mat A, MatType type) {
 
 const _MatOps& dense_parent_ops(bool of_parallel) { return (of_parallel ? parallel : sequential).parent_ops; }
 
-void (*dense_parent_function(Mat A, const char* name))() {
-  const auto function = find_function(kind_of(A).parent_functions, name);
-  if (function == nullptr) throw Error(Cause::unsupported, std::string("this PETSc's dense matrices have no ") + name);
-  return function;
-}
+const Subclass& dense_subclass(Mat A) { return kind_of(A); }
 
 void register_dense_matrices() {
   // The next back end may be another.

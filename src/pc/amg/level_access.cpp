@@ -65,19 +65,18 @@ PetscErrorCode PCMGGetLevels_StandIn(PC pc, PetscInt* levels) {
   });
 }
 
-template <bool Interpolations>
-PetscErrorCode PCGetMatrices_StandIn(PC pc, PetscInt* levels, Mat** matrices) {
-  return guarded([&] {
-    Request::of(pc)->need_stock_levels();
-    Request::of(pc)->call_stock(Interpolations ? "PCGetInterpolations_C" : "PCGetCoarseOperators_C", levels, matrices);
-  });
-}
+constexpr std::array kLevelReaders{"PCGetInterpolations_C", "PCGetCoarseOperators_C", "PCHYPREGetCFMarkers_C"};
 
-PetscErrorCode PCHYPREGetCFMarkers_StandIn(PC pc, PetscInt** sizes, PetscBT** markers) {
-  return guarded([&] {
-    Request::of(pc)->need_stock_levels();
-    Request::of(pc)->call_stock("PCHYPREGetCFMarkers_C", sizes, markers);
-  });
+// Each of those has two outputs.
+template <std::size_t Which>
+NamedFunction level_reader() {
+  return named(
+      kLevelReaders[Which], +[](PC pc, void* counts, void* levels) {
+        return guarded([&] {
+          Request::of(pc)->need_stock_levels();
+          Request::of(pc)->call_stock(kLevelReaders[Which], counts, levels);
+        });
+      });
 }
 
 }  // namespace
@@ -91,9 +90,7 @@ bool may_fetch_levels_unanswered(PC pc) {
 }
 
 std::vector<NamedFunction> level_functions() {
-  return {named("PCMGGetLevels_C", PCMGGetLevels_StandIn), named("PCGetInterpolations_C", PCGetMatrices_StandIn<true>),
-          named("PCGetCoarseOperators_C", PCGetMatrices_StandIn<false>),
-          named("PCHYPREGetCFMarkers_C", PCHYPREGetCFMarkers_StandIn)};
+  return {named("PCMGGetLevels_C", PCMGGetLevels_StandIn), level_reader<0>(), level_reader<1>(), level_reader<2>()};
 }
 
 void redirect_level_access() {

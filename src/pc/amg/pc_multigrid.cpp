@@ -122,11 +122,6 @@ void PcMultigrid::apply(Vec b, Vec x, bool transposed) {
   });
 }
 
-CycleOutcome PcMultigrid::cycle_until(Vec b, Vec x, Vec work, const CycleLimits& limits, CycleManner manner) {
-  return richardson_.run(pc_->useAmat ? pc_->mat : pc_->pmat, b, x, work, limits, manner,
-                         [&](Vec from, Vec to) { apply(from, to, false); });
-}
-
 void PcMultigrid::scale_rows(Vec residual, Vec scaled) {
   run(residual, scaled, [&](const Scalar* from, Scalar* to) { multigrid_->weigh(from, to); });
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pc/amg/input.hpp"
-#include "pc/amg/richardson.hpp"
+#include "pc/stand_in.hpp"
 #include "precond/amg/multigrid.hpp"
 
 namespace graft {
@@ -16,9 +16,7 @@ class PcMultigrid : public StandIn {
   bool is_method() const override { return true; }
   bool takes_call(bool /*is_vouched_for*/) override { return outline_.levels > 0; }
   void apply(Vec b, Vec x, bool transposed) override;
-  CycleOutcome iterate(Vec b, Vec x, Vec work, const CycleLimits& limits) override {
-    return cycle_until(b, x, work, limits, {});
-  }
+  CycleOutcome iterate(Vec b, Vec x, Vec residual, CycleLimits limits) override;
   void scale_rows(Vec residual, Vec scaled) override;
   void note_solve(PetscInt iterations, double digits) override;
   bool wants_renewal() const override { return outdated_; }
@@ -48,7 +46,6 @@ class PcMultigrid : public StandIn {
 
  protected:
   Group& group_for_levels() const;
-  CycleOutcome cycle_until(Vec b, Vec x, Vec work, const CycleLimits& limits, CycleManner manner);
 
   Group* group_ = nullptr;  // Its leaders have the levels.
 
@@ -68,7 +65,7 @@ class PcMultigrid : public StandIn {
 
   std::unique_ptr<amg::Multigrid> multigrid_;
   DistributedCsr finest_;  // without its values
-  RichardsonCycles richardson_;
+  OwnedVec correction_;
   Outline outline_;
   std::vector<LevelSize> sizes_;
   std::uint64_t pattern_key_ = 0;

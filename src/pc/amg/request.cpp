@@ -137,11 +137,4 @@ bool Request::takes_call(bool is_vouched_for) {
   return is_vouched_for;
 }
 
-// hypre has no absolute tolerance.
-CycleOutcome Request::iterate(Vec b, Vec x, Vec work, const CycleLimits& limits) {
-  CycleLimits own = limits;
-  if (has_type(pc_, PCHYPRE)) own.absolute = 0;
-  return cycle_until(b, x, work, own, {has_type(pc_, PCHYPRE), true});
-}
-
 }  // namespace graft

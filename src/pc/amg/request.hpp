@@ -1,7 +1,7 @@
 // A request for GAMG or for hypre's BoomerAMG, which Graft's multigrid serves where it may.
 #pragma once
 
-#include "mat/aliases.hpp"
+#include "mat/subclass.hpp"
 #include "pc/amg/pc_multigrid.hpp"
 #include "pc/amg/snapshot.hpp"
 #include "pc/amg/translation.hpp"
@@ -20,7 +20,6 @@ class Request final : public PcMultigrid {
   bool is_method() const override;
   bool takes_set_up() override;
   bool takes_call(bool is_vouched_for) override;
-  CycleOutcome iterate(Vec b, Vec x, Vec work, const CycleLimits& limits) override;
   bool can_renew() const override { return !is_stock_ && PcMultigrid::can_renew(); }
   bool may_give_way() const override { return is_served_; }
   void give_way(const Blocker& why) override;

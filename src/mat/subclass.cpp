@@ -1,4 +1,4 @@
-#include "mat/aliases.hpp"
+#include "mat/subclass.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -9,6 +9,19 @@
 
 namespace graft {
 namespace {
+
+void compose(Mat A, const NamedFunction& place, void (*function)()) {
+  check(PetscObjectComposeFunction_Private(header(A), place.name.c_str(), function));
+}
+
+void change_type(Mat A, const _MatOps& from, const _MatOps& to, MatType name, VecType of_vectors) {
+  auto& entries = entries_of(*A->ops);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (entries[i] == entries_of(from)[i]) entries[i] = entries_of(to)[i];
+  }
+  check(MatSetVecType(A, of_vectors));
+  check(PetscObjectChangeTypeName(header(A), name));
+}
 
 std::vector<std::string> words_of(const std::string& name) {
   std::vector<std::string> words;
@@ -72,17 +85,26 @@ std::vector<NamedFunction> functions_of(Mat holder) {
   return functions;
 }
 
-void (*find_function(const std::vector<NamedFunction>& functions, std::string_view name))() {
+void (*Subclass::parent_function(std::string_view function) const)() {
   const auto found =
-      std::find_if(functions.begin(), functions.end(), [&](const NamedFunction& named) { return named.name == name; });
-  return found != functions.end() ? found->function : nullptr;
+      std::find_if(parent_functions.begin(), parent_functions.end(), [&](auto& one) { return one.name == function; });
+  return found != parent_functions.end() ? found->function : nullptr;
 }
 
-void swap_operations(_MatOps& ops, const _MatOps& from, const _MatOps& to) {
-  auto& entries = entries_of(ops);
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    if (entries[i] == entries_of(from)[i]) entries[i] = entries_of(to)[i];
-  }
+void Subclass::enter(Mat A) const {
+  change_type(A, parent_ops, ops, name, VECGRAFT);
+  for (const NamedFunction& one : functions) compose(A, one, one.function);
+}
+
+void Subclass::leave(Mat A) const {
+  change_type(A, ops, parent_ops, parent, VECSTANDARD);
+  for (const NamedFunction& one : functions) compose(A, one, parent_function(one.name));
+}
+
+// The parent's functions do not come back: MatHeaderMerge has taken the list away, and would lose a new one.
+void Subclass::destroy(Mat A) const {
+  for (const NamedFunction& one : functions) compose(A, one, nullptr);
+  check(parent_ops.destroy(A));
 }
 
 std::vector<NamedFunction> aliases_from(Mat holder, const std::string& parent, const std::string& subclass) {
