@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <variant>
 
 #include "backend/dense.hpp"
 #include "backend/error.hpp"
@@ -97,6 +98,8 @@ class VendorMatrix {
   virtual std::size_t workspace_bytes() const = 0;
 };
 
+using MatrixView = std::variant<SlicedView, JaggedView, TiledView>;
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -150,9 +153,7 @@ class Backend {
   // Runs a program, after the product if there is one. With reductions, returns once `results` holds them; their order
   // of summation is the same in every run.
   virtual void run(const Program& program, Scalar* results) = 0;
-  virtual void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
-  virtual void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
-  virtual void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) = 0;
+  virtual void run(const MatrixView& view, const Product& product, const Program& program, Scalar* results) = 0;
 
   // None of its sizes is 0, nor is alpha.
   virtual void multiply(const DenseProduct& product) = 0;

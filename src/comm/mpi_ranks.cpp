@@ -28,16 +28,11 @@ std::unique_ptr<Error> MpiRanks::first_failure(const Error* own) {
   int first = own != nullptr ? rank_ : size_;
   check_mpi((MPI_Allreduce)(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm_), "look for failures");
   if (first == size_) return nullptr;
-  struct {
-    Cause cause;
-    std::array<char, 512> message;
-  } told{};
-  if (own != nullptr) {
-    told.cause = own->cause();
-    std::string_view(own->what()).copy(told.message.data(), told.message.size() - 1);
-  }
-  check_mpi((MPI_Bcast)(&told, sizeof told, MPI_BYTE, first, comm_), "tell of a failure");
-  return std::make_unique<Error>(told.cause, "on rank " + std::to_string(first) + ": " + told.message.data());
+  Cause cause = own != nullptr ? own->cause() : Cause::other_rank;
+  std::string message = own != nullptr ? own->what() : "";
+  check_mpi((MPI_Bcast)(&cause, sizeof cause, MPI_BYTE, first, comm_), "tell of a failure");
+  broadcast(comm_, first, message);
+  return std::make_unique<Error>(cause, "on rank " + std::to_string(first) + ": " + message);
 }
 
 void MpiRanks::gather_bytes(const void* own, void* all, std::size_t bytes) {

@@ -69,9 +69,7 @@ class Device {
   // Any size may be 0.
   void multiply(const DenseProduct& product);
   void run(const Program& program, Scalar* results);
-
-  template <class View>
-  void run(const View& matrix, const Product& product, const Program& program, Scalar* results) {
+  void run(const MatrixView& matrix, const Product& product, const Program& program, Scalar* results) {
     backend_->run(matrix, product, program, results);
     count_launch(program.reductions);
   }

@@ -6,7 +6,6 @@
 #include "mat/operators.hpp"
 #include "mat/types.hpp"
 #include "pc/describe.hpp"
-#include "pc/operands.hpp"
 #include "pc/program_code.hpp"
 #include "pc/stand_in.hpp"
 #include "petsc/callers.hpp"
@@ -165,7 +164,8 @@ Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
   // A device of its own takes part in the set-up, so there the solve cannot wait to see how long it is. This comes
   // before the drawbacks, since a set-up that has stayed on the host for this reason is one of those.
   const double iterations = adoption.last_iterations;
-  if (!is_shared && !agreed.obstacle && decision.estimate && !decision.estimate->pays(iterations > 0 ? iterations : question.likely_iterations()))
+  if (!is_shared && !agreed.obstacle && decision.estimate &&
+      !decision.estimate->pays(iterations > 0 ? iterations : question.likely_iterations()))
     return {Site::host, {Reason::no_gain}, {}, {}, nullptr, decision.estimate};
   if (agreed.blocker()) return {Site::host, agreed.blocker()};
   if (is_shared) return decision;

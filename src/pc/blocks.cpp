@@ -1,7 +1,7 @@
 #include "pc/blocks.hpp"
 
 #include "mat/types.hpp"
-#include "pc/operands.hpp"
+#include "pc/describe.hpp"
 #include "pc/program_code.hpp"
 
 namespace graft {

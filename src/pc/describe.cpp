@@ -1,6 +1,7 @@
-#include "pc/describe.hpp"
+// Reads a preconditioner into the planner's tree.
 
-#include "pc/operands.hpp"
+#include "pc/describe.hpp"
+#include "pc/kinds.hpp"
 #include "pc/stand_in.hpp"
 #include "petsc/option_list.hpp"
 

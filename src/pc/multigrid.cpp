@@ -4,7 +4,7 @@
 
 #include "mat/operators.hpp"
 #include "pc/amg/request.hpp"
-#include "pc/operands.hpp"
+#include "pc/describe.hpp"
 
 namespace graft {
 namespace {

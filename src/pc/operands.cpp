@@ -1,4 +1,5 @@
-#include "pc/operands.hpp"
+// What a solver's method, matrices and vectors mean for the device.
+#include "pc/describe.hpp"
 
 #include <petsc/private/kspimpl.h>
 

@@ -5,7 +5,7 @@
 #include "mat/relaxed_rows.hpp"
 #include "mat/types.hpp"
 #include "pc/blocks.hpp"
-#include "pc/operands.hpp"
+#include "pc/describe.hpp"
 #include "petsc/option_reader.hpp"
 #include "petsc/wrappers.hpp"
 

@@ -9,17 +9,6 @@ double missed_gain = 0;
 
 bool adopts_only_if_faster() { return options().if_faster < 0 ? neighbours().have_gpus : options().if_faster > 0; }
 
-void broadcast(Blocker& blocker, int root, MPI_Comm comm) {
-  struct {
-    Reason reason;
-    std::array<char, 512> detail, prefix;
-  } told{blocker.reason, {}, {}};
-  blocker.detail.copy(told.detail.data(), told.detail.size() - 1);
-  blocker.prefix.copy(told.prefix.data(), told.prefix.size() - 1);
-  check_mpi(MPI_Bcast(&told, sizeof told, MPI_BYTE, root, comm), "tell of a blocker");
-  blocker = {told.reason, told.detail.data(), told.prefix.data()};
-}
-
 }  // namespace
 
 bool weighs_solves() { return adopts_only_if_faster() && !options().require_device; }
@@ -56,7 +45,10 @@ Plan agree(MPI_Comm comm, Plan plan) {
                           MPI_MAX, comm),
             "agree on a solve");
   for (std::size_t b = 0; b < Ballot::kBlockers.size(); ++b) {
-    if (ballot.teller_of(b) >= 0) broadcast(plan.*Ballot::kBlockers[b], ballot.teller_of(b), comm);
+    if (ballot.teller_of(b) < 0) continue;
+    Blocker& told = plan.*Ballot::kBlockers[b];
+    check_mpi(MPI_Bcast(&told.reason, sizeof told.reason, MPI_BYTE, ballot.teller_of(b), comm), "tell of a blocker");
+    for (std::string* text : {&told.detail, &told.prefix}) broadcast(comm, ballot.teller_of(b), *text);
   }
   ballot.apply_to(plan);
   return plan;

@@ -102,6 +102,14 @@ bool all_ranks(MPI_Comm comm, bool condition) {
   return all != 0;
 }
 
+// MPI's calls are in parentheses, past PETSc's logging macros, since its log may have been closed.
+void broadcast(MPI_Comm comm, int root, std::string& text) {
+  auto length = static_cast<int>(text.size());
+  check_mpi((MPI_Bcast)(&length, 1, MPI_INT, root, comm), "broadcast");
+  text.resize(static_cast<std::size_t>(length));
+  check_mpi((MPI_Bcast)(text.data(), length, MPI_CHAR, root, comm), "broadcast");
+}
+
 void assemble(Mat A) {
   check(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
   check(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));

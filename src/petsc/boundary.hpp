@@ -78,6 +78,9 @@ bool is_within(MPI_Comm part, MPI_Comm whole);
 bool all_ranks(MPI_Comm comm, bool condition);
 inline bool any_rank(MPI_Comm comm, bool condition) { return !all_ranks(comm, !condition); }
 
+// Collective. Gives every rank the root's text.
+void broadcast(MPI_Comm comm, int root, std::string& text);
+
 // Owns one reference to a PETSc object.
 template <class Object, PetscErrorCode (*Destroy)(Object*)>
 class Handle {

@@ -8,7 +8,6 @@
 #include "petsc/boundary.hpp"
 #include "petsc/callers.hpp"
 #include "petsc/frames.hpp"
-#include "petsc/hints.hpp"
 #include "petsc/runtime.hpp"
 
 namespace graft {

@@ -25,4 +25,7 @@ void note_fallback(const std::string& operation, std::int64_t bytes);
 // Charges the innermost PETSc operation on the call stack. An application that reads its own vector is no fallback.
 void note_host_access(std::int64_t bytes);
 
+// Says what a user can do about one. One that is not avoidable happened only in set-ups and on coarsest grids.
+const char* hint_for(const std::string& operation, bool avoidable);
+
 }  // namespace graft

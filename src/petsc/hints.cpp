@@ -1,4 +1,5 @@
-#include "petsc/hints.hpp"
+// What a user can do about a fallback.
+#include "petsc/fallbacks.hpp"
 
 #include <array>
 

@@ -1,8 +1,5 @@
 #include "petsc/journal.hpp"
 
-#include <iomanip>
-#include <sstream>
-
 #include "petsc/boundary.hpp"
 
 namespace graft {
@@ -13,13 +10,6 @@ constexpr std::size_t kMostKinds = 200;
 template <class Map>
 void trim(Map& map) {
   if (map.size() > kMostKinds) map.erase(std::prev(map.end()));
-}
-
-template <class Enum>
-Enum read_enum(std::istream& text) {
-  int number = 0;
-  text >> number;
-  return static_cast<Enum>(number);
 }
 
 }  // namespace
@@ -36,52 +26,9 @@ void Journal::add(const OperatorKind& kind, OperatorTally tally) {
   trim(operators);
 }
 
-std::string Journal::serialized() const {
-  std::ostringstream text;
-  text << solves.size();
-  for (const auto& [kind, tally] : solves) {
-    for (const std::string& word : {kind.prefix, kind.method, kind.preconditioner, kind.matrix, kind.served_by}) {
-      text << ' ' << std::quoted(word);
-    }
-    for (const Blocker& one : kind.blockers)
-      text << ' ' << static_cast<int>(one.reason) << ' ' << std::quoted(one.detail) << ' ' << std::quoted(one.prefix);
-    text << ' ' << static_cast<int>(kind.where) << ' ' << kind.rows << ' ' << tally.solves << ' ' << tally.iterations
-         << ' ' << tally.seconds;
-  }
-  for (const auto& [kind, tally] : operators) {
-    text << ' ' << std::quoted(kind.format);
-    for (const std::int64_t number :
-         {kind.rows, kind.columns, kind.nonzeros, kind.bytes, tally.builds, tally.refills}) {
-      text << ' ' << number;
-    }
-  }
-  return text.str();
-}
-
-void Journal::merge(const std::string& serialized) {
-  std::istringstream text(serialized);
-  std::size_t count = 0;
-  for (text >> count; count > 0; --count) {
-    SolveKind kind;
-    SolveTally tally;
-    for (std::string* word : {&kind.prefix, &kind.method, &kind.preconditioner, &kind.matrix, &kind.served_by}) {
-      text >> std::quoted(*word);
-    }
-    for (Blocker& one : kind.blockers) {
-      one.reason = read_enum<Reason>(text);
-      text >> std::quoted(one.detail) >> std::quoted(one.prefix);
-    }
-    kind.where = read_enum<Where>(text);
-    text >> kind.rows >> tally.solves >> tally.iterations >> tally.seconds;
-    add(kind, tally);
-  }
-  if (!operators.empty()) return;
-  OperatorKind kind;
-  OperatorTally tally;
-  while (text >> std::quoted(kind.format) >> kind.rows >> kind.columns >> kind.nonzeros >> kind.bytes >> tally.builds >>
-         tally.refills) {
-    add(kind, tally);
-  }
+void Journal::merge(const Journal& other) {
+  for (const auto& [kind, tally] : other.solves) add(kind, tally);
+  if (operators.empty()) operators = other.operators;
 }
 
 Journal& journal() { return lasting<Journal>(); }

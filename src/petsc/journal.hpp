@@ -72,9 +72,8 @@ struct Journal {
   void add(const SolveKind& kind, SolveTally tally, std::uint64_t shortcut = 0);
   void add(const OperatorKind& kind, OperatorTally tally);
 
-  // As text, for another rank's merge(). That keeps the operators of the first rank that has any.
-  std::string serialized() const;
-  void merge(const std::string& serialized);
+  // Adds another rank's solves, and its operators if this has none.
+  void merge(const Journal& other);
 };
 
 Journal& journal();

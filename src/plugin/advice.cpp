@@ -1,10 +1,11 @@
-#include "plugin/advice.hpp"
+// The one change that would gain a program most.
+#include "plugin/summary.hpp"
 
 #include <algorithm>
 #include <iomanip>
 #include <sstream>
 
-#include "petsc/hints.hpp"
+#include "petsc/fallbacks.hpp"
 
 namespace graft {
 namespace {

@@ -1,4 +1,5 @@
-#include "plugin/placement.hpp"
+// Which rank has which device.
+#include "plugin/summary.hpp"
 
 #include <algorithm>
 #include <iomanip>

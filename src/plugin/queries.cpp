@@ -3,7 +3,7 @@
 #include "petsc/boundary.hpp"
 #include "petsc/fallbacks.hpp"
 #include "petsc/runtime.hpp"
-#include "plugin/report.hpp"
+#include "plugin/summary.hpp"
 
 using namespace graft;
 

@@ -11,7 +11,7 @@
 #include "petsc/hooks.hpp"
 #include "petsc/journal.hpp"
 #include "petsc/runtime.hpp"
-#include "plugin/report.hpp"
+#include "plugin/summary.hpp"
 #include "slepc/library.hpp"
 #include "vec/scatters.hpp"
 #include "vec/types.hpp"

@@ -1,4 +1,4 @@
-#include "plugin/report.hpp"
+// -graft_view and -graft_report.
 
 #include <iconv.h>
 
@@ -11,11 +11,9 @@
 #include <utility>
 
 #include "petsc/boundary.hpp"
-#include "petsc/hints.hpp"
+#include "petsc/fallbacks.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/runtime.hpp"
-#include "plugin/advice.hpp"
-#include "plugin/placement.hpp"
 #include "plugin/summary.hpp"
 
 namespace graft {
@@ -236,10 +234,7 @@ void require_writable_report(const Options& options) {
 std::string report_on_all_ranks() {
   const Summary summary = gather_summary();
   std::string json = summary.ranks.empty() ? "" : as_json(summary);
-  auto length = static_cast<int>(json.size());
-  check_mpi(MPI_Bcast(&length, 1, MPI_INT, 0, PETSC_COMM_WORLD), "broadcast");
-  json.resize(static_cast<std::size_t>(length));
-  check_mpi(MPI_Bcast(json.data(), length, MPI_CHAR, 0, PETSC_COMM_WORLD), "broadcast");
+  broadcast(PETSC_COMM_WORLD, 0, json);
   return json;
 }
 

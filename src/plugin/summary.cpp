@@ -12,6 +12,42 @@
 namespace graft {
 namespace {
 
+// Writes values as text, or reads them back.
+template <class Stream, class T, class... More>
+void pass(Stream& text, T& value, More&... more) {
+  constexpr bool kWrites = std::is_same_v<Stream, std::ostringstream>;
+  using Plain = std::remove_const_t<T>;
+  if constexpr (std::is_same_v<Plain, SolveKind>) {
+    pass(text, value.prefix, value.method, value.preconditioner, value.matrix, value.rows, value.where,
+         value.served_by);
+    for (auto& one : value.blockers) pass(text, one.reason, one.detail, one.prefix);
+  } else if constexpr (std::is_same_v<Plain, OperatorKind>) {
+    pass(text, value.rows, value.columns, value.nonzeros, value.format, value.bytes);
+  } else if constexpr (std::is_same_v<Plain, std::string>) {
+    if constexpr (kWrites) text << std::quoted(value);
+    if constexpr (!kWrites) text >> std::quoted(value);
+  } else if constexpr (std::is_trivially_copyable_v<Plain>) {
+    if constexpr (kWrites) text.write(reinterpret_cast<const char*>(&value), sizeof value);
+    if constexpr (!kWrites) text.read(reinterpret_cast<char*>(&value), sizeof value);
+  } else {
+    std::vector<std::pair<typename T::key_type, typename T::mapped_type>> entries(value.begin(), value.end());
+    std::size_t count = entries.size();
+    pass(text, count);
+    entries.resize(count);
+    for (auto& [key, mapped] : entries) pass(text, key, mapped);
+    value.insert(entries.begin(), entries.end());
+  }
+  (pass(text, more), ...);
+}
+
+// This is for the summary of one rank.
+template <class Stream>
+void pass_summary(Stream& text, Summary& own) {
+  RankSummary& rank = own.ranks.at(0);
+  pass(text, rank.node, rank.backend, rank.device, rank.gpu, rank.identity, rank.peak_device_bytes, own.times,
+       own.counters, own.fallbacks, own.journal.solves, own.journal.operators);
+}
+
 std::string describe_this_rank() {
   std::array<char, MPI_MAX_PROCESSOR_NAME> node{};
   int length = 0;
@@ -19,48 +55,32 @@ std::string describe_this_rank() {
   finish_early_start();
   const bool started = running_device() != nullptr;
   const BackendInfo info = started ? device().info() : BackendInfo{};
-  const Counters counters = started ? device().counters() : Counters{};
+  const auto peak = static_cast<std::int64_t>(started ? device().pool().peak_bytes() : 0);
+  Summary own{{{node.data(), info.name, info.device, info.is_gpu ? info.device_index : -1, info.device_identity, peak}},
+              times(),
+              started ? device().counters() : Counters{},
+              fallbacks(),
+              journal()};
   std::ostringstream text;
-  text << std::quoted(node.data()) << ' ' << std::quoted(info.name) << ' ' << std::quoted(info.device) << ' '
-       << (info.is_gpu ? info.device_index : -1) << ' ' << std::quoted(info.device_identity) << ' '
-       << (started ? device().pool().peak_bytes() : 0) << ' ' << counters.bytes_to_device << ' '
-       << counters.bytes_to_host << ' ' << counters.kernel_launches << ' ' << counters.host_waits << ' '
-       << counters.evictions;
-  for (const double seconds : times().seconds) text << ' ' << seconds;
-  text << ' ' << std::quoted(journal().serialized());
-  for (const auto& [name, fallback] : fallbacks()) {
-    text << ' ' << std::quoted(name) << ' ' << fallback.count << ' ' << fallback.bytes << ' ' << fallback.avoidable;
-  }
+  pass_summary(text, own);
   return text.str();
 }
 
 void add_rank(Summary& summary, const std::string& description) {
   std::istringstream text(description);
-  RankSummary& rank = summary.ranks.emplace_back();
-  text >> std::quoted(rank.node) >> std::quoted(rank.backend) >> std::quoted(rank.device) >> rank.gpu >>
-      std::quoted(rank.identity) >> rank.peak_device_bytes;
-  const auto add_next = [&](std::int64_t& total) {
-    std::int64_t value = 0;
-    text >> value;
-    total += value;
-  };
-  Counters& sum = summary.counters;
-  for (std::int64_t* total :
-       {&sum.bytes_to_device, &sum.bytes_to_host, &sum.kernel_launches, &sum.host_waits, &sum.evictions}) {
-    add_next(*total);
-  }
-  for (double& longest : summary.times.seconds) {
-    double seconds = 0;
-    text >> seconds;
-    longest = greatest(longest, seconds);
-  }
-  std::string journal;
-  text >> std::quoted(journal);
-  summary.journal.merge(journal);
-  for (std::string name; text >> std::quoted(name);) {
-    add_next(summary.fallbacks[name].count);
-    add_next(summary.fallbacks[name].bytes);
-    add_next(summary.fallbacks[name].avoidable);
+  Summary own;
+  own.ranks.resize(1);
+  pass_summary(text, own);
+  summary.ranks.push_back(own.ranks[0]);
+  for (const auto counter : {&Counters::bytes_to_device, &Counters::bytes_to_host, &Counters::kernel_launches,
+                             &Counters::host_waits, &Counters::evictions})
+    summary.counters.*counter += own.counters.*counter;
+  for (std::size_t t = 0; t < own.times.seconds.size(); ++t)
+    summary.times.seconds[t] = greatest(summary.times.seconds[t], own.times.seconds[t]);
+  summary.journal.merge(own.journal);
+  for (const auto& [name, more] : own.fallbacks) {
+    Fallback& all = summary.fallbacks[name];
+    all = {all.count + more.count, all.bytes + more.bytes, all.avoidable + more.avoidable};
   }
 }
 

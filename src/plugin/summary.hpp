@@ -1,4 +1,4 @@
-// What all ranks did, gathered on the first.
+// What all ranks did, gathered on the first, and the ways in which that is told.
 #pragma once
 
 #include <vector>
@@ -9,6 +9,8 @@
 #include "petsc/stopwatch.hpp"
 
 namespace graft {
+
+struct Options;
 
 struct RankSummary {
   std::string node;
@@ -35,5 +37,18 @@ struct Summary {
 
 // Collective over PETSC_COMM_WORLD. Has no ranks but on the first.
 Summary gather_summary();
+
+// Gives the one change that would gain a program most, from where the time went.
+std::string advise(const Summary& summary);
+
+// A table with a line for each rank, and a warning for each GPU that several share. Empty for one rank.
+std::string describe_placement(const std::vector<RankSummary>& ranks);
+
+// So that a long run does not end by finding that it cannot write its report. Collective over PETSC_COMM_WORLD.
+void require_writable_report(const Options& options);
+
+// Both are collective over PETSC_COMM_WORLD. The first gives the JSON as it stands.
+std::string report_on_all_ranks();
+void report(const Options& options);
 
 }  // namespace graft

@@ -55,7 +55,6 @@ void expose(BV bv);
 
 // Whether it has a type with one array, and operations that turn to the device.
 bool is_adoptable(BV bv);
-void hook_bases(PetscFunctionList& registry);
 
 // A dense matrix over those columns. MatDuplicate, MatCopy and its column vectors stay on the device; nothing else
 // knows of that.

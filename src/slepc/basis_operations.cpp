@@ -5,6 +5,7 @@
 #include "petsc/type_name.hpp"
 #include "petsc/wrappers.hpp"
 #include "slepc/bases.hpp"
+#include "slepc/library.hpp"
 
 namespace graft {
 namespace {

@@ -8,7 +8,6 @@
 #include "petsc/hooks.hpp"
 #include "petsc/runtime.hpp"
 #include "slepc/bases.hpp"
-#include "slepc/solvers.hpp"
 
 namespace graft {
 namespace {

@@ -4,7 +4,6 @@
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "pc/describe.hpp"
-#include "pc/operands.hpp"
 #include "pc/weighing.hpp"
 #include "petsc/journal.hpp"
 

@@ -1,4 +1,5 @@
-#include "slepc/solvers.hpp"
+// Makes SLEPc's eigensolvers and singular value solvers run on the device where they can.
+#include "slepc/library.hpp"
 
 #include <numeric>
 

@@ -89,7 +89,6 @@ Index longest_row(Device& device, const CsrPattern& pattern);
 class RepeatedUpload {
  public:
   const CsrPattern& pattern(Device& device, const HostCsr& host);
-  Csr matrix(Device& device, const HostCsr& host) { return {pattern(device, host), upload_values(device, host)}; }
 
  private:
   std::optional<std::uint64_t> hash_;

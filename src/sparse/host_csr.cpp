@@ -42,8 +42,6 @@ std::uint64_t HostCsr::pattern_hash() const {
   return mix_hash(shape, hash_array(column, nonzeros()));
 }
 
-std::uint64_t HostCsr::value_hash() const { return hash_array(value, nonzeros()); }
-
 void append_dense_blocks(OwnedCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* values) {
   for (const HostIndex size : sizes) {
     const auto first = static_cast<HostIndex>(matrix.row_start.size()) - 1;

@@ -25,8 +25,6 @@ struct HostCsr {
 
   // Tells two patterns apart, short of one chance in 2^64.
   std::uint64_t pattern_hash() const;
-  // The same for the values.
-  std::uint64_t value_hash() const;
 };
 
 // Calls work(row) for each row, on the host's threads. It does not throw.

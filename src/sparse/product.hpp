@@ -45,9 +45,4 @@ std::optional<Csr> multiply_within(Device& device, std::int64_t most, const Csr&
 // The values alone, for the pattern of an earlier product.
 Csr multiply_into(Device& device, const CsrPattern& pattern, const Csr& r, const Csr& a, const Csr& p);
 
-// The transpose of p, times a, times p.
-inline Csr galerkin(Device& device, const Csr& a, const Csr& p) {
-  return SparseProduct(device, SparseProduct::Kind::btab, a.pattern, p.pattern).of(a.values, p.values);
-}
-
 }  // namespace graft

@@ -7,6 +7,11 @@
 namespace test {
 namespace {
 
+// The transpose of p, times a, times p.
+inline Csr galerkin(Device& device, const Csr& a, const Csr& p) {
+  return SparseProduct(device, SparseProduct::Kind::btab, a.pattern, p.pattern).of(a.values, p.values);
+}
+
 Entries transposed(const Entries& a) {
   Entries result{a.columns, a.rows, {}};
   for (const auto& [at, value] : a.values) result.values[{at.second, at.first}] = value;

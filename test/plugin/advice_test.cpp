@@ -1,5 +1,5 @@
 // The summary's advice follows the time.
-#include "plugin/advice.hpp"
+#include "plugin/summary.hpp"
 
 #include "support.hpp"
 

@@ -1,5 +1,5 @@
 // The table of ranks and devices, for machines that the suite does not run on.
-#include "plugin/placement.hpp"
+#include "plugin/summary.hpp"
 
 #include "support.hpp"
 

@@ -137,16 +137,11 @@ class CheckedBackend final : public Backend {
     submit(program, [=] { loops::run(program, results, 1); });
   }
 
-  void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) override {
-    run_product(matrix, product, program, results);
-  }
-
-  void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results) override {
-    run_product(matrix, product, program, results);
-  }
-
-  void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) override {
-    run_product(matrix, product, program, results);
+  void run(const MatrixView& view, const Product& product, const Program& program, Scalar* results) override {
+    require_vector(product.x, 0);
+    require_vector(product.y, program.size);
+    require_vector(product.z, program.size);
+    submit(program, [=] { std::visit([&](auto& matrix) { loops::run(matrix, product, program, results, 1); }, view); });
   }
 
   void inject_faults(std::int64_t first, std::int64_t length) override {
@@ -186,14 +181,6 @@ class CheckedBackend final : public Backend {
 
   void require_matrix(const Scalar* first, const DenseShape& shape) const {
     require(shape.ld >= shape.rows && memory_.contains(first, shape.extent() * sizeof(Scalar)), "a dense matrix");
-  }
-
-  template <class View>
-  void run_product(const View& matrix, const Product& product, const Program& program, Scalar* results) {
-    require_vector(product.x, 0);
-    require_vector(product.y, program.size);
-    require_vector(product.z, program.size);
-    submit(program, [=] { loops::run(matrix, product, program, results, 1); });
   }
 
   void submit(const Program& program, std::function<void()> work) {

@@ -149,16 +149,9 @@ class CudaBackend final : public Backend {
     reducing(program, results, [&] { launch_program(program, context_); });
   }
 
-  void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) override {
-    reducing(program, results, [&] { launch_product(matrix, product, program, context_); });
-  }
-
-  void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results) override {
-    reducing(program, results, [&] { launch_product(matrix, product, program, context_); });
-  }
-
-  void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) override {
-    reducing(program, results, [&] { launch_product(matrix, product, program, context_); });
+  void run(const MatrixView& view, const Product& product, const Program& program, Scalar* results) override {
+    const auto launch = [&](auto& matrix) { launch_product(matrix, product, program, context_); };
+    reducing(program, results, [&] { std::visit(launch, view); });
   }
 
   void multiply(const DenseProduct& product) override {

@@ -52,14 +52,8 @@ class HostBackend final : public Backend {
   void sort(const Pairs& pairs, const Workspace& /*workspace*/) override { loops::sort(pairs); }
   void multiply(const DenseProduct& product) override { loops::multiply(product, info_.threads); }
   void run(const Program& program, Scalar* results) override { loops::run(program, results, info_.threads); }
-  void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) override {
-    loops::run(matrix, product, program, results, info_.threads);
-  }
-  void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results) override {
-    loops::run(matrix, product, program, results, info_.threads);
-  }
-  void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) override {
-    loops::run(matrix, product, program, results, info_.threads);
+  void run(const MatrixView& view, const Product& product, const Program& program, Scalar* results) override {
+    std::visit([&](auto& matrix) { loops::run(matrix, product, program, results, info_.threads); }, view);
   }
 };
 

@@ -1,4 +1,5 @@
-#include "backend/kokkos/algorithms.hpp"
+// Scans, reductions and sorts in Kokkos.
+#include "backend/kokkos/kernels.hpp"
 
 #include <Kokkos_Sort.hpp>
 

@@ -1,4 +1,5 @@
-#include "backend/kokkos/gemm.hpp"
+// Kokkos Kernels' dense product.
+#include "backend/kokkos/kernels.hpp"
 
 #include <KokkosBlas2_gemv.hpp>
 #include <KokkosBlas3_gemm.hpp>

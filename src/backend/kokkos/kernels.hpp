@@ -1,4 +1,4 @@
-// The shared bodies as Kokkos kernels.
+// The back end's work in Kokkos: the shared bodies, and what Kokkos and Kokkos Kernels have of their own.
 #pragma once
 
 #include "backend/kokkos/space.hpp"
@@ -27,5 +27,14 @@ class Passes {
   Array<Scalar> parts_[2];
   Array<Scalar, PinnedMemory> last_parts_;
 };
+
+void gemm(const DenseProduct& product);
+
+// It holds Kokkos's memory, so it must be destroyed before Kokkos ends.
+std::unique_ptr<VendorMatrix> make_spmv(const CsrView& csr, Index longest_row);
+
+void exclusive_scan(Index* data, Index count);
+void reduce(const Launch& work, void* result, const Workspace& workspace);
+void sort(const Pairs& pairs, const Workspace& workspace);
 
 }  // namespace graft::kokkos

@@ -3,11 +3,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "backend/kokkos/algorithms.hpp"
-#include "backend/kokkos/gemm.hpp"
 #include "backend/kokkos/kernels.hpp"
 #include "backend/kokkos/session.hpp"
-#include "backend/kokkos/spmv.hpp"
 
 namespace graft::kokkos {
 namespace {
@@ -145,16 +142,8 @@ class KokkosBackend final : public Backend {
     Session::use([&] { passes_.run(program, results); });
   }
 
-  void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results) override {
-    Session::use([&] { passes_.run(matrix, product, program, results); });
-  }
-
-  void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results) override {
-    Session::use([&] { passes_.run(matrix, product, program, results); });
-  }
-
-  void run(const TiledView& matrix, const Product& product, const Program& program, Scalar* results) override {
-    Session::use([&] { passes_.run(matrix, product, program, results); });
+  void run(const MatrixView& view, const Product& product, const Program& program, Scalar* results) override {
+    Session::use([&] { std::visit([&](auto& matrix) { passes_.run(matrix, product, program, results); }, view); });
   }
 
   void multiply(const DenseProduct& product) override {

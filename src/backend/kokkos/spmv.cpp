@@ -1,12 +1,10 @@
 // Kokkos Kernels gives every row the same few lanes, so one long row would hold up the product. Such a matrix is shown
 // to it with its rows cut into pieces, over the same columns and values, and the pieces' results are added in order.
 // Its merge-path kernel would balance the work too, but adds with atomics, so that results differ from run to run.
-#include "backend/kokkos/spmv.hpp"
+#include "backend/kokkos/kernels.hpp"
 
 #include <KokkosSparse_CrsMatrix.hpp>
 #include <KokkosSparse_spmv.hpp>
-
-#include "backend/kokkos/algorithms.hpp"
 
 namespace graft::kokkos {
 namespace {

@@ -4,7 +4,7 @@
 #include <petscpc.h>
 
 #include "petsc/boundary.hpp"
-#include "precond/amg/coarsening.hpp"
+#include "precond/amg/steps.hpp"
 #include "vec/shared/scope.hpp"
 
 namespace graft {

@@ -2,7 +2,7 @@
 #include "pc/amg/request.hpp"
 
 #include "mat/types.hpp"
-#include "pc/operands.hpp"
+#include "pc/describe.hpp"
 #include "pc/weighing.hpp"
 
 namespace graft {

@@ -32,72 +32,40 @@ PetscErrorCode load_plugin(const void* caller) {
   return PETSC_SUCCESS;
 }
 
-template <auto Function, class... Arguments>
-PetscErrorCode pass_on(const void* caller, const char* name, Arguments... arguments) {
-  if (const PetscErrorCode code = load_plugin(caller)) return code;
-  static const auto own = reinterpret_cast<decltype(Function)>(dlsym(plugin, name));
-  return own(arguments...);
-}
-
 }  // namespace
 }  // namespace graft
 
-#define GRAFT_PASS_ON(function, ...) graft::pass_on<function>(__builtin_return_address(0), #function, __VA_ARGS__)
-
 // What -dll_append calls.
 PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_graft() {
-  return graft::pass_on<GraftRegister>(__builtin_return_address(0), "GraftRegister");
+  const PetscErrorCode code = graft::load_plugin(__builtin_return_address(0));
+  return code != PETSC_SUCCESS ? code : GraftRegister();
 }
 
 // For the Python module, whose calls come from no library that links PETSc. It names a function of its PETSc instead.
 PETSC_EXTERN PetscErrorCode GraftLoadBeside_Private(const void* function) { return graft::load_plugin(function); }
 
-PetscErrorCode GraftRegister() { return graft::pass_on<GraftRegister>(__builtin_return_address(0), "GraftRegister"); }
-PetscErrorCode GraftSynchronize() {
-  return graft::pass_on<GraftSynchronize>(__builtin_return_address(0), "GraftSynchronize");
-}
-PetscErrorCode GraftSynchronizeAllStreams() {
-  return graft::pass_on<GraftSynchronizeAllStreams>(__builtin_return_address(0), "GraftSynchronizeAllStreams");
-}
-PetscErrorCode GraftGetDevice(int* number) { return GRAFT_PASS_ON(GraftGetDevice, number); }
-PetscErrorCode GraftGetReport(const char** json) { return GRAFT_PASS_ON(GraftGetReport, json); }
-PetscErrorCode GraftGetBackend(const char** name) { return GRAFT_PASS_ON(GraftGetBackend, name); }
-PetscErrorCode GraftGetCounters(GraftCounters* counters) { return GRAFT_PASS_ON(GraftGetCounters, counters); }
-PetscErrorCode GraftGetStream(void** stream) { return GRAFT_PASS_ON(GraftGetStream, stream); }
+#define GRAFT_PASS_ON(function, parameters, arguments)                                              \
+  PetscErrorCode function parameters {                                                              \
+    if (const PetscErrorCode code = graft::load_plugin(__builtin_return_address(0))) return code;   \
+    static const auto own = reinterpret_cast<decltype(&function)>(dlsym(graft::plugin, #function)); \
+    return own arguments;                                                                           \
+  }
 
-PetscErrorCode GraftMatGetFormat(Mat A, const char** name, PetscReal* bytes_per_nonzero) {
-  return GRAFT_PASS_ON(GraftMatGetFormat, A, name, bytes_per_nonzero);
-}
-
-PetscErrorCode GraftMatGather(Mat A, PetscMPIInt root, Mat* whole) {
-  return GRAFT_PASS_ON(GraftMatGather, A, root, whole);
-}
-
-PetscErrorCode GraftVecGather(Vec v, PetscMPIInt root, Vec* whole) {
-  return GRAFT_PASS_ON(GraftVecGather, v, root, whole);
-}
-
-PetscErrorCode GraftVecGetDeviceArray(Vec v, PetscScalar** array) {
-  return GRAFT_PASS_ON(GraftVecGetDeviceArray, v, array);
-}
-
-PetscErrorCode GraftVecGetDeviceArrayWrite(Vec v, PetscScalar** array) {
-  return GRAFT_PASS_ON(GraftVecGetDeviceArrayWrite, v, array);
-}
-
-PetscErrorCode GraftVecRestoreDeviceArray(Vec v, PetscScalar** array) {
-  return GRAFT_PASS_ON(GraftVecRestoreDeviceArray, v, array);
-}
-
-PetscErrorCode GraftVecGetDeviceArrayRead(Vec v, const PetscScalar** array) {
-  return GRAFT_PASS_ON(GraftVecGetDeviceArrayRead, v, array);
-}
-
-PetscErrorCode GraftVecRestoreDeviceArrayRead(Vec v, const PetscScalar** array) {
-  return GRAFT_PASS_ON(GraftVecRestoreDeviceArrayRead, v, array);
-}
-
-PetscErrorCode GraftVecPlaceDeviceArray(Vec v, PetscScalar* array) {
-  return GRAFT_PASS_ON(GraftVecPlaceDeviceArray, v, array);
-}
-PetscErrorCode GraftVecResetDeviceArray(Vec v) { return GRAFT_PASS_ON(GraftVecResetDeviceArray, v); }
+GRAFT_PASS_ON(GraftRegister, (), ())
+GRAFT_PASS_ON(GraftSynchronize, (), ())
+GRAFT_PASS_ON(GraftSynchronizeAllStreams, (), ())
+GRAFT_PASS_ON(GraftGetDevice, (int* number), (number))
+GRAFT_PASS_ON(GraftGetReport, (const char** json), (json))
+GRAFT_PASS_ON(GraftGetBackend, (const char** name), (name))
+GRAFT_PASS_ON(GraftGetCounters, (GraftCounters * counters), (counters))
+GRAFT_PASS_ON(GraftGetStream, (void** stream), (stream))
+GRAFT_PASS_ON(GraftMatGetFormat, (Mat A, const char** name, PetscReal* bytes_per_nonzero), (A, name, bytes_per_nonzero))
+GRAFT_PASS_ON(GraftMatGather, (Mat A, PetscMPIInt root, Mat* whole), (A, root, whole))
+GRAFT_PASS_ON(GraftVecGather, (Vec v, PetscMPIInt root, Vec* whole), (v, root, whole))
+GRAFT_PASS_ON(GraftVecGetDeviceArray, (Vec v, PetscScalar** array), (v, array))
+GRAFT_PASS_ON(GraftVecGetDeviceArrayWrite, (Vec v, PetscScalar** array), (v, array))
+GRAFT_PASS_ON(GraftVecRestoreDeviceArray, (Vec v, PetscScalar** array), (v, array))
+GRAFT_PASS_ON(GraftVecGetDeviceArrayRead, (Vec v, const PetscScalar** array), (v, array))
+GRAFT_PASS_ON(GraftVecRestoreDeviceArrayRead, (Vec v, const PetscScalar** array), (v, array))
+GRAFT_PASS_ON(GraftVecPlaceDeviceArray, (Vec v, PetscScalar* array), (v, array))
+GRAFT_PASS_ON(GraftVecResetDeviceArray, (Vec v), (v))

@@ -1,4 +1,4 @@
-#include "precond/amg/coarsening.hpp"
+#include "precond/amg/steps.hpp"
 #include "sparse/rows.hpp"
 
 namespace graft::amg {

@@ -1,10 +1,8 @@
 // The set-up of a Multigrid.
 #include "backend/traps.hpp"
 #include "device/teams.hpp"
-#include "precond/amg/inverse.hpp"
 #include "precond/amg/multigrid.hpp"
-#include "precond/amg/row_scales.hpp"
-#include "precond/amg/smoother.hpp"
+#include "precond/amg/steps.hpp"
 
 namespace graft::amg {
 namespace {

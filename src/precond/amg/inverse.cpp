@@ -1,4 +1,5 @@
-#include "precond/amg/inverse.hpp"
+// The solver of the coarsest grid.
+#include "precond/amg/steps.hpp"
 
 #include "device/teams.hpp"
 

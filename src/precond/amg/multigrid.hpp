@@ -8,7 +8,7 @@
 
 #include <deque>
 
-#include "precond/amg/coarsening.hpp"
+#include "precond/amg/steps.hpp"
 #include "precond/amg/stored_matrix.hpp"
 
 namespace graft::amg {

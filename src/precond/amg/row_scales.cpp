@@ -1,4 +1,5 @@
-#include "precond/amg/row_scales.hpp"
+// Brings rows of another scale, such as boundary conditions, to that of their neighbours.
+#include "precond/amg/steps.hpp"
 
 #include "device/teams.hpp"
 

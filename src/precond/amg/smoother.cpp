@@ -1,4 +1,5 @@
-#include "precond/amg/smoother.hpp"
+// Smoothers, which are all steps x += omega * weight * (b - A x) with the weights of a Grid.
+#include "precond/amg/steps.hpp"
 
 #include "device/teams.hpp"
 #include "precond/amg/stored_matrix.hpp"
