@@ -1,8 +1,9 @@
-#include "comm/agreement.hpp"
+// Starts the back end on all ranks of a communicator, which must then agree on who sends their messages.
+#include "comm/group.hpp"
 
 #include <array>
 
-#include "comm/gpu_aware_mpi.hpp"
+#include "comm/exchange.hpp"
 #include "petsc/boundary.hpp"
 #include "petsc/runtime.hpp"
 
@@ -18,25 +19,13 @@ int kind_of_this_rank() {
   return device().info().shares_host_memory ? 2 : 3;
 }
 
-// Of the attribute that marks a communicator whose ranks have agreed. It holds whether they all have GPUs.
-int agreed_key = MPI_KEYVAL_INVALID;
-
 }  // namespace
-
-void forget_agreements() {
-  if (agreed_key != MPI_KEYVAL_INVALID) MPI_Comm_free_keyval(&agreed_key);
-}
 
 bool start_devices(MPI_Comm comm) {
   if (size_of(comm) == 1) return start_device().info().is_gpu;
-  if (agreed_key == MPI_KEYVAL_INVALID) {
-    check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &agreed_key, nullptr),
-              "make a key");
-  }
-  void* have_gpus = nullptr;
-  int agreed = 0;
-  check_mpi(MPI_Comm_get_attr(comm, agreed_key, &have_gpus, &agreed), "read an attribute");
-  if (agreed != 0) return have_gpus != nullptr;
+  std::optional<bool>& have_gpus = Group::alone(comm).have_gpus;
+  if (have_gpus) return *have_gpus;
+
   std::exception_ptr failure;
   int kind = 0;
   try {
@@ -56,9 +45,7 @@ bool start_devices(MPI_Comm comm) {
                                        "; give all ranks the same -graft_backend and OMP_NUM_THREADS");
   }
   try_gpu_aware_mpi(comm);
-  have_gpus = all_ranks(comm, device().info().is_gpu) ? &agreed_key : nullptr;
-  check_mpi(MPI_Comm_set_attr(comm, agreed_key, have_gpus), "set an attribute");
-  return have_gpus != nullptr;
+  return have_gpus.emplace(all_ranks(comm, device().info().is_gpu));
 }
 
 }  // namespace graft

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "device/buffer.hpp"
+#include "petsc/attachment.hpp"
 #include "petsc/boundary.hpp"
 #include "petsc/runtime.hpp"
 
@@ -34,8 +35,7 @@ class OnHost {
 // What a stock object remembers of its COO preallocation.
 struct CooCount {
   static constexpr const char* kName = "GraftCooCount";
-
-  PetscCount count = 0;
+  static PetscCount& of(PetscObject object) { return attached<PetscCount>(object, kName); }
 };
 
 // Collective. A host copy of an array that may be anywhere. If any rank has an index of `end` or more, or a negative

@@ -2,7 +2,6 @@
 
 #include <petsc/private/sfimpl.h>
 
-#include "comm/gpu_aware_mpi.hpp"
 #include "petsc/runtime.hpp"
 
 namespace graft {

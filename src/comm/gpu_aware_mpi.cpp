@@ -1,4 +1,5 @@
-#include "comm/gpu_aware_mpi.hpp"
+// Whether MPI is handed device memory.
+#include "comm/exchange.hpp"
 
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -27,24 +28,6 @@ bool claims_cuda_support() {
   return is_cuda && query != nullptr && query() == 1 && (enabled == nullptr || *enabled);
 }
 
-// The host's addresses of device memory are reserved, and fault. While this opens them, a transport that reads and
-// writes there as a CPU does finds blank pages in place of a crash, and the message just fails to arrive.
-class Decoy : Immovable {
- public:
-  Decoy(void* start, std::size_t bytes)
-      : start_(start), bytes_(bytes), open_(mprotect(start, bytes, PROT_READ | PROT_WRITE) == 0) {}
-  ~Decoy() {
-    if (open_) mprotect(start_, bytes_, PROT_NONE);
-  }
-
-  bool is_open() const { return open_; }
-
- private:
-  void* start_;
-  std::size_t bytes_;
-  bool open_;
-};
-
 // Round a ring, which has neighbours on one node and on two. Transports treat short and long messages differently.
 bool ring_works(MPI_Comm comm) {
   constexpr Index kLong = 1 << 18;
@@ -66,8 +49,13 @@ bool ring_works(MPI_Comm comm) {
   const int previous = (rank_in(comm) + size_of(comm) - 1) % size_of(comm);
   MPI_Comm own = MPI_COMM_NULL;
   {
-    const Decoy decoy(sent, kBytes);
-    if (!all_ranks(comm, decoy.is_open())) return false;
+    // The host's addresses of device memory are reserved, and fault. While they are open, a transport that reads and
+    // writes there as a CPU does finds blank pages in place of a crash, and the message just fails to arrive.
+    const bool is_open = mprotect(sent, kBytes, PROT_READ | PROT_WRITE) == 0;
+    const ScopeExit close([&] {
+      if (is_open) mprotect(sent, kBytes, PROT_NONE);
+    });
+    if (!all_ranks(comm, is_open)) return false;
     check_mpi(MPI_Comm_dup(comm, &own), "make a communicator");
     for (const auto& [first, count] : {std::pair(0, kShort), std::pair(kShort, kLong - kShort)}) {
       check_mpi((MPI_Sendrecv)(sent + first, count, MPI_INT32_T, next, 0, received + first, count, MPI_INT32_T,

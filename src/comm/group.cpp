@@ -4,7 +4,6 @@
 #include <list>
 #include <thread>
 
-#include "comm/agreement.hpp"
 #include "petsc/frames.hpp"
 
 namespace graft {
@@ -93,7 +92,7 @@ void Group::form() {
 
 Blocker Group::connect() {
   if (!is_shared_) {
-    has_gpus_ = start_devices(comm_);
+    start_devices(comm_);
     return {};
   }
   if (any_rank(comm_, leads() && device().info().shares_host_memory))

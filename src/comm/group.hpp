@@ -43,7 +43,6 @@ class Group : Immovable {
   MPI_Comm comm() const { return comm_; }
   // Where ranks may have a GPU each, only start() can find that they share one after all.
   bool is_shared() const { return is_shared_; }
-  bool has_gpus() const { return has_gpus_; }
   MPI_Comm members() const { return members_; }
   int member() const { return member_; }
   bool leads() const { return member_ == 0; }
@@ -165,6 +164,8 @@ class Group : Immovable {
   // Refuses more than a device's indices can count.
   static Index size_for_device(std::int64_t count);
 
+  std::optional<bool> have_gpus;  // start_devices() keeps its answer here.
+
  private:
   struct State {
     std::optional<Error> failure;
@@ -195,7 +196,6 @@ class Group : Immovable {
   int key_;  // the options that it was formed by
   OwnedComm comm_, alike_, members_, leaders_;
   bool may_be_shared_, is_shared_;
-  bool has_gpus_ = false;
   int member_ = 0;
   int count_ = 0;               // of groups
   std::vector<int> leader_of_;  // each rank
@@ -237,5 +237,9 @@ bool unless_failed(Work work, const bool& touches_named_object = false) {
     return false;
   }
 }
+
+// Starts the back end, and is collective the first time for these ranks. It throws on every rank if the back end fails
+// on one, or if they differ in a way that would leave one waiting for ever. Returns whether they all have GPUs.
+bool start_devices(MPI_Comm comm);
 
 }  // namespace graft

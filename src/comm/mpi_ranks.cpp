@@ -1,7 +1,5 @@
 #include "comm/mpi_ranks.hpp"
 
-#include <array>
-
 namespace graft {
 
 // MPI's calls are in parentheses, past PETSc's logging macros, which differ in what they evaluate.

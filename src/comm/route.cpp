@@ -2,7 +2,6 @@
 
 #include <petsc/private/sfimpl.h>
 
-#include <algorithm>
 #include <numeric>
 
 namespace graft {

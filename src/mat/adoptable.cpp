@@ -40,9 +40,8 @@ template <bool Parallel>
 PetscErrorCode MatDuplicate_Adoptable(Mat A, MatDuplicateOption option, Mat* duplicate) {
   return guarded([&] {
     check(parent_ops(Parallel).duplicate(A, option, duplicate));
-    if (const CooCount* count = attachment<CooCount>(header(A), CooCount::kName)) {
-      attach(header(*duplicate), CooCount::kName, std::make_unique<CooCount>(*count));
-    }
+    if (const auto* count = attachment<PetscCount>(header(A), CooCount::kName))
+      CooCount::of(header(*duplicate)) = *count;
   });
 }
 

@@ -4,7 +4,6 @@
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "petsc/hooks.hpp"
-#include "petsc/type_name.hpp"
 #include "petsc/wrappers.hpp"
 
 namespace graft {
@@ -85,9 +84,7 @@ void make_block_matrix_adoptable(Mat A) {
   wrap_stock<Touching, 4 * kVariants>(ops.imaginarypart, is_stock);
   wrap_stock<Touching, kVariants>(ops.setvaluesrow, is_stock);
 
-  auto retrieve = composed<decltype(&MatRetrieveValues)>(header(A), "MatRetrieveValues_C");
-  wrap_stock<Touching, 4 * kVariants>(retrieve, is_stock);
-  if (retrieve != nullptr) check(PetscObjectComposeFunction(header(A), "MatRetrieveValues_C", retrieve));
+  wrap_composed<Touching, 4 * kVariants, decltype(&MatRetrieveValues)>(header(A), "MatRetrieveValues_C");
 }
 
 void register_block_matrices() {

@@ -162,15 +162,12 @@ PetscErrorCode MatSetValuesCOO_Graft(Mat A, const PetscScalar* values, InsertMod
 PetscErrorCode MatSetPreallocationCOO_Stock(Mat A, PetscCount count, PetscInt* rows, PetscInt* columns) {
   return guarded([&] {
     call_aij(A, kPreallocate, A, count, OnHost(rows, count).data(), OnHost(columns, count).data());
-    attach(header(A), CooCount::kName, std::make_unique<CooCount>(CooCount{count}));
+    CooCount::of(header(A)) = count;
   });
 }
 
 PetscErrorCode MatSetValuesCOO_Stock(Mat A, const PetscScalar* given, InsertMode mode) {
-  return guarded([&] {
-    const CooCount* known = attachment<CooCount>(header(A), CooCount::kName);
-    call_aij(A, kSetValues, A, OnHost(given, known != nullptr ? known->count : 0).data(), mode);
-  });
+  return guarded([&] { call_aij(A, kSetValues, A, OnHost(given, CooCount::of(header(A))).data(), mode); });
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 // products would see that. Where its calls cannot be watched, all matrices count.
 #include <tuple>
 
+#include "mat/state.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/hooks.hpp"
@@ -18,9 +19,8 @@ PetscObjectId first_watched = 0;
 
 void expose(Mat A) {
   if (!has_type(A, MATMPIAIJ)) return (void)attached<Exposed>(header(A), kKey);
-  std::array<Mat, 2> blocks{};
-  check(MatMPIAIJGetSeqAIJ(A, blocks.data(), &blocks[1], nullptr));
-  for (Mat block : blocks) expose(block);
+  expose(stock_blocks_of(A).diagonal);
+  expose(stock_blocks_of(A).off_diagonal);
 }
 
 // Either the first argument is the matrix, or the last is where it was put.

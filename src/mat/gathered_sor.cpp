@@ -4,7 +4,6 @@
 #include "mat/shared/analysis.hpp"
 #include "mat/usage.hpp"
 #include "precond/factor_pattern.hpp"
-#include "precond/multicolor.hpp"
 
 namespace graft {
 namespace {

@@ -4,7 +4,7 @@
 #include "graft.h"
 #include "mat/types.hpp"
 #include "petsc/type_name.hpp"
-#include "precond/multicolor.hpp"
+#include "precond/factor_pattern.hpp"
 #include "sparse/blocks.hpp"
 
 namespace graft {

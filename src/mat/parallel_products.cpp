@@ -9,9 +9,7 @@ Halo& current_halo(Mat A, const Blocks& blocks) {
   if (!halo.reassembled && halo.assemblies == A->num_ass && halo.block_id == header(blocks.off_diagonal)->id)
     return halo;
   const std::vector<PetscInt> columns(blocks.columns, blocks.columns + host_pattern(blocks.off_diagonal).columns);
-  int differs = !halo.exchange || columns != halo.columns ? 1 : 0;
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &differs, 1, MPI_INT, MPI_MAX, comm_of(A)), "compare halos");
-  if (differs != 0) {
+  if (any_rank(comm_of(A), !halo.exchange || columns != halo.columns)) {
     halo.exchange.reset();
     check(PetscSFDestroy(halo.sf.out()));
     check(PetscSFCreate(comm_of(A), halo.sf.out()));

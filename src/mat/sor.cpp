@@ -109,76 +109,47 @@ PetscErrorCode MatSOR_SeqAIJGraft(Mat A, Vec b, PetscReal omega, MatSORType type
 }
 
 // Each rank relaxes its own rows, with the other ranks' part of x as it was before.
-class LocalSweeps {
- public:
-  LocalSweeps(Mat A, Real omega, Real shift, PetscInt count)
-      : A_(A), block_(blocks_of(A).diagonal), omega_(omega), shift_(shift), count_(count) {}
-
-  void relax(Vec b, Vec x, MatSORType type, PetscInt its) const {
-    if (has(type, SOR_ZERO_INITIAL_GUESS)) {
-      sweep(b, type, x);
-      if (--its == 0) return;
-    }
-    const int directions = (has(type, SOR_LOCAL_FORWARD_SWEEP) ? SOR_FORWARD_SWEEP : 0) |
-                           (has(type, SOR_LOCAL_BACKWARD_SWEEP) ? SOR_BACKWARD_SWEEP : 0);
-    OwnedVec rest;
-    check(VecDuplicate(b, rest.out()));
-    for (; its > 0; --its) {
-      check(VecCopy(b, rest));
-      add_ghosts(x, -1, rest);
-      sweep(rest, directions, x);
-    }
-  }
-
-  void eisenstat(Vec b, Vec x) const {
-    OwnedVec rest;
-    OwnedVec step;
-    check(VecDuplicate(b, rest.out()));
-    check(VecDuplicate(b, step.out()));
-    sweep(b, SOR_ZERO_INITIAL_GUESS | SOR_BACKWARD_SWEEP, x);
-    if (block_->ops->multdiagonalblock != nullptr) {
-      check(block_->ops->multdiagonalblock(block_, x, rest));
-    } else {
-      check(MatGetDiagonal(A_, step));
-      check(VecPointwiseMult(rest, step, x));
-    }
-    check(VecAYPX(rest, (omega_ - 2) / omega_, b));
-    add_ghosts(x, 1, rest);
-    sweep(rest, SOR_ZERO_INITIAL_GUESS | SOR_FORWARD_SWEEP, step);
-    check(VecAXPY(x, 1, step));
-  }
-
-  MatFactorError error() const { return block_->factorerrortype; }
-
- private:
-  void sweep(Vec b, int type, Vec x) const {
-    check(block_->ops->sor(block_, b, omega_, static_cast<MatSORType>(type), shift_, count_, 1, x));
-  }
-
-  void add_ghosts(Vec x, Real alpha, Vec y) const {
-    check(device_call("MatSOR", [&](Call& call) { add_off_diagonal_product(call, A_, alpha, x, y); }));
-  }
-
-  Mat A_;
-  Mat block_;
-  Real omega_;
-  Real shift_;
-  PetscInt count_;
-};
-
 PetscErrorCode MatSOR_MPIAIJGraft(Mat A, Vec b, PetscReal omega, MatSORType type, PetscReal shift, PetscInt its,
                                   PetscInt local_its, Vec x) {
+  if (!has(type, SOR_LOCAL_SYMMETRIC_SWEEP | SOR_EISENSTAT) || !device_can_relax(A, omega, shift, type, local_its))
+    return stock_ops(A).sor(A, b, omega, type, shift, its, local_its, x);
   return guarded([&] {
-    const LocalSweeps sweeps(A, omega, shift, local_its);
-    const bool can = device_can_relax(A, omega, shift, type, local_its);
-    if (can && has(type, SOR_LOCAL_SYMMETRIC_SWEEP)) {
-      sweeps.relax(b, x, type, its);
-    } else if (can && has(type, SOR_EISENSTAT)) {
-      sweeps.eisenstat(b, x);
-    } else {
-      return check(stock_ops(A).sor(A, b, omega, type, shift, its, local_its, x));
+    Mat block = blocks_of(A).diagonal;
+    OwnedVec rest;
+    const auto sweep = [&](Vec right, int how, Vec result) {
+      check(block->ops->sor(block, right, omega, static_cast<MatSORType>(how), shift, local_its, 1, result));
+      A->factorerrortype = block->factorerrortype;
+    };
+    const auto add_ghosts = [&](Real alpha) {
+      check(device_call("MatSOR", [&](Call& call) { add_off_diagonal_product(call, A, alpha, x, rest); }));
+    };
+    if (has(type, SOR_LOCAL_SYMMETRIC_SWEEP)) {
+      const int directions = (has(type, SOR_LOCAL_FORWARD_SWEEP) ? SOR_FORWARD_SWEEP : 0) |
+                             (has(type, SOR_LOCAL_BACKWARD_SWEEP) ? SOR_BACKWARD_SWEEP : 0);
+      const bool from_zero = has(type, SOR_ZERO_INITIAL_GUESS);
+      if (from_zero) sweep(b, type, x);
+      for (PetscInt done = from_zero ? 1 : 0; done < its; ++done) {
+        if (rest == nullptr) check(VecDuplicate(b, rest.out()));
+        check(VecCopy(b, rest));
+        add_ghosts(-1);
+        sweep(rest, directions, x);
+      }
+      return;
     }
-    A->factorerrortype = sweeps.error();
+    // This is Eisenstat's trick.
+    OwnedVec step;
+    for (Vec* work : {rest.out(), step.out()}) check(VecDuplicate(b, work));
+    sweep(b, SOR_ZERO_INITIAL_GUESS | SOR_BACKWARD_SWEEP, x);
+    if (block->ops->multdiagonalblock != nullptr) {
+      check(block->ops->multdiagonalblock(block, x, rest));
+    } else {
+      check(MatGetDiagonal(A, step));
+      check(VecPointwiseMult(rest, step, x));
+    }
+    check(VecAYPX(rest, (omega - 2) / omega, b));
+    add_ghosts(1);
+    sweep(rest, SOR_ZERO_INITIAL_GUESS | SOR_FORWARD_SWEEP, step);
+    check(VecAXPY(x, 1, step));
   });
 }
 

@@ -1,4 +1,5 @@
-#include "mat/subset_sum.hpp"
+// MatAXPY on the host where it adds no entries, as twice on each level of GAMG's set-up. AIJ would build a new matrix
+#include "mat/types.hpp"
 
 #include <atomic>
 

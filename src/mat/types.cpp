@@ -1,6 +1,6 @@
 #include "mat/types.hpp"
 
-#include "comm/agreement.hpp"
+#include "comm/group.hpp"
 #include "graft.h"
 #include "mat/block_storage.hpp"
 #include "mat/subclass.hpp"

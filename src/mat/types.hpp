@@ -105,4 +105,8 @@ PetscErrorCode MatRetrieveValues_Watched(Mat A);
 PetscErrorCode MatSetFromOptions_AIJGraft(Mat A, compat::OptionItems PetscOptionsObject);
 PetscErrorCode MatView_AIJGraft(Mat A, PetscViewer viewer);
 
+// Y += alpha*X in place, on several threads, for two assembled sequential AIJ matrices. False, with nothing done,
+// unless they have the same sizes and Y has all of X's entries.
+bool add_if_subset(Mat Y, PetscScalar alpha, Mat X);
+
 }  // namespace graft

@@ -4,7 +4,6 @@
 // They wrap the public functions, because those raise the state after a type's own operation has returned, and by
 // differing amounts. A call that gets past the wrapper is just a change like any other.
 #include "mat/state.hpp"
-#include "mat/subset_sum.hpp"
 #include "mat/types.hpp"
 #include "petsc/hooks.hpp"
 #include "vec/call.hpp"

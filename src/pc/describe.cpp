@@ -3,7 +3,7 @@
 #include "pc/describe.hpp"
 #include "pc/kinds.hpp"
 #include "pc/stand_in.hpp"
-#include "petsc/option_list.hpp"
+#include "petsc/option_reader.hpp"
 
 namespace graft {
 namespace {

@@ -1,7 +1,7 @@
 // PCGASM, where no subdomain spans several ranks. PETSc lays its subdomains' vectors over the arrays of others, so a
 // device of its own gets the group's form too.
 #include "pc/schwarz.hpp"
-#include "petsc/option_list.hpp"
+#include "petsc/option_reader.hpp"
 #include "petsc/wrappers.hpp"
 
 namespace graft {
@@ -59,9 +59,7 @@ struct Gasm : Kind {
     return blocks_blocker(pc);
   }
   void after_creation(PC pc) const override {
-    auto set = composed<decltype(&PCGASMSetType)>(header(pc), "PCGASMSetType_C");
-    wrap_stock<ChosenType, 1>(set);
-    check(PetscObjectComposeFunction(header(pc), "PCGASMSetType_C", set));
+    wrap_composed<ChosenType, 1, decltype(&PCGASMSetType)>(header(pc), "PCGASMSetType_C");
     attached<ChosenType>(pc) = {};
   }
   std::unique_ptr<GroupForm> group_form() const override { return std::make_unique<GasmForm>(); }

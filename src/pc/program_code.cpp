@@ -4,6 +4,7 @@
 #include "mat/operators.hpp"
 #include "pc/multigrid.hpp"
 #include "petsc/hooks.hpp"
+#include "petsc/wrappers.hpp"
 
 namespace graft {
 namespace {
@@ -33,23 +34,30 @@ bool calls_application(Mat A) {
          std::any_of(parts.begin(), parts.end(), [](Mat part) { return calls_application(part); });
 }
 
-// The composed functions through which a method takes a callback, and whether they were last given the application's.
-struct Setters {
-  static constexpr const char* kName = "GraftSetters";
-  static constexpr std::array<const char*, 2> kEndings{"SetModifyPC_C", "SetOrthogonalization_C"};
+// Watches a composed function through which a method takes a callback.
+template <class... Rest>
+struct Setter {
+  // The object's attachment of this name says whether it was last given the application's.
+  static constexpr const char* kName = sizeof...(Rest) > 0 ? "GraftModifiesPC" : "GraftOrthogonalizes";
+  using Function = PetscErrorCode (*)(KSP, void (*)(), Rest...);
 
-  std::array<void (*)(), kEndings.size()> stock{};
-  std::array<bool, kEndings.size()> took_callback{};
+  static PetscErrorCode call(Function stock, KSP ksp, void (*callback)(), Rest... rest) {
+    return guarded([&] {
+      attached<bool>(header(ksp), kName) = calls_application(callback);
+      check(stock(ksp, callback, rest...));
+    });
+  }
+  static void watch(KSP ksp, const char* ending) {
+    check(PetscObjectCompose(header(ksp), kName, nullptr));
+    for (const std::string& name : names_in(header(ksp)->qlist)) {
+      if (name.find(ending) != std::string::npos) wrap_composed<Setter, 8, Function>(header(ksp), name.c_str());
+    }
+  }
+  static bool took_callback(KSP ksp) {
+    return attachment<bool>(header(ksp), kName) != nullptr && attached<bool>(header(ksp), kName);
+  }
 };
-
-template <std::size_t Which, class... Rest>
-PetscErrorCode KSPSetCallback_Watched(KSP ksp, void (*callback)(), Rest... rest) {
-  return guarded([&] {
-    auto& setters = attached<Setters>(header(ksp), Setters::kName);
-    setters.took_callback[Which] = calls_application(callback);
-    check(reinterpret_cast<PetscErrorCode (*)(KSP, void (*)(), Rest...)>(setters.stock[Which])(ksp, callback, rest...));
-  });
-}
+using ModifyPc = Setter<void*, void*>;
 
 }  // namespace
 
@@ -59,10 +67,9 @@ bool has_program_callback(KSP ksp) {
 }
 
 bool has_program_part(KSP ksp) {
-  const auto* setters = attachment<Setters>(header(ksp), Setters::kName);
-  return calls_application(compat::orthogonalization_of(ksp)) ||
-         (setters != nullptr && (setters->took_callback[0] || setters->took_callback[1])) ||
-         has_application_operation(*ksp->ops) || (ksp->pc != nullptr && has_program_part(ksp->pc));
+  return calls_application(compat::orthogonalization_of(ksp)) || ModifyPc::took_callback(ksp) ||
+         Setter<>::took_callback(ksp) || has_application_operation(*ksp->ops) ||
+         (ksp->pc != nullptr && has_program_part(ksp->pc));
 }
 
 bool has_program_part(PC pc) {
@@ -89,18 +96,8 @@ bool may_run_program_in_inner_solvers_too(KSP ksp) {
 }
 
 void watch_callbacks(KSP ksp) {
-  const std::array<void (*)(), 2> watched{reinterpret_cast<void (*)()>(KSPSetCallback_Watched<0, void*, void*>),
-                                          reinterpret_cast<void (*)()>(KSPSetCallback_Watched<1>)};
-  check(PetscObjectCompose(header(ksp), Setters::kName, nullptr));
-  for (const std::string& name : names_in(header(ksp)->qlist)) {
-    for (std::size_t s = 0; s < watched.size(); ++s) {
-      const auto stock =
-          name.find(Setters::kEndings[s]) != std::string::npos ? composed(header(ksp), name.c_str()) : nullptr;
-      if (stock == nullptr || stock == watched[s]) continue;
-      attached<Setters>(header(ksp), Setters::kName).stock[s] = stock;
-      check(PetscObjectComposeFunction(header(ksp), name.c_str(), watched[s]));
-    }
-  }
+  ModifyPc::watch(ksp, "SetModifyPC_C");
+  Setter<>::watch(ksp, "SetOrthogonalization_C");
 }
 
 }  // namespace graft

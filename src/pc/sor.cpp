@@ -3,7 +3,6 @@
 #include "mat/block_storage.hpp"
 #include "mat/gathered_sor.hpp"
 #include "mat/relaxed_rows.hpp"
-#include "mat/types.hpp"
 #include "pc/blocks.hpp"
 #include "pc/describe.hpp"
 #include "petsc/option_reader.hpp"

@@ -1,6 +1,7 @@
 // Whose code an address lies in, and whose code is running.
 #pragma once
 
+#include <initializer_list>
 #include <string_view>
 
 namespace graft {
@@ -32,5 +33,9 @@ bool application_calls(std::string_view family);
 
 // Its calls and callbacks pass through stubs in PETSc's library, where they look like PETSc's own.
 bool application_uses_fortran();
+
+// Whether the program's own code that is loaded by now, apart from installed packages, uses an attribute of such a
+// name. False if this process is not Python.
+bool python_program_mentions(std::initializer_list<const char*> names);
 
 }  // namespace graft

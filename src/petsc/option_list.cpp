@@ -1,4 +1,5 @@
-#include "petsc/option_list.hpp"
+// A look at PETSc's options that does not count as a use of them.
+#include "petsc/option_reader.hpp"
 
 #include <strings.h>
 

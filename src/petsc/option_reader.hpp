@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <optional>
+#include <map>
 #include <string>
 
 #include "petsc/boundary.hpp"
@@ -55,5 +55,10 @@ class OptionReader {
   std::string prefix_;
   PetscBool given_ = PETSC_FALSE;
 };
+
+// Looks at the options without counting as a use of them.
+// It gives those with the object's prefix: their names without it and in lower case, and the first words of their
+// values.
+std::map<std::string, std::string> options_for(PetscObject object);
 
 }  // namespace graft

@@ -1,4 +1,5 @@
-#include "petsc/python.hpp"
+// What can be told of a program that runs in Python.
+#include "petsc/callers.hpp"
 
 #include <dlfcn.h>
 

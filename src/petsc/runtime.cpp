@@ -102,15 +102,6 @@ auto backend_maker(int turn) {
   };
 }
 
-// A process must not end while a thread is starting the driver. A thread's own objects end before any exit handler
-// runs, and so before the driver's.
-struct EarlyStartGuard : Immovable {
-  EarlyStartGuard() = default;
-  ~EarlyStartGuard() {
-    if (runtime().early.valid()) runtime().early.wait();
-  }
-};
-
 void configure(Device& started) {
   started.backend().inject_faults(options().fault, options().fault_length);
   started.queue().set_fusion(options().fuse);
@@ -174,7 +165,11 @@ Device& start_device(int turn) {
 // An application that uses the GPU itself may be about to choose its settings.
 void start_device_early() {
   if (runtime().early.valid() || may_have_device_memory()) return;
-  thread_local const EarlyStartGuard guard;
+  // A process must not end while a thread is starting the driver. A thread's own objects end before any exit handler
+  // runs, and so before the driver's.
+  thread_local const ScopeExit guard([] {
+    if (runtime().early.valid()) runtime().early.wait();
+  });
   runtime().early = std::async(std::launch::async, [make = backend_maker(neighbours().rank_on_node)] {
     (void)sched_setaffinity(0, sizeof(cpu_set_t), &neighbours().cores);
     return make();

@@ -51,4 +51,12 @@ void wrap_any(Function& function) {
   wrap_stock<Wrapper, Most>(function, [](const void*) { return true; });
 }
 
+// Does the same for a composed function of that type, if the object has one.
+template <class Wrapper, std::size_t Most, class Function>
+void wrap_composed(PetscObject object, const char* name) {
+  auto function = composed<Function>(object, name);
+  wrap_any<Wrapper, Most>(function);
+  if (function != nullptr) check(PetscObjectComposeFunction(object, name, function));
+}
+
 }  // namespace graft

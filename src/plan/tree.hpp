@@ -1,6 +1,8 @@
 // A solver as the planner sees it: plain values that one rank has read from PETSc's objects.
 #pragma once
 
+#include <vector>
+
 #include "plan/blocker.hpp"
 #include "plan/cost.hpp"
 

@@ -1,5 +1,4 @@
 // The library's entry points.
-#include "comm/agreement.hpp"
 #include "comm/group.hpp"
 #include "graft.h"
 #include "ksp/hooks.hpp"
@@ -31,7 +30,6 @@ PetscErrorCode GraftFinalize() {
     check(flushed);
   });
   undo_redirections();
-  forget_agreements();
   Group::close_all();
   close_runtime();
   fallbacks().clear();

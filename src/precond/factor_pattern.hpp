@@ -21,4 +21,8 @@ struct FactorPlan {
 // Of L and U together.
 HostPattern factor_pattern(const HostCsr& matrix, const FactorPlan& plan);
 
+// The rows of a square pattern, colour by colour. Each node of `size` rows takes the first colour that no earlier
+// neighbour has. The 64th takes all that are left, so it may have neighbours within it.
+std::vector<Index> multicolor_order(const HostCsr& pattern, Index size);
+
 }  // namespace graft

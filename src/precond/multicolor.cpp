@@ -1,4 +1,5 @@
-#include "precond/multicolor.hpp"
+// An order of rows in which a sweep has few levels.
+#include "precond/factor_pattern.hpp"
 
 #include <array>
 #include <numeric>

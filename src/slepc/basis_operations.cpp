@@ -2,7 +2,6 @@
 #include "petsc/arrays.hpp"
 #include "petsc/attachment.hpp"
 #include "petsc/hooks.hpp"
-#include "petsc/type_name.hpp"
 #include "petsc/wrappers.hpp"
 #include "slepc/bases.hpp"
 #include "slepc/library.hpp"

@@ -22,11 +22,6 @@ std::uint64_t hash_piece(const char* data, std::size_t bytes) {
   return std::accumulate(chain.begin(), chain.end(), std::uint64_t{bytes}, mix_hash);
 }
 
-template <class T>
-std::uint64_t hash_array(const T* array, Index count) {
-  return hash_bytes(array, static_cast<std::size_t>(count) * sizeof(T));
-}
-
 }  // namespace
 
 std::uint64_t hash_bytes(const void* data, std::size_t count) {
@@ -38,8 +33,9 @@ std::uint64_t hash_bytes(const void* data, std::size_t count) {
 }
 
 std::uint64_t HostCsr::pattern_hash() const {
-  const std::uint64_t shape = mix_hash(static_cast<std::uint64_t>(columns), hash_array(row_start, rows + 1));
-  return mix_hash(shape, hash_array(column, nonzeros()));
+  const std::uint64_t shape =
+      mix_hash(static_cast<std::uint64_t>(columns), hash_bytes(row_start, sizeof(HostIndex) * (rows + 1)));
+  return mix_hash(shape, hash_bytes(column, sizeof(HostIndex) * nonzeros()));
 }
 
 void append_dense_blocks(OwnedCsr& matrix, const std::vector<HostIndex>& sizes, const Scalar* values) {

@@ -68,38 +68,26 @@ PetscErrorCode VecSetValuesCOO_Graft(Vec v, const PetscScalar* given, InsertMode
   });
 }
 
-// PETSc's own, for sequential vectors and for parallel ones.
-struct StockCoo {
-  decltype(_VecOps::setpreallocationcoo) preallocate;
-  decltype(_VecOps::setvaluescoo) set_values;
+// A standard vector takes arrays that are on the device too.
+struct WithHostArrays {
+  static PetscErrorCode call(decltype(_VecOps::setpreallocationcoo) stock, Vec v, PetscCount count,
+                             const PetscInt* given) {
+    return guarded([&] {
+      check(stock(v, count, OnHost(given, count).data()));
+      CooCount::of(header(v)) = count;
+    });
+  }
+  static PetscErrorCode call(decltype(_VecOps::setvaluescoo) stock, Vec v, const PetscScalar* given, InsertMode mode) {
+    return guarded([&] { check(stock(v, OnHost(given, CooCount::of(header(v))).data(), mode)); });
+  }
 };
-std::array<StockCoo, 2> stock_coo{};
-
-template <bool Parallel>
-PetscErrorCode VecSetPreallocationCOO_Standard(Vec v, PetscCount count, const PetscInt* given) {
-  return guarded([&] {
-    check(stock_coo[Parallel].preallocate(v, count, OnHost(given, count).data()));
-    attach(header(v), CooCount::kName, std::make_unique<CooCount>(CooCount{count}));
-  });
-}
-
-template <bool Parallel>
-PetscErrorCode VecSetValuesCOO_Standard(Vec v, const PetscScalar* given, InsertMode mode) {
-  return guarded([&] {
-    const CooCount* known = attachment<CooCount>(header(v), CooCount::kName);
-    check(stock_coo[Parallel].set_values(v, OnHost(given, known != nullptr ? known->count : 0).data(), mode));
-  });
-}
-
-template <bool Parallel>
-void take_over_coo(_VecOps& ops) {
-  take_over(ops.setpreallocationcoo, VecSetPreallocationCOO_Standard<Parallel>, stock_coo[Parallel].preallocate);
-  take_over(ops.setvaluescoo, VecSetValuesCOO_Standard<Parallel>, stock_coo[Parallel].set_values);
-}
 
 }  // namespace
 
-void accept_device_coo(_VecOps& ops, bool parallel) { parallel ? take_over_coo<true>(ops) : take_over_coo<false>(ops); }
+void accept_device_coo(_VecOps& ops) {
+  wrap_stock<WithHostArrays, 2>(ops.setpreallocationcoo);
+  wrap_stock<WithHostArrays, 2>(ops.setvaluescoo);
+}
 
 void install_coo(_VecOps& ops) {
   ops.setpreallocationcoo = VecSetPreallocationCOO_Graft;

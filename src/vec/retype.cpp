@@ -1,7 +1,7 @@
 // VecSetType between a standard type and Graft's, which keeps the values and the ghosts in every version of PETSc.
 #include <algorithm>
 
-#include "comm/agreement.hpp"
+#include "comm/group.hpp"
 #include "graft.h"
 #include "petsc/arrays.hpp"
 #include "petsc/hooks.hpp"

@@ -47,23 +47,15 @@ PetscErrorCode VecRestoreArrayAndMemType_Graft(Vec v, Pointer* array) {
   return PETSC_SUCCESS;
 }
 
-// A scatter locks its target against everyone else.
-class Unlocked : Immovable {
- public:
-  explicit Unlocked(const Token* target) {
-    PetscInt locks = 0;
-    if (target != nullptr) check(VecLockGet(target->vector, &locks));
-    if (locks >= 0) return;
-    check(VecLockWriteSet(target->vector, PETSC_FALSE));
-    vector_ = target->vector;
-  }
-  ~Unlocked() {
-    if (vector_ != nullptr) (void)VecLockWriteSet(vector_, PETSC_TRUE);
-  }
-
- private:
-  Vec vector_ = nullptr;
-};
+// A scatter locks its target against everyone else. This lifts that until the result's end.
+auto unlock(const Token* target) {
+  PetscInt locks = 0;
+  if (target != nullptr) check(VecLockGet(target->vector, &locks));
+  if (locks < 0) check(VecLockWriteSet(target->vector, PETSC_FALSE));
+  return ScopeExit([vector = locks < 0 ? target->vector : nullptr] {
+    if (vector != nullptr) (void)VecLockWriteSet(vector, PETSC_TRUE);
+  });
+}
 
 // The two ends of an operation, of which at least one may be a token.
 struct Ends {
@@ -94,7 +86,7 @@ bool begin_with_vectors(const SfOperation& operation) {
   const Ends ends(operation);
   if (ends.either() == nullptr) return false;
   const DeviceScope::Suspension partner_stays_standard;
-  const Unlocked unlocked(ends.to);
+  const auto unlocked = unlock(ends.to);
   const std::optional<Combine> how = operation.on_device();
   if (!how || !ends.agreed_on_all_ranks()) {
     if (Token* end = ends.from)
@@ -117,7 +109,7 @@ bool end_with_vectors(const SfOperation& operation) {
   if (tokens().empty()) return false;
   const Ends ends(operation);
   if (ends.either() == nullptr) return false;
-  const Unlocked unlocked(ends.to);
+  const auto unlocked = unlock(ends.to);
   if (ends.either()->host != nullptr) {
     operation.end_on_host(ends.host_source(), ends.host_target());
   } else {

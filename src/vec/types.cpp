@@ -1,6 +1,6 @@
 #include "vec/types.hpp"
 
-#include "comm/agreement.hpp"
+#include "comm/group.hpp"
 #include "graft.h"
 #include "petsc/hooks.hpp"
 #include "vec/device_scope.hpp"
@@ -96,12 +96,7 @@ PetscErrorCode VecDuplicateVecs_Graft(Vec original, PetscInt count, Vec** duplic
 }
 
 PetscErrorCode VecCreateLocalVector_Graft(Vec v, Vec* local) {
-  return guarded([&] {
-    check(VecCreate(PETSC_COMM_SELF, local));
-    check(VecSetSizes(*local, v->map->n, v->map->n));
-    check(VecSetBlockSize(*local, PetscAbs(v->map->bs)));
-    check(VecSetType(*local, is_named(v) ? VECSEQGRAFT : VECSEQ));
-  });
+  return guarded([&] { *local = sequential_vector(v->map->n, v, is_named(v) ? VECSEQGRAFT : VECSEQ).release(); });
 }
 
 void install_device_operations(_VecOps& ops, const Kind& kind) {
@@ -172,7 +167,7 @@ PetscErrorCode VecCreate_StandardKind(Vec v) {
       return scope->add_resident(v);
     }
     check(Of.parent_create(v));
-    accept_device_coo(*v->ops, Of.parallel);
+    accept_device_coo(*v->ops);
     if (Of.parallel && may_share()) make_shareable(v);
   });
 }

@@ -81,7 +81,7 @@ void install_reductions(_VecOps& ops, bool parallel);
 void install_scatter_access(_VecOps& ops);
 
 // Lets a standard vector take COO arrays that are on the device.
-void accept_device_coo(_VecOps& ops, bool parallel);
+void accept_device_coo(_VecOps& ops);
 
 // What that table has no entry for.
 void redirect_indexed_copy();

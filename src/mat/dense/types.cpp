@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "comm/agreement.hpp"
+#include "comm/group.hpp"
 #include "graft.h"
 #include "mat/dense/dense.hpp"
 #include "petsc/hooks.hpp"

@@ -77,11 +77,9 @@ MultigridInput::MultigridInput(PC pc) : pc_(pc) {
     A = converted_;
   }
   inner_ = A;
-  if (is_parallel_graft(A)) {
-    const Blocks blocks = blocks_of(A);
+  if (is_parallel(A)) {
+    const Blocks blocks = is_parallel_graft(A) ? blocks_of(A) : stock_blocks_of(A);
     std::tie(inner_, outer_, outer_columns_) = std::tie(blocks.diagonal, blocks.off_diagonal, blocks.columns);
-  } else if (std::string_view(type_name(A)).rfind("mpi", 0) == 0) {
-    check(MatMPIAIJGetSeqAIJ(A, &inner_, &outer_, &outer_columns_));
   }
   // The host back end's formats only borrow the matrix's arrays.
   is_multiplied_ = A == pc->mat && is_sequential_graft(inner_) && !device().info().shares_host_memory;

@@ -2,8 +2,8 @@
 #include <strings.h>
 
 #include "pc/amg/request.hpp"
+#include "petsc/callers.hpp"
 #include "petsc/hooks.hpp"
-#include "petsc/python.hpp"
 
 namespace graft {
 namespace {
@@ -52,32 +52,25 @@ PetscErrorCode PCMGSetType_Graft(PC pc, PCMGType type) {
   });
 }
 
-// The program gets the count of the levels that serve, unless it may go on to fetch them. One rank may be asking.
-PetscErrorCode PCMGGetLevels_StandIn(PC pc, PetscInt* levels) {
-  return guarded([&] {
-    if (Request::of(pc)->is_standing_in() && application_is_calling() &&
-        (size_of(comm_of(pc)) > 1 || !imports_level_functions())) {
-      *levels = Request::of(pc)->outline().levels;
-      return;
-    }
-    Request::of(pc)->need_stock_levels();
-    Request::of(pc)->call_stock("PCMGGetLevels_C", levels);
-  });
-}
+struct ReadingLevels {
+  using Counter = PetscErrorCode (*)(PC, PetscInt*);
+  using Reader = PetscErrorCode (*)(PC, void*, void*);
 
-constexpr std::array kLevelReaders{"PCGetInterpolations_C", "PCGetCoarseOperators_C", "PCHYPREGetCFMarkers_C"};
-
-// Each of those has two outputs.
-template <std::size_t Which>
-NamedFunction level_reader() {
-  return named(
-      kLevelReaders[Which], +[](PC pc, void* counts, void* levels) {
-        return guarded([&] {
-          Request::of(pc)->need_stock_levels();
-          Request::of(pc)->call_stock(kLevelReaders[Which], counts, levels);
-        });
-      });
-}
+  // The program gets the count of the levels that serve, unless it may go on to fetch them. One rank may be asking.
+  static PetscErrorCode call(Counter stock, PC pc, PetscInt* levels) {
+    return guarded([&] {
+      Request& request = *Request::of(pc);
+      const bool is_told = request.is_standing_in() && application_is_calling() &&
+                           (size_of(comm_of(pc)) > 1 || !imports_level_functions());
+      if (!is_told) request.need_stock_levels();
+      is_told ? (void)(*levels = request.outline().levels) : check(stock(pc, levels));
+    });
+  }
+  static PetscErrorCode call(Reader stock, PC pc, void* counts, void* levels) {
+    const PetscErrorCode code = guarded([&] { Request::of(pc)->need_stock_levels(); });
+    return code != PETSC_SUCCESS ? code : stock(pc, counts, levels);
+  }
+};
 
 }  // namespace
 
@@ -89,8 +82,10 @@ bool may_fetch_levels_unanswered(PC pc) {
                   (!redirected && imports_level_functions()) || (size_of(comm_of(pc)) > 1 && may_fetch_on_one_rank()));
 }
 
-std::vector<NamedFunction> level_functions() {
-  return {named("PCMGGetLevels_C", PCMGGetLevels_StandIn), level_reader<0>(), level_reader<1>(), level_reader<2>()};
+void wrap_level_functions(PC pc) {
+  wrap_composed<ReadingLevels, 2, ReadingLevels::Counter>(header(pc), "PCMGGetLevels_C");
+  for (const char* name : {"PCGetInterpolations_C", "PCGetCoarseOperators_C", "PCHYPREGetCFMarkers_C"})
+    wrap_composed<ReadingLevels, 6, ReadingLevels::Reader>(header(pc), name);
 }
 
 void redirect_level_access() {

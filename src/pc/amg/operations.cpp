@@ -49,16 +49,24 @@ void Request::stop_serving() {
   drop_levels();
 }
 
-// A choice of type replaces operations and composed functions.
-template <bool IsGamg>
-PetscErrorCode Request::set_subtype(PC pc, const char* type) {
-  return guarded([&] {
-    Request& request = *of(pc);
-    request.with_stock_operations([&] { request.call_stock(IsGamg ? "PCGAMGSetType_C" : "PCHYPRESetType_C", type); });
-    request.wrap_operations();
-  });
-}
-template PetscErrorCode Request::set_subtype<false>(PC pc, const char* type);
+struct Request::Choosing {
+  using OfType = PetscErrorCode (*)(PC, const char*);
+  using OfSteps = PetscErrorCode (*)(PC, PetscInt);
+
+  // A choice of type replaces operations and composed functions.
+  static PetscErrorCode call(OfType stock, PC pc, const char* type) {
+    return guarded([&] {
+      of(pc)->with_stock_operations([&] { check(stock(pc, type)); });
+      of(pc)->wrap_operations();
+    });
+  }
+  static PetscErrorCode call(OfSteps stock, PC pc, PetscInt steps) {
+    return guarded([&] {
+      check(stock(pc, steps));
+      of(pc)->options_["pc_gamg_agg_nsmooths"] = std::to_string(steps);
+    });
+  }
+};
 
 void Request::wrap_operations() {
   constexpr auto kSetFromOptions = +[](PC pc, compat::OptionItems items) {
@@ -73,23 +81,11 @@ void Request::wrap_operations() {
       collect_options(pc, false, request.options_);
     });
   };
-  constexpr auto kSetSmoothingSteps = +[](PC pc, PetscInt steps) {
-    return guarded([&] {
-      of(pc)->call_stock("PCGAMGSetNSmooths_C", steps);
-      of(pc)->options_["pc_gamg_agg_nsmooths"] = std::to_string(steps);
-    });
-  };
   take_over(pc_->ops->setfromoptions, kSetFromOptions, stock_.setfromoptions);
-  std::vector<NamedFunction> wrappers = level_functions();
-  wrappers.insert(wrappers.end(),
-                  {named("PCGAMGSetNSmooths_C", kSetSmoothingSteps), named("PCGAMGSetType_C", set_subtype<true>),
-                   named("PCHYPRESetType_C", set_subtype<false>)});
-  for (const NamedFunction& wrapper : wrappers) {
-    const auto stock = composed(header(pc_), wrapper.name.c_str());
-    if (stock == nullptr || stock == wrapper.function) continue;
-    composed_[wrapper.name] = stock;
-    check(PetscObjectComposeFunction(header(pc_), wrapper.name.c_str(), wrapper.function));
-  }
+  for (const char* name : {"PCGAMGSetType_C", "PCHYPRESetType_C"})
+    wrap_composed<Choosing, 2, Choosing::OfType>(header(pc_), name);
+  wrap_composed<Choosing, 2, Choosing::OfSteps>(header(pc_), "PCGAMGSetNSmooths_C");
+  wrap_level_functions(pc_);
 }
 
 void Request::watch(PC pc) {

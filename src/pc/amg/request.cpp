@@ -91,7 +91,8 @@ Blocker Request::serve() {
   if (outline().is_cut_short)
     return {Reason::stand_in_failed, "with so few levels, the coarsest is too large to invert"};
   if (is_served_) return {};
-  if (has_type(pc_, PCHYPRE) && hypre_type(pc_).empty()) check(set_subtype<false>(pc_, "boomeramg"));
+  if (has_type(pc_, PCHYPRE) && hypre_type(pc_).empty())
+    check(composed<PetscErrorCode (*)(PC, const char*)>(header(pc_), "PCHYPRESetType_C")(pc_, "boomeramg"));
   mark_as_used(pc_, options_);
   start_serving();
   return {};

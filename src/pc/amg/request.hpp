@@ -40,11 +40,6 @@ class Request final : public PcMultigrid {
     });
     call();
   }
-  // Calls the composed function that one of Graft's has replaced.
-  template <class... Arguments>
-  void call_stock(const char* name, Arguments... arguments) {
-    check(reinterpret_cast<PetscErrorCode (*)(PC, Arguments...)>(composed_.at(name))(pc_, arguments...));
-  }
 
  private:
   Blocker translate(RequestOptions& given, amg::Settings& chosen) const;
@@ -58,8 +53,7 @@ class Request final : public PcMultigrid {
   void stop_serving();
   template <auto Operation, class... Arguments>
   static PetscErrorCode pass_on(PC pc, Arguments... arguments);
-  template <bool IsGamg>
-  static PetscErrorCode set_subtype(PC pc, const char* type);
+  struct Choosing;
 
   // These are in hand_over.cpp. The first sets the stock method up as it would be without Graft, for good. The second
   // does so for all but a set-up that is under way.
@@ -69,7 +63,6 @@ class Request final : public PcMultigrid {
 
   _PCOps stock_{};   // This has the type's own reset and setfromoptions.
   _PCOps hidden_{};  // This has the operations that apply and view, of whichever method the PC does not show.
-  std::map<std::string, void (*)()> composed_;
   RequestOptions options_;
   std::optional<PetscInt> requested_levels_;  // of GAMG, before it overwrote that
 
@@ -87,9 +80,9 @@ class Request final : public PcMultigrid {
   bool was_applied_ = false;  // since the last
 };
 
-// These are in level_access.cpp. The first gives the wrappers of composed functions that read levels, and the second
-// redirects the others.
-std::vector<NamedFunction> level_functions();
+// These are in level_access.cpp. The first wraps the composed functions that read levels, and the second redirects the
+// others.
+void wrap_level_functions(PC pc);
 void redirect_level_access();
 // Collective. Says whether the program may ask for GAMG's levels in a way that could not be answered.
 bool may_fetch_levels_unanswered(PC pc);

@@ -5,27 +5,6 @@
 #include "vec/scopes.hpp"
 
 namespace graft {
-namespace {
-
-// From a numbering in which the groups follow each other to PETSc's.
-class Renumbering {
- public:
-  Renumbering(const Group& group, PetscLayout layout) {
-    const std::vector<std::int64_t> starts = group.starts_by_groups(layout->range);
-    for (std::size_t rank = 0; rank + 1 < starts.size(); ++rank) {
-      if (layout->range[rank + 1] > layout->range[rank]) shifts_[starts[rank]] = layout->range[rank] - starts[rank];
-    }
-  }
-
-  PetscInt operator()(std::int64_t index) const {
-    return static_cast<PetscInt>(index + std::prev(shifts_.upper_bound(index))->second);
-  }
-
- private:
-  std::map<std::int64_t, std::int64_t> shifts_{{0, 0}};  // from each start on
-};
-
-}  // namespace
 
 // A block may change by itself.
 Snapshot::Version Snapshot::version_of(Mat A) {
@@ -50,9 +29,16 @@ OwnedMat Snapshot::matrix(Mat like) const {
     if (!rows_.columns) return;
     const Nodes& nodes = *rows_.columns;
     const Index block = rows_.local.pattern.column_block_size;
-    const Renumbering renumbered(*group_, like->rmap);
+    // The groups follow each other in the levels' numbering. From each start on, PETSc's differs by this much.
+    std::map<std::int64_t, std::int64_t> shifts{{0, 0}};
+    const PetscInt* ranges = like->rmap->range;
+    const std::vector<std::int64_t> starts = group_->starts_by_groups(ranges);
+    for (std::size_t rank = 0; rank + 1 < starts.size(); ++rank) {
+      if (ranges[rank + 1] > ranges[rank]) shifts[starts[rank]] = ranges[rank] - starts[rank];
+    }
     const auto global = [&](auto local) {
-      return renumbered(nodes.global(static_cast<Index>(local / block)) * block + local % block);
+      const std::int64_t index = nodes.global(static_cast<Index>(local / block)) * block + local % block;
+      return static_cast<PetscInt>(index + std::prev(shifts.upper_bound(index))->second);
     };
     const HostPattern pattern = download(nodes.device(), rows_.local.pattern);
     values = fetch_array(nodes.device(), rows_.local.values->data(), pattern.column.size());

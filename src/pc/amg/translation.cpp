@@ -3,9 +3,8 @@
 #include <fnmatch.h>
 #include <petsc/private/pcgamgimpl.h>
 
-#include "petsc/option_list.hpp"
+#include "petsc/option_reader.hpp"
 #include "petsc/type_name.hpp"
-#include "precond/amg/multigrid.hpp"
 
 namespace graft {
 namespace {
