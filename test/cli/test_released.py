@@ -1,4 +1,4 @@
-"""What programs may rely on: the options, names, calls and report keys of every release. These lists only grow."""
+"""What programs may rely on: the options, names, calls and report keys. CHANGELOG.md tells of each removal."""
 
 import json
 import re
@@ -69,7 +69,7 @@ KEYS = {
     None: "backend device ranks bytes_to_device bytes_to_host kernel_launches host_waits peak_device_bytes evictions "
     "devices_started redirects solves operators fallbacks solver_share device_share seconds "
     "solver_seconds startup_seconds setup_seconds transfer_seconds advice",
-    "solves": "prefix ksp pc matrix rows where reason solves iterations served_by seconds",
+    "solves": "prefix ksp pc matrix rows where reason reason_code solves iterations served_by seconds",
     "operators": "rows columns nonzeros format bytes builds refills",
     "fallbacks": "operation count bytes hint",
 }
