@@ -110,7 +110,7 @@ void Moves::run_apart(Memory memory, const Scalar* from, Scalar* to, Combine how
     return device().copy(to + writes_.range.begin, from + reads_.range.begin, reads_.range.bytes(),
                          Direction::within_device);
   }
-  displs(from, sources_.in(memory), {to, memory}, how);
+  spread(from, sources_.in(memory), {to, memory}, how);
 }
 
 void Moves::run_through_buffer(Source from, Target to, Combine how) {
@@ -118,7 +118,7 @@ void Moves::run_through_buffer(Source from, Target to, Combine how) {
   const bool gathers = !crosses || !sources_.consecutive();
   Scratch gathered(from.memory, gathers ? size() : 0);
   if (gathers) combine(from.memory, size(), {from.data, sources_.in(from.memory), gathered.data(), {}});
-  if (!crosses) return displs(gathered.data(), {}, to, how);
+  if (!crosses) return spread(gathered.data(), {}, to, how);
 
   const bool spreads = how != Combine::insert || repeats_targets() || !targets_.consecutive();
   Scratch crossed(to.memory, spreads ? size() : 0);
@@ -129,10 +129,10 @@ void Moves::run_through_buffer(Source from, Target to, Combine how) {
   } else {
     device().download(arrival, departure, Range{0, size()}.bytes());
   }
-  if (spreads) displs(arrival, {}, to, how);
+  if (spreads) spread(arrival, {}, to, how);
 }
 
-void Moves::displs(const Scalar* from, Places sources, Target to, Combine how) {
+void Moves::spread(const Scalar* from, Places sources, Target to, Combine how) {
   combine(to.memory, targets_.size(),
           {from, sources, to.data, targets_.in(to.memory), how, group_start_.in(to.memory)});
 }

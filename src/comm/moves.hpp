@@ -58,7 +58,7 @@ class Moves {
  private:
   void run_apart(Memory memory, const Scalar* from, Scalar* to, Combine how);
   void run_through_buffer(Source from, Target to, Combine how);
-  void displs(const Scalar* from, Places sources, Target to, Combine how);
+  void spread(const Scalar* from, Places sources, Target to, Combine how);
   Moves& changes_in_place();
 
   PlaceList sources_, targets_, group_start_;
