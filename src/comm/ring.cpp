@@ -81,6 +81,7 @@ void Ring::start_copies(const Rounds& rounds, std::int64_t round, int half, char
     device().backend().pin(memory_, 2 * slot_bytes_ * static_cast<std::size_t>(ranks_));
     pinned_for_ = &device();
   }
+  in_use_until_[half].reset();
   for (int rank = 0; rank < ranks_; ++rank) {
     const std::size_t bytes = rounds.bytes(rounds.items(round, rank));
     if (bytes == 0) continue;
@@ -92,9 +93,10 @@ void Ring::start_copies(const Rounds& rounds, std::int64_t round, int half, char
 }
 
 // Also after a failure: kernels that were queued before it must not find other data than they were meant for.
-void Ring::await_uploads(int half, const Attempt& attempt) {
+void Ring::await_copies(int half, const Attempt& attempt) {
+  if (pinned_for_ == nullptr || !pinned_for_->is_open()) return;
   try {
-    if (pinned_for_ != nullptr && pinned_for_->is_open()) pinned_for_->wait(in_use_until_[half]);
+    pinned_for_->wait(in_use_until_[half] ? *in_use_until_[half] : pinned_for_->record());
   } catch (const Error& error) {
     attempt([&] { throw Error(error); });
   }
@@ -106,7 +108,7 @@ void Ring::upload(const std::vector<std::int64_t>& starts, std::size_t item_byte
   const Rounds rounds(starts, item_bytes, slot_bytes_);
   for (std::int64_t round = 0; round < rounds.count; ++round, half_ = 1 - half_) {
     if (const std::int64_t items = rounds.items(round, rank_)) fill(slot(half_, rank_), round * rounds.each, items);
-    await_uploads(1 - half_, attempt);
+    await_copies(1 - half_, attempt);
     meet();
     attempt([&] { start_copies(rounds, round, half_, static_cast<char*>(array), Direction::to_device); });
   }
@@ -123,7 +125,8 @@ void Ring::download(const std::vector<std::int64_t>& starts, std::size_t item_by
   };
   start(0, half_);
   for (std::int64_t round = 0; round < rounds.count; ++round, half_ = 1 - half_) {
-    attempt([&] { device().wait(in_use_until_[half_]); });
+    // After a failure, this half's fence is an old one, and the next upload still needs the other half to be free.
+    for (int half = 0; half < 2; ++half) await_copies(half, attempt);
     meet();
     start(round + 1, 1 - half_);
     const std::size_t bytes = rounds.bytes(rounds.items(round, rank_));

@@ -9,6 +9,7 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "backend/backend.hpp"
@@ -45,15 +46,15 @@ class Ring : Immovable {
   }
   void start_copies(const Rounds& rounds, std::int64_t round, int half, char* array, Direction direction);
   void meet() const;
-  void await_uploads(int half, const Attempt& attempt);
+  void await_copies(int half, const Attempt& attempt);
 
   MPI_Comm comm_;
   int rank_, ranks_;
   std::size_t slot_bytes_;
   char* memory_ = nullptr;
   Device* pinned_for_ = nullptr;
-  int half_ = 0;  // the next to be used, which the device has done with
-  std::array<Fence, 2> in_use_until_{};
+  int half_ = 0;                                            // the next to be used, which the device has done with
+  std::array<std::optional<Fence>, 2> in_use_until_{0, 0};  // empty if a failure came between two copies
 };
 
 }  // namespace graft

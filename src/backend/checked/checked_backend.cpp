@@ -4,6 +4,7 @@
 #include <cstring>
 #include <deque>
 #include <functional>
+#include <string_view>
 
 #include "backend/checked/checked_sweep.hpp"
 #include "backend/checked/guarded_memory.hpp"
@@ -73,7 +74,14 @@ class CheckedBackend final : public Backend {
             "a copy's source");
     // A queued upload may be from the same place, and must still find its data.
     if (direction == Direction::to_host && last_upload_ <= done_) poison(to, bytes);
-    work_.emplace_back([=] { std::memcpy(to, from, bytes); });
+    const auto hash = [=] {
+      const std::size_t watched = direction == Direction::to_device ? bytes : 0;
+      return std::hash<std::string_view>()({static_cast<const char*>(from), watched});
+    };
+    work_.emplace_back([=, queued = hash()] {
+      if (hash() != queued) throw std::logic_error("the host has changed the source of an upload that was under way");
+      std::memcpy(to, from, bytes);
+    });
     if (direction == Direction::to_device) last_upload_ = record();
   }
 
