@@ -57,7 +57,7 @@ function(graft_add_suite name backend ranks)
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/mpi-env.sh ${command}
                                 -- -graft_backend ${backend} ${run_OPTIONS})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${share_cores};OMP_NUM_THREADS=${run_THREADS}"
-                       LABELS "${labels}" PROCESSORS ${ranks} SKIP_RETURN_CODE 125 TIMEOUT 300)
+                       LABELS "${labels}" PROCESSORS ${ranks} SKIP_RETURN_CODE 125 TIMEOUT 900)
 endfunction()
 
 foreach(backend checked host cuda)

@@ -88,6 +88,7 @@ class CheckedBackend final : public Backend {
   Fence record() override { return done_ + work_.size(); }
 
   void wait(Fence fence) override {
+    if (fence <= done_) return;
     const GuardedMemory::Opening opening(memory_);
     const NoTraps as_on_a_gpu;
     for (; done_ < fence; ++done_) {
