@@ -16,24 +16,27 @@ int threads = 1;
 
 }  // namespace
 
-void set_host_threads(int ranks_on_node) {
+int threads_for_ranks(int ranks, int ranks_on_node) {
   cpu_set_t allowed;
   const int bound_to = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-  const int share = static_cast<int>(std::thread::hardware_concurrency()) / ranks_on_node;
+  const long share = static_cast<long>(std::thread::hardware_concurrency()) / ranks_on_node;
   const char* asked = std::getenv("OMP_NUM_THREADS");
-  const long most = asked != nullptr ? least<long>(std::strtol(asked, nullptr, 10), kMostThreads) : kMostThreads;
-  threads = greatest(1, least(static_cast<int>(most), least(bound_to, share)));
+  const long each = asked != nullptr ? least(std::strtol(asked, nullptr, 10), share) : share;
+  return static_cast<int>(least<long>(bound_to, ranks * greatest(1L, each)));
 }
 
-BorrowedCores::BorrowedCores(const cpu_set_t& cores) : threads_(threads) {
+void set_host_threads(int ranks_on_node) { threads = least(kMostThreads, threads_for_ranks(1, ranks_on_node)); }
+
+OnCores::OnCores(const cpu_set_t& cores) {
   (void)sched_getaffinity(0, sizeof own_, &own_);
-  if (sched_setaffinity(0, sizeof cores, &cores) == 0) set_host_threads(1);
+  (void)sched_setaffinity(0, sizeof cores, &cores);
 }
 
-BorrowedCores::~BorrowedCores() {
-  (void)sched_setaffinity(0, sizeof own_, &own_);
-  threads = threads_;
-}
+OnCores::~OnCores() { (void)sched_setaffinity(0, sizeof own_, &own_); }
+
+BorrowedCores::BorrowedCores(const cpu_set_t& cores) : OnCores(cores), threads_(threads) { set_host_threads(1); }
+
+BorrowedCores::~BorrowedCores() { threads = threads_; }
 
 void share_out(std::size_t total, const std::function<void(std::size_t, std::size_t)>& work) {
   const std::size_t pieces = ceil_div(total, kPieceBytes);

@@ -13,18 +13,30 @@ namespace graft {
 // This rank's share of the cores that it may run on, up to a few; OMP_NUM_THREADS lowers it.
 void set_host_threads(int ranks_on_node);
 
-// For its lifetime this rank may run on all those cores, with threads to match.
-class BorrowedCores {
+// For its lifetime this thread may run on all those cores.
+class OnCores {
  public:
-  explicit BorrowedCores(const cpu_set_t& cores);
-  ~BorrowedCores();
-  BorrowedCores(const BorrowedCores&) = delete;
-  BorrowedCores& operator=(const BorrowedCores&) = delete;
+  explicit OnCores(const cpu_set_t& cores);
+  ~OnCores();
+  OnCores(const OnCores&) = delete;
+  OnCores& operator=(const OnCores&) = delete;
 
  private:
   cpu_set_t own_{};
+};
+
+// The same, with threads to match.
+class BorrowedCores : OnCores {
+ public:
+  explicit BorrowedCores(const cpu_set_t& cores);
+  ~BorrowedCores();
+
+ private:
   int threads_;
 };
+
+// How many threads a rank may run when it works for so many ranks of its node, which wait asleep meanwhile.
+int threads_for_ranks(int ranks, int ranks_on_node);
 
 // Calls work(offset, bytes) for pieces that cover [0, total). The pieces depend on `total` alone, and start at
 // multiples of 4096. `work` does not throw.
