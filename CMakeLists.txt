@@ -44,6 +44,7 @@ if(SKBUILD)
 endif()
 include(cmake/petsc.cmake)
 include(cmake/slepc.cmake)
+include(cmake/metis.cmake)
 include(cmake/cuda.cmake)
 include(cmake/kokkos.cmake)
 

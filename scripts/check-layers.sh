@@ -4,7 +4,7 @@ set -euo pipefail
 cd "${1:-$(dirname "$0")/../src}"
 
 # Each may include itself and those before it. Those before petsc include nothing of PETSc or MPI.
-layers=(backend device sparse precond plan petsc comm vec mat pc ksp slepc plugin)
+layers=(backend device sparse precond direct plan petsc comm vec mat pc ksp slepc plugin)
 failed=0
 
 forbid() {

@@ -103,6 +103,7 @@ need gcc command -v "${CC:-cc}"
 need g++ command -v "${CXX:-c++}"
 need cmake command -v cmake
 need libpetsc-real-dev have_petsc
+need libmetis-dev have_header metis.h
 need zlib1g-dev have_header zlib.h
 need libbz2-dev have_header bzlib.h
 # A PETSc that is already there has brought its own MPI.

@@ -8,10 +8,15 @@ target_include_directories(graft_seam INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${CM
 include(../cmake/exact_sums.cmake)
 
 file(GLOB core_sources CONFIGURE_DEPENDS backend/host/*.cpp backend/checked/*.cpp device/*.cpp sparse/*.cpp
-     precond/*.cpp precond/amg/*.cpp)
+     precond/*.cpp precond/amg/*.cpp direct/*.cpp direct/ordering/*.cpp)
 add_library(graft_core OBJECT ${core_sources})
 target_link_libraries(graft_core PUBLIC graft_seam)
 graft_precompile(graft_core <algorithm> <map> <optional> <unordered_map> device/buffer.hpp)
+if(GRAFT_METIS_LIBRARY)
+  target_compile_definitions(graft_core PRIVATE GRAFT_METIS_LIBRARY="${GRAFT_METIS_LIBRARY}")
+  set_source_files_properties(direct/ordering/metis.cpp PROPERTIES COMPILE_OPTIONS -idirafter${METIS_INCLUDE_DIR}
+                              SKIP_PRECOMPILE_HEADERS ON)
+endif()
 # A build that optimises nothing would spend its tests in the loops over kernels.
 option(GRAFT_OPTIMISE_LOOPS "Optimise the CPU back ends' loops in any type of build" OFF)
 if(GRAFT_OPTIMISE_LOOPS)

@@ -1,0 +1,29 @@
+# Finds METIS, and sets GRAFT_METIS_LIBRARY to the name under which the loader finds it. Nothing is linked with it.
+
+option(GRAFT_METIS "Let METIS find the direct solver's largest separators" ON)
+if(NOT GRAFT_METIS)
+  return()
+endif()
+
+# The header and the library must come from one place, since builds of METIS differ in the widths of their numbers.
+find_path(METIS_INCLUDE_DIR metis.h)
+if(METIS_INCLUDE_DIR)
+  find_library(METIS_LIBRARY libmetis.so HINTS ${METIS_INCLUDE_DIR}/.. PATH_SUFFIXES lib lib64
+               lib/${CMAKE_LIBRARY_ARCHITECTURE} NO_DEFAULT_PATH)
+endif()
+if(NOT METIS_LIBRARY)
+  message(STATUS "METIS was not found: the direct solver will find all separators by itself")
+  return()
+endif()
+
+execute_process(COMMAND ${CMAKE_READELF} --dynamic ${METIS_LIBRARY} OUTPUT_VARIABLE metis_section)
+set(GRAFT_METIS_LIBRARY libmetis.so)
+if(metis_section MATCHES "\\(SONAME\\)[^[]*\\[([^]]+)\\]")
+  set(GRAFT_METIS_LIBRARY ${CMAKE_MATCH_1})
+endif()
+get_filename_component(metis_folder ${METIS_LIBRARY} DIRECTORY)
+if(NOT metis_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+  list(APPEND CMAKE_BUILD_RPATH ${metis_folder})
+  list(APPEND CMAKE_INSTALL_RPATH ${metis_folder})
+endif()
+message(STATUS "METIS: ${METIS_LIBRARY}")
