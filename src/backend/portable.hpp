@@ -12,10 +12,12 @@
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define GRAFT_ON_GPU 1
 #define GRAFT_UNROLL _Pragma("unroll")
+#define GRAFT_UNROLL_4 _Pragma("unroll 4")
 #define GRAFT_NO_UNROLL _Pragma("unroll 1")
 #else
 #define GRAFT_ON_GPU 0
 #define GRAFT_UNROLL
+#define GRAFT_UNROLL_4
 #define GRAFT_NO_UNROLL
 #endif
 

@@ -6,7 +6,7 @@
 
 namespace graft {
 
-// `lanes` is a wish: a power of two, up to kMostLanes.
+// `lanes` is a wish: a power of two, up to kMostLanes or kMostBlockLanes.
 template <class Body>
 void for_teams(Device& device, Index count, int lanes, const Body& body, std::size_t scratch_bytes = 0) {
   constexpr std::size_t kAlignment = 16;
@@ -28,9 +28,10 @@ inline int lanes_for(double items) {
 
 // Counts on the device, which begin as zeros. Counts is made of Index alone.
 template <class Counts>
-Buffer<Counts> zeroed(Device& device) {
-  Buffer<Counts> counts(device, 1);
-  device.for_each(sizeof(Counts) / sizeof(Index), Fill<Index>{reinterpret_cast<Index*>(counts.data()), 0});
+Buffer<Counts> zeroed(Device& device, Index copies = 1) {
+  Buffer<Counts> counts(device, copies);
+  device.for_each(static_cast<Index>(counts.bytes() / sizeof(Index)),
+                  Fill<Index>{reinterpret_cast<Index*>(counts.data()), 0});
   return counts;
 }
 

@@ -1,5 +1,7 @@
-// Teams are aligned parts of a warp. Their scratch is shared memory, unless it is too large for that.
+// Teams are aligned parts of a warp, or whole thread blocks. Their scratch is shared memory, unless it is too large for
+// that.
 #include "backend/cuda/kernel_launch.cuh"
+#include "backend/cuda/tile_products.cuh"
 #include "backend/kernels/team_list.hpp"
 
 namespace graft::cuda {
@@ -99,10 +101,86 @@ void launch_with_shared(const Body& body, Index count, std::size_t bytes, const 
                                                           static_cast<unsigned>(count), static_cast<unsigned>(bytes));
 }
 
+class BlockTeam {
+ public:
+  __device__ explicit BlockTeam(void* scratch) : scratch_(scratch) {}
+
+  __device__ int lane() const { return static_cast<int>(threadIdx.x); }
+  __device__ int lanes() const { return static_cast<int>(blockDim.x); }
+  __device__ void* scratch() const { return scratch_; }
+  __device__ void sync() const { __syncthreads(); }
+
+  // It is a sync() too. Calls use two arrays by turns, so that one barrier is enough.
+  __device__ std::uint64_t max(std::uint64_t part) const {
+    __shared__ std::uint64_t of_warps[2][kMostBlockLanes / kWarp];
+    std::uint64_t* own = of_warps[turn_ ^= 1];
+    part = max_of_warp(part);
+    if (lane() % kWarp == 0) own[lane() / kWarp] = part;
+    sync();
+    return max_of_warp(lane() % kWarp < lanes() / kWarp ? own[lane() % kWarp] : 0);
+  }
+
+ private:
+  __device__ static std::uint64_t max_of_warp(std::uint64_t part) {
+#if __CUDA_ARCH__ >= 800
+    const auto own_high = static_cast<unsigned>(part >> 32U);
+    const unsigned high = __reduce_max_sync(kAllLanes, own_high);
+    return std::uint64_t{high} << 32U |
+           __reduce_max_sync(kAllLanes, own_high == high ? static_cast<unsigned>(part) : 0);
+#else
+    return WarpTeam<true>(kWarp, nullptr).max(part);
+#endif
+  }
+
+  void* scratch_;
+  mutable int turn_ = 0;
+};
+
+template <class Body>
+__global__ void __launch_bounds__(kMostBlockLanes) block_per_item(const __grid_constant__ Body body) {
+  extern __shared__ __align__(16) char shared[];
+  await_earlier_kernels();
+  body(static_cast<Index>(blockIdx.x), BlockTeam(shared));
+}
+
+template <class Body>
+__global__ void __launch_bounds__(kMostBlockLanes)
+    global_scratch_per_block(const __grid_constant__ Body body, unsigned count, char* scratch, std::size_t bytes) {
+  const BlockTeam team(scratch + blockIdx.x * bytes);
+  for (unsigned item = blockIdx.x; item < count; item += gridDim.x) {
+    body(static_cast<Index>(item), team);
+    team.sync();
+  }
+}
+
+template <class Body>
+void launch_blocks(const Body& body, const TeamLaunch& teams, const Workspace& workspace,
+                   const LaunchContext& context) {
+  constexpr std::size_t kOwnBytes = 1024;  // for the team's own arrays
+  constexpr std::size_t kBytesUnasked = 48 << 10;
+  const std::size_t bytes = teams.scratch_bytes;
+  if (bytes + kOwnBytes <= context.shared_bytes) {
+    if (bytes + kOwnBytes > kBytesUnasked) {
+      check(cudaFuncSetAttribute(block_per_item<Body>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 static_cast<int>(bytes)),
+            "configure a kernel");
+    }
+    return launch_overlapped<block_per_item<Body>>({teams.launch.count, teams.lanes}, bytes, context, body);
+  }
+  const Index blocks = teams.workers(2 * context.multiprocessors);
+  global_scratch_per_block<<<blocks, teams.lanes, 0, context.stream>>>(
+      body, static_cast<unsigned>(teams.launch.count), static_cast<char*>(workspace(blocks * bytes)), bytes);
+  check(cudaGetLastError(), "launch a kernel");
+}
+
 template <class Body>
 void launch(const Body& body, const TeamLaunch& teams, const Workspace& workspace, const LaunchContext& context) {
   const Index count = teams.launch.count;
-  if constexpr (kHasScratch<Body>) {
+  if constexpr (std::is_same_v<Body, direct::MultiplyTiles>) {
+    launch_overlapped<tiles::multiply>({count, tiles::kTileThreads}, 0, context, body);
+  } else if constexpr (kTakesBlock<Body>) {
+    launch_blocks(body, teams, workspace, context);
+  } else if constexpr (kHasScratch<Body>) {
     const std::size_t bytes = teams.scratch_bytes;
     // An odd number of scalars keeps neighbouring lanes in different banks.
     const std::size_t askew = (bytes / sizeof(Scalar) | 1U) * sizeof(Scalar);

@@ -9,6 +9,9 @@
 namespace graft {
 
 constexpr int kMostLanes = 32;
+// A body with a member kTakesBlock may have a multiple of that, up to this many. Its team has no vote, sum, from or
+// lower.
+constexpr int kMostBlockLanes = 512;
 
 // A team of one lane. Every back end's teams have these calls.
 struct SoloTeam {
