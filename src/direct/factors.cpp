@@ -1,0 +1,179 @@
+#include "direct/factors.hpp"
+
+#include "backend/traps.hpp"
+#include "device/teams.hpp"
+
+namespace graft::direct {
+namespace {
+
+// Launches one factorisation.
+class Factorisation {
+ public:
+  Factorisation(Device& device, const Structure& structure, const FactorsView& factors)
+      : device_(device),
+        structure_(structure),
+        factors_(factors),
+        weighted_(device, structure.schedule.weighted_entries) {}
+
+  void factor(const Batch& batch, const ScaledView& scaled, PivotRule rule, PivotCounts* counts) const {
+    const Index first_slot = structure_.front[batch.fronts.begin].first_slot;
+    const Index slots = structure_.front[batch.fronts.end].first_slot - first_slot;
+    const double mean_size = static_cast<double>(slots) / (batch.fronts.end - batch.fronts.begin);
+    for_teams(device_, factors_.sides * slots, lanes_for(mean_size / 6),
+              AssembleColumns{factors_, scaled, first_slot, slots});
+    Index first = 0;
+    for (const Step& step : batch.steps) {
+      eliminate(step, rule, counts);
+      multiply(step.transformed, Stage::transform, first);
+      multiply(step.updated, Stage::update, first);
+      first += kTile;
+    }
+    multiply(batch.contributed, Stage::contribute, 0);
+  }
+
+ private:
+  // A few tiles keep all else waiting, and get many lanes. Many tiles fill the device with fewer.
+  void eliminate(const Step& step, PivotRule rule, PivotCounts* counts) const {
+    constexpr Index kFewTiles = 256;
+    const int lanes = step.largest_tile <= kTile / 2 ? 64 : step.diagonal.count <= kFewTiles ? 512 : 256;
+    for_teams(device_, step.diagonal.count, lanes,
+              EliminateTiles{factors_, structure_.tiles(step.diagonal), rule, counts},
+              EliminateTiles::scratch_bytes(step.largest_tile, factors_.sides));
+  }
+
+  void multiply(TileRange tiles, Stage stage, Index first) const {
+    for_teams(device_, factors_.sides * tiles.count, kMostLanes,
+              MultiplyTiles{factors_, structure_.tiles(tiles), tiles.count, stage, first});
+  }
+
+  void multiply(const Products& products, Stage stage, Index first) const {
+    multiply(products.tiles, stage, first);
+    for (const LargeProduct& p : products.large) {
+      const Front& front = structure_.front[p.front];
+      for (int side = 0; side < factors_.sides; ++side) {
+        for_teams(device_, p.sources, kMostLanes,
+                  WeighColumns{factors_.at(1 - side, front, p.column, p.first_source), p.columns, front.size,
+                               factors_.inverse_pivot + front.first_pivot + p.first_source,
+                               factors_.conjugates(1 - side), weighted_.data()});
+        device_.multiply({p.rows, p.columns, p.sources, Transpose::none, Transpose::plain, Scalar(-1),
+                          factors_.at(side, front, p.row, p.first_source), front.size, weighted_.data(), p.columns,
+                          Scalar(1), factors_.at(side, front, p.row, p.column), FactorsView::ld(front, p.column)});
+      }
+    }
+  }
+
+  Device& device_;
+  const Structure& structure_;
+  FactorsView factors_;
+  Buffer<Scalar> weighted_;
+};
+
+template <int Width, bool Up>
+void multiply_level(Device& device, const Structure& structure, const SolveLevel& level, const SolveView& solve) {
+  const Index first = structure.front[level.fronts.begin].first_pivot;
+  const Index pivots = structure.front[level.fronts.end].first_pivot - first;
+  for_teams(device, pivots, lanes_for((Up ? level.mean_pivots : level.mean_updates) / 4),
+            SumColumns<Width, Up>{solve, first});
+  const TileRange tiles = Up ? level.updates : level.pivots;
+  int lanes = kRowsOfSum;
+  while (lanes < kMostBlockLanes && lanes < level.mean_pivots) lanes *= 2;
+  for_teams(device, tiles.count, lanes, SumRows<Width, Up>{solve, structure.tiles(tiles)},
+            SumRows<Width, Up>::scratch_bytes(lanes));
+}
+
+template <int Width>
+void substitute(Device& device, const Structure& structure, GatherFronts<Width> gather) {
+  const std::vector<SolveLevel>& levels = structure.schedule.levels;
+  for (const SolveLevel& level : levels) {
+    gather.first_slot = structure.front[level.fronts.begin].first_slot;
+    for_items(device, (structure.front[level.fronts.end].first_slot - gather.first_slot) * Width, gather);
+    multiply_level<Width, true>(device, structure, level, gather.solve);
+  }
+  for (auto level = levels.rbegin(); level != levels.rend(); ++level)
+    multiply_level<Width, false>(device, structure, *level, gather.solve);
+}
+
+}  // namespace
+
+Structure::Structure(Device& device, Fronts fronts, const ScheduleRules& rules)
+    : schedule(fronts, rules),
+      flops(fronts.flops()),
+      front(std::move(fronts.front)),
+      front_(device, front),
+      tiles_(device, std::exchange(schedule.tiles, {})),
+      unknown_at_(device, fronts.unknown_at),
+      position_of_(device, fronts.position_of),
+      front_at_(device, unknown_at_.size()),
+      front_of_(device, fronts.position.size()),
+      position_(device, fronts.position),
+      row_in_parent_(device, position_.size()),
+      source_start_(device, position_.size() + 1),
+      source_(device, position_.size()) {
+  const Index slots = end().first_slot;
+  const Buffer<Index> target(device, slots);
+  for_teams(device, static_cast<Index>(front.size()) - 1, kMostLanes,
+            LinkSlots{view(), slots, front_at_.data(), front_of_.data(), row_in_parent_.data(), target.data()});
+  device.for_each(slots, Enumerate{source_.data()});
+  device.sort({target.data(), source_.data(), slots, slots + 1});
+  device.for_each(slots + 1, FindRowStarts{target.data(), slots, source_start_.data()});
+}
+
+FrontsView Structure::view() const {
+  return {front_.data(),    unknown_at_.data(),    position_of_.data(),  front_at_.data(), front_of_.data(),
+          position_.data(), row_in_parent_.data(), source_start_.data(), source_.data()};
+}
+
+std::size_t Structure::bytes() const {
+  return front_.bytes() + tiles_.bytes() + 3 * unknown_at_.bytes() + 5 * source_start_.bytes();
+}
+
+Factors::Factors(Device& device, std::shared_ptr<const Structure> structure, const ScaledMatrix& matrix)
+    : device_(device),
+      structure_(std::move(structure)),
+      sides_(matrix.sides()),
+      panels_(device, sides_ * structure_->end().panel),
+      inverse_pivot_(device, matrix.rows()) {}
+
+FactorsView Factors::view(const ScaledMatrix& matrix, Scalar* contributions) const {
+  const std::int64_t other = contributions == nullptr ? 0 : (sides_ - 1) * structure_->schedule.contribution_entries;
+  return {structure_->view(),
+          sides_,
+          matrix.symmetry() == Symmetry::hermitian,
+          {panels_.data(), panels_.data() + (sides_ - 1) * structure_->end().panel},
+          {contributions, contributions + other},
+          inverse_pivot_.data()};
+}
+
+PivotCounts Factors::factor(const ScaledMatrix& matrix, PivotRule rule) {
+  const ProfilerRange range(device_, "GraftDirectFactor");
+  const NoTraps in_unused_corners;
+  const Buffer<Scalar> contributions(device_, sides_ * structure_->schedule.contribution_entries);
+  const FactorsView factors = view(matrix, contributions.data());
+  const Buffer<PivotCounts> counts = zeroed<PivotCounts>(device_);
+  const Factorisation factorisation(device_, *structure_, factors);
+  for (const Batch& batch : structure_->schedule.batches)
+    factorisation.factor(batch, matrix.view(), rule, counts.data());
+  if (rule.replacement == 0 && counts.fetch(0).tiny > 0)
+    for_teams(device_, matrix.rows(), kMostLanes, MeasureNullColumns{factors, counts.data()});
+  return counts.fetch(0);
+}
+
+void Factors::correct(const ScaledMatrix& matrix, bool transposed, Columns<const Scalar> b, Columns<Scalar> x,
+                      Index count, bool is_first, Measures* measures) const {
+  const int side = transposed ? 1 : 0;
+  const Index width = count == 1 ? 1 : kWideSolve;
+  const auto of_slots = static_cast<std::size_t>(structure_->end().first_slot) * width;
+  const auto of_rows = static_cast<std::size_t>(matrix.rows()) * width;
+  const Buffer<Scalar> work(device_, of_slots + 2 * of_rows);
+  const SolveView solve{view(matrix), side, work.data(), work.data() + of_slots, work.data() + of_slots + of_rows};
+  const ScaledView scaled = matrix.view();
+  if (width == 1) {
+    substitute<1>(device_, *structure_, {solve, 0, b.data, b.ld, count, scaled.scale[side]});
+  } else {
+    substitute<kWideSolve>(device_, *structure_, {solve, 0, b.data, b.ld, count, scaled.scale[side]});
+  }
+  for_items(device_, matrix.rows(),
+            CorrectSolution{solve, width, count, scaled.scale[1 - side], is_first, x.data, x.ld, measures});
+}
+
+}  // namespace graft::direct

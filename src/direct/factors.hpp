@@ -1,0 +1,61 @@
+// The numeric factorisation on the device, and unchecked solves with it.
+#pragma once
+
+#include "backend/kernels/front_pivots.hpp"
+#include "direct/scaled_matrix.hpp"
+#include "direct/schedule.hpp"
+
+namespace graft::direct {
+
+// All that a factorisation needs beside the values. Solvers with the same pattern and weak rows can share it.
+class Structure {
+ public:
+  Structure(Device& device, Fronts fronts, const ScheduleRules& rules);
+
+  FrontsView view() const;
+  const Tile* tiles(TileRange range) const { return tiles_.data() + range.first; }
+  const Front& end() const { return front.back(); }
+  std::size_t bytes() const;
+
+  Schedule schedule;
+  double flops;
+  std::vector<Front> front;
+
+ private:
+  Buffer<Front> front_;
+  Buffer<Tile> tiles_;
+  Buffer<Index> unknown_at_, position_of_, front_at_, front_of_, position_, row_in_parent_, source_start_, source_;
+};
+
+// Vectors in the device's memory.
+template <class T>
+struct Columns {
+  T* data;
+  std::int64_t ld;
+
+  Columns from(Index column) const { return {data + column * ld, ld}; }
+};
+
+class Factors {
+ public:
+  Factors(Device& device, std::shared_ptr<const Structure> structure, const ScaledMatrix& matrix);
+
+  // Waits for the device.
+  PivotCounts factor(const ScaledMatrix& matrix, PivotRule rule);
+
+  // Adds the solutions for up to kWideSolve right-hand sides to x; or if they are the first, sets x to them.
+  void correct(const ScaledMatrix& matrix, bool transposed, Columns<const Scalar> b, Columns<Scalar> x, Index count,
+               bool is_first, Measures* measures) const;
+
+  int sides() const { return sides_; }
+
+ private:
+  FactorsView view(const ScaledMatrix& matrix, Scalar* contributions = nullptr) const;
+
+  Device& device_;
+  std::shared_ptr<const Structure> structure_;
+  int sides_;
+  Buffer<Scalar> panels_, inverse_pivot_;
+};
+
+}  // namespace graft::direct

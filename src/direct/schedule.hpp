@@ -1,0 +1,62 @@
+// The launches of a factorisation and of a solve, and the places of the contributions.
+#pragma once
+
+#include "backend/kernels/front_products.hpp"
+#include "direct/fronts.hpp"
+
+namespace graft::direct {
+
+// A part of the schedule's list of tiles.
+struct TileRange {
+  Index first = 0, count = 0;
+};
+
+// A part of a front that a library updates, with the pivots from `first_source` on.
+struct LargeProduct {
+  Index front;
+  Index row, rows, column, columns, first_source, sources;
+};
+
+struct Products {
+  TileRange tiles;
+  std::vector<LargeProduct> large;
+};
+
+// The work for one tile on the diagonal of each front that has so many.
+struct Step {
+  TileRange diagonal, transformed;
+  Index largest_tile = 0;
+  Products updated;
+};
+
+// Fronts of one depth that are factored together.
+struct Batch {
+  FrontRange fronts;
+  std::vector<Step> steps;
+  Products contributed;
+};
+
+// The rows of the fronts of one depth, for SumRows.
+struct SolveLevel {
+  FrontRange fronts;
+  TileRange updates, pivots;
+  double mean_pivots, mean_updates;  // over the pivots
+};
+
+struct ScheduleRules {
+  double library_work = 1e9;            // A product with this many multiplications goes to the library.
+  std::int64_t free_entries = 1 << 24;  // Contributions may always take this much room.
+};
+
+struct Schedule {
+  // Also gives the fronts' contributions their places.
+  Schedule(Fronts& fronts, const ScheduleRules& rules);
+
+  std::vector<Batch> batches;
+  std::vector<SolveLevel> levels;
+  std::vector<Tile> tiles;
+  std::int64_t contribution_entries = 0;  // of one side
+  std::int64_t weighted_entries = 0;      // of the largest operand that a library's product needs written out
+};
+
+}  // namespace graft::direct

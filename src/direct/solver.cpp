@@ -1,0 +1,175 @@
+#include "direct/solver.hpp"
+
+#include "device/teams.hpp"
+#include "direct/weak_rows.hpp"
+
+namespace graft::direct {
+namespace {
+
+bool is_below(Greatest found, Real bound) { return found.exponent() < std::ilogb(bound); }
+
+Greatest worst(const std::vector<Measures>& all, Greatest Measures::*measure) {
+  Greatest found{};
+  for (const Measures& one : all) found.lowered = least(found.lowered, (one.*measure).lowered);
+  return found;
+}
+
+}  // namespace
+
+Analysis::Analysis(Device& device, const HostCsr& matrix, const Settings& settings)
+    : device(device),
+      settings(settings),
+      pattern(matrix, settings.threads),
+      dissection(dissect(pattern, settings.leaf_size, settings.threads)),
+      on_device(device, pattern) {}
+
+std::shared_ptr<const Structure> Analysis::structure_for(const ScaledMatrix& matrix) {
+  std::vector<Index> is_weak = find_weak_rows(device, matrix);
+  if (structure_ && is_weak == is_weak_) return structure_;
+  structure_.reset();
+  Dissection delayed = dissection;
+  const std::vector<Index> precedence =
+      is_weak.empty() ? std::vector<Index>() : delay_weak_rows(device, matrix, pattern, is_weak, delayed);
+  structure_ =
+      std::make_shared<Structure>(device, Fronts(pattern, delayed, precedence, settings.threads), settings.schedule);
+  is_weak_ = std::move(is_weak);
+  return structure_;
+}
+
+Needs Solver::take_values(Buffer<Scalar> values, Symmetry declared) {
+  outcome_ = Outcome::failed;
+  matrix_.emplace(device_, analysis_->on_device, std::move(values), declared);
+  structure_suits_values_ = !structure_;
+  if (!structure_) structure_ = analysis_->structure_for(*matrix_);
+  if (factors_ && factors_->sides() != matrix_->sides()) factors_.reset();
+  return needs();
+}
+
+Needs Solver::needs() const {
+  const Schedule& schedule = structure_->schedule;
+  const std::size_t sides = matrix_->sides();
+  const std::size_t rows = matrix_->rows();
+  const std::size_t nonzeros = analysis_->pattern.nonzeros();
+  const std::size_t factors = sizeof(Scalar) * (sides * structure_->end().panel + rows);
+  const std::size_t matrix = (sizeof(Index) + sides * sizeof(Scalar)) * nonzeros +
+                             (sizeof(Index) + 2 * sizeof(Real)) * rows + analysis_->on_device.source.bytes();
+  // New values arrive while the old ones are held, and are then placed. A probe has three vectors.
+  const std::size_t work = std::max({sides * schedule.contribution_entries + schedule.weighted_entries,
+                                     structure_->end().first_slot + 5 * rows, nonzeros + 2 * rows});
+  constexpr std::size_t kSmallBlocks = 4096;
+  return {static_cast<double>(sides) * structure_->flops, factors,
+          factors + matrix + structure_->bytes() + sizeof(Scalar) * work + kSmallBlocks};
+}
+
+// A tiny pivot first counts as null, which is right if the matrix is singular. If it is not, pivots are replaced, and
+// refinement makes up for that; see Li and Demmel, "Making sparse Gaussian elimination scalable by static pivoting"
+// (1998).
+Outcome Solver::attempt() {
+  const Real root = std::sqrt(kEpsilon);
+  const Real noise = kEpsilon * greatest<Real>(16, std::sqrt(static_cast<Real>(matrix_->rows())));
+  if (!factors_) factors_.emplace(device_, structure_, *matrix_);
+  counts_ = factors_->factor(*matrix_, replaces_pivots_ ? PivotRule{root, root} : PivotRule{noise, 0});
+  ++factorisations_;
+  if (counts_.inverse.exponent() == Greatest::kOfNotFinite) return Outcome::failed;
+  if (counts_.tiny == 0) return Outcome::regular;
+  if (replaces_pivots_) return contracts() ? Outcome::regular : Outcome::failed;
+  return is_below(counts_.null_columns, root) ? Outcome::singular : Outcome::failed;
+}
+
+bool Solver::try_harder() {
+  if (!std::exchange(structure_suits_values_, true)) {
+    std::shared_ptr<const Structure> fresh = analysis_->structure_for(*matrix_);
+    if (fresh != structure_) {
+      factors_.reset();
+      structure_ = std::move(fresh);
+      replaces_pivots_ = false;
+      return true;
+    }
+  }
+  return !std::exchange(replaces_pivots_, true);
+}
+
+Outcome Solver::factor() {
+  outcome_ = attempt();
+  while (outcome_ == Outcome::failed && try_harder()) outcome_ = attempt();
+  // What has helped these values is likely to help the next ones.
+  if (outcome_ == Outcome::failed || counts_.tiny == 0) replaces_pivots_ = false;
+  return outcome_;
+}
+
+std::vector<Measures> Solver::step(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed,
+                                   bool is_first, Scalar* residual) {
+  const Buffer<Measures> measures = zeroed<Measures>(device_, count);
+  const Index rows = matrix_->rows();
+  factors_->correct(*matrix_, transposed, is_first ? b : Columns<const Scalar>{residual, rows}, x, count, is_first,
+                    measures.data());
+  const ScaledView scaled = matrix_->view();
+  CsrView matrix = scaled.matrix;
+  if (transposed && scaled.transposed != nullptr) matrix.value = scaled.transposed;
+  for_teams(device_, rows * count, matrix_->lanes(),
+            MeasureResidual{matrix, transposed && scaled.is_hermitian, count, b.data, x.data, b.ld, x.ld, residual,
+                            measures.data()});
+  return measures.fetch();
+}
+
+// Refinement goes on while the strict error falls. A row in which nothing of x is left but noise may keep that high.
+bool Solver::refine(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed) {
+  constexpr int kMostSteps = 10;
+  const Buffer<Scalar> residual(device_, static_cast<std::size_t>(matrix_->rows()) * count);
+  Index before = Greatest::kOfNotFinite;
+  for (int steps = 0;; ++steps, ++refinements_) {
+    const std::vector<Measures> measures = step(b, x, count, transposed, steps == 0, residual.data());
+    const Greatest error = worst(measures, &Measures::strict_error);
+    if (is_below(error, tolerance()) || error.exponent() >= before || steps == kMostSteps)
+      return is_below(worst(measures, &Measures::row_error), tolerance());
+    before = error.exponent();
+  }
+}
+
+bool Solver::solve(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed) {
+  const ProfilerRange range(device_, "GraftDirectSolve");
+  // A launch counts its items with an Index.
+  const Index width = structure_->end().first_slot < kMaxIndex / kWideSolve ? kWideSolve : 1;
+  for (Index first = 0; first < count; first += width) {
+    while (outcome_ == Outcome::failed ||
+           !refine(b.from(first), x.from(first), least(width, count - first), transposed)) {
+      // Other pivots do not help where the values or this right-hand side are to blame.
+      const bool has_small_pivots = !is_below(counts_.inverse, 1 / std::sqrt(std::sqrt(kEpsilon)));
+      if (outcome_ != Outcome::regular || !has_small_pivots || !try_harder()) return false;
+      outcome_ = attempt();
+    }
+  }
+  return true;
+}
+
+// If refinement converges fast for a random right-hand side, no matrix between the given one and the product of the
+// factors is singular. So the given one is regular, and has the factors' inertia.
+bool Solver::contracts() {
+  constexpr Index kBitsGained = 5;
+  const Index rows = matrix_->rows();
+  const Buffer<Scalar> b(device_, rows);
+  const Buffer<Scalar> x(device_, rows);
+  const Buffer<Scalar> residual(device_, rows);
+  for_items(device_, rows, MakeProbe{matrix_->view().scale[0], b.data()});
+  const auto correction = [&](bool is_first) {
+    return step({b.data(), rows}, {x.data(), rows}, 1, false, is_first, residual.data())[0]
+        .scaled_correction.exponent();
+  };
+  const Index first = correction(true);
+  return rows == 0 || (first != Greatest::kOfNotFinite && correction(false) <= first - kBitsGained);
+}
+
+std::optional<Index> Solver::null_pivots() {
+  if (outcome_ == Outcome::regular && contracts()) return 0;
+  // Only a wide gap between the null pivots and the others shows that noise has not passed for a pivot.
+  if (outcome_ == Outcome::singular && is_below(counts_.inverse, 1 / std::cbrt(kEpsilon))) return counts_.tiny;
+  return std::nullopt;
+}
+
+std::optional<Inertia> Solver::inertia() {
+  const std::optional<Index> zero = symmetry() == Symmetry::hermitian ? null_pivots() : std::nullopt;
+  if (!zero) return std::nullopt;
+  return Inertia{counts_.negative, *zero, matrix_->rows() - counts_.negative - *zero};
+}
+
+}  // namespace graft::direct

@@ -1,0 +1,94 @@
+// A sparse LU, LDL' and Cholesky solver that checks every solution, and says so when it has none.
+#pragma once
+
+#include <optional>
+
+#include "direct/factors.hpp"
+
+namespace graft::direct {
+
+struct Settings {
+  int threads = 1;
+  Index leaf_size = 24;
+  ScheduleRules schedule;
+};
+
+// What follows from a pattern alone. Solvers share it.
+struct Analysis {
+  Analysis(Device& device, const HostCsr& matrix, const Settings& settings);
+
+  // The structure for these values' weak rows. The latest one is kept.
+  std::shared_ptr<const Structure> structure_for(const ScaledMatrix& matrix);
+
+  Device& device;
+  Settings settings;
+  SymmetricPattern pattern;
+  Dissection dissection;
+  DevicePattern on_device;
+
+ private:
+  std::vector<Index> is_weak_;
+  std::shared_ptr<const Structure> structure_;
+};
+
+// What a factorisation takes, which is known before it begins.
+struct Needs {
+  double flops;
+  std::size_t factor_bytes;
+  std::size_t peak_bytes;  // of all that the solver and its analysis hold, with one right-hand side
+};
+
+enum class Outcome {
+  regular,
+  singular,  // Some pivots are null, and so are their rows and columns. A consistent system can be solved.
+  failed,    // Another solver must take over.
+};
+
+struct Inertia {
+  Index negative, zero, positive;
+};
+
+// Its functions throw if the device fails or its memory runs out. It then needs new values before anything else.
+class Solver {
+ public:
+  explicit Solver(std::shared_ptr<Analysis> analysis) : analysis_(std::move(analysis)), device_(analysis_->device) {}
+
+  // ScaledMatrix describes the arguments. factor() comes next.
+  Needs take_values(Buffer<Scalar> values, Symmetry declared = Symmetry::none);
+  Outcome factor();
+
+  // Returns false unless each solution has a backward error of at most tolerance(). x and b do not overlap.
+  [[nodiscard]] bool solve(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed = false);
+  static constexpr Real tolerance() { return 512 * kEpsilon; }
+
+  // These give nothing where rounding leaves a doubt. Only a Hermitian matrix has an inertia.
+  std::optional<Index> null_pivots();
+  std::optional<Inertia> inertia();
+
+  Symmetry symmetry() const { return matrix_->symmetry(); }
+  Needs needs() const;
+  // These count over the solver's life.
+  std::int64_t factorisations() const { return factorisations_; }
+  std::int64_t refinements() const { return refinements_; }
+
+ private:
+  Outcome attempt();
+  bool try_harder();
+  std::vector<Measures> step(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed, bool is_first,
+                             Scalar* residual);
+  bool refine(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed);
+  bool contracts();
+
+  std::shared_ptr<Analysis> analysis_;
+  Device& device_;
+  std::optional<ScaledMatrix> matrix_;
+  std::shared_ptr<const Structure> structure_;
+  std::optional<Factors> factors_;
+  bool structure_suits_values_ = false;  // Otherwise it was made for earlier ones.
+  bool replaces_pivots_ = false;
+  PivotCounts counts_{};
+  Outcome outcome_ = Outcome::failed;
+  std::int64_t factorisations_ = 0, refinements_ = 0;
+};
+
+}  // namespace graft::direct
