@@ -56,7 +56,7 @@ Decision decide(const SpectralProblem& problem) {
   if (agreed.blocker()) return {Site::host, agreed.blocker()};
   Decision decision{Site::device, {}, {}, {}, &group};
   if (!products.empty()) decision.host_product = {Reason::host_product, "it is a shell, or the program's own code"};
-  if (weighs_solves() && !is_named) decision.estimate.emplace(agreed.work, agreed.outlook, own, false);
+  if (own.weighs && !is_named) decision.estimate.emplace(agreed.work, agreed.outlook, own, false);
   return decision;
 }
 
