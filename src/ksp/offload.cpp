@@ -37,13 +37,14 @@ Object if_alive(const std::weak_ptr<Object>& watched) {
 
 Offload::Offload(PetscObject solver, Group& group, Adoption& adoption, Vec solution, bool rests)
     : Frame(solver), group_(group), adoption_(adoption), solution_(solution) {
-  // Work that is deferred by now is another's, and must not be dropped with this stay's.
-  if (group.leads()) unless_failed([] { device().queue().flush(); });
   auto& watched = adoption.preconditioners;
   for (auto one = watched.begin(); one != watched.end();)
     one = one->second.expired() ? watched.erase(one) : std::next(one);
   adoption.work_vectors.reset();
   trial_.emplace(group);
+  // Work that is deferred by now is another's. If it fails, this stay adds none, and leaves it for its owner to find.
+  group.lead([] { device().queue().flush(); });
+  has_inherited_failure_ = group.has_stopped();
   group.is_shared() ? (void)shared_.emplace(group) : (void)own_.emplace(group, adoption.store, rests);
 }
 
@@ -193,7 +194,7 @@ void Offload::return_to_host(const Error& failure) {
     try {
       device().queue().flush();
     } catch (const Error&) {
-      device().queue().discard();
+      if (!has_inherited_failure_) device().queue().discard();
     }
   }
   const bool has_own_device = own_.has_value();
@@ -222,7 +223,8 @@ void Offload::set_up_on_host(bool is_device_lost) {
   for (const std::weak_ptr<KSP>& watched : estimating_) {
     if (KSP ksp = if_alive(watched)) check(PetscObjectStateIncrease(header(ksp->pc->mat)));
   }
-  for (const auto& [id, watched] : is_collective_ ? std::exchange(adoption_.preconditioners, {}) : adoption_.preconditioners) {
+  for (const auto& [id, watched] :
+       is_collective_ ? std::exchange(adoption_.preconditioners, {}) : adoption_.preconditioners) {
     PC pc = if_alive(watched);
     const bool has_met_set_up = set_up_here_.count(id) > 0;
     if (pc == nullptr || !pc->setupcalled || !(is_collective_ || has_met_set_up)) continue;

@@ -73,6 +73,7 @@ class Offload final : public Frame {
   std::map<std::pair<PetscObjectId, KSP>, Blocker> included_;
   std::set<PetscObjectId> prepared_, set_up_here_;
   std::vector<std::weak_ptr<KSP>> estimating_;  // These have estimated eigenvalues here.
+  bool has_inherited_failure_ = false;
 };
 
 }  // namespace graft

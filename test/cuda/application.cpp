@@ -200,7 +200,7 @@ int main(int argc, char** argv) {
   if (cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) return kSkipped;
   PETSC_MPI_THREAD_REQUIRED = MPI_THREAD_SERIALIZED;
   OK(PetscInitialize(&argc, &argv, nullptr, nullptr));
-  OK(PetscOptionsInsertString(nullptr, "-graft_backend cuda -graft_adopt 1 -pc_type jacobi"));
+  OK(PetscOptionsInsertString(nullptr, "-graft_backend cuda -graft_adopt 1 -graft_adopt_rows 0 -pc_type jacobi"));
   OK(GraftRegister());
   scenarios.at(argv[1])();
   if (survivor == nullptr) OK(PetscFinalize());

@@ -87,6 +87,26 @@ TEST_CASE("So does one that runs the program's code", "[way-back][sharing][fault
   check_mishaps("-ksp_type gmres -pc_type bjacobi", matrix_free);
 }
 
+TEST_CASE("A named vector's deferred work does not fail a solve, nor is it lost", "[way-back][faults][redirects]") {
+  const auto given = scoped_options("-ksp_type gmres -pc_type jacobi");
+  Application stock;
+  const Scalars expected = first_iterates(stock, on_bar);
+  const Adopting adopting;
+  OwnedVec named;
+  OK(VecCreateSeq(PETSC_COMM_SELF, 10, named.out()));
+  OK(VecSetType(named, VECSEQGRAFT));
+  OK(VecSet(named, 2));
+  OK(GraftSynchronize());
+  {
+    const ScopedOption at_both_ends_of_a_stay("-graft_fault_length", "2");
+    const ScopedSetting broken("-graft_fault", "1", "0");
+    OK(VecScale(named, 3));
+    Application adopted;
+    CHECK(relative_difference(first_iterates(adopted, on_bar), expected) <= 10 * solver_tolerance);
+  }
+  CHECK(local_values(named) == Scalars(10, 6));
+}
+
 TEST_CASE("A request for multigrid is solved whatever befalls the device", "[way-back][sharing][faults][redirects]") {
   const ScopedSetting from_size("-graft_amg_rows", "200", "200");
   const ScopedOption raises("-ksp_error_if_not_converged", "1");
