@@ -158,6 +158,16 @@ PivotCounts Factors::factor(const ScaledMatrix& matrix, PivotRule rule) {
   return counts.fetch(0);
 }
 
+std::vector<Index> Factors::null_rows() const {
+  const std::vector<Scalar> inverse = inverse_pivot_.fetch();
+  const std::vector<Index> position = fetch_array(device_, structure_->view().position_of, inverse.size());
+  std::vector<Index> rows;
+  for (Index row = 0; row < static_cast<Index>(position.size()); ++row) {
+    if (inverse[position[row]] == Scalar(0)) rows.push_back(row);
+  }
+  return rows;
+}
+
 void Factors::correct(const ScaledMatrix& matrix, bool transposed, Columns<const Scalar> b, Columns<Scalar> x,
                       Index count, bool is_first, Measures* measures) const {
   const int side = transposed ? 1 : 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/kernels/front_pivots.hpp"
+#include "backend/kernels/front_solves.hpp"
 #include "direct/scaled_matrix.hpp"
 #include "direct/schedule.hpp"
 
@@ -47,6 +48,7 @@ class Factors {
   void correct(const ScaledMatrix& matrix, bool transposed, Columns<const Scalar> b, Columns<Scalar> x, Index count,
                bool is_first, Measures* measures) const;
 
+  std::vector<Index> null_rows() const;
   int sides() const { return sides_; }
 
  private:

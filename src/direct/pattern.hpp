@@ -24,6 +24,13 @@ struct SymmetricPattern {
 // A number that looks random, and depends on the argument alone.
 inline std::uint64_t scrambled(std::uint64_t word) { return mix_hash(mix_hash(0x5851F42D4C957F2DULL, word), 1); }
 
+// How many of the threads that are allowed have enough to do for a matrix.
+inline int threads_for(std::int64_t nonzeros, int allowed) {
+  constexpr std::int64_t kNonzerosOfThread = 20000;
+  constexpr int kMostThreads = 32;
+  return static_cast<int>(std::clamp<std::int64_t>(nonzeros / kNonzerosOfThread, 1, least(allowed, kMostThreads)));
+}
+
 // Rows are shared out among threads in ranges of this length.
 constexpr Index kRowsOfTask = 4096;
 

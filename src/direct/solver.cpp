@@ -16,31 +16,38 @@ Greatest worst(const std::vector<Measures>& all, Greatest Measures::*measure) {
 
 }  // namespace
 
-Analysis::Analysis(Device& device, const HostCsr& matrix, const Settings& settings)
-    : device(device),
-      settings(settings),
-      pattern(matrix, settings.threads),
-      dissection(dissect(pattern, settings.leaf_size, settings.threads)),
-      on_device(device, pattern) {}
+Analysis::Analysis(const HostCsr& matrix, const Settings& settings)
+    : settings_(settings),
+      pattern_(matrix, settings.threads),
+      dissection_(dissect(pattern_, settings.leaf_size, settings.threads)) {}
 
-std::shared_ptr<const Structure> Analysis::structure_for(const ScaledMatrix& matrix) {
+const DevicePattern& Analysis::pattern_on(Device& device) {
+  return on_device_ ? *on_device_ : on_device_.emplace(device, pattern_);
+}
+
+std::shared_ptr<const Structure> Analysis::structure_for(Device& device, const ScaledMatrix& matrix) {
   std::vector<Index> is_weak = find_weak_rows(device, matrix);
   if (structure_ && is_weak == is_weak_) return structure_;
   structure_.reset();
-  Dissection delayed = dissection;
+  Dissection delayed = dissection_;
   const std::vector<Index> precedence =
-      is_weak.empty() ? std::vector<Index>() : delay_weak_rows(device, matrix, pattern, is_weak, delayed);
+      is_weak.empty() ? std::vector<Index>() : delay_weak_rows(device, matrix, pattern_, is_weak, delayed);
   structure_ =
-      std::make_shared<Structure>(device, Fronts(pattern, delayed, precedence, settings.threads), settings.schedule);
+      std::make_shared<Structure>(device, Fronts(pattern_, delayed, precedence, settings_.threads), settings_.schedule);
   is_weak_ = std::move(is_weak);
   return structure_;
 }
 
+bool Analysis::leave_device() {
+  structure_.reset();
+  return std::exchange(on_device_, std::nullopt).has_value();
+}
+
 Needs Solver::take_values(Buffer<Scalar> values, Symmetry declared) {
   outcome_ = Outcome::failed;
-  matrix_.emplace(device_, analysis_->on_device, std::move(values), declared);
+  matrix_.emplace(device_, analysis_->pattern_on(device_), std::move(values), declared);
   structure_suits_values_ = !structure_;
-  if (!structure_) structure_ = analysis_->structure_for(*matrix_);
+  if (!structure_) structure_ = analysis_->structure_for(device_, *matrix_);
   if (factors_ && factors_->sides() != matrix_->sides()) factors_.reset();
   return needs();
 }
@@ -49,10 +56,10 @@ Needs Solver::needs() const {
   const Schedule& schedule = structure_->schedule;
   const std::size_t sides = matrix_->sides();
   const std::size_t rows = matrix_->rows();
-  const std::size_t nonzeros = analysis_->pattern.nonzeros();
+  const std::size_t nonzeros = analysis_->nonzeros();
   const std::size_t factors = sizeof(Scalar) * (sides * structure_->end().panel + rows);
   const std::size_t matrix = (sizeof(Index) + sides * sizeof(Scalar)) * nonzeros +
-                             (sizeof(Index) + 2 * sizeof(Real)) * rows + analysis_->on_device.source.bytes();
+                             (sizeof(Index) + 2 * sizeof(Real)) * rows + analysis_->pattern_on(device_).source.bytes();
   // New values arrive while the old ones are held, and are then placed. A probe has three vectors.
   const std::size_t work = std::max({sides * schedule.contribution_entries + schedule.weighted_entries,
                                      structure_->end().first_slot + 5 * rows, nonzeros + 2 * rows});
@@ -78,7 +85,7 @@ Outcome Solver::attempt() {
 
 bool Solver::try_harder() {
   if (!std::exchange(structure_suits_values_, true)) {
-    std::shared_ptr<const Structure> fresh = analysis_->structure_for(*matrix_);
+    std::shared_ptr<const Structure> fresh = analysis_->structure_for(device_, *matrix_);
     if (fresh != structure_) {
       factors_.reset();
       structure_ = std::move(fresh);
@@ -134,8 +141,7 @@ bool Solver::solve(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool
     while (outcome_ == Outcome::failed ||
            !refine(b.from(first), x.from(first), least(width, count - first), transposed)) {
       // Other pivots do not help where the values or this right-hand side are to blame.
-      const bool has_small_pivots = !is_below(counts_.inverse, 1 / std::sqrt(std::sqrt(kEpsilon)));
-      if (outcome_ != Outcome::regular || !has_small_pivots || !try_harder()) return false;
+      if (outcome_ != Outcome::regular || !has_small_pivots() || !try_harder()) return false;
       outcome_ = attempt();
     }
   }

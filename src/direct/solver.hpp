@@ -10,23 +10,26 @@ namespace graft::direct {
 struct Settings {
   int threads = 1;
   Index leaf_size = 24;
-  ScheduleRules schedule;
+  ScheduleRules schedule{};
 };
 
-// What follows from a pattern alone. Solvers share it.
-struct Analysis {
-  Analysis(Device& device, const HostCsr& matrix, const Settings& settings);
+// What follows from a pattern alone. Solvers on one device share it. It needs that device only when they use it.
+class Analysis {
+ public:
+  Analysis(const HostCsr& matrix, const Settings& settings);
 
+  Index nonzeros() const { return pattern_.nonzeros(); }
+  const DevicePattern& pattern_on(Device& device);
   // The structure for these values' weak rows. The latest one is kept.
-  std::shared_ptr<const Structure> structure_for(const ScaledMatrix& matrix);
-
-  Device& device;
-  Settings settings;
-  SymmetricPattern pattern;
-  Dissection dissection;
-  DevicePattern on_device;
+  std::shared_ptr<const Structure> structure_for(Device& device, const ScaledMatrix& matrix);
+  // Frees what it has on the device, and returns whether it had anything.
+  bool leave_device();
 
  private:
+  Settings settings_;
+  SymmetricPattern pattern_;
+  Dissection dissection_;
+  std::optional<DevicePattern> on_device_;
   std::vector<Index> is_weak_;
   std::shared_ptr<const Structure> structure_;
 };
@@ -51,7 +54,7 @@ struct Inertia {
 // Its functions throw if the device fails or its memory runs out. It then needs new values before anything else.
 class Solver {
  public:
-  explicit Solver(std::shared_ptr<Analysis> analysis) : analysis_(std::move(analysis)), device_(analysis_->device) {}
+  Solver(Device& device, std::shared_ptr<Analysis> analysis) : analysis_(std::move(analysis)), device_(device) {}
 
   // ScaledMatrix describes the arguments. factor() comes next.
   Needs take_values(Buffer<Scalar> values, Symmetry declared = Symmetry::none);
@@ -64,6 +67,12 @@ class Solver {
   // These give nothing where rounding leaves a doubt. Only a Hermitian matrix has an inertia.
   std::optional<Index> null_pivots();
   std::optional<Inertia> inertia();
+
+  // These are about the scaled matrix, whose largest entries are near 1. The first leaves tiny pivots out.
+  Real least_pivot() const { return std::ldexp(Real{0.5}, -counts_.inverse.exponent()); }
+  bool has_small_pivots() const { return counts_.tiny > 0 || least_pivot() < std::sqrt(std::sqrt(kEpsilon)); }
+  bool has_only_positive_pivots() const { return counts_.negative + counts_.tiny == 0; }
+  std::vector<Index> null_rows() const { return factors_.value().null_rows(); }
 
   Symmetry symmetry() const { return matrix_->symmetry(); }
   Needs needs() const;

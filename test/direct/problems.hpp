@@ -117,7 +117,7 @@ inline Scalars random_columns(Index rows, Index count, std::mt19937& random) {
 class Factored {
  public:
   explicit Factored(const Problem& problem, const direct::Settings& settings = {}, Symmetry declared = Symmetry::none)
-      : solver(std::make_shared<direct::Analysis>(device(), problem.csr().view(), settings)) {
+      : solver(device(), std::make_shared<direct::Analysis>(problem.csr().view(), settings)) {
     factor(problem, declared);
   }
 
