@@ -192,15 +192,16 @@ Real Group::failed_sum() {
   return phase == Phase::iterating || phase == Phase::host_part ? std::numeric_limits<Real>::quiet_NaN() : 1;
 }
 
-// MPI's own waits spin.
-void Group::wait_for_leaders() const {
+// MPI's own waits spin. A long wait wakes less often, at the cost of a hundredth of its time.
+void wait_asleep(MPI_Comm comm) {
   using namespace std::chrono_literals;
-  if (!is_shared_) return;
+  if (size_of(comm) == 1) return;
   MPI_Request request = MPI_REQUEST_NULL;
-  check_mpi(MPI_Ibarrier(comm_, &request), "wait for the leaders");
+  check_mpi(MPI_Ibarrier(comm, &request), "wait for the leaders");
   const auto start = std::chrono::steady_clock::now();
   for (int done = 0; done == 0;) {
-    if (std::chrono::steady_clock::now() - start > 2ms) std::this_thread::sleep_for(100us);
+    const std::chrono::nanoseconds waited = std::chrono::steady_clock::now() - start;
+    if (waited > 2ms) std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(waited / 100, 100us, 2ms));
     check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "wait for the leaders");
   }
 }

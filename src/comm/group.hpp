@@ -20,6 +20,9 @@ int ranks_a_device();
 // False for a rank that is known to leave its GPU to another.
 bool may_lead();
 
+// A barrier at which ranks that wait long leave their cores to others.
+void wait_asleep(MPI_Comm comm);
+
 // Where each member's part of an array begins, and the total.
 using Displacements = std::vector<std::int64_t>;
 
@@ -116,7 +119,9 @@ class Group : Immovable {
   static Real failed_sum();
 
   // Ranks that wait long in these three leave their cores to the leader's threads.
-  void wait_for_leaders() const;
+  void wait_for_leaders() const {
+    if (is_shared_) wait_asleep(comm_);
+  }
   bool has_failed() const;
   // Throws a leader's failure on all ranks, and makes the leaders work again.
   void raise_failure();

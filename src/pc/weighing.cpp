@@ -34,9 +34,7 @@ Outlook outlook() {
   return ahead;
 }
 
-void record_missed_gain(const CostEstimate& estimate, double iterations) {
-  missed_gain += greatest(estimate.gain(iterations), 0.0);
-}
+void record_missed_gain(double seconds) { missed_gain += greatest(seconds, 0.0); }
 
 Plan agree(MPI_Comm comm, Plan plan) {
   if (size_of(comm) == 1) return plan;

@@ -23,7 +23,7 @@ class Repetition : public Frame {
 
 Outlook outlook();
 // A program with many solves gains where none of them would alone.
-void record_missed_gain(const CostEstimate& estimate, double iterations);
+void record_missed_gain(double seconds);
 
 // Collective. It takes one reduction, and a broadcast for each blocker that only some ranks have.
 Plan agree(MPI_Comm comm, Plan plan);

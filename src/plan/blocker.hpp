@@ -49,7 +49,9 @@ namespace graft {
       "has it as a preconditioner",                                                                                    \
       "Give the solve a tolerance, and a higher `-ksp_max_it`")                                                        \
   ROW(levels_fetched, "the program {}", "Configure the levels by options")                                             \
-  ROW(stand_in_failed, "graftamg gave way: {}", "Give `-graft_amg 0`, to save its attempt")
+  ROW(stand_in_failed, "graftamg gave way: {}", "Give `-graft_amg 0`, to save its attempt")                            \
+  ROW(package_needed, "the direct solver that was asked for is needed for {}", "Do without what is named")             \
+  ROW(direct_solver_failed, "graftlu gave way: {}", "Give `-graft_direct 0`, to save its attempt")
 
 #define GRAFT_CODE(code, text, remedy) code,
 enum class Reason { none, GRAFT_REASONS(GRAFT_CODE) };

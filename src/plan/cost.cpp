@@ -62,11 +62,14 @@ CostEstimate::CostEstimate(const Workload& work, const Outlook& outlook, const M
   investment_ += machine.device_seconds(format) + machine.core_seconds(analysis);
 }
 
-bool CostEstimate::pays(double remaining, double done) const {
+bool Outlook::repays(double now, double each_ahead, double investment) const {
   // The program may end at any time, so it would be too bold to count on all of the missed gain again.
   constexpr double kTrust = 0.25;
-  const double now = gain(remaining);
-  return now > 0 && now + outlook_.solves_ahead * gain(remaining + done) + kTrust * outlook_.missed_gain > investment_;
+  return now + solves_ahead * each_ahead + kTrust * missed_gain > investment;
+}
+
+bool CostEstimate::pays(double remaining, double done) const {
+  return gain(remaining) > 0 && outlook_.repays(gain(remaining), gain(remaining + done), investment_);
 }
 
 // A Laplacian on a solid grid takes about twice as many.

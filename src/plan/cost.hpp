@@ -57,6 +57,9 @@ struct Workload {
 
 // What the program's past and future add to the gain of one solve.
 struct Outlook {
+  // Whether the gain of this solve, and that of each one ahead, are worth an investment. All are in seconds.
+  bool repays(double now, double each_ahead, double investment) const;
+
   double start_seconds = 0;  // that are still to be paid for the device
   double solves_ahead = 0;   // like this one, on the low side
   double missed_gain = 0;    // in seconds, of the solves that were left to the host

@@ -161,7 +161,7 @@ bool SpectralRun::end_attempt(PetscInt iterations) {
     failure = offload_.value().end();
     leave();
   } else if (decision_.estimate) {
-    record_missed_gain(*decision_.estimate, steps_of(problem_, iterations));
+    record_missed_gain(decision_.estimate->gain(steps_of(problem_, iterations)));
     decision_.blocker = {Reason::no_gain};
   }
   if (!failure) {

@@ -104,7 +104,7 @@ bool Request::serves_set_up() {
   const bool is_eligible = is_large_enough_to_serve(pc_->pmat) && (options().adopt || is_named(pc_->pmat));
   weigh();
   is_put_off_ = is_eligible && declined_;
-  if (is_eligible && declined_) record_missed_gain(*declined_, 1);
+  if (is_eligible && declined_) record_missed_gain(declined_->gain(1));
   trouble = is_put_off_ ? Blocker{Reason::no_gain} : is_eligible ? serve() : Blocker();
   if (is_eligible && !trouble) return true;
   // GAMG is about to free its rigid motions, and to overwrite its limit on the levels.
