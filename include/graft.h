@@ -19,12 +19,14 @@
 #define MATDENSEGRAFT "densegraft"
 #define MATSEQDENSEGRAFT "seqdensegraft"
 #define MATMPIDENSEGRAFT "mpidensegraft"
-/* ILU and ICC on the device, the default for aijgraft. */
+/* LU, Cholesky, ILU and ICC on the device. The last two are the default for aijgraft. */
 #define MATSOLVERGRAFT "graft"
 /* Algebraic multigrid that is set up and applied on the device. */
 #define PCGRAFTAMG "graftamg"
 /* An ordering for incomplete factors whose sweeps have a level for each colour. It serves PETSc's own factors too. */
 #define MATORDERINGMULTICOLOR "multicolor"
+/* The nested dissection of Graft's direct solver, for PETSc's own factors. */
+#define MATORDERINGGRAFTND "graftnd"
 
 /* What this rank has done since PetscInitialize(). */
 typedef struct {

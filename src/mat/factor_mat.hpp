@@ -32,6 +32,12 @@ inline IncompleteFactor& factor_of(Mat F) {
   return *data->factor;
 }
 
+// A factor of the solver type graft that has no operations yet.
+OwnedMat bare_factor(Mat A, MatFactorType type);
+inline bool is_only_hermitian(Mat A) {
+  return GRAFT_COMPLEX != 0 && A->hermitian == PETSC_BOOL3_TRUE && A->symmetric != PETSC_BOOL3_TRUE;
+}
+
 // The symbolic factorisation. Null if the factor is PETSc's to make, which then also reports what is wrong with A.
 DeviceFactor* analyse_factor(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info);
 void install_numeric(Mat F);

@@ -55,20 +55,10 @@ PetscErrorCode MatDestroy_GraftFactor(Mat F) {
 }
 
 Mat device_factor(Mat A, MatFactorType type) {
-  OwnedMat owner;
-  check(MatCreate(comm_of(A), owner.out()));
+  OwnedMat owner = bare_factor(A, type);
   Mat F = owner;
-  check(MatSetSizes(F, A->rmap->n, A->rmap->n, A->rmap->n, A->rmap->n));
-  if (A->rmap->n == A->cmap->n) check(MatSetBlockSizesFromMats(F, A, A));
-  check(PetscLayoutSetUp(F->rmap));
-  check(PetscLayoutSetUp(F->cmap));
-  check(PetscObjectChangeTypeName(header(F), MATSOLVERGRAFT));
-  check(MatSetVecType(F, A->defaultvectype));
   check(PetscStrallocpy(MATORDERINGNATURAL, const_cast<char**>(&F->preferredordering[type])));
-  F->factortype = type;
   F->canuseordering = PETSC_TRUE;
-  F->preallocated = PETSC_TRUE;
-  F->ops->destroy = MatDestroy_GraftFactor;
   F->ops->getinfo = MatGetInfo_GraftFactor;
   if (type == MAT_FACTOR_ICC) {
     F->ops->iccfactorsymbolic = [](Mat of, Mat A, IS order, const MatFactorInfo* info) {
@@ -79,24 +69,40 @@ Mat device_factor(Mat A, MatFactorType type) {
     F->ops->ilufactorsymbolic = MatILUFactorSymbolic_Graft;
     F->ops->lufactorsymbolic = MatCompleteSymbolic_Graft<&_MatOps::lufactorsymbolic>;
   }
-  name_solver(F);
   return owner.release();
 }
 
 PetscErrorCode MatGetFactor_Graft(Mat A, MatFactorType type, Mat* F) {
   return guarded([&] {
     // ICC does not conjugate, and PETSc has its own ways to say so.
-    const bool refused = GRAFT_COMPLEX != 0 && type == MAT_FACTOR_ICC && A->hermitian == PETSC_BOOL3_TRUE &&
-                         A->symmetric != PETSC_BOOL3_TRUE;
+    const bool refused = type == MAT_FACTOR_ICC && is_only_hermitian(A);
     *F = refused || keeps_petsc_kernels() ? stock_factor(A, type) : device_factor(A, type);
   });
 }
 
 }  // namespace
 
+OwnedMat bare_factor(Mat A, MatFactorType type) {
+  OwnedMat owner;
+  check(MatCreate(comm_of(A), owner.out()));
+  Mat F = owner;
+  check(MatSetSizes(F, A->rmap->n, A->rmap->n, A->rmap->N, A->rmap->N));
+  if (A->rmap->N == A->cmap->N) check(MatSetBlockSizes(F, PetscAbs(A->rmap->bs), PetscAbs(A->rmap->bs)));
+  check(PetscLayoutSetUp(F->rmap));
+  check(PetscLayoutSetUp(F->cmap));
+  check(PetscObjectChangeTypeName(header(F), MATSOLVERGRAFT));
+  check(MatSetVecType(F, A->defaultvectype));
+  F->factortype = type;
+  F->preallocated = PETSC_TRUE;
+  F->ops->destroy = MatDestroy_GraftFactor;
+  name_solver(F);
+  return owner;
+}
+
 void register_factors() {
-  // An exact match of the type makes a solver the default. Plain AIJ has PETSc's first, and gets this one by name.
-  for (const char* matrix_type : {MATSEQAIJGRAFT, MATSEQAIJ}) {
+  // A request by name takes the first type that its matrix's begins with, which has the complete factors too. Without a
+  // name, an exact match comes first, so incomplete factors are the default for a named matrix.
+  for (const char* matrix_type : {MATSEQAIJ, MATSEQAIJGRAFT}) {
     for (const MatFactorType type : {MAT_FACTOR_ILU, MAT_FACTOR_ICC}) {
       check(MatSolverTypeRegister(MATSOLVERGRAFT, matrix_type, type, MatGetFactor_Graft));
     }

@@ -235,6 +235,7 @@ void register_matrices() {
   register_dense_matrices();
   register_ordering();
   register_factors();
+  register_direct_factors();
   register_adoptable_factors();
   redirect_coo();
   redirect_exposure();

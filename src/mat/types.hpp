@@ -89,6 +89,7 @@ void accept_device_coo(Mat A);
 
 // The solver type graft, device factors for adopted matrices, and what their names say.
 void register_factors();
+void register_direct_factors();
 void register_adoptable_factors();
 void register_block_matrices();
 void register_ordering();

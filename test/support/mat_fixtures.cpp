@@ -152,6 +152,9 @@ void preallocate(Mat A, const Pattern& pattern) {
   }
   OK(MatSeqAIJSetPreallocation(A, 0, inside.data()));
   OK(MatMPIAIJSetPreallocation(A, 0, inside.data(), 0, outside.data()));
+  // Block matrices find their room as they go.
+  if (contains(type_of(A), MATBAIJ)) OK(MatSetUp(A));
+  if (contains(type_of(A), MATSBAIJ)) OK(MatSetOption(A, MAT_IGNORE_LOWER_TRIANGULAR, PETSC_TRUE));
   OK(MatSetOption(A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
 }
 

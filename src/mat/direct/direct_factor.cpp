@@ -1,0 +1,185 @@
+#include "mat/direct/direct_factor.hpp"
+
+#include "mat/block_storage.hpp"
+#include "petsc/arrays.hpp"
+#include "petsc/type_name.hpp"
+#include "vec/scopes.hpp"
+
+namespace graft {
+
+void DirectFactor::begin(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) {
+  row_order_ = referenced<ISDestroy>(rows);
+  column_order_ = referenced<ISDestroy>(columns);
+  is_order_of_blocks_ = stores_upper_triangle(A);
+  info_ = info;
+  package_ = {};
+  copy_ = {};
+  facts_ = {};
+  trouble = {};
+  failures_ = 0;
+  check(PetscLayoutSetUp(F->rmap));
+  check(PetscLayoutSetUp(F->cmap));
+  F->assembled = PETSC_FALSE;
+  install_direct_operations(F);
+}
+
+void DirectFactor::forget(const Blocker& why) {
+  solver_.reset();
+  package_ = {};
+  copy_ = {};
+  facts_ = {};
+  trouble = why;
+}
+
+Blocker DirectFactor::objection_to(const DirectFacts& facts) const {
+  if (facts.outcome == direct::Outcome::failed) return {Reason::direct_solver_failed, "it has found no stable pivots"};
+  if (facts.null_pivots != 0) return {Reason::direct_solver_failed, "the matrix is singular, or nearly so"};
+  return {};
+}
+
+// Makes trouble of the work's blocker or failure, and returns whether it had none.
+template <class Work>
+bool DirectFactor::attempt(Work work) {
+  if (trouble) return false;
+  try {
+    trouble = work();
+  } catch (const Error& failure) {
+    if (!failure.has_remedy_on_host()) throw;
+    trouble = Blocker::from(failure);
+  }
+  return !trouble;
+}
+
+void DirectFactor::factor(Mat F, Mat A, const MatFactorInfo& info) {
+  // Values that have failed this often are likely to be followed by more of their kind.
+  constexpr int kMostFailures = 2;
+  const OutsideScopes on_host;
+  info_ = info;
+  raises_errors_ = A->erroriffailure == PETSC_TRUE;
+  failures_ = trouble ? failures_ + 1 : 0;
+  if (failures_ < kMostFailures) trouble = {};
+  facts_ = {};
+  package_is_current_ = false;
+  F->factorerrortype = MAT_FACTOR_NOERROR;
+  F->assembled = PETSC_TRUE;
+  if (!package_takes_matrix()) solver().read(A);
+  const bool is_factored = attempt([&] {
+    if (package_takes_matrix()) solver().read(A);
+    if (Blocker found = objection()) return found;
+    facts_ = solver().factor(declared_symmetry(A), factor_type_ == MAT_FACTOR_CHOLESKY);
+    return objection_to(facts_);
+  });
+  if (is_factored) {
+    package_ = {};
+    copy_ = {};
+  } else {
+    factor_by_package(F, package_takes_matrix() ? A : nullptr);
+  }
+}
+
+// Null stands for the copy of the values.
+void DirectFactor::factor_by_package(Mat F, Mat A) {
+  const OutsideScopes on_host;
+  const bool is_copy = A == nullptr;
+  solver().release();
+  if (is_copy || copy_ != nullptr) package_ = {};
+  copy_ = is_copy ? rows().to_matrix() : OwnedMat();
+  if (is_copy) check(MatSetErrorIfFailure(A = copy_, raises_errors_ ? PETSC_TRUE : PETSC_FALSE));
+  if (package_ == nullptr) {
+    const GettingPackage itself;
+    OwnedMat made = get_package(A);
+    if (made == nullptr) {
+      if (trouble.reason != Reason::direct_solver_failed || raises_errors_ || facts_.null_pivots == 0)
+        throw Error(Cause::unsupported, trouble.text() + "; and this PETSc has no other solver for such a matrix");
+      F->factorerrortype = MAT_FACTOR_NUMERIC_ZEROPIVOT;
+      return;
+    }
+    Mat other = made;
+    check(MatSetOptionsPrefix(other, header(F)->prefix));
+    const bool lacks_order = !package_takes_matrix() || is_deferred(row_order_) || (is_copy && is_order_of_blocks_);
+    Handle<IS, ISDestroy> own_rows;
+    Handle<IS, ISDestroy> own_columns;
+    if (lacks_order && other->canuseordering == PETSC_TRUE)
+      check(MatGetOrdering(A, other->preferredordering[other->factortype], own_rows.out(), own_columns.out()));
+    IS row_order = lacks_order ? own_rows : row_order_;
+    check(other->factortype == MAT_FACTOR_LU
+              ? MatLUFactorSymbolic(other, A, row_order, lacks_order ? own_columns : column_order_, &info_)
+              : MatCholeskyFactorSymbolic(other, A, row_order, &info_));
+    package_ = std::move(made);
+  }
+  Mat other = package_;
+  if (other->factorerrortype == MAT_FACTOR_NUMERIC_ZEROPIVOT) check(MatFactorClearError(other));
+  if (other->factorerrortype == MAT_FACTOR_NOERROR)
+    check((other->factortype == MAT_FACTOR_LU ? MatLUFactorNumeric : MatCholeskyFactorNumeric)(other, A, &info_));
+  package_is_current_ = true;
+  F->factorerrortype = other->factorerrortype;
+  F->factorerror_zeropivot_row = other->factorerror_zeropivot_row;
+  F->factorerror_zeropivot_value = other->factorerror_zeropivot_value;
+}
+
+Mat DirectFactor::package(Mat F, const Blocker& why) {
+  if (F->assembled == PETSC_FALSE) throw Error(Cause::wrong_state, "the numeric factorization has not been done");
+  if (!trouble) trouble = why;
+  if (!package_is_current_) factor_by_package(F, nullptr);
+  if (package_ == nullptr) throw Error(Cause::wrong_state, "the factorization has failed: " + trouble.text());
+  return package_;
+}
+
+bool DirectFactor::solve(Vec b, Vec x, bool transposed) {
+  return facts_.outcome != direct::Outcome::failed && attempt([&]() -> Blocker {
+           if (Blocker found = objection()) return found;
+           const PetscInt local = rows().csr().rows;
+           if (any_rank(comm_, b->map->n != local || x->map->n != local))
+             return {Reason::package_needed, "vectors that are spread over the ranks in another way than the matrix"};
+           bool is_solved = false;
+           if (size_of(comm_) == 1 && is_named(b) && is_named(x)) {
+             is_solved = solver().solve(state_of(b)->span, state_of(x)->span, transposed);
+           } else {
+             const HostArray given(b, Intent::read);
+             const HostArray found(x, Intent::write);
+             is_solved = solver().solve({scalars(given.data()), 0}, {scalars(found.data()), 0}, 1, transposed);
+           }
+           return is_solved ? Blocker() : Blocker{Reason::direct_solver_failed, "a solution has failed its check"};
+         });
+}
+
+bool DirectFactor::solve(Mat B, Mat X, bool transposed) {
+  return facts_.outcome != direct::Outcome::failed && attempt([&]() -> Blocker {
+           if (Blocker found = objection()) return found;
+           const PetscInt local = rows().csr().rows;
+           const auto is_fit = [&](Mat M) {
+             return composed(header(M), "MatDenseGetLDA_C") != nullptr && M->rmap->n == local;
+           };
+           if (any_rank(comm_, !is_fit(B) || !is_fit(X)))
+             return {Reason::package_needed,
+                     "right-hand sides that are sparse, or spread in another way than the matrix"};
+           // The package must still find B as it was if a later part fails.
+           OwnedMat kept;
+           if (B == X) check(MatDuplicate(B, MAT_COPY_VALUES, kept.out()));
+           const auto columns = static_cast<Index>(B->cmap->N);
+           bool is_solved = true;
+           {
+             PetscInt ld_b = 0;
+             PetscInt ld_x = 0;
+             Mat from = B == X ? kept : B;
+             check(MatDenseGetLDA(from, &ld_b));
+             check(MatDenseGetLDA(X, &ld_x));
+             const HostArray given(from, Intent::read);
+             const HostArray found(X, Intent::write);
+             const direct::Columns<const Scalar> b{scalars(given.data()), ld_b};
+             const direct::Columns<Scalar> x{scalars(found.data()), ld_x};
+             is_solved = attempt([&]() -> Blocker {
+               for (Index first = 0; first < columns; first += direct::kWideSolve) {
+                 if (!solver().solve(b.from(first), x.from(first), least(direct::kWideSolve, columns - first),
+                                     transposed))
+                   return {Reason::direct_solver_failed, "a solution has failed its check"};
+               }
+               return {};
+             });
+           }
+           if (!is_solved && B == X) check(MatCopy(kept, B, SAME_NONZERO_PATTERN));
+           return trouble;
+         });
+}
+
+}  // namespace graft

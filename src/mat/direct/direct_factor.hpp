@@ -1,0 +1,91 @@
+// A Mat whose LU or Cholesky factors are those of Graft's direct solver, graftlu.
+//
+// Whatever that cannot do, a *package* does in its place: another of PETSc's solver types, with a factor of its own for
+// the same values. So it is after a singular matrix, a solution that fails its check, or a failure of the device.
+#pragma once
+
+#include "mat/direct/gathered_solver.hpp"
+#include "petsc/attachment.hpp"
+
+namespace graft {
+
+// The report gives this as served_by.
+constexpr const char* kDirectSolverName = "graftlu";
+
+// Marks the making of a package's factor, for which nothing stands in.
+using GettingPackage = Period<struct GettingPackageTag>;
+
+// A subclass says what the program has asked for. Its functions give the same on all ranks.
+class DirectFactor : Immovable {
+ public:
+  static constexpr const char* kName = "GraftDirectFactor";
+  // Gives null for any other matrix.
+  static DirectFactor* of(Mat F) { return attachment<DirectFactor>(header(F), kName); }
+
+  explicit DirectFactor(Mat F) : factor_type_(F->factortype), comm_(comm_of(F)) {}
+  virtual ~DirectFactor() = default;
+
+  // These are collective. The first takes a symbolic factorisation's arguments, and gives F its other operations.
+  void begin(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info);
+  void factor(Mat F, Mat A, const MatFactorInfo& info);
+  // These return false if the package must do it.
+  bool solve(Vec b, Vec x, bool transposed);
+  bool solve(Mat B, Mat X, bool transposed);
+  // Gives the package's factor for the present values. It makes that for the given reason if need be.
+  Mat package(Mat F, const Blocker& why = {});
+
+  // These are not collective. The first is null unless the package has the present values.
+  Mat serving_package() const { return trouble ? static_cast<Mat>(package_) : nullptr; }
+  bool serves() const { return !trouble && facts_.outcome != direct::Outcome::failed; }
+  const DirectFacts& facts() const { return facts_; }
+  std::vector<Index> null_rows() const { return serves() ? solver_.value().null_rows() : std::vector<Index>(); }
+
+  Blocker trouble;  // This says why it does not serve.
+
+ protected:
+  // Gives null if no package takes that matrix.
+  virtual OwnedMat get_package(Mat A) = 0;
+  virtual direct::Symmetry declared_symmetry(Mat A) = 0;
+  // The first is asked before each factorisation and each solve, and the second after each factorisation.
+  virtual Blocker objection() const { return {}; }
+  virtual Blocker objection_to(const DirectFacts& facts) const;
+  // Whether the package takes the program's own matrix, and not only the copy.
+  virtual bool package_takes_matrix() const = 0;
+
+  // Drops all that it holds, and keeps only the reason.
+  void forget(const Blocker& why);
+  GatheredSolver& solver() { return solver_ ? *solver_ : solver_.emplace(comm_); }
+  const OwnRows& rows() const { return solver_.value().rows(); }
+
+  MatFactorType factor_type_;
+  MatFactorInfo info_{};
+
+ private:
+  template <class Work>
+  bool attempt(Work work);
+  void factor_by_package(Mat F, Mat A);
+
+  MPI_Comm comm_;
+  std::optional<GatheredSolver> solver_;
+  DirectFacts facts_;
+  int failures_ = 0;
+
+  Handle<IS, ISDestroy> row_order_, column_order_;
+  bool is_order_of_blocks_ = false;
+  bool raises_errors_ = false;
+  OwnedMat copy_;  // A package may refer to the matrix that it has factored.
+  OwnedMat package_;
+  bool package_is_current_ = false;
+};
+
+// Gives F the operations of a factor that has a DirectFactor.
+void install_direct_operations(Mat F);
+PetscErrorCode MatGetInfo_DirectFactor(Mat F, MatInfoType kind, MatInfo* info);
+
+// An index set with this attachment only holds the place of the ordering that the factor prefers.
+constexpr const char* kDeferredOrder = "GraftDeferredOrder";
+inline bool is_deferred(IS order) {
+  return order != nullptr && attachment<bool>(header(order), kDeferredOrder) != nullptr;
+}
+
+}  // namespace graft

@@ -1,0 +1,219 @@
+#include "mat/direct/gathered_solver.hpp"
+
+#include <numeric>
+
+#include "device/mirror.hpp"
+#include "direct/estimate.hpp"
+#include "mat/direct/analyses.hpp"
+#include "petsc/stopwatch.hpp"
+
+namespace graft {
+namespace {
+
+Displacements displacements_over(MPI_Comm comm, std::int64_t count) {
+  Displacements displs(size_of(comm) + 1);
+  check_mpi(MPI_Allgather(&count, 1, MPI_INT64_T, displs.data() + 1, 1, MPI_INT64_T, comm), "gather sizes");
+  std::partial_sum(displs.begin(), displs.end(), displs.begin());
+  return displs;
+}
+
+// As MPI's calls with a count for each rank take them.
+struct Counts {
+  explicit Counts(const Displacements& displs) : first(displs.begin(), displs.end()), count(first.size()) {
+    std::transform(first.begin() + 1, first.end(), first.begin(), count.begin(), std::minus<>());
+  }
+
+  std::vector<int> first, count;
+};
+
+template <class T>
+MPI_Datatype datatype_of() {
+  return std::is_same_v<T, Scalar> ? MPIU_SCALAR : MPIU_INT;
+}
+
+}  // namespace
+
+GatheredSolver::GatheredSolver(MPI_Comm comm)
+    : comm_(comm),
+      is_root_(rank_in(comm) == 0),
+      group_(size_of(comm) <= ranks_a_device() ? &Group::of(comm) : &Group::alone(comm)) {}
+
+template <class Work>
+void GatheredSolver::on_root(Work work) {
+  if (is_root_) group_->lead(work);
+}
+
+// Lets work(result) run on all ranks, and gives them the root's result or its failure.
+template <class Result, class Work>
+Result GatheredSolver::agreed(Work work) {
+  const Group::Trial trial(*group_);
+  Result result{};
+  work(result);
+  if (!group_->is_shared()) wait_asleep(comm_);
+  group_->raise_failure();
+  check_mpi(MPI_Bcast(&result, sizeof result, MPI_BYTE, 0, comm_), "tell of a direct solve");
+  return result;
+}
+
+template <class T>
+Uncleared<T> GatheredSolver::gather_to_root(const Displacements& displs, const T* own) const {
+  const Counts counts(displs);
+  Uncleared<T> all(is_root_ ? displs.back() : 0);
+  check_mpi(MPI_Gatherv(own, counts.count[rank_in(comm_)], datatype_of<T>(), all.data(), counts.count.data(),
+                        counts.first.data(), datatype_of<T>(), 0, comm_),
+            "gather for a direct solve");
+  return all;
+}
+
+void GatheredSolver::upload(const Displacements& displs, Scalar* array, const Scalar* own) {
+  if (group_->is_shared()) return group_->upload(displs, array, own);
+  const Uncleared<Scalar> all = size_of(comm_) > 1 ? gather_to_root(displs, own) : Uncleared<Scalar>();
+  on_root([&] { device().upload(array, all.empty() ? own : all.data(), sizeof(Scalar) * displs.back()); });
+}
+
+void GatheredSolver::download(const Displacements& displs, const Scalar* array, Scalar* own) {
+  if (group_->is_shared()) return group_->download(displs, array, own);
+  Uncleared<Scalar> all(is_root_ && size_of(comm_) > 1 ? displs.back() : 0);
+  on_root([&] { device().download(all.empty() ? own : all.data(), array, sizeof(Scalar) * displs.back()); });
+  if (size_of(comm_) == 1) return;
+  const Counts counts(displs);
+  check_mpi(MPI_Scatterv(all.data(), counts.count.data(), counts.first.data(), MPIU_SCALAR, own,
+                         counts.count[rank_in(comm_)], MPIU_SCALAR, 0, comm_),
+            "scatter a direct solve's result");
+}
+
+void GatheredSolver::read(Mat A) {
+  if (!rows_.read(A)) return;
+  is_analysed_ = is_gathered_ = false;
+  row_displs_ = displacements_over(comm_, rows_.csr().rows);
+  entry_displs_ = displacements_over(comm_, rows_.csr().nonzeros());
+}
+
+// The result is of use on the root.
+HostCsr GatheredSolver::whole_pattern() {
+  const HostCsr own = rows_.csr();
+  const Index rows = Group::size_for_device(row_displs_.back());
+  const Index nonzeros = Group::size_for_device(entry_displs_.back());
+  if (size_of(comm_) == 1) return own;
+  if (!std::exchange(is_gathered_, true)) {
+    std::vector<HostIndex> start(own.row_start, own.row_start + own.rows);
+    for (HostIndex& entry : start) entry += static_cast<HostIndex>(entry_displs_[rank_in(comm_)]);
+    whole_start_ = gather_to_root(row_displs_, start.data());
+    whole_start_.push_back(nonzeros);
+    whole_column_ = gather_to_root(entry_displs_, own.column);
+  }
+  return {rows, rows, 1, whole_start_.data(), whole_column_.data()};
+}
+
+// Other ranks lend their cores only if none of them can be at work on something else.
+int GatheredSolver::threads() const {
+  const int lenders = size_of(comm_) == neighbours().ranks ? neighbours().ranks_on_node : 1;
+  return direct::threads_for(entry_displs_.back(), threads_for_ranks(lenders, neighbours().ranks_on_node));
+}
+
+DirectWork GatheredSolver::estimate() {
+  const HostCsr pattern = whole_pattern();
+  return agreed<DirectWork>([&](DirectWork& work) {
+    on_root([&] {
+      const OnCores borrowed(neighbours().cores);
+      const direct::Estimate guess = direct::estimate_work(pattern);
+      work = {1.0 * pattern.rows, 1.0 * pattern.nonzeros(), guess.flops, guess.separator, size_of(comm_), threads()};
+      work.is_analysed = find_analysis(rows_.pattern_hash()) != nullptr;
+    });
+  });
+}
+
+bool GatheredSolver::start() {
+  if (group_->is_shared() && (group_->start() || !group_->is_only_one())) group_ = &Group::alone(comm_);
+  return agreed<bool>(
+      [&](bool& has_memory) { on_root([&] { has_memory = !start_device().info().shares_host_memory; }); });
+}
+
+// The ordering needs no device, which may be starting meanwhile.
+void GatheredSolver::analyse() {
+  solver_.reset();
+  std::shared_ptr<direct::Analysis> analysis;
+  if (!agreed<bool>([&](bool& is_known) { is_known = is_root_ && (analysis = find_analysis(rows_.pattern_hash())); })) {
+    const HostCsr pattern = whole_pattern();
+    agreed<bool>([&](bool& /*nothing*/) {
+      on_root([&] {
+        drop_spare_analysis();
+        const OnCores borrowed(neighbours().cores);
+        analysis = std::make_shared<direct::Analysis>(pattern, direct::Settings{threads()});
+      });
+    });
+  }
+  whole_start_ = {};
+  whole_column_ = {};
+  is_gathered_ = false;
+  start();
+  if (is_root_) {
+    keep_analysis(rows_.pattern_hash(), analysis);
+    solver_.emplace(device(), analysis);
+  }
+}
+
+DirectFacts GatheredSolver::factor(direct::Symmetry declared, bool wants_inertia) {
+  const Timing on_device(Timed::on_device);
+  if (!std::exchange(is_analysed_, false)) analyse();
+  const auto facts = agreed<DirectFacts>([&](DirectFacts& found) {
+    Buffer<Scalar> values;
+    on_root([&] { values = Buffer<Scalar>(device(), entry_displs_.back()); });
+    upload(entry_displs_, values.data(), rows_.csr().value);
+    on_root([&] {
+      const OnCores borrowed(neighbours().cores);
+      direct::Solver& solver = solver_.value();
+      solver.take_values(std::move(values), declared);
+      const direct::Outcome outcome = solver.factor();
+      const bool is_definite = solver.symmetry() == direct::Symmetry::hermitian && solver.has_only_positive_pivots();
+      found = {outcome,
+               solver.symmetry(),
+               solver.needs(),
+               static_cast<double>(entry_displs_.back()),
+               is_definite,
+               solver.least_pivot(),
+               0,
+               std::nullopt};
+      check(PetscLogFlops(found.needs.flops));
+      if (wants_inertia) found.inertia = solver.inertia();
+      if (found.inertia) {
+        found.null_pivots = found.inertia->zero;
+      } else if (wants_inertia || found.outcome != direct::Outcome::regular || solver.has_small_pivots()) {
+        found.null_pivots = solver.null_pivots();
+      }
+    });
+  });
+  is_analysed_ = true;
+  return facts;
+}
+
+bool GatheredSolver::solve(direct::Columns<const Scalar> b, direct::Columns<Scalar> x, Index count, bool transposed) {
+  const Timing on_device(Timed::on_device);
+  const std::int64_t rows = row_displs_.back();
+  Buffer<Scalar> given;
+  Buffer<Scalar> found;
+  const auto column = [&](const Buffer<Scalar>& of, Index k) {
+    return of.data() == nullptr ? nullptr : of.data() + k * rows;
+  };
+  const bool is_solved = agreed<bool>([&](bool& passes) {
+    on_root([&] {
+      std::tie(given, found) =
+          std::pair(Buffer<Scalar>(device(), rows * count), Buffer<Scalar>(device(), rows * count));
+    });
+    for (Index k = 0; k < count; ++k) upload(row_displs_, column(given, k), b.from(k).data);
+    on_root([&] { passes = solver_.value().solve({given.data(), rows}, {found.data(), rows}, count, transposed); });
+  });
+  if (!is_solved) return false;
+  const Group::Trial trial(*group_);
+  for (Index k = 0; k < count; ++k) download(row_displs_, column(found, k), x.from(k).data);
+  group_->raise_failure();
+  return true;
+}
+
+bool GatheredSolver::solve(const Span& b, const Span& x, bool transposed) {
+  const Timing on_device(Timed::on_device);
+  const Scalar* given = b.device(Intent::read);
+  return solver_.value().solve({given, b.size()}, {x.device(Intent::write), x.size()}, 1, transposed);
+}
+
+}  // namespace graft

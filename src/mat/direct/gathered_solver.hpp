@@ -1,0 +1,75 @@
+// The direct solver for the ranks of a communicator. The first of them, the *root*, factors on its device, and orders
+// on the cores of the others, which sleep meanwhile.
+#pragma once
+
+#include "comm/group.hpp"
+#include "direct/solver.hpp"
+#include "mat/direct/own_rows.hpp"
+#include "plan/direct_cost.hpp"
+
+namespace graft {
+
+// What all ranks know of a factorisation.
+struct DirectFacts {
+  direct::Outcome outcome = direct::Outcome::failed;
+  direct::Symmetry symmetry = direct::Symmetry::none;
+  direct::Needs needs{};
+  double nonzeros = 0;
+  bool is_definite = false;  // Hermitian, and positive so
+  Real least_pivot = 0;      // of the scaled matrix, apart from null pivots
+  // These are empty where rounding leaves a doubt. The second is looked for only if it is wanted.
+  std::optional<Index> null_pivots;
+  std::optional<direct::Inertia> inertia;
+};
+
+// Its calls are collective. They throw on all ranks or on none.
+class GatheredSolver : Immovable {
+ public:
+  explicit GatheredSolver(MPI_Comm comm);
+
+  // Copies the matrix for the calls below.
+  void read(Mat A);
+  const OwnRows& rows() const { return rows_; }
+
+  // It starts no device.
+  DirectWork estimate();
+  // Returns whether the root's back end works in memory of its own.
+  bool start();
+  DirectFacts factor(direct::Symmetry declared, bool wants_inertia);
+  // These are this rank's rows of so many columns. It returns false, with x as it was, if it has no checked solution.
+  bool solve(direct::Columns<const Scalar> b, direct::Columns<Scalar> x, Index count, bool transposed);
+  // The same on one rank, for vectors on the device. Here x may be spoilt.
+  bool solve(const Span& b, const Span& x, bool transposed);
+  // These are not collective. The first gives nothing except on the root, and the second frees the factors.
+  std::vector<Index> null_rows() const { return solver_ ? solver_->null_rows() : std::vector<Index>(); }
+  void release() {
+    solver_.reset();
+    is_analysed_ = false;
+  }
+
+ private:
+  template <class Work>
+  void on_root(Work work);
+  template <class Result, class Work>
+  Result agreed(Work work);
+  template <class T>
+  Uncleared<T> gather_to_root(const Displacements& displs, const T* own) const;
+  void upload(const Displacements& displs, Scalar* array, const Scalar* own);
+  void download(const Displacements& displs, const Scalar* array, Scalar* own);
+  HostCsr whole_pattern();
+  int threads() const;
+  void analyse();
+
+  MPI_Comm comm_;
+  bool is_root_;
+  Group* group_;  // Data pass through its ring if it is shared, and otherwise in messages to the root.
+  OwnRows rows_;
+  Displacements row_displs_, entry_displs_;
+  bool is_analysed_ = false;
+  bool is_gathered_ = false;
+  // The root has these.
+  Uncleared<HostIndex> whole_start_, whole_column_;
+  std::optional<direct::Solver> solver_;
+};
+
+}  // namespace graft

@@ -1,0 +1,34 @@
+// A rank's copy of its rows of a matrix. A factor keeps one, since the program may change or destroy the matrix.
+#pragma once
+
+#include <optional>
+
+#include "petsc/boundary.hpp"
+#include "sparse/host_csr.hpp"
+
+namespace graft {
+
+// Its calls are collective, unless they say otherwise.
+class OwnRows {
+ public:
+  // It takes AIJ, BAIJ, SBAIJ, and what PETSc can convert to AIJ. Returns whether the pattern is another than before.
+  bool read(Mat A);
+  // Gives a matrix with these entries, of a type that the same solvers take as they did the one that was read.
+  OwnedMat to_matrix() const;
+
+  // These are not collective. The columns are global, and so is the hash.
+  HostCsr csr() const;
+  std::uint64_t pattern_hash() const { return hash_; }
+  Real least_diagonal() const;
+
+ private:
+  Handle<PetscLayout, PetscLayoutDestroy> layout_;
+  std::uint64_t hash_ = 0;
+  Uncleared<HostIndex> row_start_, column_;
+  Uncleared<Scalar> value_;
+  PetscInt block_size_ = 0;  // This is 0 unless it was a BAIJ matrix.
+  PetscBool3 is_spd_ = PETSC_BOOL3_UNKNOWN;
+  mutable std::optional<Real> least_diagonal_;
+};
+
+}  // namespace graft
