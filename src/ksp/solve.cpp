@@ -31,6 +31,14 @@ void report_solve(KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, cons
   const double seconds = take_solver_seconds();
   if (rank_in(comm_of(ksp)) != 0) return;
   PC pc = ksp->pc;
+  // A direct solve that is served leaves nothing but a Krylov method around it to the host.
+  if (const Service service = kind_of(pc).service(pc); *service.served_by != 0) {
+    served_by = service.served_by;
+    has_moved = has_type(ksp, KSPPREONLY) || has_moved;
+    if (has_type(ksp, KSPPREONLY)) blockers = {};
+  } else if (service.trouble) {
+    blockers = {service.trouble};
+  }
   const bool is_partly_there = has_moved || *served_by != 0 || is_named(ksp->vec_sol) ||
                                (running_device() != nullptr && (is_named(pc->mat) || is_named(pc->pmat)));
   const Where where = has_moved && !blockers[0] && !blockers[1] ? Where::device
@@ -282,7 +290,8 @@ bool KspSolve::end_attempt() {
 void KspSolve::finish() {
   Adoption::of(ksp_->pc).note_solve(ksp_->its);
   if (decision_.estimate) {
-    record_missed_gain(*decision_.estimate, decision_.host_product ? applications_ : static_cast<double>(ksp_->its));
+    record_missed_gain(
+        decision_.estimate->gain(decision_.host_product ? applications_ : static_cast<double>(ksp_->its)));
     stay_on_host({Reason::no_gain});
   }
   const char* served_by = supervision_.served_by();

@@ -52,6 +52,12 @@ class GroupForm {
   virtual void apply(Group& group, PC pc, const Span* b, const Span* x, bool transposed) = 0;
 };
 
+// What has become of a preconditioner whose factor, and not the PC itself, may be one of Graft's own.
+struct Service {
+  const char* served_by = "";
+  Blocker trouble{};
+};
+
 // The defaults suit a type that only calls PETSc's operations on vectors and matrices, which turn to the device by
 // themselves. No function here is collective, unless PETSc's step is.
 class Kind {
@@ -62,6 +68,7 @@ class Kind {
   // second need not look at those, and is told whether the ranks share a device.
   virtual std::vector<Inner> inner(PC /*pc*/) const { return {}; }
   virtual Blocker blocker(PC /*pc*/, bool /*is_shared*/) const { return {}; }
+  virtual Service service(PC /*pc*/) const { return {}; }
   // Says whether the host must set it up again before it can do without the device. The failure `has_met_set_up` if it
   // came in the same stay on the device as the last set-up.
   virtual bool depends_on_device(PC /*pc*/, bool /*has_met_set_up*/) const { return false; }

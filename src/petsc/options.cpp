@@ -28,6 +28,7 @@ void read_all(OptionReader read, Options& o) {
               o.adopt_rows);
   read.flag("-graft_amg", "Serve requests for gamg and boomeramg with graftamg", o.amg);
   read.number("-graft_amg_rows", "The fewest global rows for which it does; by default 20000", 0, 1e18, o.amg_rows);
+  read.flag("-graft_direct", "Serve requests for LU and Cholesky factors with graftlu", o.direct);
   read.flag("-graft_share", "Let ranks with one GPU solve through one of them", o.share);
   read.number("-graft_ranks_per_device", "Form groups of this many ranks; 0 to go by their GPUs", 0, kMaxIndex,
               o.ranks_per_device);
@@ -69,6 +70,7 @@ void take_common_options_from_first_rank(Options& o) {
   agree("-graft_adopt_rows", o.adopt_rows);
   agree("-graft_amg", o.amg);
   agree("-graft_amg_rows", o.amg_rows);
+  agree("-graft_direct", o.direct);
   agree("-graft_share", o.share);
   agree("-graft_ranks_per_device", o.ranks_per_device);
   agree("-graft_if_faster", o.if_faster);

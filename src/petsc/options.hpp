@@ -20,6 +20,7 @@ struct Options {
   long adopt_rows = -1;  // negative for what suits the back end
   bool amg = false;
   long amg_rows = -1;  // likewise
+  bool direct = false;
   bool share = false;
   int ranks_per_device = 0;  // 0 to group ranks by their GPUs
   int if_faster = -1;        // negative for whether there are GPUs

@@ -2,9 +2,11 @@
 #include "comm/group.hpp"
 #include "graft.h"
 #include "ksp/hooks.hpp"
+#include "mat/direct/analyses.hpp"
 #include "mat/operators.hpp"
 #include "mat/submatrices.hpp"
 #include "mat/types.hpp"
+#include "pc/direct/request.hpp"
 #include "petsc/boundary.hpp"
 #include "petsc/fallbacks.hpp"
 #include "petsc/hooks.hpp"
@@ -30,6 +32,7 @@ PetscErrorCode GraftFinalize() {
     check(flushed);
   });
   undo_redirections();
+  drop_spare_analysis();
   Group::close_all();
   close_runtime();
   fallbacks().clear();
@@ -63,6 +66,7 @@ PetscErrorCode GraftRegister() {
     register_matrices();
     register_composed_operators();
     redirect_submatrices();
+    hook_direct_packages();
     hook_solvers();
 #ifdef GRAFT_SLEPC
     watch_for_slepc();

@@ -1,0 +1,292 @@
+#include "pc/direct/request.hpp"
+
+#include "mat/types.hpp"
+#include "pc/kinds.hpp"
+#include "pc/weighing.hpp"
+#include "petsc/hooks.hpp"
+#include "petsc/option_reader.hpp"
+
+namespace graft {
+namespace {
+
+constexpr std::array kPackages{
+    Package{MATSOLVERPETSC, false, "", false},
+    Package{MATSOLVERMUMPS, true, ""},
+    Package{MATSOLVERSUPERLU, true, " pivotgrowth conditionnumber "},
+    Package{MATSOLVERSUPERLU_DIST, true, ""},
+    Package{MATSOLVERUMFPACK, true, " droptol "},
+    Package{MATSOLVERCHOLMOD, true, " dbound ", true, true},
+    Package{MATSOLVERKLU, false, ""},
+};
+
+// Whether the factor is that of a block, a coarse grid, a field or another part of a preconditioner.
+bool is_inner() {
+  return Frame::find<Frame>([](const Frame& frame) {
+           PetscObject solver = frame.solver();
+           PC pc = solver->classid == KSP_CLASSID  ? reinterpret_cast<KSP>(solver)->pc
+                   : solver->classid == PC_CLASSID ? reinterpret_cast<PC>(solver)
+                                                   : nullptr;
+           return pc != nullptr && kind_of(pc).on_host != Reason::direct_solver;
+         }) != nullptr;
+}
+
+// It takes no message, and gives the same on all ranks.
+bool may_serve(Mat A) {
+  return options().direct && options().adopt && !GettingPackage::is_under_way() && A->rmap->N == A->cmap->N &&
+         A->rmap->N >= greatest<std::int64_t>(1, machine().fewest_rows * size_of(comm_of(A))) &&
+         (is_adoptable(A) || is_named(A) || has_type(A, MATNEST)) && !is_inner() && !takes_turns(comm_of(A));
+}
+
+PetscErrorCode MatDestroy_Unused(Mat F) {
+  return guarded([&] {
+    check(PetscFree(F->data));
+    for (const std::string& name : names_in(header(F)->qlist))
+      check(PetscObjectComposeFunction(header(F), name.c_str(), nullptr));
+  });
+}
+
+struct Analysing {
+  template <class Stock, class... Orders>
+  static PetscErrorCode run(Stock stock, Mat F, Mat A, const MatFactorInfo* info, Orders... given) {
+    std::array<IS, sizeof...(Orders)> orders{given...};
+    Handle<IS, ISDestroy> rows;
+    Handle<IS, ISDestroy> columns;
+    bool is_taken = false;
+    const PetscErrorCode code = guarded([&] {
+      DirectRequest* request = DirectRequest::of(F);
+      is_taken = request != nullptr && request->takes(F, A, orders.front(), orders.back(), *info);
+      if (is_taken || !is_deferred(orders.front())) return;
+      check(MatGetOrdering(A, F->preferredordering[F->factortype], rows.out(), columns.out()));
+      orders.back() = columns;
+      orders.front() = rows;
+    });
+    if (code != PETSC_SUCCESS || is_taken) return code;
+    return std::apply([&](auto... order) { return stock(F, A, order..., info); }, orders);
+  }
+  template <class Stock>
+  static PetscErrorCode call(Stock stock, Mat F, Mat A, IS rows, IS columns, const MatFactorInfo* info) {
+    return run(stock, F, A, info, rows, columns);
+  }
+  template <class Stock>
+  static PetscErrorCode call(Stock stock, Mat F, Mat A, IS order, const MatFactorInfo* info) {
+    return run(stock, F, A, info, order);
+  }
+};
+
+// PETSc orders on one core before its own symbolic factorisation, which may take longer than all that graftlu does. So
+// that waits until it is needed, unless the preconditioner might go on to move small diagonal entries away.
+struct Ordering {
+  using Function = PetscErrorCode (*)(Mat, MatOrderingType, IS*, IS*);
+
+  static bool may_wait(Mat A) {
+    const Frame* frame = Frame::innermost();
+    if (frame == nullptr || frame->solver()->classid != PC_CLASSID || GettingPackage::is_under_way()) return false;
+    auto* pc = reinterpret_cast<PC>(frame->solver());
+    Mat F = pc->pmat == A ? complete_factor_of(pc) : nullptr;
+    if (F == nullptr || DirectRequest::of(F) == nullptr || !is_among(F->solvertype, {MATSOLVERPETSC}) ||
+        !is_among(F->preferredordering[F->factortype], {MATORDERINGND}))
+      return false;
+    const OwnedVec diagonal = vector_over(A->rmap, VECSEQ);
+    PetscReal smallest = 0;
+    check(MatGetDiagonal(A, diagonal));
+    check(VecAbs(diagonal));
+    check(VecMin(diagonal, nullptr, &smallest));
+    return smallest > PETSC_SQRT_MACHINE_EPSILON;
+  }
+
+  static PetscErrorCode call(Function stock, Mat A, MatOrderingType type, IS* rows, IS* columns) {
+    return guarded([&] {
+      if (!may_wait(A)) return check(stock(A, type, rows, columns));
+      for (IS* order : {rows, columns}) check(ISCreateStride(PETSC_COMM_SELF, A->rmap->n, 0, 1, order));
+      attached<bool>(header(*rows), kDeferredOrder) = true;
+    });
+  }
+};
+
+// The factor's whole use then depends on the package.
+struct SettingSchur {
+  static PetscErrorCode call(PetscErrorCode (*stock)(Mat, IS), Mat F, IS rows) {
+    const PetscErrorCode code = guarded([&] {
+      if (DirectRequest* request = DirectRequest::of(F))
+        request->decline(F, {Reason::package_needed, "a Schur complement"});
+    });
+    return code != PETSC_SUCCESS ? code : stock(F, rows);
+  }
+};
+
+struct GettingPivots {
+  static constexpr const char* kName = "MatSuperluDistGetDiagU_C";
+  using Function = PetscErrorCode (*)(Mat, PetscScalar*);
+
+  static PetscErrorCode call(Function stock, Mat F, PetscScalar* pivots) {
+    return guarded([&] {
+      DirectRequest* request = DirectRequest::of(F);
+      check(stock(request == nullptr ? F : request->package(F, {Reason::package_needed, "the factor's diagonal"}),
+                  pivots));
+    });
+  }
+};
+
+template <std::size_t Row>
+struct GettingFactor {
+  static constexpr std::size_t kMostFunctions = 8;
+
+  static PetscErrorCode call(PetscErrorCode (*stock)(Mat, MatFactorType, Mat*), Mat A, MatFactorType type, Mat* F) {
+    const PetscErrorCode code = stock(A, type, F);
+    return code != PETSC_SUCCESS || *F == nullptr ? code : guarded([&] {
+      if (!may_serve(A)) return;
+      wrap_any<Analysing, 4 * kMostFunctions>((*F)->ops->lufactorsymbolic);
+      wrap_any<Analysing, 4 * kMostFunctions>((*F)->ops->choleskyfactorsymbolic);
+      wrap_composed<SettingSchur, 2, PetscErrorCode (*)(Mat, IS)>(header(*F), "MatFactorSetSchurIS_C");
+      wrap_composed<GettingPivots, 1, GettingPivots::Function>(header(*F), GettingPivots::kName);
+      attach<DirectFactor>(header(*F), DirectFactor::kName, std::make_unique<DirectRequest>(*F, kPackages[Row]));
+    });
+  }
+
+  static void hook() {
+    for (const char* matrix : {MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ, MATNEST}) {
+      for (const MatFactorType type : {MAT_FACTOR_LU, MAT_FACTOR_CHOLESKY}) {
+        PetscErrorCode (*get)(Mat, MatFactorType, Mat*) = nullptr;
+        check(MatSolverTypeGet(kPackages[Row].name, matrix, type, nullptr, nullptr, &get));
+        wrap_any<GettingFactor, kMostFunctions>(get);
+        if (get != nullptr) check(MatSolverTypeRegister(kPackages[Row].name, matrix, type, get));
+      }
+    }
+    if constexpr (Row + 1 < kPackages.size()) GettingFactor<Row + 1>::hook();
+  }
+};
+
+}  // namespace
+
+void hook_direct_packages() {
+  GettingFactor<0>::hook();
+  Ordering::Function order = nullptr;
+  check(PetscFunctionListFind(MatOrderingList, MATORDERINGND, &order));
+  wrap_any<Ordering, 1>(order);
+  check(MatOrderingRegister(MATORDERINGND, order));
+}
+
+DirectRequest* DirectRequest::of(Mat F) {
+  auto* request = dynamic_cast<DirectRequest*>(DirectFactor::of(F));
+  return request != nullptr && !request->is_declined_ ? request : nullptr;
+}
+
+DirectRequest::DirectRequest(Mat F, const Package& package)
+    : DirectFactor(F),
+      package_(package),
+      settings_(std::string_view(package.name) == MATSOLVERMUMPS ? watch_mumps(F)
+                                                                 : std::make_unique<PackageSettings>()),
+      stock_ops_(*F->ops),
+      was_preallocated_(F->preallocated) {}
+
+void DirectRequest::decline(Mat F, const Blocker& why) {
+  *F->ops = stock_ops_;
+  F->preallocated = was_preallocated_;
+  is_declined_ = true;
+  forget(why);
+}
+
+bool DirectRequest::takes(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) {
+  const OutsideScopes on_host;
+  const Timing solving(Timed::solver);
+  const Timing setting_up(Timed::set_up);
+  info_ = info;
+  Blocker found;
+  try {
+    found = weigh(F, A);
+  } catch (const Error& failure) {
+    if (!failure.has_remedy_on_host()) throw;
+    found = Blocker::from(failure);
+  }
+  if (found) {
+    decline(F, found);
+    return false;
+  }
+  F->preallocated = PETSC_TRUE;
+  // SuperLU_DIST's own would give back a communicator that only its symbolic factorisation takes.
+  if (std::string_view(package_.name) == MATSOLVERSUPERLU_DIST) F->ops->destroy = MatDestroy_Unused;
+  begin(F, A, rows, columns, info);
+  return true;
+}
+
+Blocker DirectRequest::weigh(Mat F, Mat A) {
+  const std::string word = std::string("mat_") + package_.name + "_";
+  std::vector<std::string> understood;
+  for (const auto& [name, value] : options_for(header(F))) {
+    if (name.rfind(word, 0) != 0) continue;
+    const std::string own = name.substr(word.size());
+    if (package_.refused_options.find(" " + own + " ") != std::string_view::npos)
+      return {Reason::package_needed, "-" + name};
+    settings_->take_option(own, value);
+    understood.push_back("-" + name);
+  }
+  // PETSc's own Cholesky, and those that stand on SuiteSparse, differ in whether they conjugate.
+  if (GRAFT_COMPLEX != 0 && factor_type_ == MAT_FACTOR_CHOLESKY && !settings_->reads_upper_triangle())
+    return {Reason::package_needed, "a complex Cholesky factor"};
+  if (const std::string more = settings_->excess(nullptr); !more.empty()) return {Reason::package_needed, more};
+
+  solver().read(A);
+  if (Blocker found = objection()) return found;
+  if (const Machine own = machine(); own.weighs) {
+    DirectWork work = solver().estimate();
+    work.is_supernodal = package_.is_supernodal;
+    if (factor_type_ == MAT_FACTOR_LU) work.flops *= 2;
+    // The root's outlook counts, since its device is the one to start.
+    Outlook ahead = outlook();
+    check_mpi(MPI_Bcast(&ahead, sizeof ahead, MPI_BYTE, 0, comm_of(F)), "agree on a factorization");
+    const DirectGain gain(work, Machine());
+    if (!gain.pays(ahead)) {
+      record_missed_gain(gain.first());
+      return {Reason::no_gain};
+    }
+  }
+  if (!neighbours().have_gpus && !solver().start()) return {Reason::host_back_end, "with a direct solver"};
+  if (rank_in(comm_of(F)) == 0) start_device_early();
+  PetscBool is_given = PETSC_FALSE;
+  for (const std::string& name : understood)
+    check(PetscOptionsHasName(header(F)->options, header(F)->prefix, name.c_str(), &is_given));
+  return {};
+}
+
+OwnedMat DirectRequest::get_package(Mat A) {
+  OwnedMat made;
+  check(MatGetFactor(A, package_.name, factor_type_, made.out()));
+  settings_->repeat_on(made);
+  return made;
+}
+
+direct::Symmetry DirectRequest::declared_symmetry(Mat /*A*/) {
+  return factor_type_ == MAT_FACTOR_CHOLESKY && settings_->reads_upper_triangle() ? direct::Symmetry::symmetric
+                                                                                  : direct::Symmetry::none;
+}
+
+Blocker DirectRequest::objection() const {
+  if (const std::string more = settings_->excess(nullptr); !more.empty()) return {Reason::package_needed, more};
+  return may_meet_small_pivot(1) ? Blocker{Reason::package_needed, "small pivots, which it treats in its own way"}
+                                 : Blocker();
+}
+
+// Such a package is sequential, so this rank has all rows. It compares its pivots with a bound, without any scaling.
+bool DirectRequest::may_meet_small_pivot(Real least_scaled_pivot) const {
+  constexpr Real kMargin = 100;
+  return !package_.pivots && !(least_scaled_pivot * rows().least_diagonal() > kMargin * info_.zeropivot);
+}
+
+Blocker DirectRequest::objection_to(const DirectFacts& facts) const {
+  if (const std::string more = settings_->excess(&facts); !more.empty()) return {Reason::package_needed, more};
+  const bool is_expected =
+      settings_->expects_null_pivots() && facts.outcome == direct::Outcome::singular && facts.null_pivots;
+  if (Blocker found = DirectFactor::objection_to(facts); found && !is_expected) return found;
+  const bool is_cholesky = factor_type_ == MAT_FACTOR_CHOLESKY;
+  if (is_cholesky && facts.symmetry == direct::Symmetry::none)
+    return {Reason::package_needed, "the Cholesky factor of a matrix that is not symmetric"};
+  // Only a definite matrix is sure to need no shift in any ordering.
+  const bool may_shift = !package_.pivots && static_cast<int>(info_.shifttype) != MAT_SHIFT_NONE;
+  if ((may_shift || (is_cholesky && package_.needs_definite)) && !facts.is_definite)
+    return {Reason::package_needed, "a matrix that is not positive definite"};
+  return may_meet_small_pivot(facts.least_pivot)
+             ? Blocker{Reason::package_needed, "small pivots, which it treats in its own way"}
+             : Blocker();
+}
+
+}  // namespace graft
