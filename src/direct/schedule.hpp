@@ -44,7 +44,7 @@ struct SolveLevel {
 };
 
 struct ScheduleRules {
-  double library_work = 1e9;            // A product with this many multiplications goes to the library.
+  double library_work = 1e10;           // A product with this many multiplications goes to the library.
   std::int64_t free_entries = 1 << 24;  // Contributions may always take this much room.
 };
 

@@ -73,7 +73,9 @@ Needs Solver::needs() const {
 // (1998).
 Outcome Solver::attempt() {
   const Real root = std::sqrt(kEpsilon);
-  const Real noise = kEpsilon * greatest<Real>(16, std::sqrt(static_cast<Real>(matrix_->rows())));
+  // The errors of all rows add up in a null pivot. They mostly cancel, so the first bound lets more true pivots pass.
+  const auto rows = static_cast<Real>(matrix_->rows());
+  const Real noise = least(root, 16 * kEpsilon * (was_singular_ ? rows : greatest<Real>(1, std::sqrt(rows) / 16)));
   if (!factors_) factors_.emplace(device_, structure_, *matrix_);
   counts_ = factors_->factor(*matrix_, replaces_pivots_ ? PivotRule{root, root} : PivotRule{noise, 0});
   ++factorisations_;
@@ -97,7 +99,13 @@ bool Solver::try_harder() {
 }
 
 Outcome Solver::factor() {
+  // A wide bound is kept only while it finds what it found before.
+  const Index nulls_before = counts_.tiny;
   outcome_ = attempt();
+  if (was_singular_ && (outcome_ != Outcome::singular || counts_.tiny != nulls_before)) {
+    was_singular_ = false;
+    if (counts_.tiny > 0) outcome_ = attempt();
+  }
   while (outcome_ == Outcome::failed && try_harder()) outcome_ = attempt();
   // What has helped these values is likely to help the next ones.
   if (outcome_ == Outcome::failed || counts_.tiny == 0) replaces_pivots_ = false;
@@ -167,6 +175,8 @@ bool Solver::contracts() {
 
 std::optional<Index> Solver::null_pivots() {
   if (outcome_ == Outcome::regular && contracts()) return 0;
+  if (!replaces_pivots_ && least_pivot() < std::sqrt(kEpsilon) && !std::exchange(was_singular_, true))
+    outcome_ = attempt();
   // Only a wide gap between the null pivots and the others shows that noise has not passed for a pivot.
   if (outcome_ == Outcome::singular && is_below(counts_.inverse, 1 / std::cbrt(kEpsilon))) return counts_.tiny;
   return std::nullopt;

@@ -64,7 +64,8 @@ class Solver {
   [[nodiscard]] bool solve(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed = false);
   static constexpr Real tolerance() { return 512 * kEpsilon; }
 
-  // These give nothing where rounding leaves a doubt. Only a Hermitian matrix has an inertia.
+  // These give nothing where rounding leaves a doubt. Only a Hermitian matrix has an inertia. They may find that a
+  // matrix which passed for regular is singular, and factor it again.
   std::optional<Index> null_pivots();
   std::optional<Inertia> inertia();
 
@@ -74,6 +75,7 @@ class Solver {
   bool has_only_positive_pivots() const { return counts_.negative + counts_.tiny == 0; }
   std::vector<Index> null_rows() const { return factors_.value().null_rows(); }
 
+  Outcome outcome() const { return outcome_; }
   Symmetry symmetry() const { return matrix_->symmetry(); }
   Needs needs() const;
   // These count over the solver's life.
@@ -95,6 +97,7 @@ class Solver {
   std::optional<Factors> factors_;
   bool structure_suits_values_ = false;  // Otherwise it was made for earlier ones.
   bool replaces_pivots_ = false;
+  bool was_singular_ = false;
   PivotCounts counts_{};
   Outcome outcome_ = Outcome::failed;
   std::int64_t factorisations_ = 0, refinements_ = 0;

@@ -163,6 +163,20 @@ TEST_CASE("A singular matrix has its null pivots counted, and only a consistent 
   CHECK(factored.solve(random_columns(problem.rows, 1, random)).empty());
 }
 
+TEST_CASE("A null pivot is found under the noise of many rows, and a small true pivot is not taken for one",
+          "[direct]") {
+  std::mt19937 random(12);
+  for (int seed = 0; seed < 6 && sizeof(Real) == sizeof(double); ++seed) {
+    Problem problem = laplacian(5 + below(random, 20), 5 + below(random, 15), 1 + below(random, 8), 0);
+    CAPTURE(seed, problem.rows);
+    Factored factored(problem);
+    CHECK(factored.solver.null_pivots() == 1);
+    problem.entries[{0, 0}] += Scalar(static_cast<Real>(problem.rows) * 10000 * direct::kEpsilon);
+    factored.factor(problem);
+    CHECK(factored.solver.null_pivots() == 0);
+  }
+}
+
 TEST_CASE("Values that are not finite give no solution", "[direct]") {
   std::mt19937 random(8);
   const Problem good = laplacian(8, 8, 2, -1);

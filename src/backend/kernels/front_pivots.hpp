@@ -1,10 +1,11 @@
 // The elimination of a tile on a front's diagonal.
 //
 // It finds G and H for which G*T*H is a diagonal D. They take the tile's place, H on side 0 and the transpose of G on
-// side 1, so that all later work is products, with no record of interchanges. The pivot is the largest entry that is
-// left, as in Bunch and Parlett, "Direct methods for solving symmetric indefinite systems of linear equations" (1971).
-// Where that lies off the diagonal, one row is added to another, and likewise the columns if the symmetry must be kept.
-// This is Lagrange's reduction, which needs no pivots of two rows.
+// side 1, so that all later work is products, with no record of interchanges. The next diagonal entry is the pivot if
+// it is large enough for its row and column. Otherwise the largest entry that is left is, as in Bunch and Parlett,
+// "Direct methods for solving symmetric indefinite systems of linear equations" (1971). Where that lies off the
+// diagonal, one row is added to another, and likewise the columns if the symmetry must be kept. This is Lagrange's
+// reduction, which needs no pivots of two rows.
 #pragma once
 
 #include "backend/kernels/fronts.hpp"
@@ -40,12 +41,12 @@ struct EliminateTiles {
     Scalar* const corner[2] = {factors.at(0, front, first, first), factors.at(1, front, first, first)};
     Scalar* inverse_pivot = factors.inverse_pivot + front.first_pivot + first;
 
-    std::uint64_t offer = elimination.load(corner, front.size);
+    elimination.load(corner, front.size);
     Index negative = 0;
     Index tiny = 0;
     Real least_pivot = infinity();
     for (Index step = 0; step < elimination.size; ++step) {
-      const Index place = Offer::place(team.max(offer));
+      const Index place = elimination.choose(rule.tiny);
       const Index k = place / kTile;
       const bool is_tiny = magnitude(elimination.entry(place % kTile, k)) < rule.tiny;
       if (place % kTile != k && !is_tiny) elimination.bring_to_diagonal(place % kTile, k);
@@ -56,7 +57,7 @@ struct EliminateTiles {
       negative += real_part(pivot) < 0 ? 1 : 0;
       tiny += is_tiny ? 1 : 0;
       if (!is_tiny && !(magnitude(pivot) >= least_pivot)) least_pivot = magnitude(pivot);
-      offer = elimination.eliminate(k, inverse);
+      elimination.eliminate(k, inverse);
     }
     team.sync();
     elimination.store(corner, front.size);
@@ -67,7 +68,7 @@ struct EliminateTiles {
   }
 
  private:
-  // The scratch holds the tile, then G, and for two sides the transpose of H; each by columns.
+  // The parts of the scratch are the tile, then G, and for two sides the transpose of H. Each is stored by columns.
   template <class Team>
   struct Elimination {
     GRAFT_BODY Elimination(const Team& team, Index size, const FactorsView& factors)
@@ -85,7 +86,8 @@ struct EliminateTiles {
 
     GRAFT_BODY Scalar& entry(Index i, Index j) const { return t[i + j * size]; }
     GRAFT_BODY Scalar& operation(int which, Index i, Index j) const { return t[i + (j + (1 + which) * size) * size]; }
-    GRAFT_BODY bool is_done(Index i) const { return (done >> static_cast<unsigned>(i) & 1U) != 0; }
+    GRAFT_BODY static std::uint64_t bit(Index i) { return std::uint64_t{1} << static_cast<unsigned>(i); }
+    GRAFT_BODY bool is_done(Index i) const { return (done & bit(i)) != 0; }
     GRAFT_BODY Scalar mirrored(Scalar value) const { return is_hermitian ? conjugate(value) : value; }
 
     // An entry off the diagonal wins only if it is twice as large as all on it.
@@ -93,16 +95,33 @@ struct EliminateTiles {
       return Offer::of(magnitude(value) * (i == j ? 2 : 1), i + j * kTile);
     }
 
-    GRAFT_BODY std::uint64_t load(Scalar* const* corner, std::int64_t ld) const {
-      std::uint64_t best = Offer::kNone;
+    GRAFT_BODY void load(Scalar* const* corner, std::int64_t ld) const {
       for (Index i = first_row; i < size; i += rows_at_once) {
         for (Index j = first_column; j < size; j += columns_at_once) {
           entry(i, j) = i >= j ? corner[0][i + j * ld] : mirrored(corner[1][j + i * ld]);
           for (int which = 0; which < sides; ++which) operation(which, i, j) = i == j ? 1 : 0;
-          best = greatest(best, offer_of(entry(i, j), i, j));
         }
       }
-      return best;
+    }
+
+    // Gives the pivot's row, plus kTile times its column.
+    GRAFT_BODY Index choose(Real tiny) {
+      while (is_done(next)) ++next;
+      team.sync();
+      std::uint64_t best = Offer::kNone;
+      for (Index i = next + team.lane(); i < size; i += team.lanes()) {
+        if (is_done(i)) continue;
+        best = greatest(best, offer_of(entry(i, next), i, next));
+        if (sides == 2) best = greatest(best, offer_of(entry(next, i), next, i));
+      }
+      const Index in_order = next + next * kTile;
+      if (Offer::place(team.max(best)) == in_order && magnitude(entry(next, next)) >= tiny) return in_order;
+      for (Index i = first_row; i < size; i += rows_at_once) {
+        for (Index j = first_column; j < size && !is_done(i); j += columns_at_once) {
+          if (!is_done(j)) best = greatest(best, offer_of(entry(i, j), i, j));
+        }
+      }
+      return Offer::place(team.max(best));
     }
 
     GRAFT_BODY void store(Scalar* const* corner, std::int64_t ld) const {
@@ -115,7 +134,8 @@ struct EliminateTiles {
     }
 
     // Adds row `from` to row k, which puts at least half of the entry (from, k) on the diagonal.
-    GRAFT_BODY void bring_to_diagonal(Index from, Index k) const {
+    GRAFT_BODY void bring_to_diagonal(Index from, Index k) {
+      added |= bit(from);
       const Scalar largest = entry(from, k);
       const Scalar phase = is_hermitian ? conjugate(largest) / Scalar(magnitude(largest)) : Scalar(1);
       team.sync();
@@ -129,26 +149,38 @@ struct EliminateTiles {
       team.sync();
     }
 
-    // Returns this lane's offer for the next pivot.
-    GRAFT_BODY std::uint64_t eliminate(Index k, Scalar inverse) {
-      done |= std::uint64_t{1} << static_cast<unsigned>(k);
-      std::uint64_t best = Offer::kNone;
+    // Subtracts a multiple of row k from row i, in this lane's columns. Those that are done come from `done_part`, and
+    // the others from `other_part`, if that is not negative. Loads come before stores, so that they overlap.
+    GRAFT_BODY void subtract(Index i, Index k, Scalar numerator, Scalar inverse, int done_part, int other_part) const {
+      constexpr int kAtOnce = 4;
+      for (Index first = first_column; first < size; first += kAtOnce * columns_at_once) {
+        Index column[kAtOnce];
+        Scalar rest[kAtOnce];
+        GRAFT_UNROLL
+        for (int c = 0; c < kAtOnce; ++c) {
+          const Index j = first + c * columns_at_once;
+          const int part = j >= size ? -1 : is_done(j) ? done_part : other_part;
+          column[c] = part < 0 ? -1 : (j + part * size) * size;
+          // In this order of the factors, a symmetric tile stays exactly so.
+          rest[c] = part < 0 ? Scalar(0) : t[column[c] + i] - numerator * t[column[c] + k] * inverse;
+        }
+        GRAFT_UNROLL
+        for (int c = 0; c < kAtOnce; ++c) {
+          if (column[c] >= 0) t[column[c] + i] = rest[c];
+        }
+      }
+    }
+
+    // A row of G or H has entries in the columns that are done, and in those of rows that were added to others.
+    GRAFT_BODY void eliminate(Index k, Scalar inverse) {
+      done |= bit(k);
       for (Index i = first_row; i < size; i += rows_at_once) {
         if (is_done(i)) continue;
         const Scalar below = entry(i, k);
-        const Scalar row_multiplier = below * inverse;
-        const Scalar column_multiplier = sides == 2 ? entry(k, i) * inverse : Scalar(0);
-        for (Index j = first_column; j < size; j += columns_at_once) {
-          if (operation(0, k, j) != Scalar(0)) operation(0, i, j) -= row_multiplier * operation(0, k, j);
-          if (sides == 2 && is_done(j)) operation(1, i, j) -= column_multiplier * operation(1, k, j);
-          if (is_done(j)) continue;
-          // In this order of the factors, a symmetric tile stays exactly so.
-          const Scalar rest = entry(i, j) - below * entry(k, j) * inverse;
-          entry(i, j) = rest;
-          best = greatest(best, offer_of(rest, i, j));
-        }
+        subtract(i, k, below, inverse, 1, 0);
+        if ((added & ~done) != 0) subtract(i, k, below, inverse, -1, 1);
+        if (sides == 2) subtract(i, k, entry(k, i), inverse, 2, -1);
       }
-      return best;
     }
 
     const Team& team;
@@ -157,7 +189,8 @@ struct EliminateTiles {
     bool is_hermitian;
     Index rows_at_once, first_row, first_column, columns_at_once;
     Scalar* t;
-    std::uint64_t done = 0;  // a bit for each pivot
+    std::uint64_t done = 0, added = 0;  // These have a bit for each row.
+    Index next = 0;                     // No row before this one is left.
   };
 };
 
