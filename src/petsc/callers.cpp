@@ -100,6 +100,15 @@ bool is_in_application(const void* address) {
   return !name.empty() && name.back() == '_';
 }
 
+bool is_called_by(const void* function) {
+  const auto look = [](_Unwind_Context* frame, void* wanted) {
+    return _Unwind_GetRegionStart(frame) == reinterpret_cast<_Unwind_Ptr>(wanted) ? _URC_NORMAL_STOP : _URC_NO_REASON;
+  };
+  const auto is_foreign = [](const void* address) { return !is_in_petsc(address) && !is_in_graft(address); };
+  return _Unwind_Backtrace(look, const_cast<void*>(function)) != _URC_END_OF_STACK ||
+         first_caller(is_foreign) == nullptr;
+}
+
 bool application_is_calling() {
   const void* caller = first_caller([](const void* address) { return !is_in_petsc(address) && !is_in_slepc(address); });
   // Also if the stack cannot be read.

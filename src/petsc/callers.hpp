@@ -31,6 +31,9 @@ bool application_is_calling();
 // any other function of PETSc's is in between.
 bool application_calls(std::string_view family);
 
+// Whether a call of that function is under way. It is taken to be if the stack cannot be read.
+bool is_called_by(const void* function);
+
 // Its calls and callbacks pass through stubs in PETSc's library, where they look like PETSc's own.
 bool application_uses_fortran();
 

@@ -25,6 +25,8 @@ COUNT_AFTER = re.compile(r" *iterations\b", re.IGNORECASE)
 FACTOR_STORAGE = re.compile(
     r"(package used to perform factorization.*\n.*\n)(?:.*(?:I-node routines|block size is).*)?"
 )
+# Where graftlu has served, the fill and the view of the factor are its own.
+FACTOR_VIEW = re.compile(r"^( *)factor fill ratio given .*\n(?:\1 .*\n| *\n)*", re.MULTILINE)
 REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -156,6 +158,8 @@ def difference(plain: str, graft: str) -> str | None:
     """The first pair of lines that do not agree, or None."""
     if plain == graft:
         return None
+    if "served by graftlu" in graft:
+        plain, graft = (FACTOR_VIEW.sub("", output) for output in (plain, graft))
     nothing: list[Line] = []
     for first, second in itertools.zip_longest(paragraphs(plain), paragraphs(graft), fillvalue=nothing):
         if found := paragraph_difference(first, second):

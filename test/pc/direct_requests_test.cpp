@@ -205,6 +205,17 @@ TEST_CASE("Where PETSc's own result depends on its pivots, it is PETSc's", "[dir
   CHECK(!check_request(plain_solid, MAT_FACTOR_LU, MATSOLVERPETSC, pivots));
 }
 
+TEST_CASE("A factorisation in place is PETSc's", "[direct][serial][device]") {
+  const ScopedOption in_place("-pc_factor_in_place", "1");
+  const auto solve = [](const DirectSolve& solver, Mat /*A*/) {
+    OK(VecSet(solver.b, 1));
+    OK(KSPSolve(solver.ksp, solver.b, solver.x));
+    return local_values(solver.x);
+  };
+  CHECK(!check_request(plain_solid, MAT_FACTOR_LU, MATSOLVERPETSC, solve));
+  CHECK(!check_request([] { return solid_diffusion(1, MATBAIJ); }, MAT_FACTOR_LU, MATSOLVERPETSC, solve));
+}
+
 TEST_CASE("A band is left to the package, and a solid is not", "[direct][device]") {
   with_a_package(MAT_FACTOR_LU, [](const std::string& package) {
     const ScopedSetting adopts("-graft_adopt", "1", "0");

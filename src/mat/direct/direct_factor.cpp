@@ -50,6 +50,15 @@ bool DirectFactor::attempt(Work work) {
   return !trouble;
 }
 
+void DirectFactor::predict_needs(Mat A) {
+  // The numeric factorisation will meet any failure again.
+  attempt([&] {
+    facts_.needs = solver().take_values(declared_symmetry(A));
+    return Blocker();
+  });
+  if (std::exchange(trouble, {})) solver().release();
+}
+
 void DirectFactor::factor(Mat F, Mat A, const MatFactorInfo& info) {
   // Values that have failed this often are likely to be followed by more of their kind.
   constexpr int kMostFailures = 2;
@@ -66,7 +75,8 @@ void DirectFactor::factor(Mat F, Mat A, const MatFactorInfo& info) {
   const bool is_factored = attempt([&] {
     if (package_takes_matrix()) solver().read(A);
     if (Blocker found = objection()) return found;
-    facts_ = solver().factor(declared_symmetry(A), factor_type_ == MAT_FACTOR_CHOLESKY);
+    solver().take_values(declared_symmetry(A));
+    facts_ = solver().factor(factor_type_ == MAT_FACTOR_CHOLESKY);
     return objection_to(facts_);
   });
   if (is_factored) {

@@ -52,6 +52,8 @@ class DirectFactor : Immovable {
   // Whether the package takes the program's own matrix, and not only the copy.
   virtual bool package_takes_matrix() const = 0;
 
+  // Collective. It is for a matrix that has been read, and whose numeric factorisation is still to come.
+  void predict_needs(Mat A);
   // Drops all that it holds, and keeps only the reason.
   void forget(const Blocker& why);
   GatheredSolver& solver() { return solver_ ? *solver_ : solver_.emplace(comm_); }

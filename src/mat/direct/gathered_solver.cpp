@@ -153,38 +153,40 @@ void GatheredSolver::analyse() {
   }
 }
 
-DirectFacts GatheredSolver::factor(direct::Symmetry declared, bool wants_inertia) {
+direct::Needs GatheredSolver::take_values(direct::Symmetry declared) {
   const Timing on_device(Timed::on_device);
   if (!std::exchange(is_analysed_, false)) analyse();
-  const auto facts = agreed<DirectFacts>([&](DirectFacts& found) {
+  const auto needs = agreed<direct::Needs>([&](direct::Needs& found) {
     Buffer<Scalar> values;
     on_root([&] { values = Buffer<Scalar>(device(), entry_displs_.back()); });
     upload(entry_displs_, values.data(), rows_.csr().value);
     on_root([&] {
       const OnCores borrowed(neighbours().cores);
-      direct::Solver& solver = solver_.value();
-      solver.take_values(std::move(values), declared);
-      const direct::Outcome outcome = solver.factor();
-      const bool is_definite = solver.symmetry() == direct::Symmetry::hermitian && solver.has_only_positive_pivots();
-      found = {outcome,
-               solver.symmetry(),
-               solver.needs(),
-               static_cast<double>(entry_displs_.back()),
-               is_definite,
-               solver.least_pivot(),
-               0,
-               std::nullopt};
-      check(PetscLogFlops(found.needs.flops));
-      if (wants_inertia) found.inertia = solver.inertia();
-      if (found.inertia) {
-        found.null_pivots = found.inertia->zero;
-      } else if (wants_inertia || found.outcome != direct::Outcome::regular || solver.has_small_pivots()) {
-        found.null_pivots = solver.null_pivots();
-      }
+      found = solver_.value().take_values(std::move(values), declared);
     });
   });
   is_analysed_ = true;
-  return facts;
+  return needs;
+}
+
+DirectFacts GatheredSolver::factor(bool wants_inertia) {
+  const Timing on_device(Timed::on_device);
+  return agreed<DirectFacts>([&](DirectFacts& found) {
+    on_root([&] {
+      const OnCores borrowed(neighbours().cores);
+      direct::Solver& solver = solver_.value();
+      const bool is_plain = solver.factor() == direct::Outcome::regular && !solver.has_small_pivots();
+      if (wants_inertia) found.inertia = solver.inertia();
+      found.null_pivots = found.inertia ? found.inertia->zero : is_plain && !wants_inertia ? 0 : solver.null_pivots();
+      found.outcome = solver.outcome();
+      found.symmetry = solver.symmetry();
+      found.needs = solver.needs();
+      found.nonzeros = static_cast<double>(entry_displs_.back());
+      found.is_definite = found.symmetry == direct::Symmetry::hermitian && solver.has_only_positive_pivots();
+      found.least_pivot = solver.least_pivot();
+      check(PetscLogFlops(found.needs.flops));
+    });
+  });
 }
 
 bool GatheredSolver::solve(direct::Columns<const Scalar> b, direct::Columns<Scalar> x, Index count, bool transposed) {

@@ -35,7 +35,9 @@ class GatheredSolver : Immovable {
   DirectWork estimate();
   // Returns whether the root's back end works in memory of its own.
   bool start();
-  DirectFacts factor(direct::Symmetry declared, bool wants_inertia);
+  // The first analyses the pattern if need be, and comes before the second. After a failure, release() comes next.
+  direct::Needs take_values(direct::Symmetry declared);
+  DirectFacts factor(bool wants_inertia);
   // These are this rank's rows of so many columns. It returns false, with x as it was, if it has no checked solution.
   bool solve(direct::Columns<const Scalar> b, direct::Columns<Scalar> x, Index count, bool transposed);
   // The same on one rank, for vectors on the device. Here x may be spoilt.

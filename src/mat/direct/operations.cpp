@@ -63,7 +63,7 @@ PetscErrorCode MatGetInertia_Direct(Mat F, PetscInt* negative, PetscInt* zero, P
   const std::optional<direct::Inertia>& inertia = factor.facts().inertia;
   // A package's own count goes with its own solutions, but it may have none for a singular matrix.
   if (!inertia || (!factor.serves() && F->factorerrortype == MAT_FACTOR_NOERROR && !has_type(F, "graft")))
-    return ask_package("an inertia that rounding leaves in doubt", MatGetInertia, F, negative, zero, positive);
+    return ask_package("this inertia", MatGetInertia, F, negative, zero, positive);
   for (const auto& [to, count] : {std::pair(negative, inertia->negative), std::pair(zero, inertia->zero),
                                   std::pair(positive, inertia->positive)}) {
     if (to != nullptr) *to = count;
@@ -117,11 +117,18 @@ void install_direct_operations(Mat F) {
   ops.solveadd = ops.solvetransposeadd = nullptr;
   ops.getinfo = MatGetInfo_DirectFactor;
   ops.view = MatView_Direct;
-  if (F->factortype == MAT_FACTOR_CHOLESKY) ops.getinertia = MatGetInertia_Direct;
+  ops.getinertia = MatGetInertia_Direct;
   ops.forwardsolve = [](Mat of, Vec b, Vec x) { return ask_package("MatForwardSolve", MatForwardSolve, of, b, x); };
   ops.backwardsolve = [](Mat of, Vec b, Vec x) { return ask_package("MatBackwardSolve", MatBackwardSolve, of, b, x); };
   ops.mattransposesolve = [](Mat of, Mat B, Mat X) {
     return ask_package("MatMatTransposeSolve", MatMatTransposeSolve, of, B, X);
+  };
+  ops.solves = [](Mat of, Vecs b, Vecs x) {
+    return guarded([&] {
+      Mat other = DirectFactor::of(of)->package(of, {Reason::package_needed, "MatSolves"});
+      if (other->ops->solves == nullptr) throw Error(Cause::unsupported, "this factor has no MatSolves");
+      check(other->ops->solves(other, b, x));
+    });
   };
   ops.getdiagonal = [](Mat of, Vec v) { return ask_package("the factor's diagonal", MatGetDiagonal, of, v); };
 }

@@ -30,11 +30,19 @@ bool is_inner() {
          }) != nullptr;
 }
 
+// A factorisation in place makes a factor too, and then moves PETSc's own data from that into the matrix.
+bool is_in_place(Mat A) {
+  const _MatOps& ops = *A->ops;
+  return (ops.lufactor != nullptr && is_called_by(reinterpret_cast<void*>(ops.lufactor))) ||
+         (ops.choleskyfactor != nullptr && is_called_by(reinterpret_cast<void*>(ops.choleskyfactor)));
+}
+
 // It takes no message, and gives the same on all ranks.
 bool may_serve(Mat A) {
   return options().direct && options().adopt && !GettingPackage::is_under_way() && A->rmap->N == A->cmap->N &&
          A->rmap->N >= greatest<std::int64_t>(1, machine().fewest_rows * size_of(comm_of(A))) &&
-         (is_adoptable(A) || is_named(A) || has_type(A, MATNEST)) && !is_inner() && !takes_turns(comm_of(A));
+         (is_adoptable(A) || is_named(A) || has_type(A, MATNEST)) && !is_inner() && !takes_turns(comm_of(A)) &&
+         !is_in_place(A);
 }
 
 PetscErrorCode MatDestroy_Unused(Mat F) {
@@ -190,6 +198,7 @@ bool DirectRequest::takes(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo
   const OutsideScopes on_host;
   const Timing solving(Timed::solver);
   const Timing setting_up(Timed::set_up);
+  const bool is_bare = Frame::current_phase() == Phase::outside;
   info_ = info;
   Blocker found;
   try {
@@ -206,10 +215,13 @@ bool DirectRequest::takes(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo
   // SuperLU_DIST's own would give back a communicator that only its symbolic factorisation takes.
   if (std::string_view(package_.name) == MATSOLVERSUPERLU_DIST) F->ops->destroy = MatDestroy_Unused;
   begin(F, A, rows, columns, info);
+  // A program that takes this step by itself may go on to ask how much memory the next will need.
+  if (is_bare) predict_needs(A);
   return true;
 }
 
 Blocker DirectRequest::weigh(Mat F, Mat A) {
+  if (is_inner()) return {Reason::direct_solver, package_.name};
   const std::string word = std::string("mat_") + package_.name + "_";
   std::vector<std::string> understood;
   for (const auto& [name, value] : options_for(header(F))) {
