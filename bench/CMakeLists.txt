@@ -1,10 +1,10 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_library(bench_workloads OBJECT mesh.cpp workloads.cpp)
+add_library(bench_workloads OBJECT elements.cpp mesh.cpp workloads.cpp)
 target_link_libraries(bench_workloads PUBLIC Graft::petsc OpenMP::OpenMP_CXX)
 
-add_executable(graft-bench contender.cpp direct_product.cpp main.cpp product.cpp record.cpp solution.cpp solve.cpp
-                           timing.cpp)
+add_executable(graft-bench contender.cpp direct_product.cpp direct_solve.cpp main.cpp product.cpp record.cpp
+                           solution.cpp solve.cpp timing.cpp)
 target_link_libraries(graft-bench PRIVATE graft graft_seam bench_workloads ${CMAKE_DL_LIBS})
 
 if(GRAFT_HAS_CUDA AND NOT GRAFT_PETSC_USE_COMPLEX AND NOT GRAFT_PETSC_USE_REAL_SINGLE)
@@ -13,6 +13,16 @@ if(GRAFT_HAS_CUDA AND NOT GRAFT_PETSC_USE_COMPLEX AND NOT GRAFT_PETSC_USE_REAL_S
   target_link_libraries(graft-bench-products PRIVATE graft_core bench_workloads CUDA::cusparse ${CMAKE_DL_LIBS})
   add_library(bench_bsr MODULE cusparse/bsr.cpp)
   target_link_libraries(bench_bsr PRIVATE graft_seam CUDA::cusparse CUDA::cudart_static)
+
+  # cuDSS is a peer, which is timed if CUDSS_ROOT names it.
+  find_path(CUDSS_INCLUDE_DIR cudss.h HINTS ${CUDSS_ROOT} ENV CUDSS_ROOT PATH_SUFFIXES include)
+  find_library(CUDSS_LIBRARY libcudss.so.1 HINTS ${CUDSS_INCLUDE_DIR}/../lib)
+  if(CUDSS_INCLUDE_DIR AND CUDSS_LIBRARY)
+    add_library(bench_cudss MODULE cudss/factorisation.cpp)
+    target_include_directories(bench_cudss PRIVATE .)
+    target_include_directories(bench_cudss SYSTEM PRIVATE ${CUDSS_INCLUDE_DIR})
+    target_link_libraries(bench_cudss PRIVATE Graft::petsc ${CUDSS_LIBRARY} CUDA::cudart_static)
+  endif()
 endif()
 
 # Some of them are for real numbers in double precision only.

@@ -6,6 +6,15 @@ from pathlib import Path
 
 GRID_SIZES = {"poisson7": 256, "diffusion7": 256, "hex27": 160, "block3": 80, "irregular": 160}
 MULTIGRID_SIZES = {"diffusion7": 128, "layers": 128, "jumps": 128, "tets": 80, "poisson7": 256, "elasticity": 52}
+# The workload, its side, and what the program asks for.
+DIRECT_PROBLEMS = {
+    "plate": ("triangles", 1400, "definite"),
+    "cube": ("diffusion7", 100, "definite"),
+    "solid": ("elasticity", 36, "definite"),
+    "waves": ("waves", 36, "indefinite"),
+    "stokes": ("stokes", 330, "lu"),
+    "oseen": ("oseen", 20, "lu"),
+}
 GRAPHS = ("mdual", "copter2", "4elt")
 SMALLEST_GRID = 16
 
@@ -23,7 +32,8 @@ class Case:
     extra: str = ""
 
     def scaled(self, scale: float) -> "Case":
-        return replace(self, n=max(SMALLEST_GRID, round(self.n * scale))) if self.n else self
+        smallest = SMALLEST_GRID // 3 if self.job == "direct" else SMALLEST_GRID
+        return replace(self, n=max(smallest, round(self.n * scale))) if self.n else self
 
     def options(self) -> list[str]:
         words = ["-bench_job", self.job, "-bench_workload", self.workload, "-bench_n", str(self.n)]
@@ -60,6 +70,10 @@ def all_cases(graphs: Path) -> list[Case]:
     }
     return [
         *(Case(f"amg-{workload}", "solution", workload, n) for workload, n in MULTIGRID_SIZES.items()),
+        *(
+            Case(f"direct-{name}", "direct", workload, n, 16, extra=f"-bench_request {request}")
+            for name, (workload, n, request) in DIRECT_PROBLEMS.items()
+        ),
         *(Case(f"matmult-{workload}", "product", workload, n) for workload, n in grids.items()),
         *(Case(f"matmult-{graph}", "product", str(graphs / f"{graph}.graph")) for graph in GRAPHS),
         Case("cg-jacobi-large", "solve", "diffusion7", 256, 1, "cg", "jacobi", 30),

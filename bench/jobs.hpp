@@ -22,6 +22,10 @@ Job reassembly_job(const Csr& csr, const std::string& workload, PetscInt n);
 void time_solution(const Csr& csr, const std::string& workload, PetscInt n, const std::string& preconditioner,
                    Record& record);
 
+// With graftlu, mumps or cudss, and what -bench_request says. Throws if graftlu leaves too large a residual.
+void time_direct_solve(const Csr& csr, const std::string& workload, PetscInt n, const std::string& solver,
+                       Record& record);
+
 // Graft's format for the matrix and its bytes a nonzero.
 void record_format(const Contender& contender, Mat matrix, Record& record);
 

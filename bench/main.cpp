@@ -14,9 +14,10 @@ namespace {
 
 constexpr const char* kHelp =
     "One case of Graft's benchmark; bench/run.py runs them all.\n"
-    "  -bench_job machine|matrix|product|solve|reassembly|solution\n"
+    "  -bench_job machine|matrix|product|solve|reassembly|solution|direct\n"
     "  -bench_workload NAME|FILE.graph  -bench_n POINTS  -bench_iterations COUNT\n"
     "  -bench_types TYPE[:FORMAT],...   the types to run after stock AIJ; for a solution, graftamg or hypre\n"
+    "  -bench_request lu|indefinite|definite   for a direct solve, whose types are graftlu, mumps and cudss\n"
     "  -bench_threads COUNT  -bench_time_limit SECONDS  -bench_lock FILE  -bench_records FILE\n";
 
 // Bytes read and written a second by VecCopy between Graft vectors that are much larger than any cache.
@@ -54,6 +55,7 @@ void describe_machine() {
   record.set("petsc", version.data());
   record.set("peers", peers);
   record.set("hypre", PetscDefined(HAVE_HYPRE));
+  record.set("mumps", PetscDefined(HAVE_MUMPS));
   record.set("scalar_bytes", sizeof(PetscScalar));
   record.set("index_bytes", sizeof(PetscInt));
   record.set("copy_bytes_per_second", copy_bandwidth(on_cpu ? 1 << 24 : 1 << 26));
@@ -131,9 +133,10 @@ bool run_case() {
   describe_matrix(csr, name == "matrix");
   if (name == "matrix") return true;
 
-  if (name == "solution") {
-    return run_each(PCGRAFTAMG, [&](const std::string& label) {
-      return record_run(label, [&](Record& record) { time_solution(csr, workload, n, label, record); });
+  if (name == "solution" || name == "direct") {
+    const auto time = name == "direct" ? time_direct_solve : time_solution;
+    return run_each(name == "direct" ? "graftlu" : PCGRAFTAMG, [&](const std::string& label) {
+      return record_run(label, [&](Record& record) { time(csr, workload, n, label, record); });
     });
   }
 

@@ -32,6 +32,7 @@ class Program:
 
 CUBE = "-da_grid_x {n} -da_grid_y {n} -da_grid_z {n} -ksp_converged_reason"
 NEWTON = "-snes_monitor -snes_converged_reason"
+MUMPS = "-ksp_type preonly -pc_factor_mat_solver_type mumps"
 PROGRAMS = {
     "laplace-gamg": Program("ksp-ex45", 16, 193, f"{CUBE} -ksp_type cg -pc_type gamg -ksp_rtol 1e-8"),
     "laplace-hypre": Program("ksp-ex45", 16, 129, f"{CUBE} -ksp_type cg -pc_type hypre -ksp_rtol 1e-8"),
@@ -62,6 +63,16 @@ PROGRAMS = {
         "-stokes_fieldsplit_p_ksp_type preonly -stokes_fieldsplit_p_pc_type jacobi "
         "-stokes_ksp_converged_reason -stokes_ksp_view_final_residual",
         in_mean=False,
+    ),
+    "cavity-lu": Program(
+        "snes-ex19",
+        16,
+        384,
+        f"-da_refine {{halvings}} -lidvelocity 10 -grashof 100 {MUMPS} -pc_type lu {NEWTON}",
+        in_mean=False,
+    ),
+    "solid-cholesky": Program(
+        "ksp-ex56", 8, 40, f"-ne {{cells}} {MUMPS} -pc_type cholesky -ksp_converged_reason", in_mean=False
     ),
     # A cube has multiple eigenvalues, whose copies Krylov-Schur finds only by rounding.
     "eigenvalues": Program(
@@ -142,8 +153,9 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int) -> 
     if not path.is_file():
         library = "SLEPc" if program.file.startswith("eps-") else "PETSc"
         return {**result, "skipped": f"{library}'s tutorials were not found: install it with its examples"}, ""
-    if "hypre" in program.options and not machine["hypre"]:
-        return {**result, "skipped": "this PETSc has no hypre"}, ""
+    for package in ("hypre", "mumps"):
+        if package in program.options and not machine[package]:
+            return {**result, "skipped": f"this PETSc has no {package}"}, ""
     sizes = {"n": case.n, "cells": case.n // 2 * 2 - 1, "halvings": round(math.log2(case.n / 3))}
     sizes.update(longer=case.n * 9 // 8, shorter=case.n * 7 // 8)
     words = [str(path), *program.options.format(**sizes).split()]

@@ -15,6 +15,8 @@ STOCK = "aij"
 # What a time to solution compares, in the place of types.
 MULTIGRID = "graftamg"
 HYPRE = "hypre"
+# What a direct solve compares: the first two on all ranks, and the others on one.
+DIRECT, MUMPS, DIRECT_ALONE, CUDSS = "graftlu", "mumps", "graftlu-alone", "cudss"
 # And what a whole program does.
 PLAIN = "plain"
 LAUNCHED = "graft-run"

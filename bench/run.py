@@ -22,11 +22,12 @@ from cases import Case, all_cases
 from launch import Launcher
 from plot import svg
 from programs import program_cases, run_program
-from results import GRAFT, HYPRE, MULTIGRID, STOCK, Json, figure, remarks
+from results import CUDSS, DIRECT, DIRECT_ALONE, GRAFT, HYPRE, MULTIGRID, MUMPS, STOCK, Json, figure, remarks
 from table import markdown
 
 DEBIAN_GRAPHS = "/usr/share/doc/libmetis-dev/examples/graphs"
 CPU_SIZE_SCALE = 0.25
+DIRECT_SOLVERS = [DIRECT, DIRECT_ALONE, CUDSS, MUMPS]
 
 
 def positive(text: str) -> float:
@@ -62,6 +63,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     add("--only", type=pattern, default="", metavar="REGEX", help="run the cases whose names match")
     add("--list", action="store_true", help="print the cases' names")
     add("--types", type=names, metavar="A,B", help="matrix types to run beside stock AIJ (default: all there are)")
+    add("--direct", type=names, metavar="A,B", help=f"direct solvers to run (default: {','.join(DIRECT_SOLVERS)})")
     add("--formats", type=names, default=[], metavar="A,B", help="values of -mat_graft_format to time as well")
     add("--size-scale", type=positive, help=f"factor on a grid's side (default: 1, or {CPU_SIZE_SCALE} with no GPU)")
     add("--jobs", type=count, default=1, help="cases to run at a time; they take turns on the GPU")
@@ -109,6 +111,7 @@ def choose_settings(args: argparse.Namespace, machine: Json) -> Json:
     chosen.pop(STOCK, None)
     return {
         "types": list(chosen),
+        "direct": args.direct or [label for label in DIRECT_SOLVERS if on_gpu or label != CUDSS],
         "size_scale": scale,
         "jobs": args.jobs,
         "repeats": args.repeats,
@@ -120,24 +123,31 @@ def run_case(launcher: Launcher, case: Case, settings: Json, lock: str) -> tuple
     result: Json = {"name": case.name, "job": case.job, "n": case.n, "ranks": case.ranks, "types": {}}
     if not case.n and not Path(case.workload).is_file():
         return {**result, "skipped": f"no {case.workload}: install libmetis-doc, or give --graphs"}, ""
-    threads = max(1, len(os.sched_getaffinity(0)) // (settings["jobs"] * case.ranks))
-    solves = case.job == "solution"
-    types = [MULTIGRID, HYPRE] if solves else settings["types"]
-    options = ["-bench_types", ",".join(types), "-bench_threads", str(threads), "-bench_lock", lock]
+    cores = len(os.sched_getaffinity(0))
+    launches = [(case.ranks, [MULTIGRID, HYPRE] if case.job == "solution" else settings["types"])]
+    if case.job == "direct":
+        result["ranks"] = min(case.ranks, cores)
+        launches = [(1 if label in (DIRECT_ALONE, CUDSS) else result["ranks"], [label]) for label in settings["direct"]]
     start = time.monotonic()
-    outcome = launcher.run(case.ranks, [*case.options(), *options])
+    output = ""
+    for ranks, types in launches:
+        threads = max(1, cores // (settings["jobs"] * ranks))
+        options = ["-bench_types", ",".join(types), "-bench_threads", str(threads), "-bench_lock", lock]
+        outcome = launcher.run(ranks, [*case.options(), *options])
+        output += outcome.output
+        for record in outcome.records:
+            if "type" in record:
+                result["types"][record.pop("type")] = record
+            else:
+                result.update(record)
+        expected = types if case.job in ("solution", "direct") else [STOCK, *types]
+        missing = [label for label in expected if label not in result["types"]]
+        if missing:
+            result["failed"] = f"{outcome.failure or 'ended'} before {missing[0]} had a result"
+        elif outcome.failure and not remarks(result, "failed"):
+            result["failed"] = outcome.failure
     result["wall_seconds"] = round(time.monotonic() - start, 1)
-    for record in outcome.records:
-        if "type" in record:
-            result["types"][record.pop("type")] = record
-        else:
-            result.update(record)
-    missing = [label for label in (types if solves else [STOCK, *types]) if label not in result["types"]]
-    if missing:
-        result["failed"] = f"{outcome.failure or 'ended'} before {missing[0]} had a result"
-    elif outcome.failure and not remarks(result, "failed"):
-        result["failed"] = outcome.failure
-    return result, outcome.output
+    return result, output
 
 
 def summary(result: Json) -> str:
@@ -178,9 +188,11 @@ def run_all(args: argparse.Namespace, cases: list[Case], out: Path) -> Json:
         for case in scaled:
             if case.job == "program":
                 record(*run_program(launcher, case, machine, args.repeats))
+            elif case.job == "direct":
+                record(*run_case(launcher, case, {**settings, "jobs": 1}, lock.name))
         pool = ThreadPoolExecutor(args.jobs)
         try:
-            others = [case for case in scaled if case.job != "program"]
+            others = [case for case in scaled if case.job not in ("program", "direct")]
             for future in as_completed([pool.submit(run_case, launcher, case, settings, lock.name) for case in others]):
                 record(*future.result())
         finally:

@@ -120,6 +120,24 @@ def solution_table(run: Json) -> list[str]:
     return titled("Time to solution (ms, and iterations)", header, lines) if lines else []
 
 
+def direct_table(run: Json) -> list[str]:
+    lines = [
+        [
+            case["name"],
+            number(case.get("rows"), ",.0f"),
+            plain(label),
+            *(time_cell(case, label, key, "ms") for key in ("first_seconds", "seconds", "solve_seconds")),
+            number(figure(case, label, "residual"), ".0e"),
+            verdict(case),
+        ]
+        for case in run["cases"]
+        if case["job"] == "direct"
+        for label in case["types"]
+    ]
+    header = ["Case", "Rows", "Solver", "First solve", "New values", "Solve alone", "Residual", "Check"]
+    return titled("Direct solves (ms)", header, lines) if lines else []
+
+
 def graft_column(key: str, style: str) -> Callable[[Json], str]:
     return lambda case: number(figure(case, GRAFT, key), style)
 
@@ -179,13 +197,13 @@ def markdown(run: Json) -> str:
         "Waits": graft_column("waits", ".1f"),
         "Host fallbacks": graft_column("fallbacks", ".1f"),
     }
-    firsts = [
-        (case["name"], case, "first_seconds") for case in run["cases"] if case["job"] not in ("solution", "program")
-    ]
+    tabled = ("solution", "direct", "program")
+    firsts = [(case["name"], case, "first_seconds") for case in run["cases"] if case["job"] not in tabled]
     lines = [
         *preamble(run),
         *program_table(run),
         *solution_table(run),
+        *direct_table(run),
         *timed_table(run, "One product", "µs", rows("product", "seconds"), product_columns(run["machine"])),
         *timed_table(run, "One iteration", "µs", rows("solve", "seconds"), counts),
         *timed_table(run, "One step of new values and a solve", "ms", steps, {}),

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "elements.hpp"
 #include "mesh.hpp"
 #include "petsc_support.hpp"
 #include "uniform.hpp"
@@ -294,6 +295,18 @@ Csr make_workload(const std::string& name, PetscInt n, std::uint64_t seed) {
   if (name == "layers" || name == "jumps")
     return generate(Conduction{n, seed, name == "layers"}, checked_index(nodes, "rows"), 1);
   if (name == "tets" || name == "elasticity") return generate_on_mesh(n, name == "tets" ? 1 : 3, seed);
+  if (name == "triangles")
+    return generate(Triangles{n, seed}, checked_index(nodes / static_cast<double>(n), "rows"), 1);
+  if (name == "waves" || name == "stokes" || name == "oseen") {
+    using Equation = Quadratics::Equation;
+    const int dimensions = name == "stokes" ? 2 : 3;
+    checked_index(4 * std::pow(2 * static_cast<double>(n) + 1, dimensions), "rows");
+    const Quadratics family(name == "waves"    ? Equation::helmholtz
+                            : name == "stokes" ? Equation::stokes
+                                               : Equation::oseen,
+                            dimensions, n, seed);
+    return generate(family, family.rows(), 1);
+  }
   Grid grid = grid_family(name);
   grid.n = n;
   grid.seed = seed;

@@ -1,6 +1,6 @@
 // The benchmark's matrices, generated straight into CSR arrays. Grids are in natural order. Values come from a hash,
-// except in poisson7, so that compressing them gains nothing. All but powerlaw are positive definite and symmetric to
-// the last bit.
+// except in poisson7, so that compressing them gains nothing. All but powerlaw and the last two lines are positive
+// definite and symmetric to the last bit.
 //
 //   poisson7, diffusion7, hex27   7-point stencils with constant and random coefficients, and a 27-point one
 //   block3                        the last, of 3x3 blocks
@@ -9,6 +9,8 @@
 //   layers, jumps                 7 points: a thousand times stronger along one axis; on 9^3 blocks that differ by 1e6
 //   tets, elasticity              linear tetrahedra on a shaken lattice, in Cuthill-McKee order; with 3x3 blocks
 //   plane5, plane5x2              5 points on a plane, of scalars and of 2x2 blocks
+//   triangles                     linear triangles on a shaken lattice
+//   waves, stokes, oseen          quadratic elements: Helmholtz in a box; Taylor-Hood on a plane, and in a box
 #pragma once
 
 #include <petscsys.h>

@@ -81,7 +81,7 @@ class Runs(InFolder):
     def test_whole_programs_run_both_ways_and_print_the_same(self):
         options = ("-graft_backend", "checked", "-graft_amg_rows", "0")
         status, table, results = self.bench("--only", "^program-", "--repeats", "1", "--", *options)
-        self.assertEqual((status, len(results["cases"])), (0, 9), table)
+        self.assertEqual((status, len(results["cases"])), (0, 11), table)
         for case in results["cases"]:
             if "skipped" not in case:
                 self.assertGreater(case["types"]["graft-run"]["solver_seconds"], 0)
@@ -118,6 +118,14 @@ class Runs(InFolder):
         for types in solutions:
             self.assertLess(types["graftamg"]["iterations"], 40)
             self.assertTrue({"first_seconds", "skipped"} & types["hypre"].keys())
+
+    def test_direct_solves_are_timed_beside_mumps(self):
+        status, table, results = self.bench("--only", "^direct-", "--", "-graft_backend", "checked")
+        self.assertEqual((status, len(results["cases"])), (0, 6), table)
+        for case in results["cases"]:
+            self.assertLess(case["types"]["graftlu"]["residual"], 1e-11)
+            self.assertGreater(case["types"]["graftlu-alone"]["peak_device_bytes"], 0)
+            self.assertTrue({"first_seconds", "skipped"} & case["types"]["mumps"].keys())
 
     def test_a_solution_that_misses_the_tolerance_fails(self):
         outcome = LAUNCHER.run(1, ["-bench_job", "solution", "-bench_n", "12", "-ksp_max_it", "1"])

@@ -1,0 +1,146 @@
+// Time to solution with a direct solver: a first solve, one with new values, and one alone.
+#include <dlfcn.h>
+#include <graft.h>
+
+#include <chrono>
+#include <filesystem>
+
+#include "factorisation.hpp"
+#include "jobs.hpp"
+#include "timing.hpp"
+
+namespace bench {
+namespace {
+
+constexpr PetscReal kTolerance = PetscDefined(USE_REAL_SINGLE) ? 1e-1 : 1e-11;
+
+// Asks for MUMPS as a program would, or for Graft's solver by its name where there is none.
+class ByPetsc final : public Factorisation {
+ public:
+  explicit ByPetsc(Request request) : request_(request) {
+    KSP ksp = nullptr;
+    PC pc = nullptr;
+    check(KSPCreate(PETSC_COMM_WORLD, &ksp));
+    ksp_.reset(ksp);
+    check(KSPSetType(ksp, KSPPREONLY));
+    check(KSPSetErrorIfNotConverged(ksp, PETSC_TRUE));
+    check(KSPGetPC(ksp, &pc));
+    check(PCSetType(pc, request == Request::lu ? PCLU : PCCHOLESKY));
+    check(PCFactorSetMatSolverType(pc, PetscDefined(HAVE_MUMPS) != 0 ? MATSOLVERMUMPS : MATSOLVERGRAFT));
+    check(KSPSetFromOptions(ksp));
+  }
+
+  void assemble(const Csr& csr) override {
+    const Owned<Mat> given = stock_.begin_matrix(csr);
+    if (matrix_) return check(MatCopy(given.get(), matrix_.get(), SAME_NONZERO_PATTERN));
+    Mat copy = nullptr;
+    check(MatDuplicate(given.get(), MAT_COPY_VALUES, &copy));
+    matrix_.reset(copy);
+    if (request_ == Request::definite) check(MatSetOption(copy, MAT_SPD, PETSC_TRUE));
+    check(KSPSetOperators(ksp_.get(), copy, copy));
+    b_ = stock_.vector(csr.rows);
+    x_ = stock_.vector(csr.rows);
+  }
+
+  void factor() override { check(KSPSetUp(ksp_.get())); }
+
+  void solve(const std::vector<PetscScalar>& b, std::vector<PetscScalar>& x) override {
+    check(VecPlaceArray(b_.get(), b.data()));
+    check(VecPlaceArray(x_.get(), x.data()));
+    check(KSPSolve(ksp_.get(), b_.get(), x_.get()));
+    check(VecResetArray(b_.get()));
+    check(VecResetArray(x_.get()));
+  }
+
+ private:
+  Request request_;
+  Contender stock_{MATAIJ};
+  Owned<Mat> matrix_;
+  Owned<Vec> b_, x_;
+  Owned<KSP> ksp_;
+};
+
+std::unique_ptr<Factorisation> make(const std::string& solver, Request request) {
+  if (solver != "cudss") {
+    if (solver == MATSOLVERMUMPS && PetscDefined(HAVE_MUMPS) == 0) throw Skipped("this PETSc has no MUMPS");
+    return std::make_unique<ByPetsc>(request);
+  }
+  const auto path = std::filesystem::canonical("/proc/self/exe").parent_path() / "../lib/libbench_cudss.so";
+  if (rank_count() > 1 || !std::filesystem::exists(path))
+    throw Skipped("it needs one rank, and a build with CUDSS_ROOT");
+  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* maker = module != nullptr ? dlsym(module, "make_factorisation") : nullptr;
+  if (maker == nullptr) throw Skipped(dlerror());
+  return std::unique_ptr<Factorisation>(
+      reinterpret_cast<MakeFactorisation>(maker)(request, static_cast<int>(integer_option("-bench_threads", 1))));
+}
+
+double seconds_of(const std::function<void()>& work) {
+  MPI_Barrier(PETSC_COMM_WORLD);
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return over_ranks(MPI_MAX, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}
+
+// By stock AIJ.
+double relative_residual(const Csr& csr, const std::vector<PetscScalar>& b, const std::vector<PetscScalar>& x) {
+  const Contender stock(MATAIJ);
+  const Owned<Vec> given = stock.vector(b);
+  const Owned<Vec> residual = stock.vector(csr.rows);
+  check(MatResidual(stock.begin_matrix(csr).get(), given.get(), stock.vector(x).get(), residual.get()));
+  return two_norm(residual.get()) / two_norm(given.get());
+}
+
+}  // namespace
+
+void time_direct_solve(const Csr& csr, const std::string& workload, PetscInt n, const std::string& solver,
+                       Record& record) {
+  const std::string word = text_option("-bench_request", "lu");
+  const Request request = word == "definite"     ? Request::definite
+                          : word == "indefinite" ? Request::indefinite
+                                                 : Request::lu;
+  const bool is_graft = solver.rfind("graftlu", 0) == 0;
+  for (const char* name : {"-graft_adopt", "-graft_direct", "-graft_share"})
+    check(PetscOptionsSetValue(nullptr, name, is_graft ? "1" : "0"));
+  check(PetscOptionsSetValue(nullptr, "-graft_adopt_rows", "0"));
+  check(GraftRegister());
+  const Csr renewed = make_workload(workload, n, 1);
+  const std::vector<PetscScalar> b = random_entries(csr);
+  std::vector<PetscScalar> x(b.size());
+  const DeviceLock lock(Contender(solver == MATSOLVERMUMPS ? MATAIJ : MATAIJGRAFT));
+
+  // This starts the device.
+  const Csr small = make_workload(workload, 5);
+  const std::unique_ptr<Factorisation> warm_up = make(solver, request);
+  std::vector<PetscScalar> unused(small.rows);
+  warm_up->assemble(small);
+  warm_up->factor();
+  warm_up->solve(random_entries(small), unused);
+
+  GraftCounters before{};
+  check(GraftGetCounters(&before));
+  const std::unique_ptr<Factorisation> factorisation = make(solver, request);
+  double residual = 0;
+  for (const auto& [key, matrix] : {std::pair("first_seconds", &csr), std::pair("seconds", &renewed)}) {
+    factorisation->assemble(*matrix);
+    record.set(key, seconds_of([&] {
+                 factorisation->factor();
+                 factorisation->solve(b, x);
+               }));
+    const double found = relative_residual(*matrix, b, x);
+    residual = found <= residual ? residual : found;
+  }
+  std::vector<double> solves(5);
+  for (double& seconds : solves) seconds = seconds_of([&] { factorisation->solve(b, x); });
+  record.set("solve_seconds", median(solves));
+  record.set("residual", residual);
+  if (!is_graft) return;
+  GraftCounters after{};
+  check(GraftGetCounters(&after));
+  record.set("peak_device_bytes", over_ranks(MPI_SUM, static_cast<double>(after.peak_device_bytes)));
+  if (over_ranks(MPI_SUM, static_cast<double>(after.kernel_launches - before.kernel_launches)) == 0)
+    throw Skipped("it does not stand in on this back end");
+  if (!(residual <= kTolerance)) throw std::runtime_error("it missed the tolerance");
+}
+
+}  // namespace bench
