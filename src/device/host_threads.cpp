@@ -1,6 +1,9 @@
 #include "device/host_threads.hpp"
 
+#include <sys/mman.h>
+
 #include <cstdlib>
+#include <memory>
 #include <thread>
 
 #include "backend/portable.hpp"
@@ -44,6 +47,12 @@ void share_out(std::size_t total, const std::function<void(std::size_t, std::siz
   for (std::size_t piece = 0; piece < pieces; ++piece) {
     work(piece * kPieceBytes, least(kPieceBytes, total - piece * kPieceBytes));
   }
+}
+
+void prefer_huge_pages(void* array, std::size_t bytes) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+  if (bytes >= 2 * kHugePage && std::align(kHugePage, kHugePage, array, bytes) != nullptr)
+    (void)madvise(array, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
 int shares_for(std::int64_t items) {

@@ -47,6 +47,9 @@ void share_out(std::size_t total, const std::function<void(std::size_t offset, s
 int shares_for(std::int64_t items);
 void for_each_share(int shares, const std::function<void(int share)>& work);
 
+// Asks for huge pages under a large new array, whose first use would otherwise be mostly page faults.
+void prefer_huge_pages(void* array, std::size_t bytes);
+
 // Leaves new entries as they are, so that the threads which fill an array also bear the cost of its fresh pages.
 template <class T>
 struct Unclearing : std::allocator<T> {
@@ -54,6 +57,11 @@ struct Unclearing : std::allocator<T> {
   struct rebind {
     using other = Unclearing<U>;
   };
+  T* allocate(std::size_t count) {
+    T* array = std::allocator<T>::allocate(count);
+    prefer_huge_pages(array, count * sizeof(T));
+    return array;
+  }
   template <class U>
   void construct(U* /*place*/) {}
   template <class U>

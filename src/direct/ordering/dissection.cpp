@@ -31,7 +31,7 @@ class Dissector {
 
   void start(HostTasks& tasks) {
     const Part whole{0, static_cast<Index>(vertex_[0].size()), weight_, 0, Dissection::kNoParent};
-    if (whole.size > 0) go_on(split(whole, Sides(whole.size, 0), whole.parent), tasks);
+    if (whole.size > 0) go_on(split(whole, Sides(whole.size, 0), 0, {0, 0}, whole.parent), tasks);
   }
 
   Dissection result(const Uncleared<Index>& vertex_of) const {
@@ -49,6 +49,12 @@ class Dissector {
 
  private:
   static constexpr Index kNoNode = -2;
+  static constexpr Index kSmallestTask = 1000;
+
+  // It is where one side of a part begins, in the part's ranges.
+  struct Offset {
+    Index vertex, edge;
+  };
 
   Graph graph_of(const Part& part) const {
     return {part.size, part.weight, vertex_[part.copy].data() + part.first, neighbour_[part.copy].data()};
@@ -61,7 +67,6 @@ class Dissector {
   }
 
   void go_on(const std::vector<Part>& parts, HostTasks& tasks) {
-    constexpr Index kSmallestTask = 1000;
     for (const Part& part : parts) {
       if (part.size >= kSmallestTask) tasks.start([this, part, &tasks] { dissect(part, tasks); });
     }
@@ -74,26 +79,42 @@ class Dissector {
     const Graph graph = graph_of(part);
     const Index node = part.first + part.size - 1;
     parent_[node] = part.parent;
-    // Those that are not in the separator get another node later.
-    for (Index v = 0; v < graph.size; ++v) node_of_[graph.vertex[v].name] = node;
-    if (part.weight <= leaf_size_) return;
-    const Sides side = find_separator(graph, effort_for(part), tasks);
-    if (std::count(side.begin(), side.end(), kInSeparator) > 0) go_on(split(part, side, node), tasks);
+    const Sides side =
+        part.weight <= leaf_size_ ? Sides(part.size, kInSeparator) : find_separator(graph, effort_for(part), tasks);
+    const bool is_leaf = std::find(side.begin(), side.end(), kInSeparator) == side.end();
+    std::array<Offset, 2> offset{};
+    Index remaining = 0;
+    for (Index v = 0; v < graph.size; ++v) {
+      const Vertex& own = graph.vertex[v];
+      if (side[v] == kInSeparator || is_leaf) {
+        node_of_[own.name] = node;
+        continue;
+      }
+      ++remaining;
+      if (side[v] == 0) offset[1] = {offset[1].vertex + 1, offset[1].edge + own.end - own.begin};
+    }
+    if (remaining == 0) return;
+    // The parts' own parts will overwrite this one, so both sides must have been read before those begin.
+    std::array<std::vector<Part>, 2> parts;
+    tasks.for_ranges(2, part.size < 20 * kSmallestTask ? 2 : 1, [&](Index first, Index end) {
+      for (Index s = first; s < end; ++s) parts[s] = split(part, side, static_cast<Side>(s), offset[s], node);
+    });
+    parts[0].insert(parts[0].end(), parts[1].begin(), parts[1].end());
+    go_on(parts[0], tasks);
   }
 
-  // Finds the connected parts that the separator leaves, and numbers each breadth first. Small ones share a leaf.
-  std::vector<Part> split(const Part& part, const Sides& side, Index node) {
+  // Finds the connected parts of one side, and numbers each breadth first. Small ones share a leaf.
+  std::vector<Part> split(const Part& part, const Sides& side, Side wanted, Offset offset, Index node) {
     constexpr Index kUnseen = -1;
     constexpr Index kRemoved = -2;
     const Graph graph = graph_of(part);
     Vertex* vertex = vertex_[1 - part.copy].data() + part.first;
     Index* neighbour = neighbour_[1 - part.copy].data();
     Uncleared<Index> number(graph.size);  // within its new part
-    std::transform(side.begin(), side.end(), number.begin(),
-                   [](Side s) { return s == kInSeparator ? kRemoved : kUnseen; });
+    std::transform(side.begin(), side.end(), number.begin(), [=](Side s) { return s == wanted ? kUnseen : kRemoved; });
     std::vector<Part> parts;
-    Index edge = graph.vertex[0].begin;
-    Index end = 0;
+    Index edge = graph.vertex[0].begin + offset.edge;
+    Index end = offset.vertex;
     for (Index root = graph.size - 1; root >= 0; --root) {
       if (number[root] != kUnseen) continue;
       const Index first = end;
@@ -104,6 +125,8 @@ class Dissector {
       };
       reach(root);
       for (Index next = first; next < end; ++next) {
+        constexpr Index kAhead = 6;
+        if (next + kAhead < end) __builtin_prefetch(graph.neighbour + vertex[next + kAhead].begin);
         const Vertex old = vertex[next];
         const Index begin = edge;
         for (Index e = old.begin; e < old.end; ++e) {

@@ -64,7 +64,8 @@ Sides metis_separator(const Graph& graph) {
   const std::array<KeptHandler, 2> handlers{KeptHandler(SIGABRT), KeptHandler(SIGTERM)};
   metis.set_defaults(options.data());
   options[METIS_OPTION_SEED] = 1;
-  options[METIS_OPTION_NSEPS] = 3;
+  // Tries are cheap on the graph of a plane, and its separators differ most.
+  options[METIS_OPTION_NSEPS] = neighbour.size() < 50000 ? 5 : 2;
   const int status = metis.separate(&size, start.data(), neighbour.data(), weight.data(), options.data(),
                                     &separator_weight, part.data());
   if (status != METIS_OK) throw Error(Cause::unsupported, "METIS has failed with status " + std::to_string(status));

@@ -1,6 +1,7 @@
 #include "direct/ordering/separator.hpp"
 
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "direct/ordering/metis.hpp"
@@ -8,19 +9,24 @@
 namespace graft::direct {
 namespace {
 
+using Weights = std::array<Index, 3>;  // of each side, and of the separator
+
 // Improves a separator by Fiduccia and Mattheyses's method, in the form for vertices of Ashcraft and Liu, "A partition
 // improvement algorithm for generalized nested dissection" (1994). A pass moves vertices of the separator to one side,
 // which pulls their neighbours on the other side into it. It goes on through losses, and then returns to its best
 // state.
 class Refinement {
  public:
-  Refinement(const Graph& graph, Sides& side) : graph_(graph), side_(side), state_(graph.size), found_(graph.size + 1) {
-    for (Index v = 0; v < graph.size; ++v) {
-      state_[v] = {graph.vertex[v].weight, 0};
-      weight_[side[v]] += graph.vertex[v].weight;
-      if (side[v] == kInSeparator) separator_.push_back(v);
-    }
+  // The weights of the sides are those of a coarser graph's, if that is given.
+  Refinement(const Graph& graph, Sides& side, const Weights* known = nullptr)
+      : graph_(graph), side_(side), gain_(graph.size), found_(graph.size + 1) {
+    for (Index v = 0; v < graph.size && known == nullptr; ++v) weight_[side[v]] += graph.vertex[v].weight;
+    if (known != nullptr) weight_ = *known;
+    for (auto at = side.begin(); (at = std::find(at, side.end(), kInSeparator)) != side.end(); ++at)
+      separator_.push_back(static_cast<Index>(at - side.begin()));
   }
+
+  const Weights& weights() const { return weight_; }
 
   // A pass ends after `patience` moves in vain for each vertex of the separator. Returns the cost of the result.
   double run(int most_passes, double patience) {
@@ -37,10 +43,6 @@ class Refinement {
   static constexpr double kWorthwhile = 0.998;
   static constexpr double kGreatestShare = 0.7;  // of one side
 
-  struct State {
-    Index weight;
-    Index gain;  // what the separator would lose in weight if this vertex of it were moved
-  };
   struct Candidate {
     std::int64_t priority;
     Index vertex;
@@ -55,30 +57,30 @@ class Refinement {
   }
 
   void move(Index v, Side to) {
-    weight_[side_[v]] -= state_[v].weight;
-    weight_[to] += state_[v].weight;
+    weight_[side_[v]] -= graph_.vertex[v].weight;
+    weight_[to] += graph_.vertex[v].weight;
     side_[v] = to;
   }
 
   // Of equal gains the latest comes first, so that moves stay together.
   void offer(Index v) {
-    candidates_.push_back({std::int64_t{state_[v].gain} * kMaxIndex + ++clock_, v});
+    candidates_.push_back({std::int64_t{gain_[v]} * kMaxIndex + ++clock_, v});
     std::push_heap(candidates_.begin(), candidates_.end());
   }
 
   // Sets a vertex's gain, and lists its neighbours in the separator. A processor could not predict a branch here.
   Index survey(Index v, Side from) {
     const Side* side = side_.data();
-    const State* state = state_.data();
+    const Vertex* vertex = graph_.vertex;
     Index* found = found_.data();
-    Index gain = state[v].weight;
+    Index gain = vertex[v].weight;
     Index count = 0;
     graph_.for_neighbours(v, [&](Index u) {
-      gain -= state[u].weight * static_cast<Index>(side[u] == from);
+      gain -= vertex[u].weight * static_cast<Index>(side[u] == from);
       found[count] = u;
       count += static_cast<Index>(side[u] == kInSeparator);
     });
-    state_[v].gain = gain;
+    gain_[v] = gain;
     return count;
   }
 
@@ -88,7 +90,7 @@ class Refinement {
     separator_.push_back(v);
     const Index count = survey(v, from);
     found_[count] = v;
-    for (Index k = 0; k < count; ++k) state_[found_[k]].gain += state_[v].weight;
+    for (Index k = 0; k < count; ++k) gain_[found_[k]] += graph_.vertex[v].weight;
     changed_.insert(changed_.end(), found_.begin(), found_.begin() + count + 1);
   }
 
@@ -125,10 +127,10 @@ class Refinement {
       const Index v = candidates_.back().vertex;
       candidates_.pop_back();
       if (side_[v] != kInSeparator) continue;
-      if (weight_[to] + state_[v].weight > heaviest_side) break;
+      if (weight_[to] + graph_.vertex[v].weight > heaviest_side) break;
       move(v, to);
       moved_.push_back(v);
-      if (state_[v].gain < state_[v].weight) {
+      if (gain_[v] < graph_.vertex[v].weight) {
         graph_.for_neighbours(v, [&](Index u) {
           if (side_[u] == from) pull(u, from);
         });
@@ -143,10 +145,10 @@ class Refinement {
     separator_.erase(std::remove_if(separator_.begin(), separator_.end(), has_left), separator_.end());
   }
 
-  const Graph& graph_;
+  Graph graph_;
   Sides& side_;
-  Uncleared<State> state_;
-  std::array<Index, 3> weight_{};
+  Uncleared<Index> gain_;  // what the separator would lose in weight if this vertex of it were moved
+  Weights weight_{};
   Uncleared<Index> found_;
   std::vector<Index> separator_, moved_, changed_;
   std::vector<Candidate> candidates_;
@@ -192,7 +194,7 @@ Sides find_separator(const Graph& graph, Effort effort, HostTasks& tasks) {
   if (effort == Effort::low) return best_grown(graph, 1);
   constexpr int kPasses = 10;
   const bool is_high = effort == Effort::high;
-  const double patience = is_high ? 1.5 : 0.5;
+  const double patience = is_high ? 1 : 0.5;
   const Index coarsest = is_high ? std::clamp(graph.size / 32, 200, 6000) : 100;
   const Index heaviest = greatest(2, graph.weight / coarsest * 2);
   std::vector<Quotient> levels;
@@ -207,14 +209,18 @@ Sides find_separator(const Graph& graph, Effort effort, HostTasks& tasks) {
     if (is_high) side = metis_separator(coarse);
   }
   if (side.empty()) side = best_grown(coarse, is_high ? 20 : 5);
-  Refinement(coarse, side).run(kPasses, patience);
-  while (!levels.empty()) {
-    const Uncleared<Index> vertex_of = std::move(levels.back().vertex_of);
-    levels.pop_back();
+  for (std::optional<Weights> weights;; levels.pop_back()) {
+    Refinement refinement(levels.empty() ? graph : levels.back().view(), side, weights ? &*weights : nullptr);
+    refinement.run(kPasses, patience);
+    weights = refinement.weights();
+    if (levels.empty()) break;
+    const Uncleared<Index>& vertex_of = levels.back().vertex_of;
     Sides finer(vertex_of.size());
-    std::transform(vertex_of.begin(), vertex_of.end(), finer.begin(), [&](Index v) { return side[v]; });
+    tasks.for_ranges(static_cast<Index>(finer.size()), 32 * kRowsOfTask, [&](Index first, Index end) {
+      std::transform(vertex_of.begin() + first, vertex_of.begin() + end, finer.begin() + first,
+                     [&](Index v) { return side[v]; });
+    });
     side = std::move(finer);
-    Refinement(levels.empty() ? graph : levels.back().view(), side).run(kPasses, patience);
   }
   return side;
 }
