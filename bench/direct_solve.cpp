@@ -14,10 +14,10 @@ namespace {
 
 constexpr PetscReal kTolerance = PetscDefined(USE_REAL_SINGLE) ? 1e-1 : 1e-11;
 
-// Asks for MUMPS as a program would, or for Graft's solver by its name where there is none.
+// Asks for MUMPS as a program would, or for Graft's solver by its name.
 class ByPetsc final : public Factorisation {
  public:
-  explicit ByPetsc(Request request) : request_(request) {
+  ByPetsc(Request request, bool by_name) : request_(request) {
     KSP ksp = nullptr;
     PC pc = nullptr;
     check(KSPCreate(PETSC_COMM_WORLD, &ksp));
@@ -26,7 +26,7 @@ class ByPetsc final : public Factorisation {
     check(KSPSetErrorIfNotConverged(ksp, PETSC_TRUE));
     check(KSPGetPC(ksp, &pc));
     check(PCSetType(pc, request == Request::lu ? PCLU : PCCHOLESKY));
-    check(PCFactorSetMatSolverType(pc, PetscDefined(HAVE_MUMPS) != 0 ? MATSOLVERMUMPS : MATSOLVERGRAFT));
+    check(PCFactorSetMatSolverType(pc, by_name ? MATSOLVERGRAFT : MATSOLVERMUMPS));
     check(KSPSetFromOptions(ksp));
   }
 
@@ -60,10 +60,10 @@ class ByPetsc final : public Factorisation {
   Owned<KSP> ksp_;
 };
 
-std::unique_ptr<Factorisation> make(const std::string& solver, Request request) {
+std::unique_ptr<Factorisation> make(const std::string& solver, Request request, bool by_name = false) {
   if (solver != "cudss") {
     if (solver == MATSOLVERMUMPS && PetscDefined(HAVE_MUMPS) == 0) throw Skipped("this PETSc has no MUMPS");
-    return std::make_unique<ByPetsc>(request);
+    return std::make_unique<ByPetsc>(request, by_name || PetscDefined(HAVE_MUMPS) == 0);
   }
   const auto path = std::filesystem::canonical("/proc/self/exe").parent_path() / "../lib/libbench_cudss.so";
   if (rank_count() > 1 || !std::filesystem::exists(path))
@@ -102,7 +102,6 @@ void time_direct_solve(const Csr& csr, const std::string& workload, PetscInt n, 
   const bool is_graft = solver.rfind("graftlu", 0) == 0;
   for (const char* name : {"-graft_adopt", "-graft_direct", "-graft_share"})
     check(PetscOptionsSetValue(nullptr, name, is_graft ? "1" : "0"));
-  check(PetscOptionsSetValue(nullptr, "-graft_adopt_rows", "0"));
   check(GraftRegister());
   const Csr renewed = make_workload(workload, n, 1);
   const std::vector<PetscScalar> b = random_entries(csr);
@@ -111,7 +110,7 @@ void time_direct_solve(const Csr& csr, const std::string& workload, PetscInt n, 
 
   // This starts the device.
   const Csr small = make_workload(workload, 5);
-  const std::unique_ptr<Factorisation> warm_up = make(solver, request);
+  const std::unique_ptr<Factorisation> warm_up = make(solver, request, is_graft);
   std::vector<PetscScalar> unused(small.rows);
   warm_up->assemble(small);
   warm_up->factor();
@@ -139,7 +138,7 @@ void time_direct_solve(const Csr& csr, const std::string& workload, PetscInt n, 
   check(GraftGetCounters(&after));
   record.set("peak_device_bytes", over_ranks(MPI_SUM, static_cast<double>(after.peak_device_bytes)));
   if (over_ranks(MPI_SUM, static_cast<double>(after.kernel_launches - before.kernel_launches)) == 0)
-    throw Skipped("it does not stand in on this back end");
+    throw Skipped("it does not stand in for so small a problem, or on this back end");
   if (!(residual <= kTolerance)) throw std::runtime_error("it missed the tolerance");
 }
 

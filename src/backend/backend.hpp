@@ -28,10 +28,11 @@ struct BackendInfo {
   bool shares_host_memory = false;  // then work is also done when its call returns
   bool is_gpu = false;
   bool orders_allocations = false;
-  bool combines_inputs = false;  // of products with padded slices
-  bool runs_strands = false;     // otherwise a sweep goes by its levels alone
-  std::string vendor_format;     // the name of what vendor_matrix() gives; empty if there is none
-  bool prefers_vendor = false;   // to Graft's formats, unless one is asked for
+  bool combines_inputs = false;   // of products with padded slices
+  bool runs_strands = false;      // otherwise a sweep goes by its levels alone
+  bool has_tensor_tiles = false;  // Its own products of tiles are then nearly as fast as a library's large ones.
+  std::string vendor_format;      // the name of what vendor_matrix() gives; empty if there is none
+  bool prefers_vendor = false;    // to Graft's formats, unless one is asked for
   int reductions_after_slices = ShortProgram::kMaxReductions;  // the most that a sliced product can absorb
 };
 

@@ -5,7 +5,8 @@
 
 namespace graft::direct {
 
-// It errs on the low side, and is for a symmetric factorisation.
+// It is for a symmetric factorisation. On meshes it lies between a fifteenth of the truth and three times that, or
+// lower if it is huge.
 struct Estimate {
   double flops = 0;
   double separator = 0;  // the rows of the largest one

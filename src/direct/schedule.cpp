@@ -180,7 +180,7 @@ class Tiling {
 Schedule::Schedule(Fronts& fronts, const ScheduleRules& rules) {
   const Batching batching(fronts, rules.free_entries);
   contribution_entries = batching.peak;
-  Tiling tiling(fronts, rules.library_work, *this);
+  Tiling tiling(fronts, rules.library_work.value_or(HUGE_VAL), *this);
   for (const FrontRange range : batching.batches) batches.push_back(tiling.batch(range));
   for (const FrontRange range : fronts.levels) levels.push_back(tiling.level(range));
 }

@@ -1,6 +1,8 @@
 // The launches of a factorisation and of a solve, and the places of the contributions.
 #pragma once
 
+#include <optional>
+
 #include "backend/kernels/front_products.hpp"
 #include "direct/fronts.hpp"
 
@@ -44,8 +46,8 @@ struct SolveLevel {
 };
 
 struct ScheduleRules {
-  double library_work = 1e10;           // A product with this many multiplications goes to the library.
-  std::int64_t free_entries = 1 << 24;  // Contributions may always take this much room.
+  std::optional<double> library_work{};  // A product with this many multiplications goes to the library.
+  std::int64_t free_entries = 1 << 24;   // Contributions may always take this much room.
 };
 
 struct Schedule {

@@ -32,8 +32,12 @@ std::shared_ptr<const Structure> Analysis::structure_for(Device& device, const S
   Dissection delayed = dissection_;
   const std::vector<Index> precedence =
       is_weak.empty() ? std::vector<Index>() : delay_weak_rows(device, matrix, pattern_, is_weak, delayed);
-  structure_ =
-      std::make_shared<Structure>(device, Fronts(pattern_, delayed, precedence, settings_.threads), settings_.schedule);
+  Fronts fronts(pattern_, delayed, precedence, settings_.threads);
+  ScheduleRules rules = settings_.schedule;
+  // On an H200, cuBLAS saves a few percent of a factorisation, and takes as long to load as 2e12 flops do.
+  if (!rules.library_work && !device.info().has_tensor_tiles) rules.library_work = 1e8;
+  if (!rules.library_work && fronts.flops() > 3e13) rules.library_work = 1e10;
+  structure_ = std::make_shared<Structure>(device, std::move(fronts), rules);
   is_weak_ = std::move(is_weak);
   return structure_;
 }

@@ -1,6 +1,7 @@
 // The ordering: that it separates, how well, and that it repeats.
 #include <csignal>
 
+#include "direct/estimate.hpp"
 #include "problems.hpp"
 
 namespace test {
@@ -73,6 +74,19 @@ TEST_CASE("Grids cost less than by straight cuts, and a chain has a shallow tree
   CHECK(fronts_of(200, 200, 1).flops() < 829.0 / 42 * std::pow(200, 3));
   CHECK(fronts_of(30, 30, 30).flops() < 7 * std::pow(30, 6));
   CHECK(fronts_of(30000, 1, 1).levels.size() < 16);
+}
+
+TEST_CASE("The guess at the work is of the right order", "[direct]") {
+  for (const auto& [nx, ny, nz] :
+       {std::tuple(22, 24, 20), std::tuple(200, 150, 1), std::tuple(400, 9, 8), std::tuple(90, 90, 4)}) {
+    const SymmetricPattern pattern(grid_pattern(nx, ny, nz).view(), 1);
+    const std::vector<HostIndex> start(pattern.row_start.begin(), pattern.row_start.end());
+    const std::vector<HostIndex> column(pattern.column.begin(), pattern.column.end());
+    const double guess = direct::estimate_work({pattern.rows(), pattern.rows(), 1, start.data(), column.data()}).flops;
+    const double ratio = guess / direct::Fronts(pattern, dissect(pattern, 24, 2), {}, 2).flops();
+    CAPTURE(nx, ny, nz, ratio);
+    CHECK((ratio > 1.0 / 15 && ratio < 3));
+  }
 }
 
 TEST_CASE("A failure in one of the host's tasks reaches the caller", "[direct]") {

@@ -144,6 +144,7 @@ TEST_CASE("A bare factor outlives its matrix, and the report names who served", 
       OK(MatCreateVecs(A, x.out(), b.out()));
       OK(MatGetFactor(A, package.c_str(), MAT_FACTOR_LU, F.out()));
       if (ranks() == 1) OK(MatGetOrdering(A, MATORDERINGRCM, rows.out(), columns.out()));
+      OK(MatSetOptionsPrefix(F, option("-graft_direct") == "1" ? "bare_" : nullptr));
       OK(MatLUFactorSymbolic(F, A, rows, columns, &info));
       OK(MatLUFactorNumeric(F, A, &info));
       if (option("-graft_direct") == "1") A.reset();
@@ -161,7 +162,7 @@ TEST_CASE("A bare factor outlives its matrix, and the report names who served", 
     const char* report = nullptr;
     OK(GraftGetReport(&report));
     const std::string text = report;
-    CHECK(contains(text.substr(text.find("\"MatSolve\""), 400), "graftlu"));
+    CHECK(contains(text.substr(text.find("\"bare_\""), 400), "graftlu"));
   });
 }
 

@@ -41,6 +41,7 @@ class CudaBackend final : public Backend {
     info_.reductions_after_slices = Program::kMaxReductions;
     context_ = {stream_.get(), properties.multiProcessorCount, properties.sharedMemPerBlockOptin, kernels_can_overlap(),
                 reductions_.space()};
+    info_.has_tensor_tiles = kScalarIsDouble && properties.major == 9 && context_.overlaps_launches;
     for (Event& owner : events_) {
       cudaEvent_t event = nullptr;
       check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
