@@ -43,4 +43,8 @@ set(CPACK_PACKAGE_DESCRIPTION "A plugin that PETSc loads at run time. This build
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_PACKAGE_SECTION math)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# METIS is loaded and not linked, so dpkg-shlibdeps does not see it.
+if(GRAFT_METIS_LIBRARY STREQUAL "libmetis.so.5")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libmetis5)
+endif()
 include(CPack)

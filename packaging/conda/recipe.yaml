@@ -45,6 +45,7 @@ outputs:
         - libcublas-dev
         - libcusparse-dev
         - libiconv
+        - metis
         - bzip2
         - zlib
       run:

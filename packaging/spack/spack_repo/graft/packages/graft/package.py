@@ -23,6 +23,7 @@ class Graft(CMakePackage, CudaPackage):  # type: ignore[misc]
     depends_on("mpi")
     depends_on("petsc@3.18:3.26 +mpi +shared")
     depends_on("bzip2")
+    depends_on("metis@5: +shared")
     depends_on("zlib-api")
     depends_on("cuda@12:13", when="+cuda")
     depends_on("kokkos-kernels@3.4: +shared", when="+kokkos")
