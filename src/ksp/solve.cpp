@@ -35,7 +35,8 @@ void report_solve(KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, cons
   if (const Service service = kind_of(pc).service(pc); *service.served_by != 0) {
     served_by = service.served_by;
     has_moved = has_type(ksp, KSPPREONLY) || has_moved;
-    if (has_type(ksp, KSPPREONLY)) blockers = {};
+    blockers = {};
+    if (!has_moved) blockers[0] = {Reason::host_method, std::string(type_name(ksp)) + " around a direct solver"};
   } else if (service.trouble) {
     blockers = {service.trouble};
   }

@@ -17,6 +17,7 @@ OPTIONS = {
     "-graft_adopt_rows": 0,
     "-graft_amg": 1,
     "-graft_amg_rows": 20000,
+    "-graft_direct": 1,
     "-graft_share": 1,
     "-graft_ranks_per_device": 0,
     "-graft_if_faster": 0,
@@ -42,6 +43,7 @@ NAMES = {
     "MATSOLVERGRAFT": '"graft"',
     "PCGRAFTAMG": '"graftamg"',
     "MATORDERINGMULTICOLOR": '"multicolor"',
+    "MATORDERINGGRAFTND": '"graftnd"',
     "GRAFT_ALL_RANKS": "(-1)",
 }
 CALLS = {
@@ -97,7 +99,7 @@ class Released(CliTest):
 
     def test_the_report_keeps_its_keys(self):
         path = self.folder / "report.json"
-        types = ("-mat_type", "aijgraft", "-pc_type", "lu")
+        types = ("-mat_type", "aijgraft", "-pc_type", "lu", "-graft_direct", 0)
         self.succeed(*PROGRAM, *types, "-graft_backend", "checked", "-graft_report", path)
         report = json.loads(path.read_text())
         for part, keys in KEYS.items():

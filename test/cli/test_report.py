@@ -12,6 +12,7 @@ PETSC_CONFIGURATION = Path(os.environ.get("GRAFT_TEST_PETSC_CONFIGURATION", os.d
 BINDS_ITSELF = os.environ.get("GRAFT_TEST_BINDS_ITSELF") == "1"
 PROGRAM = (BIN / "graft-run", BIN / "diffusion", "-n", 8, "-graft_backend", "checked")
 NAMED = (*PROGRAM, "-mat_type", "aijgraft", "-vec_type", "graft")
+HOST_LU = ("-pc_type", "lu", "-graft_direct", 0)
 STOCK = (*PROGRAM, "-mat_type", "aij", "-vec_type", "standard")
 
 
@@ -40,7 +41,7 @@ class Report(CliTest):
             ("", 1),
             ("-graft_ranks_per_device 3", 3),
             ("-mat_type aijgraft", 3),
-            ("-pc_type lu", 1),
+            ("-pc_type lu -graft_direct 0", 1),
         ):
             with self.subTest(options):
                 report, view = self.report(*PROGRAM, *options.split(), ranks=ranks)
@@ -57,7 +58,7 @@ class Report(CliTest):
 
     def test_a_solve_that_is_left_alone_has_its_reason(self):
         reasons = {
-            "-pc_type lu": "lu is a direct solver",
+            "-pc_type lu -graft_direct 0": "lu is a direct solver",
             "-pc_type eisenstat": "eisenstat works on the host",
             "-pc_type asm -sub_pc_type cholesky": "-sub_pc_type: cholesky is a direct solver",
             "-pc_type ilu -pc_factor_mat_solver_type petsc": "solver type petsc",
@@ -78,7 +79,8 @@ class Report(CliTest):
                 self.assertRegex(view, f"left alone\n +why: .*{reason}")
 
     def test_external_packages_are_left_alone(self):
-        packages = {"HYPRE": "-pc_type hypre", "MUMPS": "-pc_type lu -pc_factor_mat_solver_type mumps"}
+        mumps = "-pc_type lu -pc_factor_mat_solver_type mumps -graft_direct 0"
+        packages = {"HYPRE": "-pc_type hypre", "MUMPS": mumps}
         for package, options in packages.items():
             with self.subTest(package):
                 if f"define PETSC_HAVE_{package} " not in PETSC_CONFIGURATION:
@@ -88,16 +90,27 @@ class Report(CliTest):
                 self.assertIn(package.lower(), solve["reason"])
                 self.refuse("-graft_require_device", *PROGRAM, *options.split(), "-graft_require_device")
 
+    def test_a_direct_solve_names_who_served_or_why_not(self):
+        for options, where, served_by, code in (
+            ("-ksp_type preonly", "device", "graftlu", ""),
+            ("-ksp_type cg", "mixed", "graftlu", "host_method"),
+            ("-ksp_type preonly -graft_memory_limit 1000", "left alone", "", "out_of_memory"),
+            ("-ksp_type preonly -graft_if_faster 1 -n 13", "left alone", "", "no_gain"),
+        ):
+            with self.subTest(options):
+                (solve,) = self.report(*PROGRAM, "-pc_type", "lu", *options.split())[0]["solves"]
+                self.assertEqual((solve["where"], solve["served_by"], solve["reason_code"]), (where, served_by, code))
+
     def test_a_composite_of_device_preconditioners_is_on_the_device(self):
         options = ("-ksp_type", "gmres", "-pc_type", "composite", "-pc_composite_pcs", "jacobi,sor", "-graft_strict")
         report, _ = self.report(*PROGRAM, *options, "-graft_require_device")
         self.assertEqual((report["solves"][0]["where"], report["fallbacks"]), ("device", []))
 
     def test_named_types_with_a_host_preconditioner_are_mixed(self):
-        report, view = self.report(*NAMED, "-pc_type", "lu")
+        report, view = self.report(*NAMED, *HOST_LU)
         self.assertEqual(report["solves"][0]["where"], "mixed")
         self.assertRegex(view, "partly on the host\n +why: lu is a direct solver")
-        self.refuse("-graft_require_device", *NAMED, "-pc_type", "lu", "-graft_require_device")
+        self.refuse("-graft_require_device", *NAMED, *HOST_LU, "-graft_require_device")
 
     def test_any_prefix_gives_valid_json(self):
         path = self.folder / "report.json"
@@ -113,7 +126,7 @@ class Report(CliTest):
         self.assertEqual(self.report(*PROGRAM)[0]["redirects"], "application" if BINDS_ITSELF else "all")
 
     def test_fallbacks_are_ranked_and_have_hints(self):
-        report, view = self.report(*NAMED, "-pc_type", "lu", "-ksp_view_solution", "binary:solution")
+        report, view = self.report(*NAMED, *HOST_LU, "-ksp_view_solution", "binary:solution")
         costs = [fallback["bytes"] for fallback in report["fallbacks"]]
         self.assertGreater(len(costs), 1)
         self.assertEqual(costs, sorted(costs, reverse=True))
@@ -121,7 +134,7 @@ class Report(CliTest):
             self.assertIn(f"{fallback['bytes']} bytes\n      hint: {fallback['hint']}", view)
 
     def test_strict_refuses_fallbacks_inside_a_solve_alone(self):
-        self.refuse("-graft_strict: MatSolve", *NAMED, "-pc_type", "lu", "-graft_strict")
+        self.refuse("-graft_strict: MatSolve", *NAMED, *HOST_LU, "-graft_strict")
         self.succeed(*NAMED, "-pc_type", "none", "-graft_strict", "-ksp_view_solution", "binary:solution")
 
 

@@ -67,7 +67,8 @@ class Solvers(CliTest):
         command = [BIN / "solver_cases", "-cases", ",".join(map(prefix_of, cases))]
         command += [word for case in cases for word in options_of(case, ranks)]
         path = self.folder / "report.json"
-        own = ("-graft_backend", BACKENDS[-1], "-graft_adopt_rows", 0, "-graft_strict", "-graft_amg", 0, *sharing)
+        own = ("-graft_backend", BACKENDS[-1], "-graft_adopt_rows", 0, "-graft_strict", *sharing)
+        own += ("-graft_amg", 0, "-graft_direct", 0)
         stock = self.norms(*command, ranks=ranks)
         launched = self.norms(BIN / "graft-run", *command, *own, "-graft_report", path, ranks=ranks)
         solves = {solve["prefix"]: solve for solve in json.loads(path.read_text())["solves"]}

@@ -38,7 +38,11 @@ Mat factor_of(Program& p, PC pc) {
 void solve_with_factor(Program& p, Mat factor, Vec b, Vec x) {
   MatInfo info;
   ok(MatGetInfo(factor, MAT_LOCAL, &info));
-  p.out.count("nonzeros of a factor", static_cast<std::int64_t>(info.nz_used));
+  MatFactorType type = MAT_FACTOR_NONE;
+  ok(MatGetFactorType(factor, &type));
+  // Complete factors may be graftlu's, which has an ordering of its own.
+  if (type != MAT_FACTOR_LU && type != MAT_FACTOR_CHOLESKY)
+    p.out.count("nonzeros of a factor", static_cast<std::int64_t>(info.nz_used));
   ok(MatSolve(factor, b, x));
   p.out.entries("MatSolve", x);
 }
