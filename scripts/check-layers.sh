@@ -27,4 +27,5 @@ for i in "${!layers[@]}"; do
   [[ $knows_petsc ]] || forbid "$layer includes PETSc or MPI" '^ *# *include *[<"](petsc|mpi|graft\.h)' "$layer"
 done
 [[ ! -d backend ]] || forbid "A kernel that starts early must not use the read-only cache" '__ldg|__restrict|global\.nc' backend
+forbid "MPI compares ranks slowly: use have_same_ranks or is_within" 'MPI_(Comm_compare|Group_(compare|difference))' .
 exit $failed

@@ -1,7 +1,10 @@
 #include "petsc/boundary.hpp"
 
 #include <array>
+#include <map>
 #include <new>
+#include <numeric>
+#include <set>
 
 namespace graft {
 namespace {
@@ -63,25 +66,47 @@ void check_mpi(int status, const char* action) {
   throw Error(Cause::communication, std::string("MPI failed to ") + action + ": " + text.data());
 }
 
-bool have_same_ranks(MPI_Comm a, MPI_Comm b) noexcept {
-  int likeness = MPI_UNEQUAL;
-  return a == b || (MPI_Comm_compare(a, b, &likeness) == MPI_SUCCESS && likeness == MPI_CONGRUENT);
+// The ranks of a communicator's members in MPI_COMM_WORLD, in their order.
+static std::vector<int> world_ranks_of(MPI_Comm comm) {
+  std::vector<int> own(size_of(comm));
+  std::vector<int> in_world(own.size());
+  std::iota(own.begin(), own.end(), 0);
+  std::array<MPI_Group, 2> groups{};
+  check_mpi(MPI_Comm_group(comm, &groups[0]), "list ranks");
+  check_mpi(MPI_Comm_group(MPI_COMM_WORLD, &groups[1]), "list ranks");
+  check_mpi(MPI_Group_translate_ranks(groups[0], size_of(comm), own.data(), groups[1], in_world.data()), "list ranks");
+  for (MPI_Group& group : groups) MPI_Group_free(&group);
+  return in_world;
 }
 
+// Open MPI compares two communicators in a time that grows with the square of their size, and each operation in a solve
+// asks. So a communicator keeps the address of its list of ranks, which is the same for equal lists.
+static const std::vector<int>* members_of(MPI_Comm comm) {
+  static int key = MPI_KEYVAL_INVALID;
+  if (key == MPI_KEYVAL_INVALID)
+    check_mpi(MPI_Comm_create_keyval(MPI_COMM_DUP_FN, MPI_COMM_NULL_DELETE_FN, &key, nullptr), "list ranks");
+  const std::vector<int>* list = nullptr;
+  int is_known = 0;
+  check_mpi(MPI_Comm_get_attr(comm, key, &list, &is_known), "list ranks");
+  if (is_known != 0) return list;
+  list = &*lasting<std::set<std::vector<int>>>().insert(world_ranks_of(comm)).first;
+  check_mpi(MPI_Comm_set_attr(comm, key, const_cast<std::vector<int>*>(list)), "list ranks");
+  return list;
+}
+
+bool have_same_ranks(MPI_Comm a, MPI_Comm b) { return a == b || members_of(a) == members_of(b); }
+
 bool is_within(MPI_Comm part, MPI_Comm whole) {
-  if (size_of(part) == 1) return true;
-  if (size_of(part) > size_of(whole)) return false;
-  if (have_same_ranks(part, whole)) return true;
-  std::array<MPI_Group, 3> groups{};
-  int outside = 0;
-  check_mpi(MPI_Comm_group(part, &groups[0]), "list ranks");
-  check_mpi(MPI_Comm_group(whole, &groups[1]), "list ranks");
-  check_mpi(MPI_Group_difference(groups[0], groups[1], &groups[2]), "compare ranks");
-  check_mpi(MPI_Group_size(groups[2], &outside), "compare ranks");
-  for (MPI_Group& group : groups) {
-    if (group != MPI_GROUP_EMPTY) MPI_Group_free(&group);
+  if (size_of(part) == 1 || have_same_ranks(part, whole)) return true;
+  using Lists = std::pair<const std::vector<int>*, const std::vector<int>*>;
+  const auto [known, is_new] =
+      lasting<std::map<Lists, bool>>().emplace(Lists(members_of(part), members_of(whole)), false);
+  if (is_new) {
+    const std::set<int> all(known->first.second->begin(), known->first.second->end());
+    known->second = std::all_of(known->first.first->begin(), known->first.first->end(),
+                                [&](int rank) { return all.count(rank) > 0; });
   }
-  return outside == 0;
+  return known->second;
 }
 
 int size_of(MPI_Comm comm) {

@@ -71,7 +71,7 @@ MPI_Comm comm_of(Object object) {
 int size_of(MPI_Comm comm);
 int rank_in(MPI_Comm comm);
 // In the same order, as with a duplicate.
-bool have_same_ranks(MPI_Comm a, MPI_Comm b) noexcept;
+bool have_same_ranks(MPI_Comm a, MPI_Comm b);
 // Whether all the ranks of `part` are in `whole`.
 bool is_within(MPI_Comm part, MPI_Comm whole);
 // Collective: whether the condition holds on every rank.

@@ -17,6 +17,7 @@ class Layers(CliTest):
             "plan": ("#include <petscksp.h>", "plan includes PETSc or MPI"),
             "pc": ('#include "ksp/offload.hpp"', "pc includes a later layer"),
             "backend": ("return __ldg(x);", "read-only cache"),
+            "comm": ("MPI_Comm_compare(a, b, &likeness);", "compares ranks slowly"),
             "other": ("", "no place among the layers"),
         }
         for folder, (line, complaint) in faults.items():
