@@ -95,6 +95,8 @@ class Report(CliTest):
             ("-ksp_type preonly", "device", "graftlu", ""),
             ("-ksp_type cg", "mixed", "graftlu", "host_method"),
             ("-ksp_type preonly -graft_memory_limit 1000", "left alone", "", "out_of_memory"),
+            ("-ksp_type preonly -graft_backend host", "left alone", "", "host_back_end"),
+            ("-ksp_type preonly -graft_backend host -graft_if_faster 1 -n 26", "left alone", "", "host_back_end"),
             ("-ksp_type preonly -graft_if_faster 1 -n 13", "left alone", "", "no_gain"),
         ):
             with self.subTest(options):

@@ -30,7 +30,9 @@ TEST_CASE("Each package's LU and Cholesky are served", "[direct][sharing][device
         for (const std::string& package : thinned(packages_for(make(), type))) {
           CAPTURE(matrix);
           // These are registered, and then refuse.
-          const bool is_refused = package == MATSOLVERSUPERLU_DIST || (package == MATSOLVERMUMPS && matrix == MATBAIJ);
+          const bool is_refused = package == MATSOLVERSUPERLU_DIST ||
+                                  (package == MATSOLVERCHOLMOD && complex_scalars) ||
+                                  (package == MATSOLVERMUMPS && matrix == MATBAIJ);
           if (is_refused && type == MAT_FACTOR_CHOLESKY) continue;
           CHECK(check_request(make, type, package, twice) ==
                 (!complex_scalars || type == MAT_FACTOR_LU || package == MATSOLVERMUMPS));
@@ -129,7 +131,7 @@ TEST_CASE("Under a Krylov method, the factor is that of the other matrix", "[dir
   });
 }
 
-TEST_CASE("A bare factor outlives its matrix, and the report names who served", "[direct][device]") {
+TEST_CASE("A bare factor outlives its matrix", "[direct][device]") {
   with_a_package(MAT_FACTOR_LU, [](const std::string& package) {
     const auto job = [&] {
       OwnedMat A = plain_solid();
@@ -144,7 +146,6 @@ TEST_CASE("A bare factor outlives its matrix, and the report names who served", 
       OK(MatCreateVecs(A, x.out(), b.out()));
       OK(MatGetFactor(A, package.c_str(), MAT_FACTOR_LU, F.out()));
       if (ranks() == 1) OK(MatGetOrdering(A, MATORDERINGRCM, rows.out(), columns.out()));
-      OK(MatSetOptionsPrefix(F, option("-graft_direct") == "1" ? "bare_" : nullptr));
       OK(MatLUFactorSymbolic(F, A, rows, columns, &info));
       OK(MatLUFactorNumeric(F, A, &info));
       if (option("-graft_direct") == "1") A.reset();
@@ -159,11 +160,21 @@ TEST_CASE("A bare factor outlives its matrix, and the report names who served", 
     const Scalars expected = job();
     const ServingDirect serving;
     CHECK(relative_difference(job(), expected) <= direct_tolerance);
-    const char* report = nullptr;
-    OK(GraftGetReport(&report));
-    const std::string text = report;
-    CHECK(contains(text.substr(text.find("\"bare_\""), 400), "graftlu"));
   });
+}
+
+TEST_CASE("The report lists a bare factor's solves", "[direct][device]") {
+  // The report keeps the largest kinds of solve, of which other tests have left many.
+  const OwnedMat A = make_mat(stencil(50000, 1, 1), diffusion_values(1), MATAIJ);
+  const DirectSolve solver(A, MAT_FACTOR_LU, MATSOLVERGRAFT);
+  OK(KSPSetUp(solver.ksp));
+  OK(MatSolve(solver.factor(), solver.b, solver.x));
+  const char* report = nullptr;
+  OK(GraftGetReport(&report));
+  const std::string text = report;
+  const std::size_t first = text.find(R"("MatSolve")");
+  REQUIRE(first != std::string::npos);
+  CHECK(contains(text.substr(first, text.find('}', first) - first), "graftlu"));
 }
 
 TEST_CASE("Where PETSc's own result depends on its pivots, it is PETSc's", "[direct][serial][device][real]") {

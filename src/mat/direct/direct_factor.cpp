@@ -66,16 +66,17 @@ void DirectFactor::factor(Mat F, Mat A, const MatFactorInfo& info) {
   info_ = info;
   raises_errors_ = A->erroriffailure == PETSC_TRUE;
   failures_ = trouble ? failures_ + 1 : 0;
-  if (failures_ < kMostFailures) trouble = {};
+  if (failures_ < kMostFailures || !stands_in()) trouble = {};
   facts_ = {};
   package_is_current_ = false;
   F->factorerrortype = MAT_FACTOR_NOERROR;
   F->assembled = PETSC_TRUE;
-  if (!package_takes_matrix()) solver().read(A);
+  if (!stands_in()) solver().read(A);
   const bool is_factored = attempt([&] {
-    if (package_takes_matrix()) solver().read(A);
+    if (stands_in()) solver().read(A);
     if (Blocker found = objection()) return found;
     solver().take_values(declared_symmetry(A));
+    if (stands_in() && !solver().start()) return Blocker{Reason::host_back_end, "with a direct solver"};
     facts_ = solver().factor(factor_type_ == MAT_FACTOR_CHOLESKY);
     return objection_to(facts_);
   });
@@ -83,7 +84,7 @@ void DirectFactor::factor(Mat F, Mat A, const MatFactorInfo& info) {
     package_ = {};
     copy_ = {};
   } else {
-    factor_by_package(F, package_takes_matrix() ? A : nullptr);
+    factor_by_package(F, stands_in() ? A : nullptr);
   }
 }
 
@@ -106,7 +107,7 @@ void DirectFactor::factor_by_package(Mat F, Mat A) {
     }
     Mat other = made;
     check(MatSetOptionsPrefix(other, header(F)->prefix));
-    const bool lacks_order = !package_takes_matrix() || is_deferred(row_order_) || (is_copy && is_order_of_blocks_);
+    const bool lacks_order = !stands_in() || is_deferred(row_order_) || (is_copy && is_order_of_blocks_);
     Handle<IS, ISDestroy> own_rows;
     Handle<IS, ISDestroy> own_columns;
     if (lacks_order && other->canuseordering == PETSC_TRUE)
@@ -135,61 +136,56 @@ Mat DirectFactor::package(Mat F, const Blocker& why) {
   return package_;
 }
 
-bool DirectFactor::solve(Vec b, Vec x, bool transposed) {
-  return facts_.outcome != direct::Outcome::failed && attempt([&]() -> Blocker {
-           if (Blocker found = objection()) return found;
-           const PetscInt local = rows().csr().rows;
-           if (any_rank(comm_, b->map->n != local || x->map->n != local))
-             return {Reason::package_needed, "vectors that are spread over the ranks in another way than the matrix"};
-           bool is_solved = false;
-           if (size_of(comm_) == 1 && is_named(b) && is_named(x)) {
-             is_solved = solver().solve(state_of(b)->span, state_of(x)->span, transposed);
-           } else {
-             const HostArray given(b, Intent::read);
-             const HostArray found(x, Intent::write);
-             is_solved = solver().solve({scalars(given.data()), 0}, {scalars(found.data()), 0}, 1, transposed);
-           }
-           return is_solved ? Blocker() : Blocker{Reason::direct_solver_failed, "a solution has failed its check"};
-         });
+// solve() returns whether its solutions have passed their check.
+template <class Solve>
+bool DirectFactor::attempt_solve(bool are_operands_fit, Solve solve) {
+  const auto checked = [&]() -> Blocker {
+    if (Blocker found = objection()) return found;
+    if (any_rank(comm_, !are_operands_fit))
+      return {Reason::package_needed, "right-hand sides that are sparse, or spread in another way than the matrix"};
+    return solve() ? Blocker() : Blocker{Reason::direct_solver_failed, "a solution has failed its check"};
+  };
+  return serves() && attempt(checked);
 }
 
-bool DirectFactor::solve(Mat B, Mat X, bool transposed) {
-  return facts_.outcome != direct::Outcome::failed && attempt([&]() -> Blocker {
-           if (Blocker found = objection()) return found;
-           const PetscInt local = rows().csr().rows;
-           const auto is_fit = [&](Mat M) {
-             return composed(header(M), "MatDenseGetLDA_C") != nullptr && M->rmap->n == local;
-           };
-           if (any_rank(comm_, !is_fit(B) || !is_fit(X)))
-             return {Reason::package_needed,
-                     "right-hand sides that are sparse, or spread in another way than the matrix"};
-           // The package must still find B as it was if a later part fails.
-           OwnedMat kept;
-           if (B == X) check(MatDuplicate(B, MAT_COPY_VALUES, kept.out()));
-           const auto columns = static_cast<Index>(B->cmap->N);
-           bool is_solved = true;
-           {
-             PetscInt ld_b = 0;
-             PetscInt ld_x = 0;
-             Mat from = B == X ? kept : B;
-             check(MatDenseGetLDA(from, &ld_b));
-             check(MatDenseGetLDA(X, &ld_x));
-             const HostArray given(from, Intent::read);
-             const HostArray found(X, Intent::write);
-             const direct::Columns<const Scalar> b{scalars(given.data()), ld_b};
-             const direct::Columns<Scalar> x{scalars(found.data()), ld_x};
-             is_solved = attempt([&]() -> Blocker {
-               for (Index first = 0; first < columns; first += direct::kWideSolve) {
-                 if (!solver().solve(b.from(first), x.from(first), least(direct::kWideSolve, columns - first),
-                                     transposed))
-                   return {Reason::direct_solver_failed, "a solution has failed its check"};
-               }
-               return {};
-             });
-           }
-           if (!is_solved && B == X) check(MatCopy(kept, B, SAME_NONZERO_PATTERN));
-           return trouble;
-         });
+bool DirectFactor::solve(Mat F, Vec b, Vec x, bool transposed) {
+  return attempt_solve(b->map->n == F->rmap->n && x->map->n == F->rmap->n, [&] {
+    if (size_of(comm_) == 1 && is_named(b) && is_named(x))
+      return solver().solve(state_of(b)->span, state_of(x)->span, transposed);
+    const HostArray given(b, Intent::read);
+    const HostArray found(x, Intent::write);
+    return solver().solve({scalars(given.data()), 0}, {scalars(found.data()), 0}, 1, transposed);
+  });
+}
+
+bool DirectFactor::solve(Mat F, Mat B, Mat X, bool transposed) {
+  if (B == X && serves()) {
+    // The package must still find B as it was if a later column fails.
+    OwnedMat kept;
+    check(MatDuplicate(B, MAT_COPY_VALUES, kept.out()));
+    if (solve(F, kept, X, transposed)) return true;
+    check(MatCopy(kept, B, SAME_NONZERO_PATTERN));
+    return false;
+  }
+  const auto is_fit = [&](Mat M) {
+    return composed(header(M), "MatDenseGetLDA_C") != nullptr && M->rmap->n == F->rmap->n;
+  };
+  return attempt_solve(is_fit(B) && is_fit(X), [&] {
+    PetscInt ld_b = 0;
+    PetscInt ld_x = 0;
+    check(MatDenseGetLDA(B, &ld_b));
+    check(MatDenseGetLDA(X, &ld_x));
+    const HostArray given(B, Intent::read);
+    const HostArray found(X, Intent::write);
+    const direct::Columns<const Scalar> b{scalars(given.data()), ld_b};
+    const direct::Columns<Scalar> x{scalars(found.data()), ld_x};
+    const auto columns = static_cast<Index>(B->cmap->N);
+    for (Index first = 0; first < columns; first += direct::kWideSolve) {
+      if (!solver().solve(b.from(first), x.from(first), least(direct::kWideSolve, columns - first), transposed))
+        return false;
+    }
+    return true;
+  });
 }
 
 }  // namespace graft

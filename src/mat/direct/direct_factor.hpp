@@ -29,8 +29,8 @@ class DirectFactor : Immovable {
   void begin(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info);
   void factor(Mat F, Mat A, const MatFactorInfo& info);
   // These return false if the package must do it.
-  bool solve(Vec b, Vec x, bool transposed);
-  bool solve(Mat B, Mat X, bool transposed);
+  bool solve(Mat F, Vec b, Vec x, bool transposed);
+  bool solve(Mat F, Mat B, Mat X, bool transposed);
   // Gives the package's factor for the present values. It makes that for the given reason if need be.
   Mat package(Mat F, const Blocker& why = {});
 
@@ -49,8 +49,8 @@ class DirectFactor : Immovable {
   // The first is asked before each factorisation and each solve, and the second after each factorisation.
   virtual Blocker objection() const { return {}; }
   virtual Blocker objection_to(const DirectFacts& facts) const;
-  // Whether the package takes the program's own matrix, and not only the copy.
-  virtual bool package_takes_matrix() const = 0;
+  // Whether the program has asked for the package. That then takes the program's own matrix, and not only the copy.
+  virtual bool stands_in() const = 0;
 
   // Collective. It is for a matrix that has been read, and whose numeric factorisation is still to come.
   void predict_needs(Mat A);
@@ -65,6 +65,8 @@ class DirectFactor : Immovable {
  private:
   template <class Work>
   bool attempt(Work work);
+  template <class Solve>
+  bool attempt_solve(bool are_operands_fit, Solve solve);
   void factor_by_package(Mat F, Mat A);
 
   MPI_Comm comm_;

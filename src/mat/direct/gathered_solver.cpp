@@ -124,9 +124,11 @@ DirectWork GatheredSolver::estimate() {
 }
 
 bool GatheredSolver::start() {
+  if (has_own_memory_) return *has_own_memory_;
   if (group_->is_shared() && (group_->start() || !group_->is_only_one())) group_ = &Group::alone(comm_);
-  return agreed<bool>(
-      [&](bool& has_memory) { on_root([&] { has_memory = !start_device().info().shares_host_memory; }); });
+  has_own_memory_ =
+      agreed<bool>([&](bool& has_memory) { on_root([&] { has_memory = !start_device().info().shares_host_memory; }); });
+  return *has_own_memory_;
 }
 
 // The ordering needs no device, which may be starting meanwhile.

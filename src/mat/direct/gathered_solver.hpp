@@ -67,6 +67,7 @@ class GatheredSolver : Immovable {
   Group* group_;  // Data pass through its ring if it is shared, and otherwise in messages to the root.
   OwnRows rows_;
   Displacements row_displs_, entry_displs_;
+  std::optional<bool> has_own_memory_;  // This is empty until the device has started.
   bool is_analysed_ = false;
   bool is_gathered_ = false;
   // The root has these.

@@ -36,7 +36,7 @@ PetscErrorCode solve(PetscErrorCode (*by_package)(Mat, Operand, Operand), bool t
     }
     {
       const Timing solving(Timed::solver);
-      if (!factor.solve(b, x, transposed)) check(by_package(factor.package(F), b, x));
+      if (!factor.solve(F, b, x, transposed)) check(by_package(factor.package(F), b, x));
     }
     report_bare_solve(F, factor, solves);
   });

@@ -30,7 +30,7 @@ class NamedFactor final : public DirectFactor {
     if (factor_type_ == MAT_FACTOR_LU) return direct::Symmetry::none;
     return is_hermitian_ ? direct::Symmetry::hermitian : direct::Symmetry::symmetric;
   }
-  bool package_takes_matrix() const override { return false; }
+  bool stands_in() const override { return false; }
 
   bool is_hermitian_ = false;
 };

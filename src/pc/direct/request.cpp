@@ -237,9 +237,11 @@ Blocker DirectRequest::weigh(Mat F, Mat A) {
     return {Reason::package_needed, "a complex Cholesky factor"};
   if (const std::string more = settings_->excess(nullptr); !more.empty()) return {Reason::package_needed, more};
 
+  const bool starts_now = !neighbours().have_gpus && !weighs_solves();
+  if (starts_now && !solver().start()) return {Reason::host_back_end, "with a direct solver"};
   solver().read(A);
   if (Blocker found = objection()) return found;
-  if (const Machine own = machine(); own.weighs) {
+  if (machine().weighs) {
     DirectWork work = solver().estimate();
     work.is_supernodal = package_.is_supernodal;
     if (factor_type_ == MAT_FACTOR_LU) work.flops *= 2;
@@ -252,7 +254,6 @@ Blocker DirectRequest::weigh(Mat F, Mat A) {
       return {Reason::no_gain};
     }
   }
-  if (!neighbours().have_gpus && !solver().start()) return {Reason::host_back_end, "with a direct solver"};
   if (rank_in(comm_of(F)) == 0) start_device_early();
   PetscBool is_given = PETSC_FALSE;
   for (const std::string& name : understood)

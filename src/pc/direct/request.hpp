@@ -54,7 +54,7 @@ class DirectRequest final : public DirectFactor {
   direct::Symmetry declared_symmetry(Mat A) override;
   Blocker objection() const override;
   Blocker objection_to(const DirectFacts& facts) const override;
-  bool package_takes_matrix() const override { return true; }
+  bool stands_in() const override { return true; }
 
   const Package& package_;
   std::unique_ptr<PackageSettings> settings_;
