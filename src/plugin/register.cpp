@@ -55,6 +55,8 @@ PetscErrorCode GraftRegister() {
     }
     const Options options = read_options();
     require_writable_report(options);
+    // New options free what the device only keeps for later.
+    drop_spare_analysis();
     apply_options(options);
     if (registered) return;
     open_runtime();
