@@ -92,6 +92,7 @@ TEST_CASE("A named vector's deferred work does not fail a solve, nor is it lost"
   Application stock;
   const Scalars expected = first_iterates(stock, on_bar);
   const Adopting adopting;
+  const ScopedSetting defers = scoped_fusion(true);
   OwnedVec named;
   OK(VecCreateSeq(PETSC_COMM_SELF, 10, named.out()));
   OK(VecSetType(named, VECSEQGRAFT));
