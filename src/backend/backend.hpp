@@ -31,6 +31,7 @@ struct BackendInfo {
   bool combines_inputs = false;   // of products with padded slices
   bool runs_strands = false;      // otherwise a sweep goes by its levels alone
   bool has_tensor_tiles = false;  // Its own products of tiles are then nearly as fast as a library's large ones.
+  int pooled_teams = 0;           // So many teams at once may take their scratch from the pool.
   std::string vendor_format;      // the name of what vendor_matrix() gives; empty if there is none
   bool prefers_vendor = false;    // to Graft's formats, unless one is asked for
   int reductions_after_slices = ShortProgram::kMaxReductions;  // the most that a sliced product can absorb

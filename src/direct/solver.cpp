@@ -67,9 +67,11 @@ Needs Solver::needs() const {
   // New values arrive while the old ones are held, and are then placed. A probe has three vectors.
   const std::size_t work = std::max({sides * schedule.contribution_entries + schedule.weighted_entries,
                                      structure_->end().first_slot + 5 * rows, nonzeros + 2 * rows});
+  const TeamLaunch largest{{0, kMaxIndex, nullptr}, 1, EliminateTiles::scratch_bytes(kTile, matrix_->sides())};
+  const std::size_t scratch = largest.workers(device_.info().pooled_teams) * largest.scratch_bytes;
   constexpr std::size_t kSmallBlocks = 4096;
   return {static_cast<double>(sides) * structure_->flops, factors,
-          factors + matrix + structure_->bytes() + sizeof(Scalar) * work + kSmallBlocks};
+          factors + matrix + structure_->bytes() + sizeof(Scalar) * work + scratch + kSmallBlocks};
 }
 
 // A tiny pivot first counts as null, which is right if the matrix is singular. If it is not, pivots are replaced, and

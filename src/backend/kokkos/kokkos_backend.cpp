@@ -79,6 +79,7 @@ class KokkosBackend final : public Backend {
 #endif
     info_.is_gpu = kOnGpu;
     if (!kOnGpu) info_.threads = Space().concurrency();
+    info_.pooled_teams = Space().concurrency();
     info_.vendor_format = "kokkos";
     info_.prefers_vendor = true;
   }
