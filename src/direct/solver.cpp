@@ -16,10 +16,14 @@ Greatest worst(const std::vector<Measures>& all, Greatest Measures::*measure) {
 
 }  // namespace
 
-Analysis::Analysis(const HostCsr& matrix, const Settings& settings)
+Dissection order(const HostCsr& blocks, const Settings& settings) {
+  return dissect(SymmetricPattern(blocks, settings.threads), settings.leaf_size, settings.threads);
+}
+
+Analysis::Analysis(const HostCsr& matrix, const Settings& settings, std::optional<Dissection> ordered)
     : settings_(settings),
       pattern_(matrix, settings.threads),
-      dissection_(dissect(pattern_, settings.leaf_size, settings.threads)) {}
+      dissection_(ordered ? std::move(*ordered) : dissect(pattern_, settings.leaf_size, settings.threads)) {}
 
 const DevicePattern& Analysis::pattern_on(Device& device) {
   return on_device_ ? *on_device_ : on_device_.emplace(device, pattern_);

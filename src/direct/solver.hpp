@@ -13,10 +13,14 @@ struct Settings {
   ScheduleRules schedule{};
 };
 
+// Orders some of the blocks on a matrix's diagonal, if it has no entries outside its blocks.
+Dissection order(const HostCsr& blocks, const Settings& settings);
+
 // What follows from a pattern alone. Solvers on one device share it. It needs that device only when they use it.
 class Analysis {
  public:
-  Analysis(const HostCsr& matrix, const Settings& settings);
+  // It orders the matrix, unless it is given the result of order().
+  Analysis(const HostCsr& matrix, const Settings& settings, std::optional<Dissection> ordered = std::nullopt);
 
   Index nonzeros() const { return pattern_.nonzeros(); }
   const DevicePattern& pattern_on(Device& device);

@@ -28,7 +28,7 @@ struct Counts {
 
 template <class T>
 MPI_Datatype datatype_of() {
-  return std::is_same_v<T, Scalar> ? MPIU_SCALAR : MPIU_INT;
+  return std::is_same_v<T, Scalar> ? MPIU_SCALAR : std::is_same_v<T, Index> ? MPI_INT32_T : MPIU_INT;
 }
 
 }  // namespace
@@ -37,6 +37,13 @@ GatheredSolver::GatheredSolver(MPI_Comm comm)
     : comm_(comm),
       is_root_(rank_in(comm) == 0),
       group_(size_of(comm) <= ranks_a_device() ? &Group::of(comm) : &Group::alone(comm)) {}
+
+GatheredSolver::GatheredSolver(Group& group)
+    : comm_(group.members()),
+      is_root_(group.leads()),
+      is_forest_(true),
+      group_(&group),
+      has_own_memory_(!any_rank(group.comm(), is_root_ && device().info().shares_host_memory)) {}
 
 template <class Work>
 void GatheredSolver::on_root(Work work) {
@@ -83,7 +90,19 @@ void GatheredSolver::download(const Displacements& displs, const Scalar* array, 
 }
 
 void GatheredSolver::read(Mat A) {
-  if (!rows_.read(A)) return;
+  if (rows_.read(A)) take_new_pattern();
+}
+
+// The groups go through each analysis together, and so must all refuse one that is too large.
+void GatheredSolver::read(const std::vector<HostCsr>& blocks) {
+  if (!any_rank(group_->comm(), rows_.read(comm_, blocks))) return;
+  take_new_pattern();
+  std::int64_t most = greatest(row_displs_.back(), entry_displs_.back());
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_INT64_T, MPI_MAX, group_->comm()), "compare sizes");
+  Group::size_for_device(most);
+}
+
+void GatheredSolver::take_new_pattern() {
   is_analysed_ = is_gathered_ = false;
   row_displs_ = displacements_over(comm_, rows_.csr().rows);
   entry_displs_ = displacements_over(comm_, rows_.csr().nonzeros());
@@ -103,6 +122,27 @@ HostCsr GatheredSolver::whole_pattern() {
     whole_column_ = gather_to_root(entry_displs_, own.column);
   }
   return {rows, rows, 1, whole_start_.data(), whole_column_.data()};
+}
+
+// The result is of use on the root.
+direct::Dissection GatheredSolver::order_apart() {
+  const int rank = rank_in(comm_);
+  direct::Dissection own;
+  MpiRanks(group_->comm()).together([&] {
+    HostCsr blocks = rows_.csr();
+    Uncleared<HostIndex> column(blocks.column, blocks.column + blocks.nonzeros());
+    for (HostIndex& entry : column) entry -= static_cast<HostIndex>(row_displs_[rank]);
+    std::tie(blocks.columns, blocks.column) = std::pair(blocks.rows, column.data());
+    const int cores = threads_for_ranks(1, neighbours().ranks_on_node);
+    own = direct::order(blocks, {direct::threads_for(blocks.nonzeros(), cores)});
+  });
+  const Displacements nodes = displacements_over(comm_, static_cast<std::int64_t>(own.parent.size()));
+  const auto joined = [&](const Displacements& displs, std::vector<Index>& list) {
+    for (Index& node : list) node += node == direct::Dissection::kNoParent ? 0 : static_cast<Index>(nodes[rank]);
+    const Uncleared<Index> all = gather_to_root(displs, list.data());
+    return std::vector<Index>(all.begin(), all.end());
+  };
+  return {joined(nodes, own.parent), joined(row_displs_, own.node_of)};
 }
 
 // Other ranks lend their cores only if none of them can be at work on something else.
@@ -134,14 +174,18 @@ bool GatheredSolver::start() {
 // The ordering needs no device, which may be starting meanwhile.
 void GatheredSolver::analyse() {
   solver_.reset();
-  std::shared_ptr<direct::Analysis> analysis;
-  if (!agreed<bool>([&](bool& is_known) { is_known = is_root_ && (analysis = find_analysis(rows_.pattern_hash())); })) {
+  // Blocks that were ordered apart have another ordering than the same matrix would get as a whole.
+  const std::uint64_t key = rows_.pattern_hash() + (is_forest_ ? 1 : 0);
+  std::shared_ptr<direct::Analysis> analysis = is_root_ ? find_analysis(key) : nullptr;
+  if (any_rank(group_->comm(), is_root_ && !analysis)) {
     const HostCsr pattern = whole_pattern();
+    std::optional<direct::Dissection> ordered;
+    if (is_forest_) ordered = order_apart();
     agreed<bool>([&](bool& /*nothing*/) {
       on_root([&] {
         drop_spare_analysis();
         const OnCores borrowed(neighbours().cores);
-        analysis = std::make_shared<direct::Analysis>(pattern, direct::Settings{threads()});
+        analysis = std::make_shared<direct::Analysis>(pattern, direct::Settings{threads()}, std::move(ordered));
       });
     });
   }
@@ -150,7 +194,7 @@ void GatheredSolver::analyse() {
   is_gathered_ = false;
   start();
   if (is_root_) {
-    keep_analysis(rows_.pattern_hash(), analysis);
+    keep_analysis(key, analysis);
     solver_.emplace(device(), analysis);
   }
 }

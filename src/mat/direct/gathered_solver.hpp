@@ -1,5 +1,7 @@
 // The direct solver for the ranks of a communicator. The first of them, the *root*, factors on its device, and orders
 // on the cores of the others, which sleep meanwhile.
+//
+// A *forest* is the blocks of a group's members as one matrix. Each rank orders its own, and the leader is the root.
 #pragma once
 
 #include "comm/group.hpp"
@@ -26,9 +28,12 @@ struct DirectFacts {
 class GatheredSolver : Immovable {
  public:
   explicit GatheredSolver(MPI_Comm comm);
+  // This is for a forest. The group has started, and all of the groups make each call together.
+  explicit GatheredSolver(Group& group);
 
-  // Copies the matrix for the calls below.
+  // These copy the matrix for the calls below. The second is for a forest.
   void read(Mat A);
+  void read(const std::vector<HostCsr>& blocks);
   const OwnRows& rows() const { return rows_; }
 
   // It starts no device.
@@ -40,7 +45,7 @@ class GatheredSolver : Immovable {
   DirectFacts factor(bool wants_inertia);
   // These are this rank's rows of so many columns. It returns false, with x as it was, if it has no checked solution.
   bool solve(direct::Columns<const Scalar> b, direct::Columns<Scalar> x, Index count, bool transposed);
-  // The same on one rank, for vectors on the device. Here x may be spoilt.
+  // The root does this alone, with whole vectors on its device. Here x may be spoilt.
   bool solve(const Span& b, const Span& x, bool transposed);
   // These are not collective. The first gives nothing except on the root, and the second frees the factors.
   std::vector<Index> null_rows() const { return solver_ ? solver_->null_rows() : std::vector<Index>(); }
@@ -58,12 +63,15 @@ class GatheredSolver : Immovable {
   Uncleared<T> gather_to_root(const Displacements& displs, const T* own) const;
   void upload(const Displacements& displs, Scalar* array, const Scalar* own);
   void download(const Displacements& displs, const Scalar* array, Scalar* own);
+  void take_new_pattern();
   HostCsr whole_pattern();
+  direct::Dissection order_apart();
   int threads() const;
   void analyse();
 
   MPI_Comm comm_;
   bool is_root_;
+  bool is_forest_ = false;
   Group* group_;  // Data pass through its ring if it is shared, and otherwise in messages to the root.
   OwnRows rows_;
   Displacements row_displs_, entry_displs_;

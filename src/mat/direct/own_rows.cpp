@@ -25,17 +25,26 @@ bool OwnRows::read(Mat A) {
     check(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, converted.out()));
     A = converted;
   }
-  const LocalRows rows = is_parallel(A) ? LocalRows::of(A) : LocalRows::block(host_csr(A));
-  const PetscInt first_column = A->cmap->rstart;
   block_size_ = is_block_matrix(A) && !stores_upper_triangle(A) ? A->rmap->bs : 0;
   is_spd_ = A->spd;
-  least_diagonal_.reset();
+  return read(is_parallel(A) ? LocalRows::of(A) : LocalRows::block(host_csr(A)), A->rmap, A->cmap->rstart);
+}
 
-  std::uint64_t hash = mix_hash(mix_hash(rows.pattern_hash(), A->rmap->rstart), rank_in(comm_of(A)));
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &hash, 1, MPI_UINT64_T, MPI_SUM, comm_of(A)), "compare patterns");
+bool OwnRows::read(MPI_Comm comm, const std::vector<HostCsr>& blocks) {
+  const StackedBlocks stack(blocks);
+  Handle<PetscLayout, PetscLayoutDestroy> owner;
+  check(PetscLayoutCreateFromSizes(comm, stack.rows().inner.rows, PETSC_DETERMINE, 1, owner.out()));
+  PetscLayout layout = owner;
+  return read(stack.rows(), layout, layout->rstart);
+}
+
+bool OwnRows::read(const LocalRows& rows, PetscLayout layout, PetscInt first_column) {
+  least_diagonal_.reset();
+  std::uint64_t hash = mix_hash(mix_hash(rows.pattern_hash(), layout->rstart), rank_in(layout->comm));
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &hash, 1, MPI_UINT64_T, MPI_SUM, layout->comm), "compare patterns");
   const bool is_new = std::exchange(hash_, hash) != hash || row_start_.empty();
   if (is_new) {
-    check(PetscLayoutReference(A->rmap, layout_.out()));
+    check(PetscLayoutReference(layout, layout_.out()));
     row_start_.resize(rows.inner.rows + 1);
     for (Index row = 0; row <= rows.inner.rows; ++row)
       row_start_[row] = rows.inner.row_start[row] + (rows.outer ? rows.outer->row_start[row] : 0);

@@ -8,11 +8,15 @@
 
 namespace graft {
 
+struct LocalRows;
+
 // Its calls are collective, unless they say otherwise.
 class OwnRows {
  public:
   // It takes AIJ, BAIJ, SBAIJ, and what PETSc can convert to AIJ. Returns whether the pattern is another than before.
   bool read(Mat A);
+  // Does the same for the matrix that has all the ranks' blocks along its diagonal.
+  bool read(MPI_Comm comm, const std::vector<HostCsr>& blocks);
   // Gives a matrix with these entries, of a type that the same solvers take as they did the one that was read.
   OwnedMat to_matrix() const;
 
@@ -22,6 +26,8 @@ class OwnRows {
   Real least_diagonal() const;
 
  private:
+  bool read(const LocalRows& rows, PetscLayout layout, PetscInt first_column);
+
   Handle<PetscLayout, PetscLayoutDestroy> layout_;
   std::uint64_t hash_ = 0;
   Uncleared<HostIndex> row_start_, column_;
