@@ -50,6 +50,8 @@ struct Workload {
   double saved_passes = 0;
   // So many vectors cross once in a solve, and the device holds them all.
   double vectors = 3;
+  // Direct solvers inside the preconditioner save these seconds, once and in each iteration.
+  double saved_once = 0, saved_each = 0;
 
   Cost iteration() const;
   Cost solve() const;

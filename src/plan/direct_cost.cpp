@@ -6,6 +6,15 @@
 
 namespace graft {
 
+DirectWork& DirectWork::operator+=(const DirectWork& block) {
+  rows += block.rows;
+  nonzeros += block.nonzeros;
+  flops += block.flops;
+  separator = greatest(separator, block.separator);
+  is_supernodal = block.is_supernodal;
+  return *this;
+}
+
 DirectGain::DirectGain(const DirectWork& work, const Machine& machine) {
   // On planes, solids and bands alike, the factors have about this many entries.
   const double bytes = std::sqrt(work.flops * work.rows) / 3 * sizeof(Scalar);
@@ -19,7 +28,9 @@ DirectGain::DirectGain(const DirectWork& work, const Machine& machine) {
   const double flops_a_core = work.flops / (work.is_supernodal ? 2 * cores : 0.3);
   Cost factoring{20 * bytes, 2 * work.flops, 200 + work.separator / 2};
   factoring.link_bytes = work.nonzeros * sizeof(Scalar);
-  factorisation = machine.core_seconds({4 * bytes / cores, flops_a_core}) - machine.device_seconds(factoring);
+  const double host_factoring = machine.core_seconds({4 * bytes / cores, flops_a_core});
+  factorisation = host_factoring - machine.device_seconds(factoring);
+  host_set_up = ordering + host_factoring;
 
   Cost solving{3 * bytes, 0, 50};
   solving.link_bytes = 2 * work.rows * sizeof(Scalar);
@@ -28,6 +39,11 @@ DirectGain::DirectGain(const DirectWork& work, const Machine& machine) {
 
 bool DirectGain::pays(const Outlook& outlook) const {
   return solve > 0 && factorisation > 0 && outlook.repays(first(), factorisation + solve, outlook.start_seconds);
+}
+
+bool DirectGain::pays_within_solve() const {
+  constexpr double kApplications = 10;
+  return solve > 0 && analysis + factorisation + kApplications * solve > 0;
 }
 
 }  // namespace graft

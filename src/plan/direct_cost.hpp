@@ -7,6 +7,9 @@ namespace graft {
 
 // A factorisation, over all of its ranks.
 struct DirectWork {
+  // Adds another block of the same rank's.
+  DirectWork& operator+=(const DirectWork& block);
+
   double rows = 0, nonzeros = 0;
   double flops = 0;
   double separator = 0;  // the rows of the largest one
@@ -23,8 +26,11 @@ struct DirectGain {
   double first() const { return analysis + factorisation + solve; }
   // A factor may be used for any number of solves, so none of those may lose.
   bool pays(const Outlook& outlook) const;
+  // This is for the inner solver of a solve that is on the device, which applies it several times.
+  bool pays_within_solve() const;
 
   double analysis, factorisation, solve;
+  double host_set_up;  // The host takes this long to analyse and to factor.
 };
 
 }  // namespace graft

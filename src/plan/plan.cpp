@@ -26,8 +26,16 @@ double share_on_host(const SolverNode& node) {
   return std::min(1.0, rows / std::max(1.0, node.rows));
 }
 
+// Each inner solver is applied at least once in an iteration.
+void add_savings(const SolverNode& node, Workload& work) {
+  work.saved_once += node.work.saved_once;
+  work.saved_each += node.work.saved_each;
+  for (const SolverNode& inner : node.inner) add_savings(inner, work);
+}
+
 Workload workload_of(const SolverTree& tree) {
   Workload work = tree.work;
+  add_savings(tree.preconditioner, work);
   const double on_host = share_on_host(tree.preconditioner);
   const double passes = work_of(tree.preconditioner).matrix_passes;
   work.matrix_passes = std::max(1.0, passes * (1 - on_host));
@@ -43,8 +51,8 @@ Workload workload_of(const SolverTree& tree) {
 template <class Visit>
 void for_each_number(Plan& plan, Visit visit) {
   Workload& w = plan.work;
-  for (double* most : {&w.rows, &w.nonzeros, &w.levels, &w.transfers, &w.vectors, &plan.outlook.solves_ahead,
-                       &plan.outlook.missed_gain, &plan.block_types}) {
+  for (double* most : {&w.rows, &w.nonzeros, &w.levels, &w.transfers, &w.vectors, &w.saved_once, &w.saved_each,
+                       &plan.outlook.solves_ahead, &plan.outlook.missed_gain, &plan.block_types}) {
     visit(*most, 1);
   }
   for (double* least : {&w.matrix_passes, &w.vector_passes, &w.saved_passes, &plan.outlook.start_seconds})

@@ -9,13 +9,16 @@
 namespace graft {
 
 // What a solver is to the one around it.
-enum class Role { none, block, smoother, coarse, field, part, estimator, spectral };
+// A `whole` one has all of the outer one's matrix, on fewer ranks.
+enum class Role { none, block, whole, smoother, coarse, field, part, estimator, spectral };
 
 // The work of an iteration with one kind of preconditioner.
 struct PcWork {
   double matrix_passes = 2.2;  // The operator's own product counts as one.
   bool sweeps = true;
   bool follows_smoother = false;  // The two above are then made from those of the finest smoother, if there is one.
+  // The device saves these seconds on direct solvers inside it, once and in each application.
+  double saved_once = 0, saved_each = 0;
 };
 
 // A preconditioner, with the method that applies it if it is an inner one.
