@@ -6,6 +6,7 @@
 #include "mat/operators.hpp"
 #include "mat/types.hpp"
 #include "pc/describe.hpp"
+#include "pc/direct/parts.hpp"
 #include "pc/program_code.hpp"
 #include "pc/stand_in.hpp"
 #include "petsc/callers.hpp"
@@ -53,13 +54,16 @@ void finish_set_up(PC pc) {
   if (kind_of(pc).has_only_group_form) for_group.emplace();
   check(PCSetUp(pc));
   const std::vector<Inner> all = kind_of(pc).inner(pc);
+  std::optional<SettingUpParts> parts;
+  if (may_have_direct_parts(pc)) parts.emplace(pc);
   for (const Inner& inner : all) {
     // PETSc passes this on only when it applies them. One block's matrix is a part of the whole, and changes with it.
     if (inner.ksp == nullptr || (has_type(pc, PCBJACOBI) && all.size() == 1))
       check(PCSetReusePreconditioner(inner.pc, pc->reusepreconditioner));
-    if (inner.role == Role::block) check(KSPSetUp(inner.ksp));
-    if (inner.role == Role::block) check(PCSetUp(inner.pc));
     if (inner.ksp == nullptr) finish_set_up(inner.pc);
+    if (inner.role != Role::block && !(inner.role == Role::whole && has_direct_parts(pc))) continue;
+    check(KSPSetUp(inner.ksp));
+    check(PCSetUp(inner.pc));
   }
 }
 
@@ -82,7 +86,7 @@ SolverTree describe_solver(PC pc, KSP ksp, Vec b, Vec x, bool is_shared) {
   } else if (has_program_part(pc)) {
     tree.operands = {Reason::program_code, "an operation of the solver"};
   }
-  if (is_shared || kind_of(pc).has_only_group_form) tree.block_types = block_types_of(pc);
+  if (is_shared || kind_of(pc).has_only_group_form || has_direct_parts(pc)) tree.block_types = block_types_of(pc);
   return tree;
 }
 
@@ -115,7 +119,8 @@ struct Question {
   }
 
   double likely_iterations() const {
-    const double passes = work_of(describe(pc, false)).matrix_passes;
+    constexpr double kOfStrongMethod = 6;
+    const double passes = has_direct_parts(pc) ? kOfStrongMethod : work_of(describe(pc, false)).matrix_passes;
     return graft::likely_iterations(method.goal, static_cast<double>(pc->pmat->rmap->N), passes);
   }
 };
@@ -161,20 +166,21 @@ Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
   const Plan agreed = question.ask(is_shared, product_type_blocker(pc->mat));
   Decision decision{Site::device, {}, agreed.host_product, agreed.host_part, &group};
   if (question.weighs) decision.estimate.emplace(agreed.work, agreed.outlook, question.machine, adoption.was_shared);
-  // A device of its own takes part in the set-up, so there the solve cannot wait to see how long it is. This comes
-  // before the drawbacks, since a set-up that has stayed on the host for this reason is one of those.
+  // The solve cannot wait to see how long it is if a device of its own takes part in the set-up, or if the host would
+  // begin by factoring. This comes before the drawbacks, since a set-up that has stayed on the host is one of those.
+  const bool decides_now = !is_shared || agreed.work.saved_once > 0;
   const double iterations = adoption.last_iterations;
-  if (!is_shared && !agreed.obstacle && decision.estimate &&
+  if (decides_now && !agreed.obstacle && decision.estimate &&
       !decision.estimate->pays(iterations > 0 ? iterations : question.likely_iterations()))
     return {Site::host, {Reason::no_gain}, {}, {}, nullptr, decision.estimate};
   if (agreed.blocker()) return {Site::host, agreed.blocker()};
+  if (decides_now) decision.estimate.reset();
   if (is_shared) return decision;
 
   const Blocker useless = start_own_devices(group, pc->mat, outline.has_stand_in || is_bound);
   if (group.is_shared()) return decide_for(pc, ksp, adoption);
   if (useless && !outline.has_named_operator) return {Site::host, useless};
   adoption.history.was_adopted = true;
-  decision.estimate.reset();
   return decision;
 }
 

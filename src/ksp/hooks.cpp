@@ -9,6 +9,7 @@
 #include "mat/types.hpp"
 #include "pc/amg/request.hpp"
 #include "pc/describe.hpp"
+#include "pc/direct/parts.hpp"
 #include "pc/program_code.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/wrappers.hpp"
@@ -175,6 +176,8 @@ struct SettingUpPreconditioner {
       // PETSc's multigrids do most of theirs on the host.
       std::optional<Timing> mostly;
       if (kind.inner_role == Role::smoother) mostly.emplace(Timed::on_device, false);
+      std::optional<SettingUpParts> parts;
+      if (may_have_direct_parts(pc)) parts.emplace(pc);
       code = OfBlocks ? stock(pc) : kind.set_up(pc, stock);
     }
     return code != PETSC_SUCCESS ? code : guarded([&] {
@@ -191,7 +194,7 @@ struct SettingUpPreconditioner {
     static double count = 0;
     PcRecord::of(pc).set_up_number = ++count;
     if (!pc->setupcalled) pc->setupcalled = PETSC_TRUE;
-    if (kind_of(pc).inner_role == Role::block) return;
+    if (kind_of(pc).inner_role == Role::block || kind_of(pc).inner_role == Role::whole) return;
     for (const Inner& inner : kind_of(pc).inner(pc)) {
       if (inner.ksp != nullptr) KspRecord::of(inner.ksp).role = inner.role;
     }

@@ -1,5 +1,6 @@
 #include "ksp/offload.hpp"
 
+#include "pc/direct/parts.hpp"
 #include "pc/multigrid.hpp"
 #include "pc/stand_in.hpp"
 #include "petsc/fallbacks.hpp"
@@ -55,32 +56,44 @@ Offload* Offload::around(MPI_Comm comm) {
   return find<Offload>([&](Offload& one) { return one.shared() == shared && one.own() == own; });
 }
 
-void Offload::prepare(PC pc, KSP ksp) {
-  if (ksp != nullptr) add_once(solvers_, ksp);
-  if (!prepared_.insert(header(pc)->id).second) return;
-  note_use(pc);
-  const Kind& kind = kind_of(pc);
-  std::unique_ptr<GroupForm>& form = PcRecord::of(pc).group_form;
-  if (!form) form = kind.group_form();
-  if (form) form->update(shared_ ? group_ : Group::alone(comm_of(pc)), pc);
-  for (Vec v : supplied_level_vectors(pc)) add_once(supplied_, v);
-  for (const Inner& inner : kind.inner(pc)) {
-    if (inner.ksp == nullptr) prepare(inner.pc, nullptr);
+Blocker Offload::prepare(PC pc, KSP ksp) {
+  if (prepared_.count(header(pc)->id) == 0) {
+    note_use(pc);
+    const Kind& kind = kind_of(pc);
+    std::unique_ptr<GroupForm>& form = PcRecord::of(pc).group_form;
+    if (!form) form = kind.group_form();
+    if (Blocker found = form ? form->update(shared_ ? group_ : Group::alone(comm_of(pc)), pc) : Blocker()) return found;
+    for (const Inner& inner : kind.inner(pc)) {
+      if (Blocker found = inner.ksp == nullptr ? prepare(inner.pc, nullptr) : Blocker()) return found;
+    }
+    for (Vec v : supplied_level_vectors(pc)) add_once(supplied_, v);
+    prepared_.insert(header(pc)->id);
   }
+  if (ksp != nullptr) add_once(solvers_, ksp);
+  return {};
 }
 
 const Blocker& Offload::include(PC pc, KSP ksp, Vec b, Vec x) {
   const std::pair key(header(pc)->id, ksp);
   if (const auto known = included_.find(key); known != included_.end()) return known->second;
   const Blocker found = plan_inner(pc, ksp, b, x, shared_.has_value()).blocker();
-  if (!found) prepare(pc, ksp);
-  return included_[key] = found;
+  return included_[key] = found ? found : prepare(pc, ksp);
+}
+
+// Whether a rank with a device of its own applies the form of a group too.
+bool Offload::takes_group_form_alone(PC pc) {
+  const Kind& kind = kind_of(pc);
+  if (kind.has_only_group_form || kind.may_leave_host(pc)) return true;
+  if (kind.inner_role != Role::block || !may_hold_direct_solvers(pc)) return false;
+  const auto [known, is_new] = has_direct_parts_.try_emplace(header(pc)->id);
+  if (is_new) known->second = all_ranks(comm_of(pc), has_direct_parts(pc));
+  return known->second;
 }
 
 bool Offload::applies(const Application& call) {
   PC pc = call.pc;
   if (own_) note_use(pc);
-  if (call.is_half() || (shared_ ? SharedScope::of(call.b) == nullptr : !kind_of(pc).has_only_group_form)) return false;
+  if (call.is_half() || (shared_ ? SharedScope::of(call.b) == nullptr : !takes_group_form_alone(pc))) return false;
   Group& group = shared_ ? group_ : Group::alone(comm_of(pc));
   if (own_ && prepared_.count(header(pc)->id) == 0) {
     // A group on fewer ranks than the stay's would keep its failure to itself.

@@ -24,8 +24,9 @@ class Offload final : public Frame {
   DeviceScope* own() { return own_ ? &*own_ : nullptr; }
   SharedScope* shared() { return shared_ ? &*shared_ : nullptr; }
 
-  // Makes a solver that has been planned ready to run here. Without a method, that is its preconditioner alone.
-  void prepare(PC pc, KSP ksp);
+  // Makes a solver that has been planned ready to run here, or says why it cannot after all. Without a method, that is
+  // its preconditioner alone.
+  Blocker prepare(PC pc, KSP ksp);
   // Plans one and prepares it, unless it has a blocker. The answer is kept until the program's code runs.
   const Blocker& include(PC pc, KSP ksp, Vec b, Vec x);
   // Applies the preconditioner in its group's form, and returns false if it is not to have that.
@@ -56,6 +57,7 @@ class Offload final : public Frame {
   Blocker end();
 
  private:
+  bool takes_group_form_alone(PC pc);
   void bring_vectors_of_solvers();
   bool all_forget() const;
   void return_to_host(const Error& failure);
@@ -72,7 +74,8 @@ class Offload final : public Frame {
   std::vector<OwnedVec> supplied_;                // The program has given these to their multigrids.
   std::map<std::pair<PetscObjectId, KSP>, Blocker> included_;
   std::set<PetscObjectId> prepared_, set_up_here_;
-  std::vector<std::weak_ptr<KSP>> estimating_;  // These have estimated eigenvalues here.
+  std::map<PetscObjectId, bool> has_direct_parts_;  // on all of a preconditioner's ranks
+  std::vector<std::weak_ptr<KSP>> estimating_;      // These have estimated eigenvalues here.
   bool has_inherited_failure_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "pc/describe.hpp"
+#include "pc/direct/parts.hpp"
 #include "pc/program_code.hpp"
 #include "petsc/callers.hpp"
 #include "petsc/fallbacks.hpp"
@@ -26,21 +27,18 @@ void renew_work_vectors(KSP ksp) {
   check(ksp->ops->setup(ksp));
 }
 
-void report_solve(KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, const char* served_by,
+void report_solve(KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, const char* stand_in,
                   std::uint64_t shortcut = 0) {
   const double seconds = take_solver_seconds();
   if (rank_in(comm_of(ksp)) != 0) return;
   PC pc = ksp->pc;
-  // A direct solve that is served leaves nothing but a Krylov method around it to the host.
-  if (const Service service = kind_of(pc).service(pc); *service.served_by != 0) {
-    served_by = service.served_by;
-    has_moved = has_type(ksp, KSPPREONLY) || has_moved;
-    blockers = {};
-    if (!has_moved) blockers[0] = {Reason::host_method, std::string(type_name(ksp)) + " around a direct solver"};
-  } else if (service.trouble) {
-    blockers = {service.trouble};
-  }
-  const bool is_partly_there = has_moved || *served_by != 0 || is_named(ksp->vec_sol) ||
+  const Service service = kind_of(pc).service(pc);
+  const bool is_direct = *service.served_by != 0 && has_type(ksp, KSPPREONLY);
+  if (is_direct) blockers = {};
+  if (service.trouble) blockers = {service.trouble};
+  has_moved = has_moved || is_direct;
+  const std::string served_by = all_who_serve(pc, stand_in);
+  const bool is_partly_there = has_moved || !served_by.empty() || is_named(ksp->vec_sol) ||
                                (running_device() != nullptr && (is_named(pc->mat) || is_named(pc->pmat)));
   const Where where = has_moved && !blockers[0] && !blockers[1] ? Where::device
                       : is_partly_there                         ? Where::mixed
@@ -193,7 +191,7 @@ void KspSolve::move(bool has_begun) {
   }
   // The program's callbacks may have changed the solver since it was planned.
   Blocker found = has_begun ? offload.include(pc, ksp_, ksp_->vec_rhs, solution_) : Blocker();
-  if (!found) offload.prepare(pc, ksp_);
+  if (!found) found = offload.prepare(pc, ksp_);
   if (!found && is_adoptable(pc->mat)) gathered(*offload.shared(), pc->mat);
   // A failure that is found now costs no iteration, unless it has changed the preconditioner.
   if (const Blocker failure = offload.look_for_failure()) {

@@ -201,4 +201,10 @@ Blocks product_blocks_of(Mat A) {
   return is_block_matrix(A) ? expanded_parts(A) : blocks;
 }
 
+Versions versions_of(Mat A) {
+  Versions versions;
+  for (Mat block : block_list_of(A)) versions.emplace_back(header(block)->id, state_of(block).copies.version(block));
+  return versions;
+}
+
 }  // namespace graft

@@ -137,6 +137,10 @@ struct Blocks {
 Blocks blocks_of(Mat A);
 // Lists those, or else the sequential matrix itself.
 std::vector<Mat> block_list_of(Mat A);
+
+// These are of each sequential block, the diagonal one first.
+using Versions = std::vector<std::pair<PetscObjectId, DeviceCopies::Version>>;
+Versions versions_of(Mat A);
 // As they are.
 Blocks stock_blocks_of(Mat A);
 // The same, but a sequential matrix is both its blocks.

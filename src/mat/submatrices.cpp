@@ -10,8 +10,6 @@
 namespace graft {
 namespace {
 
-// Of each sequential block, the diagonal one first.
-using Versions = std::vector<std::pair<PetscObjectId, DeviceCopies::Version>>;
 // Rows and columns, counted from the rank's first.
 using Places = std::array<std::vector<Index>, 2>;
 
@@ -26,12 +24,6 @@ struct Origin {
   std::array<Buffer<Index>, 2> on_device;
   std::optional<int> generation;  // of the group that has those; 0 for the rank's own device
 };
-
-Versions versions_of(Mat A) {
-  Versions versions;
-  for (Mat block : block_list_of(A)) versions.emplace_back(header(block)->id, state_of(block).copies.version(block));
-  return versions;
-}
 
 // To follow one whose arrays the program has would cost a hash at each step.
 bool can_be_followed(Mat A) {

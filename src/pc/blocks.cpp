@@ -11,6 +11,16 @@ Blocker unsupported(const std::string& why) { return {Reason::unsupported_blocks
 
 Blocker block_solver_blocker(KSP solver) {
   PC pc = solver->pc;
+  if (Blocker found = skipping_blocker(solver)) return found;
+  if (!is_adoptable(pc->pmat) || is_parallel(pc->pmat))
+    return unsupported(std::string("a block is of type ") + type_name(pc->pmat));
+  return first_of({size_blocker(pc->pmat), kind_of(pc).block_blocker(pc)});
+}
+
+}  // namespace
+
+Blocker skipping_blocker(KSP solver) {
+  PC pc = solver->pc;
   const bool applies_once = has_type_among(solver, {KSPPREONLY, "none"}) && solver->guess_zero == PETSC_TRUE;
   if (!applies_once) return unsupported(std::string("each block iterates by itself, with ") + type_name(solver));
   const bool is_watched = solver->numbermonitors > 0 || solver->view == PETSC_TRUE || compat::views_reason(solver);
@@ -18,13 +28,15 @@ Blocker block_solver_blocker(KSP solver) {
       pc->pmat->transnullsp != nullptr) {
     return unsupported("their solvers have monitors, callbacks or null spaces of their own");
   }
-  if (!is_adoptable(pc->pmat) || is_parallel(pc->pmat))
-    return unsupported(std::string("a block is of type ") + type_name(pc->pmat));
-  if (pc->failedreason != PC_NOERROR) return {Reason::set_up_failed};
-  return first_of({size_blocker(pc->pmat), kind_of(pc).block_blocker(pc)});
+  return pc->failedreason != PC_NOERROR ? Blocker{Reason::set_up_failed} : Blocker();
 }
 
-}  // namespace
+void note_inner_solves(PC pc) {
+  for (const Inner& inner : kind_of(pc).inner(pc)) {
+    inner.ksp->reason = KSP_CONVERGED_ITS;
+    inner.ksp->totalits += inner.ksp->its = 1;
+  }
+}
 
 bool BlockSolver::sees_new_set_up(const Group& group, const std::vector<PC>& blocks) {
   std::vector<double> numbers(blocks.size());
@@ -48,20 +60,18 @@ std::vector<Scalar> BlockSolver::applied(PC pc, const std::vector<Scalar>& input
   return output;
 }
 
-void BlocksForm::update(Group& group, PC pc) {
+Blocker BlocksForm::update(Group& group, PC pc) {
   std::vector<PC> blocks;
   for (const Inner& block : kind_of(pc).inner(pc)) blocks.push_back(block.pc);
   if (blocks.empty()) blocks = {pc};
   if (std::exchange(type_, type_name(blocks[0])) != type_name(blocks[0])) solver_ = kind_of(blocks[0]).block_solver();
   solver_->update(group, blocks);
+  return solver_->trouble();
 }
 
 void BlocksForm::apply(Group& group, PC pc, const Span* b, const Span* x, bool transposed) {
   solver_->solve(group, b, x, transposed);
-  for (const Inner& block : kind_of(pc).inner(pc)) {
-    block.ksp->reason = KSP_CONVERGED_ITS;
-    block.ksp->totalits += block.ksp->its = 1;
-  }
+  note_inner_solves(pc);
 }
 
 Blocker blocks_blocker(PC pc) {

@@ -13,6 +13,8 @@ class BlockSolver {
   virtual ~BlockSolver() = default;
   // The blocks follow each other, and are set up.
   virtual void update(Group& group, const std::vector<PC>& blocks) = 0;
+  // After that, this says on all ranks alike why the host must solve them after all.
+  virtual Blocker trouble() const { return {}; }
   // The spans are a working leader's, and else null.
   virtual void solve(Group& group, const Span* b, const Span* x, bool transposed) = 0;
 
@@ -30,7 +32,7 @@ class BlockSolver {
 // The blocks are the preconditioner's inner solvers, or else it is its own only block.
 class BlocksForm : public GroupForm {
  public:
-  void update(Group& group, PC pc) override;
+  Blocker update(Group& group, PC pc) override;
   void apply(Group& group, PC pc, const Span* b, const Span* x, bool transposed) override;
 
  private:
@@ -40,5 +42,9 @@ class BlocksForm : public GroupForm {
 
 // Says what keeps a preconditioner's blocks from that form.
 Blocker blocks_blocker(PC pc);
+// A form never calls the inner solvers. The first says why one of those must be called, and the second leaves them as a
+// call would have.
+Blocker skipping_blocker(KSP solver);
+void note_inner_solves(PC pc);
 
 }  // namespace graft

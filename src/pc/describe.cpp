@@ -1,7 +1,7 @@
 // Reads a preconditioner into the planner's tree.
 
 #include "pc/describe.hpp"
-#include "pc/kinds.hpp"
+#include "pc/direct/parts.hpp"
 #include "pc/stand_in.hpp"
 #include "petsc/option_reader.hpp"
 
@@ -28,7 +28,10 @@ std::vector<SolverNode> describe_options(PC pc, const Kind& kind) {
     // The coarsest solver of a multigrid further inside may be any.
     if (name.find("mg_coarse_") != std::string::npos) continue;
     SolverNode& node = nodes.emplace_back(SolverNode{kind.inner_role, prefix_of(pc) + name.substr(0, stem)});
-    if (value != PCHYPRE || !is_large_enough_to_serve(pc->pmat)) node.blocker = blocker_of_type(value.c_str());
+    const bool may_be_served = value == PCHYPRE
+                                   ? is_large_enough_to_serve(pc->pmat)
+                                   : is_among(value.c_str(), {PCLU, PCCHOLESKY}) && may_hold_direct_solvers(pc);
+    if (!may_be_served) node.blocker = blocker_of_type(value.c_str());
     blocked += node.blocker ? 1 : 0;
     is_for_all = is_for_all || (node.blocker && stem == std::strlen(kind.inner_prefix) + 1);
   }
@@ -42,7 +45,7 @@ std::vector<SolverNode> describe_options(PC pc, const Kind& kind) {
 
 Blocker type_blocker(PC pc) {
   Blocker found = blocker_of_type(type_name(pc));
-  if (!found || is_served(pc)) return {};
+  if (!found || is_served(pc) || kind_of(pc).may_leave_host(pc)) return {};
   MatSolverType package = nullptr;
   if (has_type_among(pc, {PCLU, PCCHOLESKY, PCQR})) check(PCFactorGetMatSolverType(pc, &package));
   if (package != nullptr && !is_among(package, {MATSOLVERPETSC}))
@@ -56,15 +59,24 @@ SolverNode describe(PC pc, bool is_shared) {
                   type_blocker(pc), pc->pmat != nullptr ? 1.0 * pc->pmat->rmap->N : 0,
                   kind.work,        describe_options(pc, kind)};
   if (node.blocker || !node.inner.empty()) return node;
-  node.blocker =
-      is_shared && pc->failedreason != PC_NOERROR ? Blocker{Reason::set_up_failed} : kind.blocker(pc, is_shared);
-  // The kind has looked at the blocks that a group solves together.
-  if (kind.has_only_group_form || (is_shared && kind.inner_role == Role::block)) return node;
+  const bool has_parts = has_direct_parts(pc);
+  node.blocker = is_shared && pc->failedreason != PC_NOERROR ? Blocker{Reason::set_up_failed}
+                                                             : kind.blocker(pc, is_shared || has_parts);
+  if (has_parts && !node.blocker) node.work = work_of_direct_parts(pc);
+  // The kind has looked at the solvers that a group's form takes the place of.
+  if (kind.has_only_group_form || kind.inner_role == Role::whole ||
+      ((is_shared || has_parts) && kind.inner_role == Role::block))
+    return node;
   for (const Inner& inner : kind.inner(pc)) {
     if (is_shared && inner.ksp != nullptr && !node.blocker) node.blocker = steps_around_blocker(inner.ksp);
-    // PETSc's LU solves this on the host. An explicit inverse on the device would save two small copies and a wait, but
-    // loses accuracy on the nearly singular coarse matrices of Neumann problems.
+    // The host may solve so small a system, whatever its solver is.
     if (inner.role == Role::coarse) continue;
+    // PETSc sets a field up when it first applies it. If graftlu declines then, that field alone stays on the host.
+    if (inner.role == Role::field && !inner.pc->setupcalled && is_complete_factor(inner.pc) &&
+        may_hold_direct_solvers(pc)) {
+      node.inner.push_back({inner.role});
+      continue;
+    }
     SolverNode& child = node.inner.emplace_back(describe(inner.pc, is_shared));
     child.role = inner.role;
     if (!is_shared || inner.ksp == nullptr) continue;

@@ -47,7 +47,8 @@ struct Inner {
 class GroupForm {
  public:
   virtual ~GroupForm() = default;
-  virtual void update(Group& group, PC pc) = 0;
+  // With a blocker, which all ranks get alike, the host applies the preconditioner. A leader's failure is none.
+  virtual Blocker update(Group& group, PC pc) = 0;
   // The spans are a working leader's, and else null.
   virtual void apply(Group& group, PC pc, const Span* b, const Span* x, bool transposed) = 0;
 };
@@ -69,6 +70,8 @@ class Kind {
   virtual std::vector<Inner> inner(PC /*pc*/) const { return {}; }
   virtual Blocker blocker(PC /*pc*/, bool /*is_shared*/) const { return {}; }
   virtual Service service(PC /*pc*/) const { return {}; }
+  // Says whether this one is an exception to `on_host`. All ranks find the same.
+  virtual bool may_leave_host(PC /*pc*/) const { return false; }
   // Says whether the host must set it up again before it can do without the device. The failure `has_met_set_up` if it
   // came in the same stay on the device as the last set-up.
   virtual bool depends_on_device(PC /*pc*/, bool /*has_met_set_up*/) const { return false; }
@@ -87,7 +90,7 @@ class Kind {
   virtual std::unique_ptr<BlockSolver> block_solver() const;
   virtual Blocker block_blocker(PC pc) const;
 
-  Reason on_host = Reason::none;  // This is set for a kind that has no device form.
+  Reason on_host = Reason::none;  // This is set for a kind that has no device form, or has one only at times.
   PcWork work;
   // The options of its inner solvers begin so, and these have that role.
   const char* inner_prefix = nullptr;

@@ -8,6 +8,7 @@
 #include "mat/host_products.hpp"
 #include "mat/operators.hpp"
 #include "mat/types.hpp"
+#include "pc/kinds.hpp"
 #include "pc/program_code.hpp"
 #include "petsc/hooks.hpp"
 #include "precond/levels.hpp"
@@ -45,6 +46,9 @@ Blocker method_blocker(KSP ksp, bool is_shared) {
     return {Reason::host_method, std::string("the method ") + type_name(ksp)};
   }
   if (!is_shared) return {};
+  if (has_type(ksp, KSPRICHARDSON) && ksp->pc != nullptr && ksp->pc->ops->applyrichardson != nullptr &&
+      kind_of(ksp->pc).inner_role == Role::whole)
+    return {Reason::not_shareable, "Richardson's method hands its work to a solver on fewer ranks"};
   if (ksp->pc_side == PC_SYMMETRIC) return {Reason::not_shareable, "the preconditioner is applied in halves"};
   return has_program_part(ksp) ? Blocker{Reason::program_code, "an operation of the solver"} : Blocker();
 }

@@ -10,9 +10,9 @@ void SchwarzForm::append_points(IS subdomain, IS core, std::vector<PetscInt>& po
     points.push_back(core == nullptr || std::binary_search(counted.begin(), counted.end(), point) ? point : -1);
 }
 
-void SchwarzForm::update(Group& group, PC pc) {
-  BlocksForm::update(group, pc);
+Blocker SchwarzForm::update(Group& group, PC pc) {
   if (watch_.sees_change(group, {}, version(pc))) ways_ = {};
+  return BlocksForm::update(group, pc);
 }
 
 void SchwarzForm::apply(Group& group, PC pc, const Span* b, const Span* x, bool transposed) {

@@ -8,7 +8,7 @@ namespace graft {
 // The two ways are matrices with a row for each point of the subdomains.
 class SchwarzForm : public BlocksForm {
  public:
-  void update(Group& group, PC pc) override;
+  Blocker update(Group& group, PC pc) override;
   void apply(Group& group, PC pc, const Span* b, const Span* x, bool transposed) override;
 
  protected:

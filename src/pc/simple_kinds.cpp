@@ -43,11 +43,6 @@ struct Lsc : Kind {
   bool depends_on_device(PC /*pc*/, bool /*has_met_set_up*/) const override { return true; }
 };
 
-// These move the system to fewer ranks.
-struct OnFewerRanks : Kind {
-  OnFewerRanks() { on_host = Reason::host_preconditioner; }
-};
-
 struct Shell : Kind {
   Shell() {
     on_host = Reason::program_code;
@@ -62,7 +57,6 @@ const Kind& default_kind() { return the<Default>(); }
 const Kind& composite_kind() { return the<Composite>(); }
 const Kind& ksp_kind() { return the<InnerKsp>(); }
 const Kind& lsc_kind() { return the<Lsc>(); }
-const Kind& gathering_kind() { return the<OnFewerRanks>(); }
 const Kind& shell_kind() { return the<Shell>(); }
 
 }  // namespace graft

@@ -4,6 +4,7 @@
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "pc/describe.hpp"
+#include "pc/direct/parts.hpp"
 #include "pc/weighing.hpp"
 #include "petsc/journal.hpp"
 
@@ -195,7 +196,7 @@ void SpectralRun::report(PetscInt iterations, bool moved) {
                           A->rmap->N,
                           where,
                           {blocker, host_part},
-                          supervision_ ? supervision_->served_by() : ""},
+                          all_who_serve(inner_pc(problem_), supervision_ ? supervision_->served_by() : "")},
                 {1, iterations, seconds});
 }
 

@@ -42,19 +42,6 @@ void matrix_free(Application& application) {
   application.use(application.keep(std::move(shell)), A);
 }
 
-void check_mishaps(const std::string& options, const Builder& build) {
-  CAPTURE(options);
-  const auto given = scoped_options(options);
-  Application stock;
-  const Scalars expected = first_iterates(stock, build);
-  with_each_placement([&] {
-    with_each_mishap([&] {
-      Application adopted;
-      CHECK(relative_difference(first_iterates(adopted, build), expected) <= 10 * solver_tolerance);
-    });
-  });
-}
-
 TEST_CASE("A solve gives stock's iterates whatever befalls the device", "[way-back][sharing][faults][redirects]") {
   for (const char* options :
        {"-ksp_type cg -pc_type jacobi", "-ksp_type gmres -ksp_initial_guess_nonzero 1", "-ksp_type bcgs -pc_type sor",

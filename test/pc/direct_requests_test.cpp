@@ -14,8 +14,6 @@ void with_a_package(MatFactorType type, const std::function<void(const std::stri
   if (!packages.empty()) body(packages[0]);
 }
 
-void append(Scalars& to, const Scalars& more) { to.insert(to.end(), more.begin(), more.end()); }
-
 TEST_CASE("Each package's LU and Cholesky are served", "[direct][sharing][device]") {
   const auto twice = [](const DirectSolve& solver, Mat A) {
     Scalars seen = solver.solve();

@@ -141,6 +141,19 @@ double check_application(const std::string& options, const Builder& build, Where
          static_cast<double>(more * rows * scalar_bytes);
 }
 
+void check_mishaps(const std::string& options, const Builder& build) {
+  CAPTURE(options);
+  const auto given = scoped_options(options);
+  Application stock;
+  const Scalars expected = first_iterates(stock, build);
+  with_each_placement([&] {
+    with_each_mishap([&] {
+      Application adopted;
+      CHECK(relative_difference(first_iterates(adopted, build), expected) <= 10 * solver_tolerance);
+    });
+  });
+}
+
 Pattern bar() { return stencil(2, 2, 400); }
 
 OwnedMat bar_diffusion(std::uint64_t seed, Split split) {

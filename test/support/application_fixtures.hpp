@@ -43,6 +43,9 @@ enum class Where { device, partly_on_host };  // of the preconditioner
 // iteration moves between hosts and devices.
 double check_application(const std::string& options, const Builder& build, Where where = Where::device);
 
+// Compares the same iterations in each placement, and with each mishap.
+void check_mishaps(const std::string& options, const Builder& build);
+
 // Over all ranks.
 double summed(double own);
 

@@ -16,6 +16,8 @@ std::vector<std::string> packages_for(Mat A, MatFactorType type);
 // A few times what rounding leaves of the solution of a system with a modest condition.
 constexpr double direct_tolerance = 1e4 * PETSC_MACHINE_EPSILON;
 
+inline void append(Scalars& to, const Scalars& more) { to.insert(to.end(), more.begin(), more.end()); }
+
 // Symmetric and positive definite, on a small solid grid.
 OwnedMat solid_diffusion(std::uint64_t seed, MatType type = MATAIJ, Split split = Split::uneven);
 void set_solid_diffusion(Mat A, std::uint64_t seed);

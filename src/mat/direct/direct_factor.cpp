@@ -1,6 +1,7 @@
 #include "mat/direct/direct_factor.hpp"
 
 #include "mat/block_storage.hpp"
+#include "mat/types.hpp"
 #include "petsc/arrays.hpp"
 #include "petsc/type_name.hpp"
 #include "vec/scopes.hpp"
@@ -17,6 +18,7 @@ void DirectFactor::begin(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo&
   facts_ = {};
   trouble = {};
   failures_ = 0;
+  package_is_current_ = is_served_as_part_ = false;
   check(PetscLayoutSetUp(F->rmap));
   check(PetscLayoutSetUp(F->cmap));
   F->assembled = PETSC_FALSE;
@@ -28,6 +30,7 @@ void DirectFactor::forget(const Blocker& why) {
   package_ = {};
   copy_ = {};
   facts_ = {};
+  is_part_ = false;
   trouble = why;
 }
 
@@ -68,9 +71,10 @@ void DirectFactor::factor(Mat F, Mat A, const MatFactorInfo& info) {
   failures_ = trouble ? failures_ + 1 : 0;
   if (failures_ < kMostFailures || !stands_in()) trouble = {};
   facts_ = {};
-  package_is_current_ = false;
+  package_is_current_ = is_served_as_part_ = false;
   F->factorerrortype = MAT_FACTOR_NOERROR;
   F->assembled = PETSC_TRUE;
+  if (is_part_) return keep_part(F, A);
   if (!stands_in()) solver().read(A);
   const bool is_factored = attempt([&] {
     if (stands_in()) solver().read(A);
@@ -86,6 +90,37 @@ void DirectFactor::factor(Mat F, Mat A, const MatFactorInfo& info) {
   } else {
     factor_by_package(F, stands_in() ? A : nullptr);
   }
+}
+
+void DirectFactor::keep_part(Mat F, Mat A) {
+  attempt([&] {
+    solver().read(A);
+    return objection();
+  });
+  // One rank may ask a factor questions by itself, and a parallel one could not begin then.
+  if (trouble || size_of(comm_) > 1 || !may_wait(A)) return factor_by_package(F, A);
+  auto& self = attached<std::shared_ptr<Mat>>(header(A), "GraftSource");
+  if (!self || *self != A) self = std::make_shared<Mat>(A);
+  source_ = self;
+  source_version_ = state_of(A).copies.version(A);
+}
+
+Mat DirectFactor::unchanged_source() const {
+  const std::shared_ptr<Mat> A = source_.lock();
+  return A && is_adoptable(*A) && state_of(*A).copies.version(*A) == source_version_ ? *A : nullptr;
+}
+
+void DirectFactor::note_share_of(const DirectFacts& whole) {
+  facts_.symmetry = whole.symmetry;
+  facts_.nonzeros = rows().csr().nonzeros();
+  const double share = facts_.nonzeros / greatest(1.0, whole.nonzeros);
+  facts_.needs.factor_bytes = static_cast<std::size_t>(share * static_cast<double>(whole.needs.factor_bytes));
+  is_served_as_part_ = true;
+}
+
+Mat DirectFactor::serving_package(Mat F) {
+  if (is_part_ && F->assembled == PETSC_TRUE) return package(F);
+  return trouble ? static_cast<Mat>(package_) : nullptr;
 }
 
 // Null stands for the copy of the values.
@@ -131,7 +166,7 @@ void DirectFactor::factor_by_package(Mat F, Mat A) {
 Mat DirectFactor::package(Mat F, const Blocker& why) {
   if (F->assembled == PETSC_FALSE) throw Error(Cause::wrong_state, "the numeric factorization has not been done");
   if (!trouble) trouble = why;
-  if (!package_is_current_) factor_by_package(F, nullptr);
+  if (!package_is_current_) factor_by_package(F, unchanged_source());
   if (package_ == nullptr) throw Error(Cause::wrong_state, "the factorization has failed: " + trouble.text());
   return package_;
 }

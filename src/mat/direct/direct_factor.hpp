@@ -2,9 +2,13 @@
 //
 // Whatever that cannot do, a *package* does in its place: another of PETSc's solver types, with a factor of its own for
 // the same values. So it is after a singular matrix, a solution that fails its check, or a failure of the device.
+//
+// A *part* is the factor of a block, or of a copy of a whole matrix, that the preconditioner around it gives to graftlu
+// together with other ranks'. Its own solves are the package's, which may wait to factor it until one of those comes.
 #pragma once
 
 #include "mat/direct/gathered_solver.hpp"
+#include "mat/state.hpp"
 #include "petsc/attachment.hpp"
 
 namespace graft {
@@ -34,10 +38,21 @@ class DirectFactor : Immovable {
   // Gives the package's factor for the present values. It makes that for the given reason if need be.
   Mat package(Mat F, const Blocker& why = {});
 
-  // These are not collective. The first is null unless the package has the present values.
-  Mat serving_package() const { return trouble ? static_cast<Mat>(package_) : nullptr; }
+  // These are not collective. The first is the package's factor if there is one, which may be that of earlier values.
+  // The second is null unless the package is the one to answer questions, and then has the present values.
+  Mat last_package() const { return package_; }
+  Mat serving_package(Mat F);
   bool serves() const { return !trouble && facts_.outcome != direct::Outcome::failed; }
+  // This is asked before each factorisation and each solve.
+  virtual Blocker objection() const { return {}; }
+  bool is_factored_by_package() const { return package_is_current_; }
+  bool is_part() const { return is_part_; }
+  bool is_served_as_part() const { return is_served_as_part_ && !trouble; }
+  // Tells a part that it has been factored, within a matrix of which these are the facts.
+  void note_share_of(const DirectFacts& whole);
   const DirectFacts& facts() const { return facts_; }
+  GatheredSolver& solver() { return solver_ ? *solver_ : solver_.emplace(comm_); }
+  const OwnRows& rows() const { return solver_.value().rows(); }
   std::vector<Index> null_rows() const { return serves() ? solver_.value().null_rows() : std::vector<Index>(); }
 
   Blocker trouble;  // This says why it does not serve.
@@ -46,33 +61,39 @@ class DirectFactor : Immovable {
   // Gives null if no package takes that matrix.
   virtual OwnedMat get_package(Mat A) = 0;
   virtual direct::Symmetry declared_symmetry(Mat A) = 0;
-  // The first is asked before each factorisation and each solve, and the second after each factorisation.
-  virtual Blocker objection() const { return {}; }
+  // This is asked after each factorisation.
   virtual Blocker objection_to(const DirectFacts& facts) const;
   // Whether the program has asked for the package. That then takes the program's own matrix, and not only the copy.
   virtual bool stands_in() const = 0;
+  // Whether the package may put off the factorisation of a part.
+  virtual bool may_wait(Mat /*A*/) const { return false; }
 
   // Collective. It is for a matrix that has been read, and whose numeric factorisation is still to come.
   void predict_needs(Mat A);
   // Drops all that it holds, and keeps only the reason.
   void forget(const Blocker& why);
-  GatheredSolver& solver() { return solver_ ? *solver_ : solver_.emplace(comm_); }
-  const OwnRows& rows() const { return solver_.value().rows(); }
 
   MatFactorType factor_type_;
   MatFactorInfo info_{};
+  bool is_part_ = false;
 
  private:
   template <class Work>
   bool attempt(Work work);
   template <class Solve>
   bool attempt_solve(bool are_operands_fit, Solve solve);
+  void keep_part(Mat F, Mat A);
+  Mat unchanged_source() const;
   void factor_by_package(Mat F, Mat A);
 
   MPI_Comm comm_;
   std::optional<GatheredSolver> solver_;
   DirectFacts facts_;
   int failures_ = 0;
+  bool is_served_as_part_ = false;
+  // The package takes a part's own matrix if that still exists, and has the values that were read.
+  std::weak_ptr<Mat> source_;
+  DeviceCopies::Version source_version_;
 
   Handle<IS, ISDestroy> row_order_, column_order_;
   bool is_order_of_blocks_ = false;

@@ -10,7 +10,7 @@ namespace {
 
 // A KSP reports its own solves.
 void report_bare_solve(Mat F, const DirectFactor& factor, std::int64_t solves) {
-  if (Frame::current_phase() != Phase::outside) return;
+  if (Frame::current_phase() != Phase::outside || factor.is_part()) return;
   const double seconds = take_solver_seconds();
   if (rank_in(comm_of(F)) != 0) return;
   journal().add(SolveKind{prefix_of(F),
@@ -78,13 +78,13 @@ PetscErrorCode MatView_Direct(Mat F, PetscViewer viewer) {
     check(PetscViewerGetFormat(viewer, &format));
     const bool is_brief = has_type(viewer, PETSCVIEWERASCII) &&
                           (format == PETSC_VIEWER_ASCII_INFO || format == PETSC_VIEWER_ASCII_INFO_DETAIL);
-    if (is_brief && factor.serves()) {
+    if (is_brief && (factor.serves() || factor.is_served_as_part())) {
       const char* kind = factor.facts().symmetry == direct::Symmetry::none ? "LU" : "LDL'";
       check(PetscViewerASCIIPrintf(viewer, "served by %s: %s on the device, with each solution checked\n",
                                    kDirectSolverName, kind));
       return;
     }
-    Mat other = is_brief ? factor.serving_package()
+    Mat other = is_brief ? factor.serving_package(F)
                          : factor.package(F, {Reason::package_needed, "a view of the factor's entries"});
     if (other != nullptr && other->ops->view != nullptr) check(other->ops->view(other, viewer));
   });
@@ -94,8 +94,9 @@ PetscErrorCode MatView_Direct(Mat F, PetscViewer viewer) {
 
 PetscErrorCode MatGetInfo_DirectFactor(Mat F, MatInfoType kind, MatInfo* info) {
   return guarded([&] {
-    const DirectFactor& factor = *DirectFactor::of(F);
-    if (Mat other = factor.serving_package()) return check(MatGetInfo(other, kind, info));
+    DirectFactor& factor = *DirectFactor::of(F);
+    if (Mat other = factor.is_served_as_part() ? nullptr : factor.serving_package(F))
+      return check(MatGetInfo(other, kind, info));
     const direct::Needs& needs = factor.facts().needs;
     *info = {};
     info->block_size = 1;

@@ -1,16 +1,48 @@
-// A package such as MUMPS lays vectors over its own arrays, and writes to those unannounced. So no vector moves to the
-// device while a direct solver is applied.
-#include "pc/direct/request.hpp"
-#include "pc/kinds.hpp"
+// PCLU, PCCHOLESKY and PETSc's other direct solvers. Where graftlu serves, a solve on the device applies its factors
+// there. A package such as MUMPS lays vectors over its own arrays, and writes to those unannounced. So no vector moves
+// to the device while PETSc applies one of these.
+#include "pc/direct/forms.hpp"
+#include "pc/direct/parts.hpp"
 #include "petsc/wrappers.hpp"
 
 namespace graft {
 namespace {
 
+DirectFactor* factor_in(PC pc) {
+  Mat F = pc->setupcalled ? complete_factor_of(pc) : nullptr;
+  return F != nullptr ? DirectFactor::of(F) : nullptr;
+}
+
+class DirectForm final : public GroupForm {
+  Blocker update(Group& group, PC pc) override {
+    solve_.update(group, pc->pmat->rmap);
+    return {};
+  }
+  void apply(Group& group, PC pc, const Span* b, const Span* x, bool transposed) override {
+    if (!kind_of(pc).may_leave_host(pc)) return group.stop({Cause::unsupported, "graftlu has given way meanwhile"});
+    solve_.apply(group, factor_in(pc)->solver(), b, x, transposed);
+  }
+
+  WholeSolve solve_;
+};
+
 struct Direct : Kind {
   Direct() {
     on_host = Reason::direct_solver;
+    work = {4, false};
     is_leaf = true;
+  }
+
+  // A singular factor fails the check of each system that is not consistent, and the package then has to take over.
+  bool may_leave_host(PC pc) const override {
+    const DirectFactor* factor = factor_in(pc);
+    return factor != nullptr && factor->serves() && factor->facts().outcome == direct::Outcome::regular &&
+           !factor->objection();
+  }
+  Service service(PC pc) const override {
+    const DirectFactor* factor = factor_in(pc);
+    if (factor == nullptr) return {};
+    return {factor->serves() || factor->is_served_as_part() ? kDirectSolverName : "", factor->trouble};
   }
 
   template <class Function, class... Arguments>
@@ -28,21 +60,26 @@ struct Direct : Kind {
     });
   }
 
-  Service service(PC pc) const override {
-    Mat F = pc->setupcalled ? complete_factor_of(pc) : nullptr;
-    const DirectFactor* factor = F != nullptr ? DirectFactor::of(F) : nullptr;
-    return factor == nullptr ? Service() : Service{factor->serves() ? kDirectSolverName : "", factor->trouble};
+  std::unique_ptr<GroupForm> group_form() const override { return std::make_unique<DirectForm>(); }
+  std::unique_ptr<BlockSolver> block_solver() const override { return make_forest(); }
+  Blocker block_blocker(PC pc) const override {
+    const bool is_due = !pc->setupcalled && is_complete_factor(pc) && options().direct;
+    return is_due ? Blocker() : part_blocker(pc);
   }
 };
 
 }  // namespace
 
-Mat complete_factor_of(PC pc) {
-  if (!has_type_among(pc, {PCLU, PCCHOLESKY})) return nullptr;
+bool is_complete_factor(PC pc) {
+  if (!has_type_among(pc, {PCLU, PCCHOLESKY})) return false;
   PetscBool is_in_place = PETSC_FALSE;
-  Mat F = nullptr;
   check(PCFactorGetUseInPlace(pc, &is_in_place));
-  if (is_in_place == PETSC_FALSE) check(PCFactorGetMatrix(pc, &F));
+  return is_in_place == PETSC_FALSE;
+}
+
+Mat complete_factor_of(PC pc) {
+  Mat F = nullptr;
+  if (is_complete_factor(pc)) check(PCFactorGetMatrix(pc, &F));
   return F;
 }
 

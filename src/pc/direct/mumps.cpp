@@ -92,7 +92,7 @@ struct Setting {
       MumpsSettings* settings = MumpsSettings::of(F);
       if (settings == nullptr) return;
       settings->controls<Value>().set[number] = value;
-      if (Mat other = DirectFactor::of(F)->serving_package()) check(stock(other, number, value));
+      if (Mat other = DirectFactor::of(F)->last_package()) check(stock(other, number, value));
     });
   }
 };
@@ -128,8 +128,8 @@ template <class Value, Question Kind>
 struct Getting {
   static PetscErrorCode call(Getter<Value> stock, Mat F, PetscInt number, Value* value) {
     return guarded([&] {
-      const DirectRequest* request = DirectRequest::of(F);
-      Mat other = request == nullptr ? F : request->serving_package();
+      DirectRequest* request = DirectRequest::of(F);
+      Mat other = request == nullptr ? F : request->serving_package(F);
       other != nullptr ? check(stock(other, number, value)) : void(*value = answer<Value>(Kind, F, number));
     });
   }
@@ -151,8 +151,8 @@ struct ListingNullPivots {
 
   static PetscErrorCode call(Function stock, Mat F, PetscInt* count, PetscInt** list) {
     return guarded([&] {
-      const DirectRequest* request = DirectRequest::of(F);
-      if (Mat other = request == nullptr ? F : request->serving_package()) return check(stock(other, count, list));
+      DirectRequest* request = DirectRequest::of(F);
+      if (Mat other = request == nullptr ? F : request->serving_package(F)) return check(stock(other, count, list));
       const std::vector<Index> rows = request->null_rows();
       *count = static_cast<PetscInt>(rows.size());
       check(PetscMalloc1(rows.size(), list));

@@ -1,5 +1,6 @@
 #include "pc/direct/request.hpp"
 
+#include "direct/estimate.hpp"
 #include "mat/types.hpp"
 #include "pc/kinds.hpp"
 #include "pc/weighing.hpp"
@@ -19,15 +20,32 @@ constexpr std::array kPackages{
     Package{MATSOLVERKLU, false, ""},
 };
 
-// Whether the factor is that of a block, a coarse grid, a field or another part of a preconditioner.
-bool is_inner() {
-  return Frame::find<Frame>([](const Frame& frame) {
+// Whether a preconditioner whose kind passes the test is at work.
+template <class Test>
+bool is_within(Test test) {
+  return Frame::find<Frame>([&](const Frame& frame) {
            PetscObject solver = frame.solver();
            PC pc = solver->classid == KSP_CLASSID  ? reinterpret_cast<KSP>(solver)->pc
                    : solver->classid == PC_CLASSID ? reinterpret_cast<PC>(solver)
                                                    : nullptr;
-           return pc != nullptr && kind_of(pc).on_host != Reason::direct_solver;
+           return pc != nullptr && test(kind_of(pc));
          }) != nullptr;
+}
+
+// Such a preconditioner, as PCBDDC is, may use its inner factors in ways of its own.
+bool is_within_unknown_kind() {
+  return is_within(
+      [](const Kind& kind) { return kind.on_host == Reason::host_preconditioner && kind.inner_role != Role::whole; });
+}
+
+// Gives null unless A is the matrix of an LU or Cholesky preconditioner that the one around it is setting up.
+SettingUpParts* step_for_part(Mat A) {
+  const Frame* own = Frame::innermost();
+  auto* step = own != nullptr ? dynamic_cast<SettingUpParts*>(own->outer()) : nullptr;
+  if (step == nullptr || own->solver()->classid != PC_CLASSID || !is_adoptable(A)) return nullptr;
+  auto* pc = reinterpret_cast<PC>(own->solver());
+  const bool may_be_part = !step->has_blocks || !is_parallel(A);
+  return may_be_part && pc->pmat == A && is_complete_factor(pc) ? step : nullptr;
 }
 
 // A factorisation in place makes a factor too, and then moves PETSc's own data from that into the matrix.
@@ -39,10 +57,11 @@ bool is_in_place(Mat A) {
 
 // It takes no message, and gives the same on all ranks.
 bool may_serve(Mat A) {
-  return options().direct && options().adopt && !GettingPackage::is_under_way() && A->rmap->N == A->cmap->N &&
-         A->rmap->N >= greatest<std::int64_t>(1, machine().fewest_rows * size_of(comm_of(A))) &&
-         (is_adoptable(A) || is_named(A) || has_type(A, MATNEST)) && !is_inner() && !takes_turns(comm_of(A)) &&
-         !is_in_place(A);
+  if (GettingPackage::is_under_way() || A->rmap->N != A->cmap->N) return false;
+  const bool is_candidate =
+      step_for_part(A) != nullptr || (may_serve_direct(A->rmap->N / size_of(comm_of(A))) &&
+                                      (is_adoptable(A) || is_named(A) || has_type(A, MATNEST)) && !is_in_place(A));
+  return is_candidate && !is_within_unknown_kind();
 }
 
 PetscErrorCode MatDestroy_Unused(Mat F) {
@@ -166,6 +185,10 @@ struct GettingFactor {
 
 }  // namespace
 
+bool may_serve_direct(PetscInt rows) {
+  return options().direct && options().adopt && rows >= greatest<std::int64_t>(1, machine().fewest_rows);
+}
+
 void hook_direct_packages() {
   GettingFactor<0>::hook();
   Ordering::Function order = nullptr;
@@ -221,7 +244,11 @@ bool DirectRequest::takes(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo
 }
 
 Blocker DirectRequest::weigh(Mat F, Mat A) {
-  if (is_inner()) return {Reason::direct_solver, package_.name};
+  is_part_ = step_for_part(A) != nullptr;
+  is_inner_ = is_within([](const Kind& kind) { return kind.inner_role != Role::none; });
+  work_of_part_.reset();
+  if (is_within_unknown_kind()) return {Reason::direct_solver, package_.name};
+  if (!is_part_ && takes_turns(comm_of(A))) return {Reason::few_ranks};
   const std::string word = std::string("mat_") + package_.name + "_";
   std::vector<std::string> understood;
   for (const auto& [name, value] : options_for(header(F))) {
@@ -237,28 +264,56 @@ Blocker DirectRequest::weigh(Mat F, Mat A) {
     return {Reason::package_needed, "a complex Cholesky factor"};
   if (const std::string more = settings_->excess(nullptr); !more.empty()) return {Reason::package_needed, more};
 
+  if (Blocker found = is_part_ ? Blocker() : weigh_gain(A)) return found;
+  PetscBool is_given = PETSC_FALSE;
+  for (const std::string& name : understood)
+    check(PetscOptionsHasName(header(F)->options, header(F)->prefix, name.c_str(), &is_given));
+  return {};
+}
+
+Blocker DirectRequest::weigh_gain(Mat A) {
   const bool starts_now = !neighbours().have_gpus && !weighs_solves();
   if (starts_now && !solver().start()) return {Reason::host_back_end, "with a direct solver"};
   solver().read(A);
   if (Blocker found = objection()) return found;
   if (machine().weighs) {
-    DirectWork work = solver().estimate();
-    work.is_supernodal = package_.is_supernodal;
-    if (factor_type_ == MAT_FACTOR_LU) work.flops *= 2;
+    const DirectGain gain(as_requested(solver().estimate()), Machine());
     // The root's outlook counts, since its device is the one to start.
     Outlook ahead = outlook();
-    check_mpi(MPI_Bcast(&ahead, sizeof ahead, MPI_BYTE, 0, comm_of(F)), "agree on a factorization");
-    const DirectGain gain(work, Machine());
+    check_mpi(MPI_Bcast(&ahead, sizeof ahead, MPI_BYTE, 0, comm_of(A)), "agree on a factorization");
     if (!gain.pays(ahead)) {
       record_missed_gain(gain.first());
       return {Reason::no_gain};
     }
   }
-  if (rank_in(comm_of(F)) == 0) start_device_early();
-  PetscBool is_given = PETSC_FALSE;
-  for (const std::string& name : understood)
-    check(PetscOptionsHasName(header(F)->options, header(F)->prefix, name.c_str(), &is_given));
+  if (rank_in(comm_of(A)) == 0) start_device_early();
   return {};
+}
+
+DirectWork DirectRequest::as_requested(DirectWork work) const {
+  work.is_supernodal = package_.is_supernodal;
+  if (factor_type_ == MAT_FACTOR_LU) work.flops *= 2;
+  return work;
+}
+
+const DirectWork& DirectRequest::work_of_part() {
+  if (work_of_part_) return *work_of_part_;
+  const HostCsr matrix = rows().csr();
+  const direct::Estimate guess = direct::estimate_work(matrix);
+  return work_of_part_.emplace(
+      as_requested({1.0 * matrix.rows, 1.0 * matrix.nonzeros(), guess.flops, guess.separator}));
+}
+
+// A program that sets the blocks up by itself may go on to ask whether one has failed, or may expect an error by then.
+bool DirectRequest::may_wait(Mat A) const {
+  SettingUpParts* step = step_for_part(A);
+  if (step == nullptr) return false;
+  if (!step->has_blocks && A->erroriffailure == PETSC_FALSE) return true;
+  if (!step->is_for_solve) {
+    const auto calls = [](const char* name) { return is_called_by(petsc_symbol(name)); };
+    step->is_for_solve = calls("KSPSolve") || calls("KSPSolveTranspose") || calls("KSPMatSolve");
+  }
+  return *step->is_for_solve;
 }
 
 OwnedMat DirectRequest::get_package(Mat A) {
@@ -293,8 +348,11 @@ Blocker DirectRequest::objection_to(const DirectFacts& facts) const {
   const bool is_cholesky = factor_type_ == MAT_FACTOR_CHOLESKY;
   if (is_cholesky && facts.symmetry == direct::Symmetry::none)
     return {Reason::package_needed, "the Cholesky factor of a matrix that is not symmetric"};
-  // Only a definite matrix is sure to need no shift in any ordering.
-  const bool may_shift = !package_.pivots && static_cast<int>(info_.shifttype) != MAT_SHIFT_NONE;
+  // Only a definite matrix is sure to need no shift in any ordering. Multigrid has a shift against zero pivots on each
+  // coarse grid by default, so for inner solvers the test for small pivots below must do.
+  const auto shift = static_cast<int>(info_.shifttype);
+  const bool may_shift =
+      !package_.pivots && (is_inner_ ? shift == MAT_SHIFT_POSITIVE_DEFINITE : shift != MAT_SHIFT_NONE);
   if ((may_shift || (is_cholesky && package_.needs_definite)) && !facts.is_definite)
     return {Reason::package_needed, "a matrix that is not positive definite"};
   return may_meet_small_pivot(facts.least_pivot)

@@ -4,9 +4,9 @@
 // factorisation, and decides there. If it declines, the Mat gets all of the package's operations back.
 #pragma once
 
-#include <petscpc.h>
-
 #include "mat/direct/direct_factor.hpp"
+#include "pc/kinds.hpp"
+#include "petsc/frames.hpp"
 
 namespace graft {
 
@@ -47,26 +47,47 @@ class DirectRequest final : public DirectFactor {
   void decline(Mat F, const Blocker& why);
   PackageSettings& settings() { return *settings_; }
 
- private:
-  Blocker weigh(Mat F, Mat A);
-  bool may_meet_small_pivot(Real least_scaled_pivot) const;
-  OwnedMat get_package(Mat A) override;
   direct::Symmetry declared_symmetry(Mat A) override;
   Blocker objection() const override;
   Blocker objection_to(const DirectFacts& facts) const override;
+  // The first corrects a guess for a symmetric factorisation. The second is that of a sequential part with values.
+  DirectWork as_requested(DirectWork work) const;
+  const DirectWork& work_of_part();
+
+ private:
+  Blocker weigh(Mat F, Mat A);
+  Blocker weigh_gain(Mat A);
+  bool may_meet_small_pivot(Real least_scaled_pivot) const;
+  OwnedMat get_package(Mat A) override;
   bool stands_in() const override { return true; }
+  bool may_wait(Mat A) const override;
 
   const Package& package_;
   std::unique_ptr<PackageSettings> settings_;
   _MatOps stock_ops_;
   PetscBool was_preallocated_;
   bool is_declined_ = false;
+  bool is_inner_ = false;  // It is a piece of a preconditioner.
+  std::optional<DirectWork> work_of_part_;
 };
+
+// Marks a step in which a preconditioner sets up the solvers inside it, whose factors are then parts.
+struct SettingUpParts final : Frame {
+  explicit SettingUpParts(PC around) : Frame(header(around)), has_blocks(kind_of(around).inner_role == Role::block) {}
+
+  bool has_blocks;
+  std::optional<bool> is_for_solve;  // It is found when it is first needed.
+};
+
+// Whether the options let graftlu serve a factor of so many rows.
+bool may_serve_direct(PetscInt rows);
 
 // Watches MUMPS's own functions of the factor.
 std::unique_ptr<PackageSettings> watch_mumps(Mat F);
 
-// Gives that of an LU or Cholesky preconditioner whose set-up has got so far; or null for any other, or one in place.
+// Whether it is an LU or Cholesky preconditioner that does not work in place. The second gives the factor of such a one
+// whose set-up has got so far, or null for any other.
+bool is_complete_factor(PC pc);
 Mat complete_factor_of(PC pc);
 
 void hook_direct_packages();

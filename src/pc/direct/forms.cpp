@@ -1,0 +1,62 @@
+#include "pc/direct/forms.hpp"
+
+#include "pc/direct/parts.hpp"
+#include "pc/weighing.hpp"
+
+namespace graft {
+namespace {
+
+void solve_or_fail(GatheredSolver& solver, const Span& b, const Span& x, bool transposed) {
+  if (b.size() > 0 && !solver.solve(b, x, transposed))
+    throw Error(Cause::unsupported, "a solution of graftlu's has failed its check");
+}
+
+class Forest final : public BlockSolver {
+  void update(Group& group, const std::vector<PC>& blocks) override {
+    if (!sees_new_set_up(group, blocks)) return;
+    if (std::exchange(group_, &group) != &group) solver_.emplace(group);
+    trouble_ = serve_parts(group, solver_.value(), blocks, [&] {
+      std::vector<HostCsr> matrices;
+      DirectWork work;
+      const Machine own = machine();
+      for (PC pc : blocks) {
+        matrices.push_back(part_of(pc)->rows().csr());
+        if (own.weighs) work += part_of(pc)->work_of_part();
+      }
+      solver_.value().read(matrices);
+      return !own.weighs || DirectGain(work, own).pays_within_solve();
+    });
+  }
+  Blocker trouble() const override { return trouble_; }
+
+  void solve(Group& group, const Span* b, const Span* x, bool transposed) override {
+    group.lead([&] { solve_or_fail(solver_.value(), *b, *x, transposed); });
+  }
+
+  const Group* group_ = nullptr;
+  std::optional<GatheredSolver> solver_;
+  Blocker trouble_;
+};
+
+}  // namespace
+
+std::unique_ptr<BlockSolver> make_forest() { return std::make_unique<Forest>(); }
+
+void WholeSolve::update(Group& group, PetscLayout rows) {
+  if (group.is_only_one() || !watch_.sees_change(group, {}, {1.0 * rows->N, 1.0 * rows->n})) return;
+  std::vector<PetscInt> points(rank_in(group.comm()) == 0 ? rows->N : 0);
+  std::iota(points.begin(), points.end(), 0);
+  to_root_.select(group, points, rows);
+  group.lead([&] {
+    for (Span* span : {&b_, &x_}) *span = Span(std::make_shared<Mirror>(device(), to_root_.rows()));
+  });
+}
+
+void WholeSolve::apply(Group& group, GatheredSolver& solver, const Span* b, const Span* x, bool transposed) {
+  if (group.is_only_one()) return group.lead([&] { solve_or_fail(solver, *b, *x, transposed); });
+  to_root_.multiply(group, false, [&] { return Product{b->operand(Intent::read), b_.operand(Intent::write)}; });
+  group.lead([&] { solve_or_fail(solver, b_, x_, transposed); });
+  to_root_.multiply(group, true, [&] { return Product{x_.operand(Intent::read), x->operand(Intent::write)}; });
+}
+
+}  // namespace graft
