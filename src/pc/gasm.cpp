@@ -22,8 +22,8 @@ std::vector<std::pair<IS, IS>> subdomains_of(PC pc) {
   IS* inner = nullptr;
   IS* outer = nullptr;
   check(PCGASMGetSubdomains(pc, &count, &inner, &outer));
-  std::vector<std::pair<IS, IS>> both;
-  for (PetscInt d = 0; d < count; ++d) both.emplace_back(inner[d], outer[d]);
+  std::vector<std::pair<IS, IS>> both(static_cast<std::size_t>(count));
+  for (PetscInt d = 0; d < count; ++d) both[d] = {inner[d], outer[d]};
   for (IS* list : {inner, outer}) check(PetscFree(list));
   return both;
 }

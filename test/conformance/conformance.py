@@ -165,7 +165,9 @@ def main() -> int:
     try:
         for name, verdict in run_all(
             cases,
-            Runner(suite, mpirun, launcher, arguments.backend, arguments.group_size, arguments.seconds, arguments.options),
+            Runner(
+                suite, mpirun, launcher, arguments.backend, arguments.group_size, arguments.seconds, arguments.options
+            ),
             arguments,
         ):
             verdicts[name] = verdict

@@ -131,7 +131,8 @@ TEST_CASE("Singular value solvers keep their bases on the device", "[slepc][shar
   });
 }
 
-TEST_CASE_METHOD(Adopting, "A singular value solver may be used again for the other end", "[slepc][sharing][device][redirects]") {
+TEST_CASE_METHOD(Adopting, "A singular value solver may be used again for the other end",
+                 "[slepc][sharing][device][redirects]") {
   OK(SlepcInitializeNoArguments());
   const OwnedMat A = make_mat(stencil(2, 2, 9), diffusion_values(1), MATAIJ);
   with_each_placement([&] {
