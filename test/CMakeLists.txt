@@ -23,7 +23,7 @@ target_include_directories(graft-tests PRIVATE . support)
 target_link_libraries(graft-tests PRIVATE graft Graft::petsc test_runner ${CMAKE_DL_LIBS})
 target_compile_definitions(graft-tests PRIVATE GRAFT_PETSC_BINDS_ITSELF=${petsc_binds_itself})
 if(TARGET Graft::slepc)
-  target_sources(graft-tests PRIVATE slepc/slepc_test.cpp)
+  target_sources(graft-tests PRIVATE slepc/fixtures.cpp slepc/slepc_test.cpp slepc/transformations_test.cpp)
   target_link_libraries(graft-tests PRIVATE Graft::slepc)
 endif()
 # The library does not export these.

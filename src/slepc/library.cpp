@@ -18,8 +18,9 @@ struct Package {
   void (*hook)(PetscFunctionList&);
 };
 
-constexpr std::array<Package, 3> kPackages{{{"BVFinalizePackage", "BVList", hook_bases},
+constexpr std::array<Package, 4> kPackages{{{"BVFinalizePackage", "BVList", hook_bases},
                                             {"EPSFinalizePackage", "EPSList", hook_eigensolvers},
+                                            {"PEPFinalizePackage", "PEPList", hook_polynomial_solvers},
                                             {"SVDFinalizePackage", "SVDList", hook_singular_value_solvers}}};
 
 using Library = std::unique_ptr<void, int (*)(void*)>;

@@ -11,6 +11,7 @@ void watch_for_slepc();
 // The function above calls these.
 void hook_bases(PetscFunctionList& registry);
 void hook_eigensolvers(PetscFunctionList& registry);
+void hook_polynomial_solvers(PetscFunctionList& registry);
 void hook_singular_value_solvers(PetscFunctionList& registry);
 
 }  // namespace graft

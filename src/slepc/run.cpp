@@ -122,7 +122,8 @@ void SpectralRun::move() {
   for (BV bv : problem_.bases) bases.active(bv).of.reserve();
   bases.active(problem_.bases.at(0)).of.try_product();
   if (SharedScope* scope = offload.shared()) {
-    if (is_adoptable(problem_.matrix) && !HostProducts::covers(problem_.matrix)) gathered(*scope, problem_.matrix);
+    const bool is_multiplied = problem_.transformation != STSINVERT && !HostProducts::covers(problem_.matrix);
+    if (is_multiplied && is_adoptable(problem_.matrix)) gathered(*scope, problem_.matrix);
     if (PC pc = inner_pc(problem_); pc != nullptr && pc->setupcalled)
       offload.include(pc, problem_.inner, nullptr, nullptr);
   }

@@ -9,7 +9,7 @@
 
 namespace graft {
 
-// What eigensolvers and singular value solvers have in common.
+// What SLEPc's solvers have in common.
 struct SpectralProblem {
   PetscObject solver;
   std::string method, transformation;  // The report gives these.

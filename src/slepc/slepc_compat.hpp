@@ -3,6 +3,7 @@
 
 #include <slepc/private/bvimpl.h>
 #include <slepc/private/epsimpl.h>
+#include <slepc/private/pepimpl.h>
 #include <slepc/private/stimpl.h>
 #include <slepc/private/svdimpl.h>
 

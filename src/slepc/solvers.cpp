@@ -1,4 +1,4 @@
-// Makes SLEPc's eigensolvers and singular value solvers run on the device where they can.
+// Makes SLEPc's linear and polynomial eigensolvers, and its singular value solvers, run on the device where they can.
 #include "slepc/library.hpp"
 
 #include <numeric>
@@ -46,7 +46,8 @@ struct Stopping {
     const PetscErrorCode code = CallingBack::call(test, solver, iterations, rest...);
     auto* run = Frame::find<SpectralRun>();
     if (code != PETSC_SUCCESS || run == nullptr || run->solver() != header(solver) || solver->reason != 0) return code;
-    // The two kinds of solver have one number for this.
+    // All kinds of solver have one number for this.
+    static_assert(static_cast<int>(EPS_DIVERGED_BREAKDOWN) == PEP_DIVERGED_BREAKDOWN);
     static_assert(static_cast<int>(EPS_DIVERGED_BREAKDOWN) == SVD_DIVERGED_BREAKDOWN);
     return guarded([&] {
       if (!run->note_progress(iterations))
@@ -135,6 +136,19 @@ Blocker method_blocker(EPS eps) {
                       : Blocker();
 }
 
+void add_transformation(ST st, SpectralProblem& problem) {
+  std::vector<Mat> derived{st->M, st->P, st->Pmat};
+  if (st->T != nullptr) derived.insert(derived.end(), st->T, st->T + st->nmat);
+  // Until the transformation is set up, these may point to matrices that are gone.
+  if (st->state != ST_STATE_SETUP) derived.clear();
+  for (Mat A : those_present(derived)) {
+    if (!is_slepc_shell(A)) problem.operators.push_back(A);
+  }
+  problem.vectors.assign(st->work, st->work + st->nwork);
+  problem.vectors.push_back(st->wb);
+  problem.inner = st->ksp;
+}
+
 SpectralProblem problem_of(EPS eps) {
   ST st = eps->st;
   SpectralProblem problem{header(eps), std::string("eps ") + type_name(eps), type_name(st), st->A[0]};
@@ -146,24 +160,34 @@ SpectralProblem problem_of(EPS eps) {
   } else {
     problem.operators.assign(st->A, st->A + st->nmat);
   }
-  std::vector<Mat> derived{st->M, st->P, st->Pmat};
-  if (st->T != nullptr) derived.insert(derived.end(), st->T, st->T + st->nmat);
-  // Until the transformation is set up, these may point to matrices that are gone.
-  if (st->state != ST_STATE_SETUP) derived.clear();
-  for (Mat A : those_present(derived)) {
-    if (!is_slepc_shell(A)) problem.operators.push_back(A);
-  }
+  add_transformation(st, problem);
   problem.bases = those_present<BV>({eps->V, eps->twosided == PETSC_TRUE ? eps->W : nullptr});
-  problem.vectors.assign(eps->work, eps->work + eps->nwork);
-  problem.vectors.insert(problem.vectors.end(), st->work, st->work + st->nwork);
-  problem.vectors.push_back(st->wb);
-  problem.inner = st->ksp;
+  problem.vectors.insert(problem.vectors.end(), eps->work, eps->work + eps->nwork);
   problem.vouches = st->ksp != nullptr && has_type(st, STPRECOND) && may_vouch(eps->tol, eps->max_it);
   problem.works_by_blocks = has_type(eps, EPSLOBPCG);
   problem.basis_size = eps->ncv;
   problem.initial_vectors = greatest<PetscInt>(0, greatest(eps->nini, eps->ninil));
   problem.obstacle =
       first_of({method_blocker(eps), basis_blocker(problem.bases), outer != nullptr ? outer->obstacle : Blocker()});
+  return problem;
+}
+
+Blocker method_blocker(PEP pep) {
+  if (pep->refine == PEP_REFINE_MULTIPLE) return {Reason::host_method, "the refinement of an invariant pair"};
+  const bool has_own_code = pep->which == PEP_WHICH_USER || has_type(pep->st, STSHELL);
+  return has_own_code ? Blocker{Reason::program_code, "the selection of eigenvalues, or the transformation,"}
+                      : Blocker();
+}
+
+SpectralProblem problem_of(PEP pep) {
+  SpectralProblem problem{header(pep), std::string("pep ") + type_name(pep), type_name(pep->st), pep->A[0]};
+  problem.operators.assign(pep->A, pep->A + pep->nmat);
+  add_transformation(pep->st, problem);
+  problem.bases = {pep->V};
+  problem.vectors.insert(problem.vectors.end(), pep->work, pep->work + pep->nwork);
+  problem.basis_size = pep->ncv;
+  problem.initial_vectors = greatest<PetscInt>(0, pep->nini);
+  problem.obstacle = first_of({method_blocker(pep), basis_blocker(problem.bases)});
   return problem;
 }
 
@@ -189,11 +213,13 @@ void forget_results(Solver solver) {
   solver->reason = {};
   std::fill_n(solver->errest, solver->ncv, 0);
   std::iota(solver->perm, solver->perm + solver->ncv, 0);
-  if constexpr (std::is_same_v<Solver, EPS>) {
-    for (PetscScalar* values : {solver->eigr, solver->eigi}) std::fill_n(values, solver->ncv, PetscScalar(0));
-  } else {
+  if constexpr (std::is_same_v<Solver, SVD>) {
     std::fill_n(solver->sigma, solver->ncv, 0);
+  } else {
+    for (PetscScalar* values : {solver->eigr, solver->eigi}) std::fill_n(values, solver->ncv, PetscScalar(0));
   }
+  // TOAR keeps a part of its basis to itself, and makes that anew only here.
+  if constexpr (std::is_same_v<Solver, PEP>) check(solver->ops->setup(solver));
 }
 
 // SLEPc's step is not guarded, so that an exception of the application's passes as it would without Graft.
@@ -209,13 +235,16 @@ PetscErrorCode run(PetscErrorCode (*stock)(Solver), Solver solver) {
   for (bool again = true; again && code == PETSC_SUCCESS;) {
     code = stock(solver);
     if (code == PETSC_SUCCESS) code = guarded([&] { again = run.value().end_attempt(solver->its); });
-    if (again && code == PETSC_SUCCESS) forget_results(solver);
+    if (again && code == PETSC_SUCCESS) code = guarded([&] { forget_results(solver); });
   }
   return code;
 }
 
 struct SolvingForEigenvalues {
-  static PetscErrorCode call(PetscErrorCode (*stock)(EPS), EPS eps) { return run(stock, eps); }
+  template <class Solver>
+  static PetscErrorCode call(PetscErrorCode (*stock)(Solver), Solver solver) {
+    return run(stock, solver);
+  }
 };
 
 // Some methods choose their iteration here. The transformation's solver is set up next.
@@ -233,6 +262,8 @@ struct SettingUp {
 };
 
 void hook_eigensolver(EPS eps) { wrap_stock<SettingUp, kTypes>(eps->ops->setup, is_in_slepc); }
+
+void hook_polynomial_solver(PEP pep) { wrap_stock<SolvingForEigenvalues, kTypes>(pep->ops->solve, is_in_slepc); }
 
 struct SolvingForSingularValues {
   static PetscErrorCode call(PetscErrorCode (*stock)(SVD), SVD svd) {
@@ -258,6 +289,11 @@ void hook_singular_value_solver(SVD svd) {
 
 void hook_eigensolvers(PetscFunctionList& registry) {
   WrappedConstructors<EPS, hook_eigensolver, kTypes>::install(registry);
+}
+
+// The linear one has an eigensolver do its work.
+void hook_polynomial_solvers(PetscFunctionList& registry) {
+  WrappedConstructors<PEP, hook_polynomial_solver, kTypes>::install(registry, {PEPTOAR, PEPQARNOLDI});
 }
 
 void hook_singular_value_solvers(PetscFunctionList& registry) {

@@ -4,10 +4,6 @@
 namespace test {
 namespace {
 
-struct AllowingDirect {
-  ScopedSetting serves{"-graft_direct", "1", "0"};
-};
-
 // The preconditioner is made of another matrix, so that even an exact one leaves something to iterate on.
 void on_bar(Application& application) {
   Mat P = application.keep(bar_diffusion(2));
@@ -26,20 +22,6 @@ Builder in_two_fields(MatType type) {
     application.use(make(1), P);
     application.change = [P] { OK(MatShift(P, 1)); };
   };
-}
-
-bool has_package(const char* name, MatFactorType type, MatType matrix) {
-  PetscErrorCode (*get)(Mat, MatFactorType, Mat*) = nullptr;
-  OK(MatSolverTypeGet(name, matrix, type, nullptr, nullptr, &get));
-  return get != nullptr;
-}
-
-bool has_parallel_lu() { return ranks() == 1 || has_package(MATSOLVERMUMPS, MAT_FACTOR_LU, MATMPIAIJ); }
-
-// With several devices, the vectors of a solver that has all ranks' rows go to the first device and back.
-double allowed_for_whole(double share_of_rows) {
-  const int size = std::stoi(option("-graft_ranks_per_device").value_or("0"));
-  return less_than_a_vector + (ranks() == 1 || size == ranks() ? 0 : 4 * share_of_rows);
 }
 
 TEST_CASE_METHOD(AllowingDirect, "Blocks with LU or Cholesky give stock's iterates on the device",

@@ -18,6 +18,19 @@ std::vector<std::string> packages_for(Mat A, MatFactorType type) {
   return found;
 }
 
+bool has_package(const char* name, MatFactorType type, MatType matrix) {
+  PetscErrorCode (*get)(Mat, MatFactorType, Mat*) = nullptr;
+  OK(MatSolverTypeGet(name, matrix, type, nullptr, nullptr, &get));
+  return get != nullptr;
+}
+
+bool has_parallel_lu() { return ranks() == 1 || has_package(MATSOLVERMUMPS, MAT_FACTOR_LU, MATMPIAIJ); }
+
+double allowed_for_whole(double solves) {
+  const int size = std::stoi(option("-graft_ranks_per_device").value_or("0"));
+  return less_than_a_vector + (ranks() == 1 || size == ranks() ? 0 : 4 * solves);
+}
+
 OwnedMat solid_diffusion(std::uint64_t seed, MatType type, Split split) {
   return make_mat(solid(), symmetric(diffusion_values(seed)), type, split);
 }

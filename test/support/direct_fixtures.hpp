@@ -10,8 +10,19 @@ struct ServingDirect : Adopting {
   ScopedSetting serves{"-graft_direct", "1", "0"};
 };
 
+// It takes effect once solves are adopted.
+struct AllowingDirect {
+  ScopedSetting serves{"-graft_direct", "1", "0"};
+};
+
 // Those that this PETSc has for the matrix, MUMPS first.
 std::vector<std::string> packages_for(Mat A, MatFactorType type);
+bool has_package(const char* name, MatFactorType type, MatType matrix);
+bool has_parallel_lu();
+
+// Gives the vectors that an iteration may move, if it has a whole direct solver solve so many. With several devices,
+// those go to the first one and back.
+double allowed_for_whole(double solves);
 
 // A few times what rounding leaves of the solution of a system with a modest condition.
 constexpr double direct_tolerance = 1e4 * PETSC_MACHINE_EPSILON;
