@@ -36,8 +36,10 @@ if(GRAFT_PETSC_EXAMPLES AND NOT GRAFT_PETSC_USE_COMPLEX AND NOT GRAFT_PETSC_USE_
   graft_add_tutorial(snes-ex19 snes-ex19 snes/tutorials/ex19.c)
   graft_add_tutorial(ts-ex5 ts-ex5 ${reaction}/ex5.c ${reaction}/reaction_diffusion.c)
   if(GRAFT_SLEPC_SOURCES)
-    graft_add_tutorial(eps-ex19 eps-ex19 ${GRAFT_SLEPC_SOURCES}/eps/tutorials/ex19.c)
-    target_link_libraries(eps-ex19 PRIVATE Graft::slepc)
+    foreach(name ex13 ex19)
+      graft_add_tutorial(eps-${name} eps-${name} ${GRAFT_SLEPC_SOURCES}/eps/tutorials/${name}.c)
+      target_link_libraries(eps-${name} PRIVATE Graft::slepc)
+    endforeach()
   endif()
 endif()
 

@@ -25,7 +25,7 @@ class Program:
     file: str
     ranks: int
     n: int
-    options: str  # with {n}, a side that is {longer} or {shorter}, or {halvings} of a side of 3 cells
+    options: str  # with {n}, a side that is {longer}, {shorter} or {narrower}, or {halvings} of a side of 3 cells
     events: str = "KSPSolve|PCSetUp"  # whose times in -log_view add up to the solver's
     in_mean: bool = True
 
@@ -71,6 +71,14 @@ PROGRAMS = {
         f"-da_refine {{halvings}} -lidvelocity 10 -grashof 100 {MUMPS} -pc_type lu {NEWTON}",
         in_mean=False,
     ),
+    "cavity-asm-lu": Program(
+        "snes-ex19",
+        16,
+        384,
+        "-da_refine {halvings} -lidvelocity 10 -grashof 100 -pc_type asm -sub_pc_type lu -ksp_gmres_restart 100 "
+        + NEWTON,
+        in_mean=False,
+    ),
     "solid-cholesky": Program(
         "ksp-ex56", 8, 40, f"-ne {{cells}} {MUMPS} -pc_type cholesky -ksp_converged_reason", in_mean=False
     ),
@@ -80,6 +88,15 @@ PROGRAMS = {
         16,
         128,
         "-da_grid_x {n} -da_grid_y {longer} -da_grid_z {shorter} -eps_nev 4 -eps_tol 1e-6 -eps_converged_reason -terse",
+        events="EPSSolve|EPSSetUp",
+        in_mean=False,
+    ),
+    "modes": Program(
+        "eps-ex13",
+        16,
+        1000,
+        "-n {n} -m {narrower} -eps_nev 20 -eps_target 0 -st_type sinvert -st_pc_type cholesky "
+        "-st_pc_factor_mat_solver_type mumps -eps_converged_reason -terse",
         events="EPSSolve|EPSSetUp",
         in_mean=False,
     ),
@@ -157,7 +174,7 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int) -> 
         if package in program.options and not machine[package]:
             return {**result, "skipped": f"this PETSc has no {package}"}, ""
     sizes = {"n": case.n, "cells": case.n // 2 * 2 - 1, "halvings": round(math.log2(case.n / 3))}
-    sizes.update(longer=case.n * 9 // 8, shorter=case.n * 7 // 8)
+    sizes.update(longer=case.n * 9 // 8, shorter=case.n * 7 // 8, narrower=case.n * 9 // 10)
     words = [str(path), *program.options.format(**sizes).split()]
     starts = {PLAIN: [], LAUNCHED: [str(path.with_name("graft-run"))]}
     launcher = replace(launcher, backstop=launcher.time_limit)

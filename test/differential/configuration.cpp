@@ -100,6 +100,8 @@ void add_strong_preconditioners(Program& p, std::vector<Preconditioner>& all) {
   if (!g.has_empty_rank) all.push_back({PCBJACOBI, "pc_bjacobi_local_blocks 3" + block_solver(p, "sub_")});
   all.push_back({PCASM, "", aij});
   all.push_back({PCASM, "pc_asm_overlap 2 pc_asm_type basic" + block_solver(p, "sub_")});
+  all.push_back({PCASM, "sub_pc_type lu", aij});
+  if (!g.has_empty_rank) all.push_back({PCBJACOBI, "pc_bjacobi_local_blocks 2 sub_pc_type lu", aij});
   const std::string sum = p.random.pick({"additive", "multiplicative"});
   const std::string second = relaxes_with_new_values(m) ? PCSOR : PCJACOBI;
   all.push_back({PCCOMPOSITE, "pc_composite_type " + sum + " pc_composite_pcs jacobi," + second});
@@ -117,7 +119,8 @@ void add_strong_preconditioners(Program& p, std::vector<Preconditioner>& all) {
   if (g.fields > 1) {
     std::string options = "pc_fieldsplit_type " + sum;
     for (PetscInt f = 0; f < g.fields; ++f) {
-      options += inner_solver(p, "fieldsplit_" + std::to_string(f) + "_", p.random.pick({PCJACOBI, PCBJACOBI}));
+      const char* exact = p.ranks == 1 ? PCLU : PCREDUNDANT;
+      options += inner_solver(p, "fieldsplit_" + std::to_string(f) + "_", p.random.pick({PCJACOBI, PCBJACOBI, exact}));
     }
     all.insert(all.end(), 3, {PCFIELDSPLIT, options});
   }
