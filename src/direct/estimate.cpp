@@ -51,4 +51,20 @@ Estimate estimate_work(const HostCsr& matrix) {
   return total;
 }
 
+bool needs_matching(const HostCsr& matrix) {
+  const auto has_entry = [&](HostIndex row, HostIndex column) {
+    return std::binary_search(matrix.column + matrix.row_start[row], matrix.column + matrix.row_start[row + 1], column);
+  };
+  // A sample of the rows is enough.
+  const Index stride = 1 + matrix.rows / 1999;
+  Index stray = 0;
+  for (std::int64_t next = 0; next < matrix.rows; next += stride) {
+    const auto row = static_cast<HostIndex>(next);
+    const HostIndex* first = matrix.column + matrix.row_start[row];
+    const HostIndex* last = matrix.column + matrix.row_start[row + 1];
+    if (first != last && std::none_of(first, last, [&](HostIndex column) { return has_entry(column, row); })) ++stray;
+  }
+  return std::int64_t{20} * stray * stride > matrix.rows;
+}
+
 }  // namespace graft::direct

@@ -14,4 +14,8 @@ struct Estimate {
 
 Estimate estimate_work(const HostCsr& matrix);
 
+// Whether many rows have neither a diagonal entry nor any entry with a mirror image. Such a matrix needs its rows
+// permuted first, which leaves far less work than its own pattern suggests. The solver does not do that.
+bool needs_matching(const HostCsr& matrix);
+
 }  // namespace graft::direct

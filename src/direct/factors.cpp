@@ -95,8 +95,9 @@ void substitute(Device& device, const Structure& structure, GatherFronts<Width> 
 
 }  // namespace
 
-Structure::Structure(Device& device, Fronts fronts, const ScheduleRules& rules)
-    : schedule(fronts, rules),
+Structure::Structure(Device& device, Placement placement, Fronts fronts, const ScheduleRules& rules)
+    : placement(std::move(placement)),
+      schedule(fronts, rules),
       flops(fronts.flops()),
       front(std::move(fronts.front)),
       front_(device, front),

@@ -11,13 +11,14 @@ namespace graft::direct {
 // All that a factorisation needs beside the values. Solvers with the same pattern and weak rows can share it.
 class Structure {
  public:
-  Structure(Device& device, Fronts fronts, const ScheduleRules& rules);
+  Structure(Device& device, Placement placement, Fronts fronts, const ScheduleRules& rules);
 
   FrontsView view() const;
   const Tile* tiles(TileRange range) const { return tiles_.data() + range.first; }
   const Front& end() const { return front.back(); }
   std::size_t bytes() const;
 
+  Placement placement;
   Schedule schedule;
   double flops;
   std::vector<Front> front;

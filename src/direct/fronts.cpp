@@ -72,9 +72,9 @@ std::vector<std::vector<Index>> find_updates(const SymmetricPattern& pattern, co
 
 }  // namespace
 
-Fronts::Fronts(const SymmetricPattern& pattern, const Dissection& dissection, const std::vector<Index>& precedence,
-               int threads)
+Fronts::Fronts(const SymmetricPattern& pattern, const Placement& placement, int threads)
     : unknown_at(pattern.rows()), position_of(pattern.rows()) {
+  const auto& [dissection, precedence] = placement;
   std::vector<Index> next = number_fronts(dissection, *this);
   for (Index& entry : next) entry = front[entry].first_pivot;
   for (Index i = 0; i < pattern.rows(); ++i) {

@@ -11,11 +11,16 @@ struct FrontRange {
   Index begin, end;
 };
 
+// Says where each unknown is eliminated.
+struct Placement {
+  Dissection dissection;
+  // This lists the unknowns in the order that those of one front are to have. If it is empty, they ascend.
+  std::vector<Index> precedence{};
+};
+
 // The deepest fronts come first. So the fronts of one depth follow each other, as do the children of a range of them.
 struct Fronts {
-  // `precedence` lists the unknowns in the order that those of one front are to have. If it is empty, they ascend.
-  Fronts(const SymmetricPattern& pattern, const Dissection& dissection, const std::vector<Index>& precedence,
-         int threads);
+  Fronts(const SymmetricPattern& pattern, const Placement& placement, int threads);
 
   FrontRange children_of(FrontRange parents) const { return {first_child[parents.begin], first_child[parents.end]}; }
   // These count the entries of one side's panels, and the real or complex operations that make them.

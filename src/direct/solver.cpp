@@ -1,6 +1,7 @@
 #include "direct/solver.hpp"
 
 #include "device/teams.hpp"
+#include "direct/delays.hpp"
 #include "direct/weak_rows.hpp"
 
 namespace graft::direct {
@@ -33,17 +34,32 @@ std::shared_ptr<const Structure> Analysis::structure_for(Device& device, const S
   std::vector<Index> is_weak = find_weak_rows(device, matrix);
   if (structure_ && is_weak == is_weak_) return structure_;
   structure_.reset();
-  Dissection delayed = dissection_;
-  const std::vector<Index> precedence =
-      is_weak.empty() ? std::vector<Index>() : delay_weak_rows(device, matrix, pattern_, is_weak, delayed);
-  Fronts fronts(pattern_, delayed, precedence, settings_.threads);
+  Placement placement{dissection_};
+  if (!is_weak.empty()) placement.precedence = delay_weak_rows(device, matrix, pattern_, is_weak, placement.dissection);
+  Fronts fronts(pattern_, placement, settings_.threads);
+  structure_ = build(device, std::move(placement), std::move(fronts));
+  is_weak_ = std::move(is_weak);
+  return structure_;
+}
+
+std::shared_ptr<const Structure> Analysis::with_delays(Device& device, const Structure& structure,
+                                                       const std::vector<Index>& rows) {
+  Placement placement = structure.placement;
+  delay_rows(rows, placement);
+  Fronts fronts(pattern_, placement, settings_.threads);
+  constexpr double kMostGrowth = 3;
+  if (fronts.flops() > kMostGrowth * structure.flops + std::pow(4 * kTile, 3)) return nullptr;
+  std::shared_ptr<const Structure> delayed = build(device, std::move(placement), std::move(fronts));
+  if (structure_.get() == &structure) structure_ = delayed;
+  return delayed;
+}
+
+std::shared_ptr<const Structure> Analysis::build(Device& device, Placement placement, Fronts fronts) const {
   ScheduleRules rules = settings_.schedule;
   // On an H200, cuBLAS saves a few percent of a factorisation, and takes as long to load as 2e12 flops do.
   if (!rules.library_work && !device.info().has_tensor_tiles) rules.library_work = 1e8;
   if (!rules.library_work && fronts.flops() > 3e13) rules.library_work = 1e10;
-  structure_ = std::make_shared<Structure>(device, std::move(fronts), rules);
-  is_weak_ = std::move(is_weak);
-  return structure_;
+  return std::make_shared<Structure>(device, std::move(placement), std::move(fronts), rules);
 }
 
 bool Analysis::leave_device() {
@@ -53,6 +69,7 @@ bool Analysis::leave_device() {
 
 Needs Solver::take_values(Buffer<Scalar> values, Symmetry declared) {
   outcome_ = Outcome::failed;
+  delays_ = last_delayed_ = 0;
   matrix_.emplace(device_, analysis_->pattern_on(device_), std::move(values), declared);
   structure_suits_values_ = !structure_;
   if (!structure_) structure_ = analysis_->structure_for(device_, *matrix_);
@@ -78,17 +95,21 @@ Needs Solver::needs() const {
           factors + matrix + structure_->bytes() + sizeof(Scalar) * work + scratch + kSmallBlocks};
 }
 
-// A tiny pivot first counts as null, which is right if the matrix is singular. If it is not, pivots are replaced, and
-// refinement makes up for that; see Li and Demmel, "Making sparse Gaussian elimination scalable by static pivoting"
-// (1998).
+void Solver::factor_with(PivotRule rule) {
+  if (!factors_) factors_.emplace(device_, structure_, *matrix_);
+  counts_ = factors_->factor(*matrix_, rule);
+  ++factorisations_;
+}
+
+// A tiny pivot first counts as null, which is right if the matrix is singular. If it is not, pivots are delayed. At
+// last they are replaced, and refinement makes up for that; see Li and Demmel, "Making sparse Gaussian elimination
+// scalable by static pivoting" (1998).
 Outcome Solver::attempt() {
   const Real root = std::sqrt(kEpsilon);
   // The errors of all rows add up in a null pivot. They mostly cancel, so the first bound lets more true pivots pass.
   const auto rows = static_cast<Real>(matrix_->rows());
   const Real noise = least(root, 16 * kEpsilon * (was_singular_ ? rows : greatest<Real>(1, std::sqrt(rows) / 16)));
-  if (!factors_) factors_.emplace(device_, structure_, *matrix_);
-  counts_ = factors_->factor(*matrix_, replaces_pivots_ ? PivotRule{root, root} : PivotRule{noise, 0});
-  ++factorisations_;
+  factor_with(replaces_pivots_ ? PivotRule{root, root} : PivotRule{noise, 0});
   if (counts_.inverse.exponent() == Greatest::kOfNotFinite) return Outcome::failed;
   if (counts_.tiny == 0) return Outcome::regular;
   if (replaces_pivots_) return contracts() ? Outcome::regular : Outcome::failed;
@@ -105,7 +126,27 @@ bool Solver::try_harder() {
       return true;
     }
   }
-  return !std::exchange(replaces_pivots_, true);
+  if (replaces_pivots_) return false;
+  replaces_pivots_ = !delay_small_pivots();
+  return true;
+}
+
+// A factorisation with a wider bound finds them, since rounding may have let some pass and spoil the later fronts.
+// Delays go on for as long as each leaves far fewer.
+bool Solver::delay_small_pivots() {
+  constexpr int kMostDelays = 4;
+  if (delays_ == kMostDelays) return false;
+  factor_with({std::sqrt(std::sqrt(kEpsilon)), 0});
+  const bool helps = counts_.tiny > 0 && (delays_ == 0 || 2 * counts_.tiny <= last_delayed_) &&
+                     counts_.inverse.exponent() != Greatest::kOfNotFinite;
+  last_delayed_ = counts_.tiny;
+  std::shared_ptr<const Structure> delayed =
+      helps ? analysis_->with_delays(device_, *structure_, null_rows()) : nullptr;
+  delays_ = delayed ? delays_ + 1 : kMostDelays;
+  if (!delayed) return false;
+  factors_.reset();
+  structure_ = std::move(delayed);
+  return true;
 }
 
 Outcome Solver::factor() {

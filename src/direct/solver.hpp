@@ -26,10 +26,16 @@ class Analysis {
   const DevicePattern& pattern_on(Device& device);
   // The structure for these values' weak rows. The latest one is kept.
   std::shared_ptr<const Structure> structure_for(Device& device, const ScaledMatrix& matrix);
+  // Gives that structure with these rows delayed, or null if that would be far more work. The result takes its place if
+  // it is the one that is kept.
+  std::shared_ptr<const Structure> with_delays(Device& device, const Structure& structure,
+                                               const std::vector<Index>& rows);
   // Frees what it has on the device, and returns whether it had anything.
   bool leave_device();
 
  private:
+  std::shared_ptr<const Structure> build(Device& device, Placement placement, Fronts fronts) const;
+
   Settings settings_;
   SymmetricPattern pattern_;
   Dissection dissection_;
@@ -88,7 +94,9 @@ class Solver {
 
  private:
   Outcome attempt();
+  void factor_with(PivotRule rule);
   bool try_harder();
+  bool delay_small_pivots();
   std::vector<Measures> step(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed, bool is_first,
                              Scalar* residual);
   bool refine(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed);
@@ -102,6 +110,8 @@ class Solver {
   bool structure_suits_values_ = false;  // Otherwise it was made for earlier ones.
   bool replaces_pivots_ = false;
   bool was_singular_ = false;
+  int delays_ = 0;          // So many times have pivots of these values been delayed,
+  Index last_delayed_ = 0;  // and so many of them the last time.
   PivotCounts counts_{};
   Outcome outcome_ = Outcome::failed;
   std::int64_t factorisations_ = 0, refinements_ = 0;

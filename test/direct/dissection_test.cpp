@@ -69,7 +69,7 @@ TEST_CASE("The ordering is the same on any number of threads, and leaves rand() 
 TEST_CASE("Grids cost less than by straight cuts, and a chain has a shallow tree", "[direct]") {
   const auto fronts_of = [](Index nx, Index ny, Index nz) {
     const SymmetricPattern pattern(grid_pattern(nx, ny, nz).view(), 1);
-    return direct::Fronts(pattern, dissect(pattern, 24, 2), {}, 2);
+    return direct::Fronts(pattern, {dissect(pattern, 24, 2)}, 2);
   };
   CHECK(fronts_of(200, 200, 1).flops() < 829.0 / 42 * std::pow(200, 3));
   CHECK(fronts_of(30, 30, 30).flops() < 7 * std::pow(30, 6));
@@ -83,7 +83,7 @@ TEST_CASE("The guess at the work is of the right order", "[direct]") {
     const std::vector<HostIndex> start(pattern.row_start.begin(), pattern.row_start.end());
     const std::vector<HostIndex> column(pattern.column.begin(), pattern.column.end());
     const double guess = direct::estimate_work({pattern.rows(), pattern.rows(), 1, start.data(), column.data()}).flops;
-    const double ratio = guess / direct::Fronts(pattern, dissect(pattern, 24, 2), {}, 2).flops();
+    const double ratio = guess / direct::Fronts(pattern, {dissect(pattern, 24, 2)}, 2).flops();
     CAPTURE(nx, ny, nz, ratio);
     CHECK((ratio > 1.0 / 15 && ratio < 3));
   }
@@ -98,6 +98,19 @@ TEST_CASE("A failure in one of the host's tasks reaches the caller", "[direct]")
     });
   };
   CHECK_THROWS_AS(HostTasks::run(4, fail), std::bad_alloc);
+}
+
+TEST_CASE("Only a matrix with its rows out of place needs a matching", "[direct]") {
+  const Problem grid = laplacian(30, 20, 5, 0);
+  Problem saddle{2 * grid.rows};
+  Problem shifted{grid.rows};
+  for (const auto& [at, value] : grid.entries) {
+    saddle.entries[{at.first, grid.rows + at.second}] = saddle.entries[{grid.rows + at.first, at.second}] = value;
+    shifted.entries[{(at.first + 77) % grid.rows, at.second}] = value;
+  }
+  CHECK_FALSE(direct::needs_matching(grid.csr().view()));
+  CHECK_FALSE(direct::needs_matching(saddle.csr().view()));
+  CHECK(direct::needs_matching(shifted.csr().view()));
 }
 
 }  // namespace

@@ -106,6 +106,52 @@ TEST_CASE("A saddle point with an empty block is solved, and has a negative eige
   }
 }
 
+// Each face of a grid has a flux, and each cell a pressure. Those of a subdomain are known only up to a constant, until
+// a flux on its boundary is eliminated. So are all of them, unless the domain is open at one face.
+Problem mixed_poisson(Index nx, Index ny, Index nz, Index fields, bool is_open, std::mt19937& random) {
+  const Index cells = nx * ny * nz;
+  Problem problem{cells * fields};
+  std::vector<std::vector<Index>> fluxes_of(cells);
+  const auto add_face = [&](Index a, Index b) {
+    for (Index field = 0; field < fields; ++field) {
+      const Index flux = problem.rows++;
+      problem.entries[{flux, flux}] = 2 + uniform(random);
+      for (const Index cell : {a, b}) {
+        if (cell < 0) continue;
+        const Index pressure = cell * fields + field;
+        problem.entries[{flux, pressure}] = problem.entries[{pressure, flux}] = cell == a ? 1 : -1;
+        for (const Index other : fluxes_of[cell])
+          problem.entries[{flux, other}] = problem.entries[{other, flux}] = uniform(random) / Real(12 * fields);
+        fluxes_of[cell].push_back(flux);
+      }
+    }
+  };
+  for_grid_edges(nx, ny, nz, add_face);
+  if (is_open) add_face(0, -1);
+  return problem;
+}
+
+TEST_CASE("Discontinuous pressures wait for their pivots, and new values find them in place", "[direct]") {
+  std::mt19937 random(13);
+  for (int seed = 0; seed < 8; ++seed) {
+    const std::array<Index, 4> size{5 + below(random, 9), 5 + below(random, 9), 1 + seed % 2 * 3, 1 + seed / 4 * 2};
+    const Index pressures = size[0] * size[1] * size[2] * size[3];
+    const bool is_open = seed % 4 < 3;
+    CAPTURE(seed, pressures);
+    const auto make = [&] { return mixed_poisson(size[0], size[1], size[2], size[3], is_open, random); };
+    Factored factored(make(), any_settings(random));
+    if (is_open) factored.check_solves(random);
+    const direct::Inertia inertia = factored.solver.inertia().value();
+    CHECK(inertia.zero == (is_open ? 0 : size[3]));
+    CHECK(inertia.negative == pressures - inertia.zero);
+    if (!is_open) continue;
+    const std::int64_t before = factored.solver.factorisations();
+    factored.factor(make());
+    factored.check_solves(random);
+    CHECK(factored.solver.factorisations() == before + 1);
+  }
+}
+
 TEST_CASE("A matrix with no diagonal at all is solved", "[direct]") {
   std::mt19937 random(5);
   for (const Symmetry symmetry : kSymmetries) {
