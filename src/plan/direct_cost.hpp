@@ -14,9 +14,10 @@ struct DirectWork {
   double flops = 0;
   double separator = 0;  // the rows of the largest one
   int ranks = 1;
-  int threads = 1;            // that Graft's ordering has
-  bool is_supernodal = true;  // The package that was asked for then works on dense blocks.
-  bool is_analysed = false;   // Graft has had this pattern before.
+  int threads = 1;              // that Graft's ordering has
+  bool is_supernodal = true;    // The package that was asked for then works on dense blocks.
+  bool needs_matching = false;  // The figures above are then far too high for the package.
+  bool is_analysed = false;     // Graft has had this pattern before.
 };
 
 // These are the seconds that the device saves, which may be negative.

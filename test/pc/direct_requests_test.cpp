@@ -161,6 +161,16 @@ TEST_CASE("A bare factor outlives its matrix", "[direct][device]") {
   });
 }
 
+TEST_CASE("The package that takes over finds a matrix of the same type", "[direct][serial][device][real]") {
+  const auto several = [](const DirectSolve& solver, Mat /*A*/) {
+    solver.solve();
+    std::array<_n_Vecs, 2> both{{{1, solver.b}, {1, solver.x}}};
+    OK(MatSolves(solver.factor(), both.data(), &both[1]));
+    return local_values(solver.x);
+  };
+  CHECK(!check_request([] { return solid_diffusion(1, MATSBAIJ); }, MAT_FACTOR_CHOLESKY, MATSOLVERPETSC, several));
+}
+
 TEST_CASE("The report lists a bare factor's solves", "[direct][device]") {
   // The report keeps the largest kinds of solve, of which other tests have left many.
   const OwnedMat A = make_mat(stencil(50000, 1, 1), diffusion_values(1), MATAIJ);

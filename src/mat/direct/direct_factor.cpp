@@ -1,6 +1,5 @@
 #include "mat/direct/direct_factor.hpp"
 
-#include "mat/block_storage.hpp"
 #include "mat/types.hpp"
 #include "petsc/arrays.hpp"
 #include "petsc/type_name.hpp"
@@ -8,10 +7,9 @@
 
 namespace graft {
 
-void DirectFactor::begin(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info) {
+void DirectFactor::begin(Mat F, IS rows, IS columns, const MatFactorInfo& info) {
   row_order_ = referenced<ISDestroy>(rows);
   column_order_ = referenced<ISDestroy>(columns);
-  is_order_of_blocks_ = stores_upper_triangle(A);
   info_ = info;
   package_ = {};
   copy_ = {};
@@ -129,7 +127,7 @@ void DirectFactor::factor_by_package(Mat F, Mat A) {
   const bool is_copy = A == nullptr;
   solver().release();
   if (is_copy || copy_ != nullptr) package_ = {};
-  copy_ = is_copy ? rows().to_matrix() : OwnedMat();
+  copy_ = is_copy ? rows().to_matrix(stands_in()) : OwnedMat();
   if (is_copy) check(MatSetErrorIfFailure(A = copy_, raises_errors_ ? PETSC_TRUE : PETSC_FALSE));
   if (package_ == nullptr) {
     const GettingPackage itself;
@@ -142,7 +140,7 @@ void DirectFactor::factor_by_package(Mat F, Mat A) {
     }
     Mat other = made;
     check(MatSetOptionsPrefix(other, header(F)->prefix));
-    const bool lacks_order = !stands_in() || is_deferred(row_order_) || (is_copy && is_order_of_blocks_);
+    const bool lacks_order = !stands_in() || is_deferred(row_order_);
     Handle<IS, ISDestroy> own_rows;
     Handle<IS, ISDestroy> own_columns;
     if (lacks_order && other->canuseordering == PETSC_TRUE)

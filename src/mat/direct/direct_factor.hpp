@@ -30,7 +30,7 @@ class DirectFactor : Immovable {
   virtual ~DirectFactor() = default;
 
   // These are collective. The first takes a symbolic factorisation's arguments, and gives F its other operations.
-  void begin(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info);
+  void begin(Mat F, IS rows, IS columns, const MatFactorInfo& info);
   void factor(Mat F, Mat A, const MatFactorInfo& info);
   // These return false if the package must do it.
   bool solve(Mat F, Vec b, Vec x, bool transposed);
@@ -96,7 +96,6 @@ class DirectFactor : Immovable {
   DeviceCopies::Version source_version_;
 
   Handle<IS, ISDestroy> row_order_, column_order_;
-  bool is_order_of_blocks_ = false;
   bool raises_errors_ = false;
   OwnedMat copy_;  // A package may refer to the matrix that it has factored.
   OwnedMat package_;

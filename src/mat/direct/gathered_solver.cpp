@@ -158,6 +158,7 @@ DirectWork GatheredSolver::estimate() {
       const OnCores borrowed(neighbours().cores);
       const direct::Estimate guess = direct::estimate_work(pattern);
       work = {1.0 * pattern.rows, 1.0 * pattern.nonzeros(), guess.flops, guess.separator, size_of(comm_), threads()};
+      work.needs_matching = direct::needs_matching(pattern);
       work.is_analysed = find_analysis(rows_.pattern_hash()) != nullptr;
     });
   });

@@ -20,13 +20,14 @@ void merge_row(const LocalRows& rows, PetscInt first_column, Index row, T* to, O
 }  // namespace
 
 bool OwnRows::read(Mat A) {
+  block_size_ = is_block_matrix(A) ? A->rmap->bs : 0;
+  is_upper_triangle_ = stores_upper_triangle(A);
+  known_ = {{{MAT_SYMMETRIC, A->symmetric}, {MAT_HERMITIAN, A->hermitian}, {MAT_SPD, A->spd}}};
   OwnedMat converted;
   if (!is_adoptable(A) && !is_named(A)) {
     check(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, converted.out()));
     A = converted;
   }
-  block_size_ = is_block_matrix(A) && !stores_upper_triangle(A) ? A->rmap->bs : 0;
-  is_spd_ = A->spd;
   return read(is_parallel(A) ? LocalRows::of(A) : LocalRows::block(host_csr(A)), A->rmap, A->cmap->rstart);
 }
 
@@ -87,7 +88,7 @@ Real OwnRows::least_diagonal() const {
   return least_diagonal_.emplace(found);
 }
 
-OwnedMat OwnRows::to_matrix() const {
+OwnedMat OwnRows::to_matrix(bool keeps_type) const {
   PetscLayout layout = layout_;
   const auto* start = reinterpret_cast<const PetscInt*>(row_start_.data());
   const auto* column = reinterpret_cast<const PetscInt*>(column_.data());
@@ -99,8 +100,15 @@ OwnedMat OwnRows::to_matrix() const {
   check(MatSetType(A, MATAIJ));
   check(MatSeqAIJSetPreallocationCSR(A, start, column, value));
   check(MatMPIAIJSetPreallocationCSR(A, start, column, value));
-  if (block_size_ > 0) check(MatConvert(A, MATBAIJ, MAT_INPLACE_MATRIX, A.out()));
-  if (is_spd_ == PETSC_BOOL3_TRUE) check(MatSetOption(A, MAT_SPD, PETSC_TRUE));
+  const auto set_options = [&] {
+    for (const auto& [option, value] : known_) {
+      if (value == PETSC_BOOL3_TRUE) check(MatSetOption(A, option, PETSC_TRUE));
+    }
+  };
+  set_options();
+  if (block_size_ == 0 || !keeps_type) return A;
+  check(MatConvert(A, is_upper_triangle_ ? MATSBAIJ : MATBAIJ, MAT_INPLACE_MATRIX, A.out()));
+  set_options();
   return A;
 }
 

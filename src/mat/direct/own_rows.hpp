@@ -1,6 +1,7 @@
 // A rank's copy of its rows of a matrix. A factor keeps one, since the program may change or destroy the matrix.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "petsc/boundary.hpp"
@@ -17,8 +18,9 @@ class OwnRows {
   bool read(Mat A);
   // Does the same for the matrix that has all the ranks' blocks along its diagonal.
   bool read(MPI_Comm comm, const std::vector<HostCsr>& blocks);
-  // Gives a matrix with these entries, of a type that the same solvers take as they did the one that was read.
-  OwnedMat to_matrix() const;
+  // Gives a matrix with these entries, and with what was known of their symmetry. It is AIJ, unless it is to keep the
+  // type of a BAIJ or SBAIJ matrix.
+  OwnedMat to_matrix(bool keeps_type) const;
 
   // These are not collective. The columns are global, and so is the hash.
   HostCsr csr() const;
@@ -32,8 +34,9 @@ class OwnRows {
   std::uint64_t hash_ = 0;
   Uncleared<HostIndex> row_start_, column_;
   Uncleared<Scalar> value_;
-  PetscInt block_size_ = 0;  // This is 0 unless it was a BAIJ matrix.
-  PetscBool3 is_spd_ = PETSC_BOOL3_UNKNOWN;
+  PetscInt block_size_ = 0;  // This is 0 unless it was a BAIJ or SBAIJ matrix.
+  bool is_upper_triangle_ = false;
+  std::array<std::pair<MatOption, PetscBool3>, 3> known_{};
   mutable std::optional<Real> least_diagonal_;
 };
 

@@ -237,7 +237,7 @@ bool DirectRequest::takes(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo
   F->preallocated = PETSC_TRUE;
   // SuperLU_DIST's own would give back a communicator that only its symbolic factorisation takes.
   if (std::string_view(package_.name) == MATSOLVERSUPERLU_DIST) F->ops->destroy = MatDestroy_Unused;
-  begin(F, A, rows, columns, info);
+  begin(F, rows, columns, info);
   // A program that takes this step by itself may go on to ask how much memory the next will need.
   if (is_bare) predict_needs(A);
   return true;
@@ -277,7 +277,10 @@ Blocker DirectRequest::weigh_gain(Mat A) {
   solver().read(A);
   if (Blocker found = objection()) return found;
   if (machine().weighs) {
-    const DirectGain gain(as_requested(solver().estimate()), Machine());
+    const DirectWork work = as_requested(solver().estimate());
+    if (work.needs_matching)
+      return {Reason::package_needed, "a matrix whose rows must be permuted to fill its diagonal"};
+    const DirectGain gain(work, Machine());
     // The root's outlook counts, since its device is the one to start.
     Outlook ahead = outlook();
     check_mpi(MPI_Bcast(&ahead, sizeof ahead, MPI_BYTE, 0, comm_of(A)), "agree on a factorization");
