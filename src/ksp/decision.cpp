@@ -61,7 +61,8 @@ void finish_set_up(PC pc) {
     if (inner.ksp == nullptr || (has_type(pc, PCBJACOBI) && all.size() == 1))
       check(PCSetReusePreconditioner(inner.pc, pc->reusepreconditioner));
     if (inner.ksp == nullptr) finish_set_up(inner.pc);
-    if (inner.role != Role::block && !(inner.role == Role::whole && has_direct_parts(pc))) continue;
+    const bool is_replaced = inner.role == Role::whole && has_direct_parts(pc) && !kind_of(pc).blocker(pc, true);
+    if (inner.role != Role::block && !is_replaced) continue;
     check(KSPSetUp(inner.ksp));
     check(PCSetUp(inner.pc));
   }
