@@ -17,6 +17,24 @@ struct SetUpFor {
   Versions versions;
 };
 
+// With a DM, the program may assemble the inner matrix anew, with its rows in another order. The norms tell whether
+// that has given the same matrix.
+bool has_other_matrix(PC pc) {
+  const std::vector<Inner> inner = kind_of(pc).inner(pc);
+  if (!any_rank(comm_of(pc), !inner.empty() && inner[0].ksp->dm != nullptr && inner[0].ksp->dmActive)) return false;
+  const OutsideScopes on_host;
+  bool differs = false;
+  for (const NormType type : {NORM_FROBENIUS, NORM_INFINITY}) {
+    PetscReal outer = 0;
+    check(MatNorm(pc->pmat, type, &outer));
+    PetscReal own = outer;
+    if (!inner.empty()) check(MatNorm(inner[0].pc->pmat, type, &own));
+    const double noise = 16 * PETSC_MACHINE_EPSILON * std::sqrt(pc->pmat->rmap->N);
+    differs = differs || !(std::abs(own - outer) <= noise * outer);
+  }
+  return any_rank(comm_of(pc), differs);
+}
+
 class WholeForm final : public GroupForm {
   Blocker update(Group& group, PC pc) override {
     std::vector<PC> parts;
@@ -31,6 +49,7 @@ class WholeForm final : public GroupForm {
   Blocker factor(Group& group, PC pc, const std::vector<PC>& parts) {
     if (any_rank(group.comm(), attached<SetUpFor>(pc).versions != versions_of(pc->pmat)))
       return {Reason::unsupported_on_device, "the matrix has changed since the preconditioner was set up"};
+    if (has_other_matrix(pc)) return {Reason::host_preconditioner, type_name(pc)};
     GatheredSolver& solver = solver_ ? *solver_ : solver_.emplace(comm_of(pc));
     return serve_parts(group, solver, parts, [&] {
       solver.read(pc->pmat);
@@ -61,7 +80,7 @@ struct OnFewerRanks : Kind {
   }
   Blocker blocker(PC pc, bool /*is_shared*/) const override {
     for (const Inner& one : inner(pc)) {
-      if (!is_complete_factor(one.pc)) return {Reason::host_preconditioner, type_name(pc)};
+      if (!is_complete_factor(one.pc) || one.pc->pmat == nullptr) return {Reason::host_preconditioner, type_name(pc)};
       if (Blocker found = first_of({skipping_blocker(one.ksp), kind_of(one.pc).block_blocker(one.pc)})) return found;
     }
     return {};
@@ -88,24 +107,17 @@ struct Redundant : OnFewerRanks {
 
 // Only some ranks have its inner solver.
 struct Telescope : OnFewerRanks {
-  static KSP solver_of(PC pc) {
+  std::vector<Inner> inner(PC pc) const override {
     KSP solver = nullptr;
     if (pc->setupcalled) check(PCTelescopeGetKSP(pc, &solver));
-    return solver;
-  }
-  std::vector<Inner> inner(PC pc) const override {
-    KSP solver = solver_of(pc);
     return with_role(Role::whole, &solver, 1);
   }
-  // With a DM that is active, the program assembles the inner matrix anew.
+  // The inner solver of one with a coarse DM is for another grid.
   Blocker blocker(PC pc, bool is_shared) const override {
-    KSP solver = solver_of(pc);
     PetscBool has_coarse_dm = PETSC_FALSE;
     check(PCTelescopeGetUseCoarseDM(pc, &has_coarse_dm));
-    const bool is_copy = solver == nullptr || (solver->pc != nullptr && solver->pc->pmat != nullptr &&
-                                               (solver->dm == nullptr || !solver->dmActive));
-    if (has_coarse_dm == PETSC_TRUE || !is_copy) return {Reason::host_preconditioner, type_name(pc)};
-    return OnFewerRanks::blocker(pc, is_shared);
+    return has_coarse_dm == PETSC_TRUE ? Blocker{Reason::host_preconditioner, type_name(pc)}
+                                       : OnFewerRanks::blocker(pc, is_shared);
   }
 };
 

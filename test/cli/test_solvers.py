@@ -12,7 +12,7 @@ NOT_RUN = {
     *("ksp eksm", "pc tfs", "pc pfmg", "pc syspfmg", "pc smg", "pc amgx", "pc bjkokkos", "pc h2opus"),
     *("pc chowiluviennacl", "pc rowscalingviennacl", "pc saviennacl"),
 }
-REAL_ONLY = {"ksp nash", "ksp stcg", "ksp gltr", "ksp qcg", "ksp ibcgs"}
+REAL_ONLY = {"ksp nash", "ksp stcg", "ksp gltr", "ksp qcg", "ksp ibcgs", "pc cholesky"}
 OF_BLOCKS = {"ilu", "icc", "lu", "cholesky", "qr", "cp"}
 OPTIONS = {
     "ksp qcg": "ksp_qcg_trustregionradius 1e4",
@@ -20,6 +20,7 @@ OPTIONS = {
     # In some releases it is an error for it to run out of iterations.
     "ksp tsirm": "ksp_rtol 0.9 pc_type ksp ksp_ksp_type gmres ksp_pc_type jacobi ksp_ksp_max_it 2",
     "pc mg": "pc_mg_levels 2",
+    "pc telescope": "pc_telescope_reduction_factor {ranks} telescope_pc_type lu",
     "pc composite": "pc_composite_pcs jacobi,sor",
     "pc ksp": "ksp_type fgmres ksp_ksp_max_it 2",
     "pc lsc": "ksp_type fgmres pc_type fieldsplit pc_fieldsplit_type schur pc_fieldsplit_schur_precondition self "
@@ -43,7 +44,7 @@ def options_of(case, ranks):
     chosen = {"ksp_type": name, "pc_type": "jacobi"} if kind == "ksp" else {"pc_type": name}
     if ranks > 1 and kind == "pc" and name in OF_BLOCKS:
         chosen = {"pc_type": "bjacobi", "sub_pc_type": name}
-    words = OPTIONS.get(case, "").split()
+    words = OPTIONS.get(case, "").format(ranks=ranks).split()
     chosen.update(zip(words[::2], words[1::2]))
     return [word for option, value in chosen.items() for word in (f"-{prefix_of(case)}{option}", value)]
 
@@ -68,7 +69,7 @@ class Solvers(CliTest):
         command += [word for case in cases for word in options_of(case, ranks)]
         path = self.folder / "report.json"
         own = ("-graft_backend", BACKENDS[-1], "-graft_adopt_rows", 0, "-graft_strict", *sharing)
-        own += ("-graft_amg", 0, "-graft_direct", 0)
+        own += ("-graft_amg", 0)
         stock = self.norms(*command, ranks=ranks)
         launched = self.norms(BIN / "graft-run", *command, *own, "-graft_report", path, ranks=ranks)
         solves = {solve["prefix"]: solve for solve in json.loads(path.read_text())["solves"]}
