@@ -34,7 +34,9 @@ DirectGain::DirectGain(const DirectWork& work, const Machine& machine) {
 
   Cost solving{3 * bytes, 0, 50};
   solving.link_bytes = 2 * work.rows * sizeof(Scalar);
-  solve = machine.core_seconds({3 * bytes / std::sqrt(work.ranks)}) - machine.device_seconds(solving);
+  // The supernodal packages also spend as long on each row as on reading 600 bytes, however many ranks they have.
+  const double host_bytes = 3 * bytes / std::sqrt(work.ranks) + (work.is_supernodal ? 600 * work.rows : 0);
+  solve = machine.core_seconds({host_bytes}) - machine.device_seconds(solving);
 }
 
 bool DirectGain::pays(const Outlook& outlook) const {
@@ -45,5 +47,8 @@ bool DirectGain::pays_within_solve() const {
   constexpr double kApplications = 10;
   return solve > 0 && analysis + factorisation + kApplications * solve > 0;
 }
+
+MissedDirectGain::MissedDirectGain(const DirectGain& gain, const Outlook& outlook)
+    : gain_(gain), investment_(outlook.start_seconds + gain.device_set_up()) {}
 
 }  // namespace graft

@@ -25,6 +25,7 @@ struct DirectGain {
   DirectGain(const DirectWork& work, const Machine& machine);
 
   double first() const { return analysis + factorisation + solve; }
+  double device_set_up() const { return host_set_up - analysis - factorisation; }
   // A factor may be used for any number of solves, so none of those may lose.
   bool pays(const Outlook& outlook) const;
   // This is for the inner solver of a solve that is on the device, which applies it several times.
@@ -32,6 +33,22 @@ struct DirectGain {
 
   double analysis, factorisation, solve;
   double host_set_up;  // The host takes this long to analyse and to factor.
+};
+
+// Adds up what a factor that was left to the host goes on to lose there, as in a time loop.
+class MissedDirectGain {
+ public:
+  MissedDirectGain(const DirectGain& gain, const Outlook& outlook);
+
+  // These return whether it is time to move. As much use is taken to follow as half of what there has been.
+  bool note_factorisation() { return add(gain_.factorisation); }
+  bool note_solves(double count) { return add(count * gain_.solve); }
+
+ private:
+  bool add(double seconds) { return (missed_ += seconds) / 2 > investment_; }
+
+  DirectGain gain_;
+  double investment_, missed_ = 0;
 };
 
 }  // namespace graft

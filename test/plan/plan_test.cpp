@@ -1,6 +1,8 @@
 // The planner and its cost model, with no PETSc and no MPI.
 #include "plan/plan.hpp"
 
+#include "plan/direct_cost.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <fstream>
@@ -134,6 +136,35 @@ TEST_CASE("The estimate follows the machine and the outlook", "[plan]") {
   CHECK(plan(tree, small, {}).blocker().reason == Reason::out_of_memory);
   small.memory_bytes = 1e9;
   CHECK_FALSE(plan(tree, small, {}).blocker());
+}
+
+TEST_CASE("What inner direct solvers save counts once, and in each iteration", "[plan]") {
+  SolverTree tree = grid_solve(1e4);
+  const double plain = estimate(tree).gain(10);
+  CHECK_FALSE(estimate(tree).pays(10));
+  tree.preconditioner.inner = {node(Role::field, "u_"), node(Role::field, "p_")};
+  for (SolverNode& field : tree.preconditioner.inner) field.work = {1, false, false, 0.25, 0.01};
+  CHECK(std::abs(estimate(tree).gain(10) - plain - 0.7) < 1e-9);
+  CHECK(estimate(tree).pays(10));
+}
+
+// The LU of a square grid by PETSc's own solver.
+DirectGain plane(double side) {
+  const double rows = side * side;
+  return {{rows, 5 * rows, 20 * rows * side, side, 1, 1, false}, Machine()};
+}
+
+TEST_CASE("A small coarse grid stays on the host, and a factor moves once it has been used enough", "[plan]") {
+  CHECK_FALSE(plane(30).pays_within_solve());
+  CHECK(plane(200).pays_within_solve());
+
+  const Outlook not_started{0.4};
+  CHECK_FALSE(plane(200).pays(not_started));
+  CHECK(plane(1000).pays(not_started));
+  MissedDirectGain missed(plane(200), not_started);
+  CHECK_FALSE(missed.note_factorisation());
+  CHECK_FALSE(missed.note_solves(100));
+  CHECK(missed.note_solves(1000));
 }
 
 TEST_CASE("The iterations that remain are guessed from the rate", "[plan]") {

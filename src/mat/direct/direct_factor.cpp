@@ -7,10 +7,13 @@
 
 namespace graft {
 
-void DirectFactor::begin(Mat F, IS rows, IS columns, const MatFactorInfo& info) {
+void DirectFactor::remember(IS rows, IS columns, const MatFactorInfo& info) {
   row_order_ = referenced<ISDestroy>(rows);
   column_order_ = referenced<ISDestroy>(columns);
   info_ = info;
+}
+
+void DirectFactor::begin(Mat F) {
   package_ = {};
   copy_ = {};
   facts_ = {};
@@ -65,24 +68,14 @@ void DirectFactor::factor(Mat F, Mat A, const MatFactorInfo& info) {
   constexpr int kMostFailures = 2;
   const OutsideScopes on_host;
   info_ = info;
-  raises_errors_ = A->erroriffailure == PETSC_TRUE;
   failures_ = trouble ? failures_ + 1 : 0;
   if (failures_ < kMostFailures || !stands_in()) trouble = {};
   facts_ = {};
   package_is_current_ = is_served_as_part_ = false;
   F->factorerrortype = MAT_FACTOR_NOERROR;
-  F->assembled = PETSC_TRUE;
   if (is_part_) return keep_part(F, A);
   if (!stands_in()) solver().read(A);
-  const bool is_factored = attempt([&] {
-    if (stands_in()) solver().read(A);
-    if (Blocker found = objection()) return found;
-    solver().take_values(declared_symmetry(A));
-    if (stands_in() && !solver().start()) return Blocker{Reason::host_back_end, "with a direct solver"};
-    facts_ = solver().factor(factor_type_ == MAT_FACTOR_CHOLESKY);
-    return objection_to(facts_);
-  });
-  if (is_factored) {
+  if (factor_on_device(F, A)) {
     package_ = {};
     copy_ = {};
   } else {
@@ -90,7 +83,22 @@ void DirectFactor::factor(Mat F, Mat A, const MatFactorInfo& info) {
   }
 }
 
+bool DirectFactor::factor_on_device(Mat F, Mat A) {
+  raises_errors_ = A->erroriffailure == PETSC_TRUE;
+  F->assembled = PETSC_TRUE;
+  return attempt([&] {
+    if (stands_in()) solver().read(A);
+    if (Blocker found = objection()) return found;
+    solver().take_values(declared_symmetry(A));
+    if (stands_in() && !solver().start()) return Blocker{Reason::host_back_end, "with a direct solver"};
+    facts_ = solver().factor(factor_type_ == MAT_FACTOR_CHOLESKY);
+    return objection_to(facts_);
+  });
+}
+
 void DirectFactor::keep_part(Mat F, Mat A) {
+  raises_errors_ = A->erroriffailure == PETSC_TRUE;
+  F->assembled = PETSC_TRUE;
   attempt([&] {
     solver().read(A);
     return objection();

@@ -29,8 +29,10 @@ class DirectFactor : Immovable {
   explicit DirectFactor(Mat F) : factor_type_(F->factortype), comm_(comm_of(F)) {}
   virtual ~DirectFactor() = default;
 
-  // These are collective. The first takes a symbolic factorisation's arguments, and gives F its other operations.
-  void begin(Mat F, IS rows, IS columns, const MatFactorInfo& info);
+  // Keeps a symbolic factorisation's arguments, for the package.
+  void remember(IS rows, IS columns, const MatFactorInfo& info);
+  // These are collective. The first ends a symbolic factorisation, and gives F its other operations.
+  void begin(Mat F);
   void factor(Mat F, Mat A, const MatFactorInfo& info);
   // These return false if the package must do it.
   bool solve(Mat F, Vec b, Vec x, bool transposed);
@@ -70,6 +72,8 @@ class DirectFactor : Immovable {
 
   // Collective. It is for a matrix that has been read, and whose numeric factorisation is still to come.
   void predict_needs(Mat A);
+  // Collective. Returns whether graftlu has factored the matrix, and otherwise leaves the reason as its trouble.
+  bool factor_on_device(Mat F, Mat A);
   // Drops all that it holds, and keeps only the reason.
   void forget(const Blocker& why);
 

@@ -38,7 +38,8 @@ class NamedFactor final : public DirectFactor {
 PetscErrorCode MatLUFactorSymbolic_Graft(Mat F, Mat A, IS /*rows*/, IS /*columns*/, const MatFactorInfo* info) {
   return guarded([&] {
     if (A->rmap->N != A->cmap->N) throw Error(Cause::bad_size, "a direct solver needs a square matrix");
-    DirectFactor::of(F)->begin(F, nullptr, nullptr, *info);
+    DirectFactor::of(F)->remember(nullptr, nullptr, *info);
+    DirectFactor::of(F)->begin(F);
   });
 }
 

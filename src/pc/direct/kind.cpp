@@ -45,10 +45,19 @@ struct Direct : Kind {
     return {factor->serves() || factor->is_served_as_part() ? kDirectSolverName : "", factor->trouble};
   }
 
-  template <class Function, class... Arguments>
-  static PetscErrorCode call(Function stock, Arguments... arguments) {
+  PetscErrorCode set_up(PC pc, StockSetUp stock) const override {
+    PetscErrorCode code = guarded([&] { DirectRequest::before_set_up(pc); });
+    if (code == PETSC_SUCCESS) code = stock(pc);
+    return code != PETSC_SUCCESS ? code : guarded([&] { DirectRequest::after_set_up(pc); });
+  }
+
+  template <class Operand>
+  static PetscErrorCode call(PetscErrorCode (*stock)(PC, Operand, Operand), PC pc, Operand b, Operand x) {
     const DeviceScope::Suspension on_host;
-    return stock(arguments...);
+    PetscInt count = 1;
+    if constexpr (std::is_same_v<Operand, Mat>) count = b->cmap->N;
+    const PetscErrorCode code = guarded([&] { DirectRequest::before_solves(pc, count); });
+    return code != PETSC_SUCCESS ? code : stock(pc, b, x);
   }
   void after_creation(PC pc) const override { wrap_stock<Direct, 4>(pc->ops->matapply); }
   PetscErrorCode apply(const Application& one) const override {

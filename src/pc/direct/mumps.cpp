@@ -34,7 +34,8 @@ struct Controls {
 
 struct MumpsSettings final : PackageSettings {
   static MumpsSettings* of(Mat F) {
-    DirectRequest* request = DirectRequest::of(F);
+    // One that has been declined may yet be taken over.
+    auto* request = dynamic_cast<DirectRequest*>(DirectFactor::of(F));
     return request == nullptr ? nullptr : &static_cast<MumpsSettings&>(request->settings());
   }
 

@@ -81,9 +81,9 @@ PcWork work_of_direct_parts(PC pc) {
   }
   const DirectGain gain(all, own);
   work.saved_each = gain.solve;
-  // The host's factorisation is saved unless it has been done, and so is the device's paid for.
+  // A factorisation that has been done counts for nothing, on either side.
   if (!is_factored) work.saved_once += gain.host_set_up;
-  if (!is_served) work.saved_once += gain.analysis + gain.factorisation - gain.host_set_up;
+  if (!is_served) work.saved_once -= gain.device_set_up();
   return work;
 }
 

@@ -10,16 +10,6 @@
 namespace graft {
 namespace {
 
-constexpr std::array kPackages{
-    Package{MATSOLVERPETSC, false, "", false},
-    Package{MATSOLVERMUMPS, true, ""},
-    Package{MATSOLVERSUPERLU, true, " pivotgrowth conditionnumber "},
-    Package{MATSOLVERSUPERLU_DIST, true, ""},
-    Package{MATSOLVERUMFPACK, true, " droptol "},
-    Package{MATSOLVERCHOLMOD, true, " dbound ", true, true},
-    Package{MATSOLVERKLU, false, ""},
-};
-
 // Whether a preconditioner whose kind passes the test is at work.
 template <class Test>
 bool is_within(Test test) {
@@ -55,15 +45,6 @@ bool is_in_place(Mat A) {
          (ops.choleskyfactor != nullptr && is_called_by(reinterpret_cast<void*>(ops.choleskyfactor)));
 }
 
-// It takes no message, and gives the same on all ranks.
-bool may_serve(Mat A) {
-  if (GettingPackage::is_under_way() || A->rmap->N != A->cmap->N) return false;
-  const bool is_candidate =
-      step_for_part(A) != nullptr || (may_serve_direct(A->rmap->N / size_of(comm_of(A))) &&
-                                      (is_adoptable(A) || is_named(A) || has_type(A, MATNEST)) && !is_in_place(A));
-  return is_candidate && !is_within_unknown_kind();
-}
-
 PetscErrorCode MatDestroy_Unused(Mat F) {
   return guarded([&] {
     check(PetscFree(F->data));
@@ -72,129 +53,18 @@ PetscErrorCode MatDestroy_Unused(Mat F) {
   });
 }
 
-struct Analysing {
-  template <class Stock, class... Orders>
-  static PetscErrorCode run(Stock stock, Mat F, Mat A, const MatFactorInfo* info, Orders... given) {
-    std::array<IS, sizeof...(Orders)> orders{given...};
-    Handle<IS, ISDestroy> rows;
-    Handle<IS, ISDestroy> columns;
-    bool is_taken = false;
-    const PetscErrorCode code = guarded([&] {
-      DirectRequest* request = DirectRequest::of(F);
-      is_taken = request != nullptr && request->takes(F, A, orders.front(), orders.back(), *info);
-      if (is_taken || !is_deferred(orders.front())) return;
-      check(MatGetOrdering(A, F->preferredordering[F->factortype], rows.out(), columns.out()));
-      orders.back() = columns;
-      orders.front() = rows;
-    });
-    if (code != PETSC_SUCCESS || is_taken) return code;
-    return std::apply([&](auto... order) { return stock(F, A, order..., info); }, orders);
-  }
-  template <class Stock>
-  static PetscErrorCode call(Stock stock, Mat F, Mat A, IS rows, IS columns, const MatFactorInfo* info) {
-    return run(stock, F, A, info, rows, columns);
-  }
-  template <class Stock>
-  static PetscErrorCode call(Stock stock, Mat F, Mat A, IS order, const MatFactorInfo* info) {
-    return run(stock, F, A, info, order);
-  }
-};
-
-// PETSc orders on one core before its own symbolic factorisation, which may take longer than all that graftlu does. So
-// that waits until it is needed, unless the preconditioner might go on to move small diagonal entries away.
-struct Ordering {
-  using Function = PetscErrorCode (*)(Mat, MatOrderingType, IS*, IS*);
-
-  static bool may_wait(Mat A) {
-    const Frame* frame = Frame::innermost();
-    if (frame == nullptr || frame->solver()->classid != PC_CLASSID || GettingPackage::is_under_way()) return false;
-    auto* pc = reinterpret_cast<PC>(frame->solver());
-    Mat F = pc->pmat == A ? complete_factor_of(pc) : nullptr;
-    if (F == nullptr || DirectRequest::of(F) == nullptr || !is_among(F->solvertype, {MATSOLVERPETSC}) ||
-        !is_among(F->preferredordering[F->factortype], {MATORDERINGND}))
-      return false;
-    const OwnedVec diagonal = vector_over(A->rmap, VECSEQ);
-    PetscReal smallest = 0;
-    check(MatGetDiagonal(A, diagonal));
-    check(VecAbs(diagonal));
-    check(VecMin(diagonal, nullptr, &smallest));
-    return smallest > PETSC_SQRT_MACHINE_EPSILON;
-  }
-
-  static PetscErrorCode call(Function stock, Mat A, MatOrderingType type, IS* rows, IS* columns) {
-    return guarded([&] {
-      if (!may_wait(A)) return check(stock(A, type, rows, columns));
-      for (IS* order : {rows, columns}) check(ISCreateStride(PETSC_COMM_SELF, A->rmap->n, 0, 1, order));
-      attached<bool>(header(*rows), kDeferredOrder) = true;
-    });
-  }
-};
-
-// The factor's whole use then depends on the package.
-struct SettingSchur {
-  static PetscErrorCode call(PetscErrorCode (*stock)(Mat, IS), Mat F, IS rows) {
-    const PetscErrorCode code = guarded([&] {
-      if (DirectRequest* request = DirectRequest::of(F))
-        request->decline(F, {Reason::package_needed, "a Schur complement"});
-    });
-    return code != PETSC_SUCCESS ? code : stock(F, rows);
-  }
-};
-
-struct GettingPivots {
-  static constexpr const char* kName = "MatSuperluDistGetDiagU_C";
-  using Function = PetscErrorCode (*)(Mat, PetscScalar*);
-
-  static PetscErrorCode call(Function stock, Mat F, PetscScalar* pivots) {
-    return guarded([&] {
-      DirectRequest* request = DirectRequest::of(F);
-      check(stock(request == nullptr ? F : request->package(F, {Reason::package_needed, "the factor's diagonal"}),
-                  pivots));
-    });
-  }
-};
-
-template <std::size_t Row>
-struct GettingFactor {
-  static constexpr std::size_t kMostFunctions = 8;
-
-  static PetscErrorCode call(PetscErrorCode (*stock)(Mat, MatFactorType, Mat*), Mat A, MatFactorType type, Mat* F) {
-    const PetscErrorCode code = stock(A, type, F);
-    return code != PETSC_SUCCESS || *F == nullptr ? code : guarded([&] {
-      if (!may_serve(A)) return;
-      wrap_any<Analysing, 4 * kMostFunctions>((*F)->ops->lufactorsymbolic);
-      wrap_any<Analysing, 4 * kMostFunctions>((*F)->ops->choleskyfactorsymbolic);
-      wrap_composed<SettingSchur, 2, PetscErrorCode (*)(Mat, IS)>(header(*F), "MatFactorSetSchurIS_C");
-      wrap_composed<GettingPivots, 1, GettingPivots::Function>(header(*F), GettingPivots::kName);
-      attach<DirectFactor>(header(*F), DirectFactor::kName, std::make_unique<DirectRequest>(*F, kPackages[Row]));
-    });
-  }
-
-  static void hook() {
-    for (const char* matrix : {MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ, MATNEST}) {
-      for (const MatFactorType type : {MAT_FACTOR_LU, MAT_FACTOR_CHOLESKY}) {
-        PetscErrorCode (*get)(Mat, MatFactorType, Mat*) = nullptr;
-        check(MatSolverTypeGet(kPackages[Row].name, matrix, type, nullptr, nullptr, &get));
-        wrap_any<GettingFactor, kMostFunctions>(get);
-        if (get != nullptr) check(MatSolverTypeRegister(kPackages[Row].name, matrix, type, get));
-      }
-    }
-    if constexpr (Row + 1 < kPackages.size()) GettingFactor<Row + 1>::hook();
-  }
-};
-
 }  // namespace
 
 bool may_serve_direct(PetscInt rows) {
   return options().direct && options().adopt && rows >= greatest<std::int64_t>(1, machine().fewest_rows);
 }
 
-void hook_direct_packages() {
-  GettingFactor<0>::hook();
-  Ordering::Function order = nullptr;
-  check(PetscFunctionListFind(MatOrderingList, MATORDERINGND, &order));
-  wrap_any<Ordering, 1>(order);
-  check(MatOrderingRegister(MATORDERINGND, order));
+bool DirectRequest::may_serve(Mat A) {
+  if (GettingPackage::is_under_way() || A->rmap->N != A->cmap->N) return false;
+  const bool is_candidate =
+      step_for_part(A) != nullptr || (may_serve_direct(A->rmap->N / size_of(comm_of(A))) &&
+                                      (is_adoptable(A) || is_named(A) || has_type(A, MATNEST)) && !is_in_place(A));
+  return is_candidate && !is_within_unknown_kind();
 }
 
 DirectRequest* DirectRequest::of(Mat F) {
@@ -222,7 +92,7 @@ bool DirectRequest::takes(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo
   const Timing solving(Timed::solver);
   const Timing setting_up(Timed::set_up);
   const bool is_bare = Frame::current_phase() == Phase::outside;
-  info_ = info;
+  remember(rows, columns, info);
   Blocker found;
   try {
     found = weigh(F, A);
@@ -237,7 +107,7 @@ bool DirectRequest::takes(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo
   F->preallocated = PETSC_TRUE;
   // SuperLU_DIST's own would give back a communicator that only its symbolic factorisation takes.
   if (std::string_view(package_.name) == MATSOLVERSUPERLU_DIST) F->ops->destroy = MatDestroy_Unused;
-  begin(F, rows, columns, info);
+  begin(F);
   // A program that takes this step by itself may go on to ask how much memory the next will need.
   if (is_bare) predict_needs(A);
   return true;
@@ -245,6 +115,7 @@ bool DirectRequest::takes(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo
 
 Blocker DirectRequest::weigh(Mat F, Mat A) {
   is_part_ = step_for_part(A) != nullptr;
+  missed_.reset();
   is_inner_ = is_within([](const Kind& kind) { return kind.inner_role != Role::none; });
   work_of_part_.reset();
   if (is_within_unknown_kind()) return {Reason::direct_solver, package_.name};
@@ -286,6 +157,7 @@ Blocker DirectRequest::weigh_gain(Mat A) {
     check_mpi(MPI_Bcast(&ahead, sizeof ahead, MPI_BYTE, 0, comm_of(A)), "agree on a factorization");
     if (!gain.pays(ahead)) {
       record_missed_gain(gain.first());
+      if (gain.solve > 0 && is_adoptable(A)) missed_.emplace(gain, ahead);
       return {Reason::no_gain};
     }
   }
@@ -317,6 +189,49 @@ bool DirectRequest::may_wait(Mat A) const {
     step->is_for_solve = calls("KSPSolve") || calls("KSPSolveTranspose") || calls("KSPMatSolve");
   }
   return *step->is_for_solve;
+}
+
+DirectRequest* DirectRequest::missing_gain_in(PC pc) {
+  Mat F = pc->setupcalled ? complete_factor_of(pc) : nullptr;
+  auto* request = F != nullptr ? dynamic_cast<DirectRequest*>(DirectFactor::of(F)) : nullptr;
+  return request != nullptr && request->missed_ && F->factorerrortype == MAT_FACTOR_NOERROR ? request : nullptr;
+}
+
+// The package's own data stay in the Mat, and are destroyed with it.
+bool DirectRequest::take_over(Mat F) {
+  missed_.reset();
+  if (F->schur != nullptr || !settings_->excess(nullptr).empty()) return false;
+  stock_ops_ = *F->ops;
+  was_preallocated_ = F->preallocated;
+  is_declined_ = false;
+  begin(F);
+  return true;
+}
+
+void DirectRequest::before_set_up(PC pc) {
+  DirectRequest* request = missing_gain_in(pc);
+  if (request == nullptr) return;
+  if (pc->flag != SAME_NONZERO_PATTERN) return request->missed_.reset();
+  if (request->missed_.value().note_factorisation()) request->take_over(complete_factor_of(pc));
+}
+
+void DirectRequest::after_set_up(PC pc) {
+  const ScopedValue is_set_up(pc->setupcalled, PETSC_TRUE);
+  if (DirectRequest* request = missing_gain_in(pc)) request->factored_ = versions_of(pc->pmat);
+}
+
+void DirectRequest::before_solves(PC pc, PetscInt count) {
+  DirectRequest* request = missing_gain_in(pc);
+  if (request == nullptr || request->factored_.empty() ||
+      !request->missed_.value().note_solves(static_cast<double>(count)))
+    return;
+  // The values of a frozen factor may be gone. Then only the next set-up can move it.
+  const Versions factored = std::exchange(request->factored_, {});
+  if (any_rank(comm_of(pc), !is_adoptable(pc->pmat) || factored != versions_of(pc->pmat))) return;
+  const OutsideScopes on_host;
+  const Timing setting_up(Timed::set_up);
+  Mat F = complete_factor_of(pc);
+  if (request->take_over(F) && !request->factor_on_device(F, pc->pmat)) request->decline(F, Blocker(request->trouble));
 }
 
 OwnedMat DirectRequest::get_package(Mat A) {

@@ -2,6 +2,7 @@
 //
 // The package makes the Mat, so its names and its settings are the package's. Graft takes the place of its symbolic
 // factorisation, and decides there. If it declines, the Mat gets all of the package's operations back.
+// A preconditioner's factor that was too little work may still be taken over later, once it has been used enough.
 #pragma once
 
 #include "mat/direct/direct_factor.hpp"
@@ -37,6 +38,8 @@ class PackageSettings {
 
 class DirectRequest final : public DirectFactor {
  public:
+  // Whether a factor of this matrix is to become one. It takes no message, and gives the same on all ranks.
+  static bool may_serve(Mat A);
   // Gives null unless it is the request of that factor, and has not been declined.
   static DirectRequest* of(Mat F);
 
@@ -45,6 +48,10 @@ class DirectRequest final : public DirectFactor {
   // Collective. Returns whether it takes the symbolic factorisation. Otherwise it has declined.
   bool takes(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo& info);
   void decline(Mat F, const Blocker& why);
+  // These are collective, and take any preconditioner. They come before its set-up, after that, and before its solves.
+  static void before_set_up(PC pc);
+  static void after_set_up(PC pc);
+  static void before_solves(PC pc, PetscInt count);
   PackageSettings& settings() { return *settings_; }
 
   direct::Symmetry declared_symmetry(Mat A) override;
@@ -57,6 +64,8 @@ class DirectRequest final : public DirectFactor {
  private:
   Blocker weigh(Mat F, Mat A);
   Blocker weigh_gain(Mat A);
+  static DirectRequest* missing_gain_in(PC pc);
+  bool take_over(Mat F);
   bool may_meet_small_pivot(Real least_scaled_pivot) const;
   OwnedMat get_package(Mat A) override;
   bool stands_in() const override { return true; }
@@ -69,6 +78,8 @@ class DirectRequest final : public DirectFactor {
   bool is_declined_ = false;
   bool is_inner_ = false;  // It is a piece of a preconditioner.
   std::optional<DirectWork> work_of_part_;
+  std::optional<MissedDirectGain> missed_;
+  Versions factored_;  // by the package, while a gain is being missed
 };
 
 // Marks a step in which a preconditioner sets up the solvers inside it, whose factors are then parts.
