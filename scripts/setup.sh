@@ -135,6 +135,9 @@ if [[ $goal == test || $goal == conformance ]]; then
     for package in python3-petsc4py-real python3-petsc4py; do
       need "$package" /usr/bin/python3 -c 'import petsc4py'
     done
+    for package in python3-slepc4py-real python3-slepc4py; do
+      need "$package" /usr/bin/python3 -c 'import slepc4py'
+    done
     need python3-venv /usr/bin/python3 -c 'import ensurepip'
     need git command -v git
     need gfortran command -v gfortran

@@ -252,6 +252,10 @@ class Fortran(Client):
         self.compare(self.folder / "program")
 
 
-if __name__ == "__main__":
+def main():
     outcome = unittest.main(exit=False, verbosity=2).result
     sys.exit(1 if not outcome.wasSuccessful() else SKIPPED if outcome.skipped else 0)
+
+
+if __name__ == "__main__":
+    main()
