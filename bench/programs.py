@@ -188,7 +188,7 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int) -> 
             if "failed" in figures:
                 return {**result, "failed": f"{label}: {figures['failed']}"}, printed[label]
             runs[label].append(figures)
-        same_method = not any(solve["served_by"] for solve in runs[LAUNCHED][-1]["solves"])
+        same_method = not any("graftamg" in solve["served_by"] for solve in runs[LAUNCHED][-1]["solves"])
         if difference := first_difference(printed[PLAIN], printed[LAUNCHED], same_method):
             result["failed"] = difference
     for label, all_figures in runs.items():

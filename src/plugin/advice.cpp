@@ -46,7 +46,7 @@ void add_solves(const Summary& summary, std::vector<Change>& changes) {
     if (kind.where == Where::left_alone || (kind.where == Where::mixed && kind.blocker())) {
       changes.push_back(
           {std::min(tally.seconds, times[Timed::solver] - times[Timed::on_device]), for_host_solve(kind)});
-    } else if (kind.preconditioner == "gamg" && kind.served_by.empty()) {
+    } else if (kind.preconditioner == "gamg" && !mentions(kind.served_by, "graftamg")) {
       changes.push_back({setting_up, "Let graftamg stand in for GAMG, which sets up on the host: " +
                                          (kind.blocker() ? kind.reason() : "give -graft_amg 1")});
     } else if (is_linear && !is_multigrid && tally.iterations > kManyIterations * tally.solves) {

@@ -209,6 +209,24 @@ TEST_CASE("A program may use and question its blocks' solvers", "[direct][sharin
     CHECK(reason == PC_FACTOR_NUMERIC_ZEROPIVOT);
     return Scalars{scalar(reason)};
   };
+  const auto factors_again = [&] {
+    Application application;
+    Scalars seen = first_iterates(application, on_bar);
+    PC block = nullptr;
+    Mat matrix = nullptr;
+    Mat factor = nullptr;
+    OwnedMat other;
+    MatFactorInfo info;
+    OK(MatFactorInfoInitialize(&info));
+    OK(KSPGetPC(blocks_of(application)[0], &block));
+    OK(PCGetOperators(block, &matrix, nullptr));
+    OK(PCFactorGetMatrix(block, &factor));
+    OK(MatDuplicate(matrix, MAT_COPY_VALUES, other.out()));
+    OK(MatShift(other, 1));
+    if (rank() == 0) OK(MatLUFactorNumeric(factor, other, &info));
+    append(seen, iterate(application));
+    return seen;
+  };
   const auto changes_one_rank = [&] {
     Application application;
     Scalars seen = first_iterates(application, on_bar);
@@ -219,7 +237,7 @@ TEST_CASE("A program may use and question its blocks' solvers", "[direct][sharin
     return seen;
   };
   for (const auto& scenario :
-       std::vector<std::function<Scalars()>>{solves_on_one_rank, asks_after_set_up, changes_one_rank})
+       std::vector<std::function<Scalars()>>{solves_on_one_rank, asks_after_set_up, factors_again, changes_one_rank})
     check_scenario("-pc_type asm -sub_pc_type lu", scenario);
 }
 

@@ -68,6 +68,7 @@ void DirectFactor::factor(Mat F, Mat A, const MatFactorInfo& info) {
   constexpr int kMostFailures = 2;
   const OutsideScopes on_host;
   info_ = info;
+  serial_ = ++serials_;
   failures_ = trouble ? failures_ + 1 : 0;
   if (failures_ < kMostFailures || !stands_in()) trouble = {};
   facts_ = {};

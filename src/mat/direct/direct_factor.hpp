@@ -48,6 +48,8 @@ class DirectFactor : Immovable {
   // This is asked before each factorisation and each solve.
   virtual Blocker objection() const { return {}; }
   bool is_factored_by_package() const { return package_is_current_; }
+  // This differs after each numeric factorisation, and between factors.
+  double serial() const { return serial_; }
   bool is_part() const { return is_part_; }
   bool is_served_as_part() const { return is_served_as_part_ && !trouble; }
   // Tells a part that it has been factored, within a matrix of which these are the facts.
@@ -94,6 +96,8 @@ class DirectFactor : Immovable {
   std::optional<GatheredSolver> solver_;
   DirectFacts facts_;
   int failures_ = 0;
+  static inline double serials_ = 0;
+  double serial_ = 0;
   bool is_served_as_part_ = false;
   // The package takes a part's own matrix if that still exists, and has the values that were read.
   std::weak_ptr<Mat> source_;

@@ -13,7 +13,10 @@ void solve_or_fail(GatheredSolver& solver, const Span& b, const Span& x, bool tr
 
 class Forest final : public BlockSolver {
   void update(Group& group, const std::vector<PC>& blocks) override {
-    if (!sees_new_set_up(group, blocks)) return;
+    std::vector<double> serials(blocks.size());
+    std::transform(blocks.begin(), blocks.end(), serials.begin(),
+                   [](PC pc) { return part_of(pc) != nullptr ? part_of(pc)->serial() : 0; });
+    if (!watch_.sees_change(group, {}, serials)) return;
     if (std::exchange(group_, &group) != &group) solver_.emplace(group);
     trouble_ = serve_parts(group, solver_.value(), blocks, [&] {
       std::vector<HostCsr> matrices;
@@ -33,6 +36,7 @@ class Forest final : public BlockSolver {
     group.lead([&] { solve_or_fail(solver_.value(), *b, *x, transposed); });
   }
 
+  Watch watch_;
   const Group* group_ = nullptr;
   std::optional<GatheredSolver> solver_;
   Blocker trouble_;

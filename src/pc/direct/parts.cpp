@@ -1,5 +1,6 @@
 #include "pc/direct/parts.hpp"
 
+#include "mat/types.hpp"
 #include "pc/weighing.hpp"
 
 namespace graft {
@@ -50,8 +51,9 @@ bool may_have_direct_parts(PC pc) {
 
 bool has_direct_parts(PC pc) {
   const std::vector<Inner> all = may_have_direct_parts(pc) ? kind_of(pc).inner(pc) : std::vector<Inner>();
-  return !all.empty() &&
-         std::all_of(all.begin(), all.end(), [](const Inner& one) { return is_complete_factor(one.pc); });
+  return !all.empty() && std::all_of(all.begin(), all.end(), [](const Inner& one) {
+    return is_complete_factor(one.pc) && one.pc->pmat != nullptr && !is_named(one.pc->pmat);
+  });
 }
 
 DirectRequest* part_of(PC pc) {

@@ -22,6 +22,10 @@ bool is_within(Test test) {
          }) != nullptr;
 }
 
+bool is_inner() {
+  return is_within([](const Kind& kind) { return kind.inner_role != Role::none; });
+}
+
 // Such a preconditioner, as PCBDDC is, may use its inner factors in ways of its own.
 bool is_within_unknown_kind() {
   return is_within(
@@ -61,9 +65,11 @@ bool may_serve_direct(PetscInt rows) {
 
 bool DirectRequest::may_serve(Mat A) {
   if (GettingPackage::is_under_way() || A->rmap->N != A->cmap->N) return false;
-  const bool is_candidate =
-      step_for_part(A) != nullptr || (may_serve_direct(A->rmap->N / size_of(comm_of(A))) &&
-                                      (is_adoptable(A) || is_named(A) || has_type(A, MATNEST)) && !is_in_place(A));
+  // A coarse grid has few rows on each rank, and the package is slowest there.
+  const bool is_large =
+      may_serve_direct(A->rmap->N) && (may_serve_direct(A->rmap->N / size_of(comm_of(A))) || is_inner());
+  const bool is_candidate = step_for_part(A) != nullptr ||
+                            (is_large && (is_adoptable(A) || is_named(A) || has_type(A, MATNEST)) && !is_in_place(A));
   return is_candidate && !is_within_unknown_kind();
 }
 
@@ -116,7 +122,7 @@ bool DirectRequest::takes(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo
 Blocker DirectRequest::weigh(Mat F, Mat A) {
   is_part_ = step_for_part(A) != nullptr;
   missed_.reset();
-  is_inner_ = is_within([](const Kind& kind) { return kind.inner_role != Role::none; });
+  is_inner_ = is_inner();
   work_of_part_.reset();
   if (is_within_unknown_kind()) return {Reason::direct_solver, package_.name};
   if (!is_part_ && takes_turns(comm_of(A))) return {Reason::few_ranks};
