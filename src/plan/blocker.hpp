@@ -30,7 +30,7 @@ namespace graft {
   ROW(unsupported_matrix, "a matrix {}", "Use assembled AIJ, BAIJ or SBAIJ matrices")                                  \
   ROW(unsupported_vector, "a vector {}", "Use standard vectors")                                                       \
   ROW(unsupported_blocks, "the blocks cannot be solved together: {}",                                                  \
-      "Give all blocks `preonly`, with the same `ilu`, `icc`, `sor` or `jacobi`")                                      \
+      "Give all blocks `preonly`, with the same `ilu`, `icc`, `lu`, `cholesky`, `sor` or `jacobi`")                    \
   ROW(not_shareable, "a shared GPU cannot run it: {}", "Do without what is named, or run one rank for each GPU")       \
   ROW(host_factor, "the factor is on the host: {}", "Call `KSPSetUp` in place of `PCSetUp`, and name no solver type")  \
   ROW(set_up_on_host, "the preconditioner was set up on the host, apart from this solve",                              \
