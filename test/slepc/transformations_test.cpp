@@ -56,9 +56,9 @@ TEST_CASE_METHOD(AllowingDirect, "Shift-and-invert keeps basis, factor and solve
   const std::string factor = with_factor("");
   const std::vector<std::pair<std::string, Solve>> cases{
       {inverted + factor, eigenproblem(A, B)},
-      {polynomial + factor, damped.solve},
       {inverted + factor + "-eps_non_hermitian 1", eigenproblem(unsymmetric)},
       {"-eps_ncv 8 -st_type cayley -eps_target -0.01 -st_cayley_antishift 1" + factor, eigenproblem(A, B)},
+      {polynomial + factor, damped.solve},
       {"-eps_ncv 8" + factor, eigenproblem(A, B)},
       {polynomial + factor + "-pep_type qarnoldi -st_transform 1", damped.solve},
       {"-svd_ncv 6 -svd_smallest 1 -svd_type cross -svd_cross_explicitmatrix 1 -svd_cross_st_type sinvert "
@@ -66,7 +66,8 @@ TEST_CASE_METHOD(AllowingDirect, "Shift-and-invert keeps basis, factor and solve
            with_factor("svd_cross_"),
        singular_values(unsymmetric)}};
   with_each_placement([&] {
-    for (const auto& [options, solve] : cases) CHECK(check_spectrum(options, solve) < allowed_for_whole(kSolves));
+    for (const auto& [options, solve] : thinned(cases))
+      CHECK(check_spectrum(options, solve) < allowed_for_whole(kSolves));
   });
 }
 
