@@ -114,15 +114,12 @@ struct Question {
     if (kind_of(pc).inner_role == Role::smoother && !outline.has_stand_in && pc->useAmat) tree.host_residuals = 5;
     tree.work = sizes_of(pc->pmat, weighs && work_of(tree.preconditioner).sweeps);
     tree.work.vector_passes = method.has_basis ? 30 : 6;
+    constexpr double kOfStrongMethod = 6;
+    const double passes = has_direct_parts(pc) ? kOfStrongMethod : work_of(tree.preconditioner).matrix_passes;
+    tree.work.iterations = likely_iterations(method.goal, static_cast<double>(pc->pmat->rmap->N), passes);
     const Plan agreed = agree(comm_of(pc), plan(tree, machine, history));
     // If only now a rank has found that the program multiplies, that product was still taken for an obstacle.
     return agreed.host_product && !host_product ? ask(is_shared, agreed.host_product) : agreed;
-  }
-
-  double likely_iterations() const {
-    constexpr double kOfStrongMethod = 6;
-    const double passes = has_direct_parts(pc) ? kOfStrongMethod : work_of(describe(pc, false)).matrix_passes;
-    return graft::likely_iterations(method.goal, static_cast<double>(pc->pmat->rmap->N), passes);
   }
 };
 
@@ -132,7 +129,7 @@ void start_during_set_up(const Question& question) {
   Plan agreed = question.ask(false, product_type_blocker(question.pc->mat));
   agreed.outlook.start_seconds -= question.machine.context_seconds / 2;
   const CostEstimate estimate(agreed.work, agreed.outlook, question.machine, false);
-  if (!agreed.blocker() && estimate.pays(question.likely_iterations())) start_own_device_early();
+  if (!agreed.blocker() && estimate.pays(agreed.work.iterations)) start_own_device_early();
 }
 
 Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
@@ -172,7 +169,7 @@ Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
   const bool decides_now = !is_shared || agreed.work.saved_once > 0;
   const double iterations = adoption.last_iterations;
   if (decides_now && !agreed.obstacle && decision.estimate &&
-      !decision.estimate->pays(iterations > 0 ? iterations : question.likely_iterations()))
+      !decision.estimate->pays(iterations > 0 ? iterations : agreed.work.iterations))
     return {Site::host, {Reason::no_gain}, {}, {}, nullptr, decision.estimate};
   if (agreed.blocker()) return {Site::host, agreed.blocker()};
   if (decides_now) decision.estimate.reset();

@@ -81,9 +81,13 @@ const Blocker& Offload::include(PC pc, KSP ksp, Vec b, Vec x) {
 }
 
 // Whether a rank with a device of its own applies the form of a group too.
-bool Offload::takes_group_form_alone(PC pc) {
+bool Offload::takes_group_form_alone(const Application& call) {
+  PC pc = call.pc;
   const Kind& kind = kind_of(pc);
-  if (kind.has_only_group_form || kind.may_leave_host(pc)) return true;
+  if (kind.has_only_group_form) return true;
+  // A direct solution that fails its check would be an error with these, where PETSc's call lets the package take over.
+  if (is_named(call.b) || is_named(call.x)) return false;
+  if (kind.may_leave_host(pc)) return true;
   if (kind.inner_role != Role::block || !may_hold_direct_solvers(pc)) return false;
   const auto [known, is_new] = has_direct_parts_.try_emplace(header(pc)->id);
   if (is_new) known->second = all_ranks(comm_of(pc), has_direct_parts(pc));
@@ -93,7 +97,7 @@ bool Offload::takes_group_form_alone(PC pc) {
 bool Offload::applies(const Application& call) {
   PC pc = call.pc;
   if (own_) note_use(pc);
-  if (call.is_half() || (shared_ ? SharedScope::of(call.b) == nullptr : !takes_group_form_alone(pc))) return false;
+  if (call.is_half() || (shared_ ? SharedScope::of(call.b) == nullptr : !takes_group_form_alone(call))) return false;
   Group& group = shared_ ? group_ : Group::alone(comm_of(pc));
   if (own_ && prepared_.count(header(pc)->id) == 0) {
     // A group on fewer ranks than the stay's would keep its failure to itself.

@@ -57,7 +57,7 @@ class Offload final : public Frame {
   Blocker end();
 
  private:
-  bool takes_group_form_alone(PC pc);
+  bool takes_group_form_alone(const Application& call);
   void bring_vectors_of_solvers();
   bool all_forget() const;
   void return_to_host(const Error& failure);

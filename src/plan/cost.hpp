@@ -52,6 +52,7 @@ struct Workload {
   double vectors = 3;
   // Direct solvers inside the preconditioner save these seconds, once and in each iteration.
   double saved_once = 0, saved_each = 0;
+  double iterations = 0;  // This is a guess, from before the solve.
 
   Cost iteration() const;
   Cost solve() const;

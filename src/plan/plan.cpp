@@ -55,7 +55,8 @@ void for_each_number(Plan& plan, Visit visit) {
                        &plan.outlook.solves_ahead, &plan.outlook.missed_gain, &plan.block_types}) {
     visit(*most, 1);
   }
-  for (double* least : {&w.matrix_passes, &w.vector_passes, &w.saved_passes, &plan.outlook.start_seconds})
+  for (double* least :
+       {&w.matrix_passes, &w.vector_passes, &w.saved_passes, &w.iterations, &plan.outlook.start_seconds})
     visit(*least, -1);
 }
 

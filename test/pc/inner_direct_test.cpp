@@ -92,6 +92,7 @@ TEST_CASE_METHOD(AllowingDirect, "Krylov methods and field splits apply a direct
                             "-pc_fieldsplit_schur_precondition selfp -fieldsplit_ksp_type preonly ";
   with_each_placement([&] {
     CHECK(check_application("-pc_type redundant -ksp_type bicg", on_bar) < allowed_for_whole(2));
+    CHECK(check_application("-pc_type redundant", in_two_fields(MATBAIJ)) < allowed_for_whole(1));
     CHECK(check_application(split + "-fieldsplit_pc_type asm -fieldsplit_sub_pc_type lu", in_two_fields(MATAIJ)) <
           less_than_a_vector);
     if (!has_parallel_lu()) return;
@@ -151,6 +152,44 @@ TEST_CASE("A singular or shifted block gets stock's reason and iterates", "[dire
         options + " -sub_pc_factor_shift_type positive_definite -redundant_pc_factor_shift_type positive_definite",
         indefinite);
   }
+}
+
+TEST_CASE("A right-hand side that is not finite gets stock's reason, in vectors of either type",
+          "[direct][sharing][device][redirects][mixes-types]") {
+  for (const char* options : {kAroundParts[0], kAroundParts[2]}) {
+    for (const bool is_named : {false, true}) {
+      check_scenario(options, [&] {
+        Application application;
+        first_iterates(application, on_bar);
+        for (Vec v : {static_cast<Vec>(application.x), static_cast<Vec>(application.b)}) {
+          if (is_named) OK(VecSetType(v, VECGRAFT));
+        }
+        fill(application.b, [](PetscInt i) { return scalar(i == 3 ? HUGE_VAL : 1); });
+        return Scalars{iterate(application).back()};
+      });
+    }
+  }
+}
+
+TEST_CASE("Ranks decide alike on a telescope, whose solver only some of them have",
+          "[direct][parallel][sharing][device][redirects]") {
+  const ScopedSetting weighs("-graft_if_faster", "1", backend() == "cuda" ? "1" : "0");
+  const auto given = scoped_options("-pc_type telescope -telescope_pc_type lu -pc_telescope_reduction_factor " +
+                                    std::to_string(ranks()));
+  const OwnedMat A = make_mat(stencil(50, 50, ranks()), diffusion_values(1), MATAIJ, Split::even);
+  const ScopedSetting adopts("-graft_adopt", "1", "0");
+  const AllowingDirect serving;
+  with_each_placement([&] {
+    Application application;
+    application.use(A);
+    OK(MatCreateVecs(A, application.x.out(), application.b.out()));
+    OK(VecSet(application.b, 1));
+    OK(KSPSetErrorIfNotConverged(application.ksp, PETSC_TRUE));
+    OK(KSPSolve(application.ksp, application.b, application.x));
+    PetscInt iterations = 0;
+    OK(KSPGetIterationNumber(application.ksp, &iterations));
+    CHECK(iterations == 1);
+  });
 }
 
 TEST_CASE("Frozen inner factors keep their values, on the device and on the host",
