@@ -217,6 +217,11 @@ TEST_CASE("Where PETSc's own result depends on its pivots, it is PETSc's", "[dir
       CHECK(!check_request(zero_pivot, type, MATSOLVERPETSC, solve_once));
     }
   }
+  {
+    const auto given =
+        scoped_options("-pc_factor_shift_type nonzero -pc_factor_zeropivot 2 -pc_factor_shift_amount 1e6");
+    CHECK(!check_request(changed([](Mat A) { return MatScale(A, 1e6); }), MAT_FACTOR_LU, MATSOLVERPETSC, solve_once));
+  }
   const auto pivots = [](const DirectSolve& solver, Mat /*A*/) {
     solver.solve();
     OK(MatGetDiagonal(solver.factor(), solver.x));

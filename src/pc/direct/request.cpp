@@ -259,9 +259,13 @@ Blocker DirectRequest::objection() const {
 }
 
 // Such a package is sequential, so this rank has all rows. It compares its pivots with a bound, without any scaling.
+// For the shift "nonzero" that bound is relative to the row.
 bool DirectRequest::may_meet_small_pivot(Real least_scaled_pivot) const {
   constexpr Real kMargin = 100;
-  return !package_.pivots && !(least_scaled_pivot * rows().least_diagonal() > kMargin * info_.zeropivot);
+  if (package_.pivots) return false;
+  const Real scale = static_cast<int>(info_.shifttype) == MAT_SHIFT_NONZERO ? least<Real>(1, rows().least_diagonal())
+                                                                            : rows().least_diagonal();
+  return !(least_scaled_pivot * scale > kMargin * info_.zeropivot);
 }
 
 Blocker DirectRequest::objection_to(const DirectFacts& facts) const {
