@@ -71,9 +71,9 @@ SolverNode describe(PC pc, bool is_shared) {
     if (is_shared && inner.ksp != nullptr && !node.blocker) node.blocker = steps_around_blocker(inner.ksp);
     // The host may solve so small a system, whatever its solver is.
     if (inner.role == Role::coarse) continue;
-    // PETSc sets a field up when it first applies it. If graftlu declines then, that field alone stays on the host.
-    if (inner.role == Role::field && !inner.pc->setupcalled && is_complete_factor(inner.pc) &&
-        may_hold_direct_solvers(pc)) {
+    // PETSc sets these up when it first applies them. If graftlu declines one then, that alone stays on the host.
+    if ((inner.role == Role::field || inner.role == Role::part) && !inner.pc->setupcalled &&
+        is_complete_factor(inner.pc) && may_hold_direct_solvers(pc)) {
       node.inner.push_back({inner.role});
       continue;
     }

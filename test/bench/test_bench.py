@@ -81,7 +81,7 @@ class Runs(InFolder):
     def test_whole_programs_run_both_ways_and_print_the_same(self):
         options = ("-graft_backend", "checked", "-graft_amg_rows", "0")
         status, table, results = self.bench("--only", "^program-", "--repeats", "1", "--", *options)
-        self.assertEqual((status, len(results["cases"])), (0, 11), table)
+        self.assertEqual((status, len(results["cases"])), (0, 13), table)
         for case in results["cases"]:
             if "skipped" not in case:
                 self.assertGreater(case["types"]["graft-run"]["solver_seconds"], 0)

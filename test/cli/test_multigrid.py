@@ -64,12 +64,12 @@ class Multigrid(CliTest):
             with self.subTest(options):
                 iterations, text, solve = self.launch(CUBE, *options.split(), "-graft_view")
                 self.assertEqual(iterations, self.solve(CUBE, *options.split())[0])
-                self.assertEqual(solve["served_by"], "")
+                self.assertNotIn("graftamg", solve["served_by"])
                 self.assertIn(named, solve["reason"])
                 self.assertIn(named, text)
 
     def test_it_is_off_on_request_and_without_the_launcher(self):
-        self.assertEqual(self.launch(CUBE, "-pc_type", "gamg", "-graft_amg", 0)[2]["served_by"], "")
+        self.assertNotIn("graftamg", self.launch(CUBE, "-pc_type", "gamg", "-graft_amg", 0)[2]["served_by"])
         loaded = ("-dll_append", BIN.parent / "lib/libgraft.so", "-graft_backend", "checked", "-graft_amg_rows", 0)
         result = self.succeed(
             BIN / "diffusion", "-n", 8, *loaded, "-mat_type", "aijgraft", "-pc_type", "gamg", "-ksp_view"
@@ -100,7 +100,7 @@ class Multigrid(CliTest):
 
     def test_a_request_that_is_served_late_keeps_its_rigid_motions(self):
         prompt, solves = self.springs()
-        if not solves[0]["served_by"]:
+        if "graftamg" not in solves[0]["served_by"]:
             self.skipTest("redirects do not reach this program's calls")
         late, solves = self.springs("-graft_if_faster", 1)
         self.assertEqual({solve["served_by"] for solve in solves}, {"", "graftamg"})

@@ -60,10 +60,10 @@ class Report(CliTest):
         reasons = {
             "-pc_type lu -graft_direct 0": "lu is a direct solver",
             "-pc_type eisenstat": "eisenstat works on the host",
-            "-pc_type asm -sub_pc_type cholesky": "-sub_pc_type: cholesky is a direct solver",
+            "-pc_type asm -sub_pc_type cholesky -graft_direct 0": "-sub_pc_type: cholesky is a direct solver",
             "-pc_type ilu -pc_factor_mat_solver_type petsc": "solver type petsc",
             "-mat_type sell": "of type seqsell",
-            "-pc_type composite -pc_composite_pcs jacobi,lu": "-sub_1_pc_type: lu is a direct solver",
+            "-pc_type composite -pc_composite_pcs jacobi,lu -graft_direct 0": "-sub_1_pc_type: lu is a direct solver",
             "-graft_adopt_rows 513": "too small",
             "-graft_adopt 0": "-graft_adopt is off",
         }
@@ -93,7 +93,10 @@ class Report(CliTest):
     def test_a_direct_solve_names_who_served_or_why_not(self):
         for options, where, served_by, code in (
             ("-ksp_type preonly", "device", "graftlu", ""),
-            ("-ksp_type cg", "mixed", "graftlu", "host_method"),
+            ("-ksp_type cg", "device", "graftlu", ""),
+            ("-ksp_type fbcgsr", "mixed", "graftlu", "host_method"),
+            ("-ksp_type gmres -pc_type composite -pc_composite_pcs jacobi,lu", "device", "graftlu", ""),
+            ("-ksp_type gmres -pc_type asm -sub_pc_type lu", "device", "graftlu", ""),
             ("-ksp_type preonly -graft_memory_limit 1000", "left alone", "", "out_of_memory"),
             ("-ksp_type preonly -graft_backend host", "left alone", "", "host_back_end"),
             ("-ksp_type preonly -graft_backend host -graft_if_faster 1 -n 26", "left alone", "", "host_back_end"),
