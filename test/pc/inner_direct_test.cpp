@@ -26,16 +26,16 @@ Builder in_two_fields(MatType type) {
 
 TEST_CASE_METHOD(AllowingDirect, "Blocks with LU or Cholesky give stock's iterates on the device",
                  "[direct][sharing][device][redirects]") {
+  // The other partitioners give other subdomains each time.
+  const std::string several = "-pc_type asm -pc_asm_local_blocks 3 -mat_partitioning_type current ";
   std::vector<std::string> all{
       "-pc_type bjacobi -sub_pc_type lu",
       "-pc_type asm -sub_pc_type lu -ksp_type bicg",
-      "-pc_type asm -pc_asm_local_blocks 3 -mat_partitioning_type current -pc_asm_overlap 2 -pc_asm_type basic "
-      "-sub_pc_type lu",
+      several + "-pc_asm_overlap 2 -pc_asm_type basic -sub_pc_type lu",
       "-pc_type bjacobi -pc_bjacobi_local_blocks 4 -sub_pc_type lu -sub_pc_factor_mat_ordering_type rcm",
       "-pc_type gasm -pc_gasm_overlap 1 -sub_pc_type lu",
       "-pc_type composite -pc_composite_pcs jacobi,asm -sub_1_sub_pc_type lu"};
-  if (!complex_scalars)
-    all.emplace_back("-pc_type asm -pc_asm_local_blocks 2 -mat_partitioning_type current -sub_pc_type cholesky");
+  if (!complex_scalars) all.emplace_back(several + "-sub_pc_type cholesky");
   if (has_package(MATSOLVERMUMPS, MAT_FACTOR_CHOLESKY, MATSEQAIJ))
     all.emplace_back(
         "-pc_type asm -sub_pc_type cholesky -sub_pc_factor_mat_solver_type mumps -sub_mat_mumps_icntl_14 50");
