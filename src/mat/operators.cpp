@@ -31,11 +31,13 @@ Parts blocks_of_nest(Mat A) {
   return parts;
 }
 
+// One rank may ask this by itself, and a debugging PETSc's MatCompositeGetMat would wait for the others.
 Parts terms_of_composite(Mat A) {
+  const auto get = composed<PetscErrorCode (*)(Mat, PetscInt, Mat*)>(header(A), "MatCompositeGetMat_C");
   PetscInt count = 0;
   Parts parts;
   check(MatCompositeGetNumberMat(A, &count));
-  for (PetscInt k = 0; k < count; ++k) check(MatCompositeGetMat(A, k, &parts.emplace_back()));
+  for (PetscInt k = 0; k < count; ++k) check(get(A, k, &parts.emplace_back()));
   return parts;
 }
 
