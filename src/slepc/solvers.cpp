@@ -126,14 +126,17 @@ struct Delegation final : Frame {
   Blocker obstacle;
 };
 
+Blocker own_code_blocker(bool selects_by_itself, ST st) {
+  if (!selects_by_itself && !has_type(st, STSHELL)) return {};
+  return {Reason::program_code, "the selection of eigenvalues, or the transformation,"};
+}
+
 Blocker method_blocker(EPS eps) {
   if (!has_type_among(eps, {EPSKRYLOVSCHUR, EPSLOBPCG, EPSARNOLDI, EPSLANCZOS, EPSSUBSPACE, EPSRQCG}))
     return {Reason::host_method, std::string("the eigensolver ") + type_name(eps)};
   if (eps->problem_type > EPS_GHIEP) return {Reason::host_method, "the method for a structured problem"};
   if (eps->which == EPS_ALL && !has_type(eps->st, STFILTER)) return {Reason::host_method, "spectrum slicing"};
-  const bool has_own_code = eps->arbitrary != nullptr || eps->which == EPS_WHICH_USER || has_type(eps->st, STSHELL);
-  return has_own_code ? Blocker{Reason::program_code, "the selection of eigenvalues, or the transformation,"}
-                      : Blocker();
+  return own_code_blocker(eps->arbitrary != nullptr || eps->which == EPS_WHICH_USER, eps->st);
 }
 
 void add_transformation(ST st, SpectralProblem& problem) {
@@ -174,9 +177,7 @@ SpectralProblem problem_of(EPS eps) {
 
 Blocker method_blocker(PEP pep) {
   if (pep->refine == PEP_REFINE_MULTIPLE) return {Reason::host_method, "the refinement of an invariant pair"};
-  const bool has_own_code = pep->which == PEP_WHICH_USER || has_type(pep->st, STSHELL);
-  return has_own_code ? Blocker{Reason::program_code, "the selection of eigenvalues, or the transformation,"}
-                      : Blocker();
+  return own_code_blocker(pep->which == PEP_WHICH_USER, pep->st);
 }
 
 SpectralProblem problem_of(PEP pep) {

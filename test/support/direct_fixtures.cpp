@@ -11,9 +11,7 @@ std::vector<std::string> packages_for(Mat A, MatFactorType type) {
   std::vector<std::string> found;
   for (const char* name : {MATSOLVERMUMPS, MATSOLVERPETSC, MATSOLVERSUPERLU_DIST, MATSOLVERSUPERLU, MATSOLVERUMFPACK,
                            MATSOLVERCHOLMOD, MATSOLVERKLU}) {
-    PetscErrorCode (*get)(Mat, MatFactorType, Mat*) = nullptr;
-    OK(MatSolverTypeGet(name, type_of(A).c_str(), type, nullptr, nullptr, &get));
-    if (get != nullptr) found.emplace_back(name);
+    if (has_package(name, type, type_of(A).c_str())) found.emplace_back(name);
   }
   return found;
 }

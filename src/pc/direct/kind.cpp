@@ -8,11 +8,6 @@
 namespace graft {
 namespace {
 
-DirectFactor* factor_in(PC pc) {
-  Mat F = pc->setupcalled ? complete_factor_of(pc) : nullptr;
-  return F != nullptr ? DirectFactor::of(F) : nullptr;
-}
-
 class DirectForm final : public GroupForm {
   Blocker update(Group& group, PC pc) override {
     solve_.update(group, pc->pmat->rmap);
@@ -20,7 +15,7 @@ class DirectForm final : public GroupForm {
   }
   void apply(Group& group, PC pc, const Span* b, const Span* x, bool transposed) override {
     if (!kind_of(pc).may_leave_host(pc)) return group.stop({Cause::unsupported, "graftlu has given way meanwhile"});
-    solve_.apply(group, factor_in(pc)->solver(), b, x, transposed);
+    solve_.apply(group, direct_factor_in(pc)->solver(), b, x, transposed);
   }
 
   WholeSolve solve_;
@@ -35,12 +30,12 @@ struct Direct : Kind {
 
   // A singular factor fails the check of each system that is not consistent, and the package then has to take over.
   bool may_leave_host(PC pc) const override {
-    const DirectFactor* factor = factor_in(pc);
+    const DirectFactor* factor = direct_factor_in(pc);
     return factor != nullptr && factor->serves() && factor->facts().outcome == direct::Outcome::regular &&
            !factor->objection();
   }
   Service service(PC pc) const override {
-    const DirectFactor* factor = factor_in(pc);
+    const DirectFactor* factor = direct_factor_in(pc);
     if (factor == nullptr) return {};
     return {factor->serves() || factor->is_served_as_part() ? kDirectSolverName : "", factor->trouble};
   }
@@ -90,6 +85,11 @@ Mat complete_factor_of(PC pc) {
   Mat F = nullptr;
   if (is_complete_factor(pc)) check(PCFactorGetMatrix(pc, &F));
   return F;
+}
+
+DirectFactor* direct_factor_in(PC pc) {
+  Mat F = pc->setupcalled ? complete_factor_of(pc) : nullptr;
+  return F != nullptr ? DirectFactor::of(F) : nullptr;
 }
 
 const Kind& direct_kind() { return the<Direct>(); }

@@ -40,9 +40,7 @@ Blocker factor(MPI_Comm comm, GatheredSolver& solver, const std::vector<PC>& par
 
 }  // namespace
 
-bool may_hold_direct_solvers(PC pc) {
-  return options().direct && pc->pmat != nullptr && may_serve_direct(pc->pmat->rmap->N);
-}
+bool may_hold_direct_solvers(PC pc) { return pc->pmat != nullptr && may_serve_direct(pc->pmat->rmap->N); }
 
 bool may_have_direct_parts(PC pc) {
   const Role role = kind_of(pc).inner_role;
@@ -57,9 +55,9 @@ bool has_direct_parts(PC pc) {
 }
 
 DirectRequest* part_of(PC pc) {
-  Mat F = pc->setupcalled ? complete_factor_of(pc) : nullptr;
-  DirectRequest* request = F != nullptr ? DirectRequest::of(F) : nullptr;
-  return request != nullptr && request->is_part() && F->assembled == PETSC_TRUE ? request : nullptr;
+  auto* request = dynamic_cast<DirectRequest*>(direct_factor_in(pc));
+  if (request == nullptr || !request->is_part()) return nullptr;
+  return complete_factor_of(pc)->assembled == PETSC_TRUE ? request : nullptr;
 }
 
 Blocker part_blocker(PC pc) {

@@ -198,9 +198,9 @@ bool DirectRequest::may_wait(Mat A) const {
 }
 
 DirectRequest* DirectRequest::missing_gain_in(PC pc) {
-  Mat F = pc->setupcalled ? complete_factor_of(pc) : nullptr;
-  auto* request = F != nullptr ? dynamic_cast<DirectRequest*>(DirectFactor::of(F)) : nullptr;
-  return request != nullptr && request->missed_ && F->factorerrortype == MAT_FACTOR_NOERROR ? request : nullptr;
+  auto* request = dynamic_cast<DirectRequest*>(direct_factor_in(pc));
+  if (request == nullptr || !request->missed_) return nullptr;
+  return complete_factor_of(pc)->factorerrortype == MAT_FACTOR_NOERROR ? request : nullptr;
 }
 
 // The package's own data stay in the Mat, and are destroyed with it.

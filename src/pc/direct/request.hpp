@@ -100,6 +100,8 @@ std::unique_ptr<PackageSettings> watch_mumps(Mat F);
 // whose set-up has got so far, or null for any other.
 bool is_complete_factor(PC pc);
 Mat complete_factor_of(PC pc);
+// Gives null unless the preconditioner is set up, and its factor has one. That may be a request that was declined.
+DirectFactor* direct_factor_in(PC pc);
 
 void hook_direct_packages();
 
