@@ -1,4 +1,5 @@
-// Time to solution with a direct solver: a first solve, one with new values, and one alone.
+// Time to solution with a direct solver: a first solve, one with new values, one alone, and one for many
+// right-hand sides.
 #include <dlfcn.h>
 #include <graft.h>
 
@@ -13,6 +14,7 @@ namespace bench {
 namespace {
 
 constexpr PetscReal kTolerance = PetscDefined(USE_REAL_SINGLE) ? 1e-1 : 1e-11;
+constexpr int kManyColumns = 32;
 
 // Asks for MUMPS as a program would, or for Graft's solver by its name.
 class ByPetsc final : public Factorisation {
@@ -44,7 +46,16 @@ class ByPetsc final : public Factorisation {
 
   void factor() override { check(KSPSetUp(ksp_.get())); }
 
-  void solve(const std::vector<PetscScalar>& b, std::vector<PetscScalar>& x) override {
+  void solve(const std::vector<PetscScalar>& b, std::vector<PetscScalar>& x, PetscInt columns) override {
+    if (columns > 1) {
+      const auto over = [&](const std::vector<PetscScalar>& entries) {
+        Mat dense = nullptr;
+        check(MatCreateDense(PETSC_COMM_WORLD, static_cast<PetscInt>(entries.size()) / columns, PETSC_DECIDE,
+                             PETSC_DETERMINE, columns, const_cast<PetscScalar*>(entries.data()), &dense));
+        return Owned<Mat>(dense);
+      };
+      return check(KSPMatSolve(ksp_.get(), over(b).get(), over(x).get()));
+    }
     check(VecPlaceArray(b_.get(), b.data()));
     check(VecPlaceArray(x_.get(), x.data()));
     check(KSPSolve(ksp_.get(), b_.get(), x_.get()));
@@ -82,6 +93,16 @@ double seconds_of(const std::function<void()>& work) {
   return over_ranks(MPI_MAX, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
+// Column k is k + 1 times the given one.
+std::vector<PetscScalar> multiples(const std::vector<PetscScalar>& column, int count) {
+  std::vector<PetscScalar> all;
+  all.reserve(column.size() * count);
+  for (int k = 1; k <= count; ++k) {
+    for (const PetscScalar entry : column) all.push_back(static_cast<PetscReal>(k) * entry);
+  }
+  return all;
+}
+
 // By stock AIJ.
 double relative_residual(const Csr& csr, const std::vector<PetscScalar>& b, const std::vector<PetscScalar>& x) {
   const Contender stock(MATAIJ);
@@ -114,24 +135,31 @@ void time_direct_solve(const Csr& csr, const std::string& workload, PetscInt n, 
   std::vector<PetscScalar> unused(small.rows);
   warm_up->assemble(small);
   warm_up->factor();
-  warm_up->solve(random_entries(small), unused);
+  warm_up->solve(random_entries(small), unused, 1);
 
   GraftCounters before{};
   check(GraftGetCounters(&before));
   const std::unique_ptr<Factorisation> factorisation = make(solver, request);
   double residual = 0;
+  const auto note = [&](double found) { residual = found <= residual ? residual : found; };
   for (const auto& [key, matrix] : {std::pair("first_seconds", &csr), std::pair("seconds", &renewed)}) {
     factorisation->assemble(*matrix);
     record.set(key, seconds_of([&] {
                  factorisation->factor();
-                 factorisation->solve(b, x);
+                 factorisation->solve(b, x, 1);
                }));
-    const double found = relative_residual(*matrix, b, x);
-    residual = found <= residual ? residual : found;
+    note(relative_residual(*matrix, b, x));
   }
-  std::vector<double> solves(5);
-  for (double& seconds : solves) seconds = seconds_of([&] { factorisation->solve(b, x); });
-  record.set("solve_seconds", median(solves));
+  for (const auto& [key, columns] : {std::pair("solve_seconds", 1), std::pair("columns_seconds", kManyColumns)}) {
+    const std::vector<PetscScalar> given = multiples(b, columns);
+    std::vector<PetscScalar> found(given.size());
+    std::vector<double> solves(columns == 1 ? 5 : 3);
+    for (double& seconds : solves)
+      seconds = seconds_of([&, count = columns] { factorisation->solve(given, found, count); });
+    record.set(key, median(solves));
+    const auto last_of = [&](const auto& all) { return std::vector<PetscScalar>(all.end() - renewed.rows, all.end()); };
+    note(relative_residual(renewed, last_of(given), last_of(found)));
+  }
   record.set("residual", residual);
   if (!is_graft) return;
   GraftCounters after{};

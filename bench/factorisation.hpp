@@ -16,7 +16,8 @@ class Factorisation {
   // What a program has done before it solves. No clock sees it.
   virtual void assemble(const Csr& csr) = 0;
   virtual void factor() = 0;
-  virtual void solve(const std::vector<PetscScalar>& b, std::vector<PetscScalar>& x) = 0;
+  // The arrays hold so many columns, one after another.
+  virtual void solve(const std::vector<PetscScalar>& b, std::vector<PetscScalar>& x, PetscInt columns) = 0;
 };
 
 using MakeFactorisation = Factorisation* (*)(Request request, int threads);

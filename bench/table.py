@@ -121,12 +121,18 @@ def solution_table(run: Json) -> list[str]:
 
 
 def direct_table(run: Json) -> list[str]:
+    times = {
+        "First solve": "first_seconds",
+        "New values": "seconds",
+        "Solve alone": "solve_seconds",
+        "32 columns": "columns_seconds",
+    }
     lines = [
         [
             case["name"],
             number(case.get("rows"), ",.0f"),
             plain(label),
-            *(time_cell(case, label, key, "ms") for key in ("first_seconds", "seconds", "solve_seconds")),
+            *(time_cell(case, label, key, "ms") for key in times.values()),
             number(figure(case, label, "residual"), ".0e"),
             verdict(case),
         ]
@@ -134,7 +140,7 @@ def direct_table(run: Json) -> list[str]:
         if case["job"] == "direct"
         for label in case["types"]
     ]
-    header = ["Case", "Rows", "Solver", "First solve", "New values", "Solve alone", "Residual", "Check"]
+    header = ["Case", "Rows", "Solver", *times, "Residual", "Check"]
     return titled("Direct solves (ms)", header, lines) if lines else []
 
 

@@ -5,6 +5,7 @@
 #include <cudss.h>
 
 #include <cstdlib>
+#include <optional>
 #include <stdexcept>
 
 namespace bench {
@@ -39,6 +40,17 @@ void upload(DeviceArray& array, const T* host, PetscInt count) {
   check(cudaMemcpy(array.handle, host, sizeof(T) * count, cudaMemcpyHostToDevice), "upload");
 }
 
+struct Dense {
+  Dense(PetscInt rows, PetscInt columns) : columns(columns) {
+    check(cudaMalloc(&array.handle, sizeof(double) * rows * columns), "allocate");
+    check(cudssMatrixCreateDn(&matrix.handle, rows, columns, rows, array.handle, CUDA_R_64F, CUDSS_LAYOUT_COL_MAJOR));
+  }
+
+  PetscInt columns;
+  DeviceArray array;
+  Matrix matrix;
+};
+
 class Cudss final : public Factorisation {
  public:
   Cudss(Request request, int threads) : request_(request) {
@@ -69,24 +81,26 @@ class Cudss final : public Factorisation {
       check(cudssMatrixCreateCsr(&matrix_.handle, rows, rows, csr_->nonzeros(), offsets_.handle, nullptr,
                                  columns_.handle, values_.handle, index, index, CUDA_R_64F, type,
                                  request_ == Request::lu ? CUDSS_MVIEW_FULL : CUDSS_MVIEW_UPPER, CUDSS_BASE_ZERO));
-      for (const auto& [vector, array] : {std::pair(&b_, &b_array_), std::pair(&x_, &x_array_)}) {
-        check(cudaMalloc(&array->handle, sizeof(double) * rows), "allocate");
-        check(cudssMatrixCreateDn(&vector->handle, rows, 1, rows, array->handle, CUDA_R_64F, CUDSS_LAYOUT_COL_MAJOR));
-      }
+      b_.emplace(rows, 1);
+      x_.emplace(rows, 1);
       execute(CUDSS_PHASE_ANALYSIS);
     }
     execute(CUDSS_PHASE_FACTORIZATION);
   }
 
-  void solve(const std::vector<PetscScalar>& b, std::vector<PetscScalar>& x) override {
-    upload(b_array_, b.data(), csr_->rows);
+  void solve(const std::vector<PetscScalar>& b, std::vector<PetscScalar>& x, PetscInt columns) override {
+    for (std::optional<Dense>* dense : {&b_, &x_}) {
+      if ((*dense)->columns != columns) dense->emplace(csr_->rows, columns);
+    }
+    upload(b_->array, b.data(), csr_->rows * columns);
     execute(CUDSS_PHASE_SOLVE);
-    check(cudaMemcpy(x.data(), x_array_.handle, sizeof(double) * x.size(), cudaMemcpyDeviceToHost), "download");
+    check(cudaMemcpy(x.data(), x_->array.handle, sizeof(double) * x.size(), cudaMemcpyDeviceToHost), "download");
   }
 
  private:
   void execute(int phase) const {
-    check(cudssExecute(library_.handle, phase, config_.handle, data_, matrix_.handle, x_.handle, b_.handle));
+    check(cudssExecute(library_.handle, phase, config_.handle, data_, matrix_.handle, x_->matrix.handle,
+                       b_->matrix.handle));
   }
 
   Request request_;
@@ -94,8 +108,9 @@ class Cudss final : public Factorisation {
   Held<cudssHandle_t, cudssDestroy> library_;
   Held<cudssConfig_t, cudssConfigDestroy> config_;
   cudssData_t data_ = nullptr;
-  DeviceArray offsets_, columns_, values_, b_array_, x_array_;
-  Matrix matrix_, b_, x_;
+  DeviceArray offsets_, columns_, values_;
+  Matrix matrix_;
+  std::optional<Dense> b_, x_;
 };
 
 }  // namespace

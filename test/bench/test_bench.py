@@ -124,6 +124,7 @@ class Runs(InFolder):
         self.assertEqual((status, len(results["cases"])), (0, 6), table)
         for case in results["cases"]:
             self.assertLess(case["types"]["graftlu"]["residual"], 1e-11)
+            self.assertGreater(case["types"]["graftlu"]["columns_seconds"], 0)
             self.assertGreater(case["types"]["graftlu-alone"]["peak_device_bytes"], 0)
             self.assertTrue({"first_seconds", "skipped"} & case["types"]["mumps"].keys())
 
