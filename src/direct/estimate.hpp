@@ -5,11 +5,13 @@
 
 namespace graft::direct {
 
-// It is for a symmetric factorisation. On meshes it lies between a fifteenth of the truth and three times that, or
-// lower if it is huge.
+// It is for a symmetric factorisation. On meshes its flops mostly lie between a tenth of the truth and ten times that,
+// or lower if they are huge.
 struct Estimate {
+  double rows = 0, nonzeros = 0;
   double flops = 0;
-  double separator = 0;  // the rows of the largest one
+  double separator = 0;         // the rows of the largest one
+  double unknowns_a_point = 1;  // that have the same columns
 };
 
 Estimate estimate_work(const HostCsr& matrix);

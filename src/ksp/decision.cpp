@@ -161,18 +161,20 @@ Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
   }
   if (is_shared) finish_set_up(pc);
 
-  const Plan agreed = question.ask(is_shared, product_type_blocker(pc->mat));
+  Plan agreed = question.ask(is_shared, product_type_blocker(pc->mat));
   Decision decision{Site::device, {}, agreed.host_product, agreed.host_part, &group};
-  if (question.weighs) decision.estimate.emplace(agreed.work, agreed.outlook, question.machine, adoption.was_shared);
-  // The solve cannot wait to see how long it is if a device of its own takes part in the set-up, or if the host would
-  // begin by factoring. This comes before the drawbacks, since a set-up that has stayed on the host is one of those.
-  const bool decides_now = !is_shared || agreed.work.saved_once > 0;
-  const double iterations = adoption.last_iterations;
-  if (decides_now && !agreed.obstacle && decision.estimate &&
-      !decision.estimate->pays(iterations > 0 ? iterations : agreed.work.iterations))
-    return {Site::host, {Reason::no_gain}, {}, {}, nullptr, decision.estimate};
+  const auto estimate = [&] {
+    return CostEstimate(agreed.work, agreed.outlook, question.machine, adoption.was_shared);
+  };
+  // The solve cannot wait to see how long it is if a device of its own takes part in the set-up. This comes before the
+  // drawbacks, since a set-up that has stayed on the host is one of those.
+  const double iterations = adoption.last_iterations > 0 ? adoption.last_iterations : agreed.work.iterations;
+  const bool pays_now = !question.weighs || estimate().pays(iterations);
+  if (!is_shared && !agreed.obstacle && !pays_now) return {Site::host, {Reason::no_gain}, {}, {}, nullptr, estimate()};
   if (agreed.blocker()) return {Site::host, agreed.blocker()};
-  if (decides_now) decision.estimate.reset();
+  // If the host would begin by factoring, that is spared only by moving at once.
+  const bool spares_factoring = std::exchange(agreed.work.direct.host_set_up, 0) > 0 && pays_now;
+  if (question.weighs && is_shared && !spares_factoring) decision.estimate = estimate();
   if (is_shared) return decision;
 
   const Blocker useless = start_own_devices(group, pc->mat, outline.has_stand_in || is_bound);

@@ -48,12 +48,12 @@ Cost Workload::solve() const {
 }
 
 CostEstimate::CostEstimate(const Workload& work, const Outlook& outlook, const Machine& machine, bool is_prepared)
-    : seconds_a_solve_(machine.device_seconds(work.solve()) - work.saved_once),
+    : seconds_a_solve_(machine.device_seconds(work.solve()) + work.direct.device_set_up - work.direct.host_set_up),
       investment_(outlook.start_seconds),
       outlook_(outlook) {
   Cost on_host = work.iteration();
   on_host.bytes += work.saved_passes * work.nonzeros * kEntryBytes;
-  gain_an_iteration_ = machine.core_seconds(on_host) - machine.device_seconds(work.iteration()) + work.saved_each;
+  gain_an_iteration_ = machine.core_seconds(on_host) - machine.device_seconds(work.iteration()) + work.direct.each;
   if (is_prepared) return;
   // The pattern goes up, a format is chosen, and each rank analyses its sweeps in about ten passes.
   Cost format;

@@ -40,6 +40,13 @@ struct Machine {
   std::int64_t fewest_rows = 0;
 };
 
+// What the direct solvers inside a preconditioner change, in seconds, if it moves.
+struct DirectSavings {
+  double host_set_up = 0;    // This is spared, unless the host has begun.
+  double device_set_up = 0;  // This is spent.
+  double each = 0;           // This is saved in each application.
+};
+
 // What a solve does on one rank. Krylov methods, eigensolvers, matrix-free solves and stand-ins all come down to this.
 struct Workload {
   // These are the sizes of the rank's part of the matrix. It has levels only if it is swept.
@@ -50,8 +57,7 @@ struct Workload {
   double saved_passes = 0;
   // So many vectors cross once in a solve, and the device holds them all.
   double vectors = 3;
-  // Direct solvers inside the preconditioner save these seconds, once and in each iteration.
-  double saved_once = 0, saved_each = 0;
+  DirectSavings direct{};
   double iterations = 0;  // This is a guess, from before the solve.
 
   Cost iteration() const;

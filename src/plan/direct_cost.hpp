@@ -1,17 +1,22 @@
 // The cost model of direct solves.
 #pragma once
 
+#include "direct/estimate.hpp"
 #include "plan/cost.hpp"
 
 namespace graft {
 
 // A factorisation, over all of its ranks.
 struct DirectWork {
+  // This is the work of a symmetric factorisation on one rank.
+  static DirectWork of(const direct::Estimate& guess);
   // Adds another block of the same rank's.
   DirectWork& operator+=(const DirectWork& block);
 
   double rows = 0, nonzeros = 0;
+  double point_nonzeros = 0;  // These are left once the unknowns with the same columns count as one.
   double flops = 0;
+  double entries = 0;    // of one triangular factor
   double separator = 0;  // the rows of the largest one
   int ranks = 1;
   int threads = 1;              // that Graft's ordering has

@@ -28,8 +28,8 @@ double share_on_host(const SolverNode& node) {
 
 // Each inner solver is applied at least once in an iteration.
 void add_savings(const SolverNode& node, Workload& work) {
-  work.saved_once += node.work.saved_once;
-  work.saved_each += node.work.saved_each;
+  for (const auto part : {&DirectSavings::host_set_up, &DirectSavings::device_set_up, &DirectSavings::each})
+    work.direct.*part += node.work.direct.*part;
   for (const SolverNode& inner : node.inner) add_savings(inner, work);
 }
 
@@ -51,8 +51,9 @@ Workload workload_of(const SolverTree& tree) {
 template <class Visit>
 void for_each_number(Plan& plan, Visit visit) {
   Workload& w = plan.work;
-  for (double* most : {&w.rows, &w.nonzeros, &w.levels, &w.transfers, &w.vectors, &w.saved_once, &w.saved_each,
-                       &plan.outlook.solves_ahead, &plan.outlook.missed_gain, &plan.block_types}) {
+  for (double* most :
+       {&w.rows, &w.nonzeros, &w.levels, &w.transfers, &w.vectors, &w.direct.host_set_up, &w.direct.device_set_up,
+        &w.direct.each, &plan.outlook.solves_ahead, &plan.outlook.missed_gain, &plan.block_types}) {
     visit(*most, 1);
   }
   for (double* least :

@@ -17,8 +17,7 @@ struct PcWork {
   double matrix_passes = 2.2;  // The operator's own product counts as one.
   bool sweeps = true;
   bool follows_smoother = false;  // The two above are then made from those of the finest smoother, if there is one.
-  // The device saves these seconds on direct solvers inside it, once and in each application.
-  double saved_once = 0, saved_each = 0;
+  DirectSavings direct{};
 };
 
 // A preconditioner, with the method that applies it if it is an inner one.

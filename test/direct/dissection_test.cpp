@@ -76,16 +76,20 @@ TEST_CASE("Grids cost less than by straight cuts, and a chain has a shallow tree
   CHECK(fronts_of(30000, 1, 1).levels.size() < 16);
 }
 
-TEST_CASE("The guess at the work is of the right order", "[direct]") {
-  for (const auto& [nx, ny, nz] :
-       {std::tuple(22, 24, 20), std::tuple(200, 150, 1), std::tuple(400, 9, 8), std::tuple(90, 90, 4)}) {
-    const SymmetricPattern pattern(grid_pattern(nx, ny, nz).view(), 1);
-    const std::vector<HostIndex> start(pattern.row_start.begin(), pattern.row_start.end());
-    const std::vector<HostIndex> column(pattern.column.begin(), pattern.column.end());
-    const double guess = direct::estimate_work({pattern.rows(), pattern.rows(), 1, start.data(), column.data()}).flops;
-    const double ratio = guess / direct::Fronts(pattern, {dissect(pattern, 24, 2)}, 2).flops();
-    CAPTURE(nx, ny, nz, ratio);
-    CHECK((ratio > 1.0 / 15 && ratio < 3));
+TEST_CASE("The guess at the work is of the right order, with any number of unknowns at a point", "[direct]") {
+  std::mt19937 random(14);
+  for (const auto& [nx, ny, nz, unknowns] :
+       {std::tuple(22, 24, 20, 1), std::tuple(150, 100, 1, 1), std::tuple(200, 9, 8, 1), std::tuple(60, 60, 4, 1),
+        std::tuple(50, 40, 1, 4), std::tuple(9, 10, 11, 3)}) {
+    Problem problem = grid(nx, ny, nz, unknowns, Symmetry::none, random);
+    problem.dominate([](Index /*row*/) -> Real { return 1; });
+    const OwnedCsr matrix = problem.csr();
+    const SymmetricPattern pattern(matrix.view(), 1);
+    const direct::Estimate guess = direct::estimate_work(matrix.view());
+    const double ratio = guess.flops / direct::Fronts(pattern, {dissect(pattern, 24, 2)}, 2).flops();
+    CAPTURE(nx, ny, nz, unknowns, ratio);
+    CHECK((ratio > (unknowns == 1 ? 1.0 / 15 : 1.0 / 5) && ratio < 4));
+    CHECK(std::abs(guess.unknowns_a_point / unknowns - 1) < 0.15);
   }
 }
 

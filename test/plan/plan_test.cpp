@@ -20,7 +20,7 @@ namespace {
 
 using namespace graft;
 
-const Blocker direct{Reason::direct_solver, "lu"};
+const Blocker direct_solver{Reason::direct_solver, "lu"};
 
 SolverNode node(Role role, const char* prefix, Blocker blocker = {}, std::vector<SolverNode> inner = {}) {
   return {role, prefix, std::move(blocker), role == Role::field ? 500.0 : 1000.0, {}, std::move(inner)};
@@ -68,8 +68,8 @@ TEST_CASE("Each reason has a code of its own, and its remedy in the manual", "[p
 }
 
 TEST_CASE("A blocker's text names its detail and the inner solver", "[plan]") {
-  CHECK(direct.text() == "lu is a direct solver");
-  CHECK(blocker_of_any(node(Role::none, "", {}, {node(Role::block, "sub_", direct)})).text() ==
+  CHECK(direct_solver.text() == "lu is a direct solver");
+  CHECK(blocker_of_any(node(Role::none, "", {}, {node(Role::block, "sub_", direct_solver)})).text() ==
         "-sub_pc_type: lu is a direct solver");
   CHECK(Blocker::from(Error(Cause::out_of_memory, "8 bytes")).text() == "it does not fit: 8 bytes");
 }
@@ -84,7 +84,7 @@ TEST_CASE("The screen keeps small and hopeless solves on the host", "[plan]") {
   CHECK(screen(outline, machine, {{Reason::out_of_memory}}).reason == Reason::out_of_memory);
   outline.takes_turns = true;
   CHECK(screen(outline, machine, {}).reason == Reason::few_ranks);
-  outline.drawback = direct;
+  outline.drawback = direct_solver;
   CHECK(screen(outline, machine, {}).reason == Reason::direct_solver);
   // Its factors may be on the device, which only the ranks together can tell.
   CHECK_FALSE(screen(outline, machine, {{}, true}));
@@ -95,14 +95,14 @@ TEST_CASE("The screen keeps small and hopeless solves on the host", "[plan]") {
 TEST_CASE("A split moves if one field does, and anything else only if all its parts do", "[plan]") {
   SolverTree tree = grid_solve(1e6);
   const double all_passes = plan(tree, {}, {}).work.matrix_passes;
-  tree.preconditioner = node(Role::none, "", {}, {node(Role::field, "p_", direct), node(Role::field, "u_")});
+  tree.preconditioner = node(Role::none, "", {}, {node(Role::field, "p_", direct_solver), node(Role::field, "u_")});
   const Plan split = plan(tree, {}, {});
   CHECK_FALSE(split.blocker());
   CHECK(split.host_part.prefix == "p_");
   CHECK(split.work.matrix_passes == all_passes / 2);
   CHECK(split.work.transfers == 1);
 
-  tree.preconditioner.inner[1].inner = {node(Role::smoother, "u_mg_"), node(Role::smoother, "u_mg_1_", direct)};
+  tree.preconditioner.inner[1].inner = {node(Role::smoother, "u_mg_"), node(Role::smoother, "u_mg_1_", direct_solver)};
   CHECK(plan(tree, {}, {}).blocker().prefix == "p_");
   CHECK_FALSE(plan(tree, {}, {{}, true, true}).blocker());
 }
@@ -143,15 +143,31 @@ TEST_CASE("What inner direct solvers save counts once, and in each iteration", "
   const double plain = estimate(tree).gain(10);
   CHECK_FALSE(estimate(tree).pays(10));
   tree.preconditioner.inner = {node(Role::field, "u_"), node(Role::field, "p_")};
-  for (SolverNode& field : tree.preconditioner.inner) field.work = {1, false, false, 0.25, 0.01};
+  for (SolverNode& field : tree.preconditioner.inner) field.work = {1, false, false, {0.3, 0.05, 0.01}};
   CHECK(std::abs(estimate(tree).gain(10) - plain - 0.7) < 1e-9);
   CHECK(estimate(tree).pays(10));
 }
 
-// The LU of a square grid by PETSc's own solver.
-DirectGain plane(double side) {
-  const double rows = side * side;
-  return {{rows, 5 * rows, 20 * rows * side, side, 1, 1, false}, Machine()};
+// The LU of a square grid by PETSc's own solver, with so many unknowns at each point.
+DirectWork work_of_plane(double side, double unknowns) {
+  const double rows = side * side * unknowns;
+  DirectWork work =
+      DirectWork::of({rows, 5 * unknowns * rows, 6 * std::pow(side * unknowns, 3), side * unknowns, unknowns});
+  work.flops *= 2;
+  work.is_supernodal = false;
+  return work;
+}
+
+DirectGain plane(double side) { return {work_of_plane(side, 1), Machine()}; }
+
+TEST_CASE("The LU blocks of a flow with four fields on 16 ranks move in the first Newton step", "[plan]") {
+  Machine shared;
+  shared.sharers = 16;
+  const DirectWork block = work_of_plane(98, 4);
+  const DirectGain gain(block, shared);
+  SolverTree tree = grid_solve(block.rows);
+  tree.preconditioner.work = {1, false, false, {gain.host_set_up, gain.device_set_up(), gain.solve}};
+  CHECK(estimate(tree, shared, {0.4, 1}).pays(10));
 }
 
 TEST_CASE("A small coarse grid stays on the host, and a factor moves once it has been used enough", "[plan]") {
@@ -185,7 +201,7 @@ TEST_CASE("Ranks with any plans agree on one decision", "[plan]") {
       SolverTree tree = grid_solve(static_cast<double>(random() % 1000000));
       most_rows = std::max(most_rows, tree.work.rows);
       if (random() % 10 == 0) tree.operands = {Reason::unsupported_vector, "is of type cuda"};
-      if (random() % 10 == 0) tree.preconditioner.blocker = direct;
+      if (random() % 10 == 0) tree.preconditioner.blocker = direct_solver;
       tree.block_types = random() % 20 == 0 ? 1 : 2;
       plans.push_back(plan(tree, {}, {{}, true, random() % 10 == 0, {random() % 2 * 0.4}}));
     }

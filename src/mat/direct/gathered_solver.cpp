@@ -156,8 +156,9 @@ DirectWork GatheredSolver::estimate() {
   return agreed<DirectWork>([&](DirectWork& work) {
     on_root([&] {
       const OnCores borrowed(neighbours().cores);
-      const direct::Estimate guess = direct::estimate_work(pattern);
-      work = {1.0 * pattern.rows, 1.0 * pattern.nonzeros(), guess.flops, guess.separator, size_of(comm_), threads()};
+      work = DirectWork::of(direct::estimate_work(pattern));
+      work.ranks = size_of(comm_);
+      work.threads = threads();
       work.needs_matching = direct::needs_matching(pattern);
       work.is_analysed = find_analysis(rows_.pattern_hash()) != nullptr;
     });

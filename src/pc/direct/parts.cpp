@@ -80,10 +80,8 @@ PcWork work_of_direct_parts(PC pc) {
     is_served = is_served && part->is_served_as_part();
   }
   const DirectGain gain(all, own);
-  work.saved_each = gain.solve;
   // A factorisation that has been done counts for nothing, on either side.
-  if (!is_factored) work.saved_once += gain.host_set_up;
-  if (!is_served) work.saved_once -= gain.device_set_up();
+  work.direct = {is_factored ? 0 : gain.host_set_up, is_served ? 0 : gain.device_set_up(), gain.solve};
   return work;
 }
 

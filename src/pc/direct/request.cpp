@@ -179,10 +179,7 @@ DirectWork DirectRequest::as_requested(DirectWork work) const {
 
 const DirectWork& DirectRequest::work_of_part() {
   if (work_of_part_) return *work_of_part_;
-  const HostCsr matrix = rows().csr();
-  const direct::Estimate guess = direct::estimate_work(matrix);
-  return work_of_part_.emplace(
-      as_requested({1.0 * matrix.rows, 1.0 * matrix.nonzeros(), guess.flops, guess.separator}));
+  return work_of_part_.emplace(as_requested(DirectWork::of(direct::estimate_work(rows().csr()))));
 }
 
 // A program that sets the blocks up by itself may go on to ask whether one has failed, or may expect an error by then.
