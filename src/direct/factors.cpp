@@ -2,6 +2,7 @@
 
 #include "backend/traps.hpp"
 #include "device/teams.hpp"
+#include "direct/substitution.hpp"
 
 namespace graft::direct {
 namespace {
@@ -67,31 +68,6 @@ class Factorisation {
   FactorsView factors_;
   Buffer<Scalar> weighted_;
 };
-
-template <int Width, bool Up>
-void multiply_level(Device& device, const Structure& structure, const SolveLevel& level, const SolveView& solve) {
-  const Index first = structure.front[level.fronts.begin].first_pivot;
-  const Index pivots = structure.front[level.fronts.end].first_pivot - first;
-  for_teams(device, pivots, lanes_for((Up ? level.mean_pivots : level.mean_updates) / 4),
-            SumColumns<Width, Up>{solve, first});
-  const TileRange tiles = Up ? level.updates : level.pivots;
-  int lanes = kRowsOfSum;
-  while (lanes < kMostBlockLanes && lanes < level.mean_pivots) lanes *= 2;
-  for_teams(device, tiles.count, lanes, SumRows<Width, Up>{solve, structure.tiles(tiles)},
-            SumRows<Width, Up>::scratch_bytes(lanes));
-}
-
-template <int Width>
-void substitute(Device& device, const Structure& structure, GatherFronts<Width> gather) {
-  const std::vector<SolveLevel>& levels = structure.schedule.levels;
-  for (const SolveLevel& level : levels) {
-    gather.first_slot = structure.front[level.fronts.begin].first_slot;
-    for_items(device, (structure.front[level.fronts.end].first_slot - gather.first_slot) * Width, gather);
-    multiply_level<Width, true>(device, structure, level, gather.solve);
-  }
-  for (auto level = levels.rbegin(); level != levels.rend(); ++level)
-    multiply_level<Width, false>(device, structure, *level, gather.solve);
-}
 
 }  // namespace
 
@@ -170,21 +146,18 @@ std::vector<Index> Factors::null_rows() const {
 }
 
 void Factors::correct(const ScaledMatrix& matrix, bool transposed, Columns<const Scalar> b, Columns<Scalar> x,
-                      Index count, bool is_first, Measures* measures) const {
+                      Index count, bool is_first, Measures* measures, Greatest* scaled_correction) const {
   const int side = transposed ? 1 : 0;
-  const Index width = count == 1 ? 1 : kWideSolve;
-  const auto of_slots = static_cast<std::size_t>(structure_->end().first_slot) * width;
-  const auto of_rows = static_cast<std::size_t>(matrix.rows()) * width;
+  const auto of_slots = static_cast<std::size_t>(structure_->end().first_slot) * count;
+  const auto of_rows = static_cast<std::size_t>(matrix.rows()) * count;
   const Buffer<Scalar> work(device_, of_slots + 2 * of_rows);
-  const SolveView solve{view(matrix), side, work.data(), work.data() + of_slots, work.data() + of_slots + of_rows};
+  const SolveVectors vectors{count, work.data(), work.data() + of_slots, work.data() + of_slots + of_rows};
   const ScaledView scaled = matrix.view();
-  if (width == 1) {
-    substitute<1>(device_, *structure_, {solve, 0, b.data, b.ld, count, scaled.scale[side]});
-  } else {
-    substitute<kWideSolve>(device_, *structure_, {solve, 0, b.data, b.ld, count, scaled.scale[side]});
-  }
-  for_items(device_, matrix.rows(),
-            CorrectSolution{solve, width, count, scaled.scale[1 - side], is_first, x.data, x.ld, measures});
+  const FrontsView fronts = structure_->view();
+  substitute(device_, *structure_, view(matrix), side, {fronts, vectors, b, scaled.scale[side], 0});
+  for_items(
+      device_, matrix.rows(),
+      CorrectSolution{vectors, fronts.position_of, scaled.scale[1 - side], is_first, x, measures, scaled_correction});
 }
 
 }  // namespace graft::direct

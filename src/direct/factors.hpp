@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/kernels/front_pivots.hpp"
-#include "backend/kernels/front_solves.hpp"
+#include "backend/kernels/wide_solves.hpp"
 #include "direct/scaled_matrix.hpp"
 #include "direct/schedule.hpp"
 
@@ -29,15 +29,6 @@ class Structure {
   Buffer<Index> unknown_at_, position_of_, front_at_, front_of_, position_, row_in_parent_, source_start_, source_;
 };
 
-// Vectors in the device's memory.
-template <class T>
-struct Columns {
-  T* data;
-  std::int64_t ld;
-
-  Columns from(Index column) const { return {data + column * ld, ld}; }
-};
-
 class Factors {
  public:
   Factors(Device& device, std::shared_ptr<const Structure> structure, const ScaledMatrix& matrix);
@@ -45,9 +36,9 @@ class Factors {
   // Waits for the device.
   PivotCounts factor(const ScaledMatrix& matrix, PivotRule rule);
 
-  // Adds the solutions for up to kWideSolve right-hand sides to x; or if they are the first, sets x to them.
+  // Adds the solutions for up to kWidestSolve right-hand sides to x; or if they are the first, sets x to them.
   void correct(const ScaledMatrix& matrix, bool transposed, Columns<const Scalar> b, Columns<Scalar> x, Index count,
-               bool is_first, Measures* measures) const;
+               bool is_first, Measures* measures, Greatest* scaled_correction) const;
 
   std::vector<Index> null_rows() const;
   int sides() const { return sides_; }

@@ -94,8 +94,8 @@ class Tiling {
     return batch;
   }
 
-  SolveLevel level(FrontRange range) {
-    SolveLevel level{range, {}, {}, 0, 0};
+  SolveLevel level(FrontRange range, double team_entries) {
+    SolveLevel level{range, {}, {}, 0, 0, entries_for_team(range, team_entries)};
     std::vector<Index> all;
     const double pivots = greatest(1, front_[range.end].first_pivot - front_[range.begin].first_pivot);
     for (Index f = range.begin; f < range.end; ++f) {
@@ -107,13 +107,23 @@ class Tiling {
       for (Index row = front.pivots; row < front.size; row += kRowsOfSum) schedule_.tiles.push_back({f, row, 0});
     });
     level.pivots = list(all, [&](Index f, const Front& front) {
-      for (Index row = 0; row < front.pivots; row += kRowsOfSum)
-        schedule_.tiles.push_back({f, row, row / kTile * kTile});
+      for (Index row = 0; row < front.pivots; row += kRowsOfSum) schedule_.tiles.push_back({f, row, 0});
     });
     return level;
   }
 
  private:
+  // The largest front holds up a level of few. A level of many keeps the device busy with teams for the usual one.
+  double entries_for_team(FrontRange range, double most) const {
+    constexpr double kTeamsAtOnce = 128;
+    double largest = 1;
+    for (Index f = range.begin; f < range.end; ++f)
+      largest = greatest(largest, 1.0 * front_[f].pivots * front_[f].size);
+    const auto all = static_cast<double>(front_[range.end].panel - front_[range.begin].panel);
+    if (most == 0 || largest > greatest(most, all / kTeamsAtOnce)) return 0;
+    return range.end - range.begin < 8 * kTeamsAtOnce ? largest : greatest(1.0, all / (range.end - range.begin));
+  }
+
   template <class Add>
   TileRange list(const std::vector<Index>& fronts, Add add) {
     const auto first = static_cast<Index>(schedule_.tiles.size());
@@ -182,7 +192,7 @@ Schedule::Schedule(Fronts& fronts, const ScheduleRules& rules) {
   contribution_entries = batching.peak;
   Tiling tiling(fronts, rules.library_work.value_or(HUGE_VAL), *this);
   for (const FrontRange range : batching.batches) batches.push_back(tiling.batch(range));
-  for (const FrontRange range : fronts.levels) levels.push_back(tiling.level(range));
+  for (const FrontRange range : fronts.levels) levels.push_back(tiling.level(range, rules.team_entries));
 }
 
 }  // namespace graft::direct

@@ -38,16 +38,19 @@ struct Batch {
   Products contributed;
 };
 
-// The rows of the fronts of one depth, for SumRows.
+// The fronts of one depth, and their rows in runs of kRowsOfSum.
 struct SolveLevel {
   FrontRange fronts;
   TileRange updates, pivots;
   double mean_pivots, mean_updates;  // over the pivots
+  // A team that solves with a whole front should be made for one with this many entries. It is 0 if they are too large.
+  double front_entries;
 };
 
 struct ScheduleRules {
   std::optional<double> library_work{};  // A product with this many multiplications goes to the library.
   std::int64_t free_entries = 1 << 24;   // Contributions may always take this much room.
+  double team_entries = 1 << 15;         // One team may solve with a panel this large, or a larger one among very many.
 };
 
 struct Schedule {

@@ -59,6 +59,8 @@ std::shared_ptr<const Structure> Analysis::build(Device& device, Placement place
   // On an H200, cuBLAS saves a few percent of a factorisation, and takes as long to load as 2e12 flops do.
   if (!rules.library_work && !device.info().has_tensor_tiles) rules.library_work = 1e8;
   if (!rules.library_work && fronts.flops() > 3e13) rules.library_work = 1e10;
+  // Teams of one lane would be too few for a GPU.
+  if (device.info().is_gpu && device.info().pooled_teams > 0) rules.team_entries = 0;
   return std::make_shared<Structure>(device, std::move(placement), std::move(fronts), rules);
 }
 
@@ -91,8 +93,14 @@ Needs Solver::needs() const {
   const TeamLaunch largest{{0, kMaxIndex, nullptr}, 1, EliminateTiles::scratch_bytes(kTile, matrix_->sides())};
   const std::size_t scratch = largest.workers(device_.info().pooled_teams) * largest.scratch_bytes;
   constexpr std::size_t kSmallBlocks = 4096;
-  return {static_cast<double>(sides) * structure_->flops, factors,
-          factors + matrix + structure_->bytes() + sizeof(Scalar) * work + scratch + kSmallBlocks};
+  const std::size_t peak = factors + matrix + structure_->bytes() + sizeof(Scalar) * work + scratch + kSmallBlocks;
+  // Beside its part of a solve's vectors, each column has b, x and a residual. A launch counts its items with an Index.
+  constexpr std::size_t kFreeBytes = std::size_t{256} << 20U;
+  const std::size_t slots = structure_->end().first_slot + std::size_t{1};
+  const std::size_t columns =
+      least(greatest(peak, kFreeBytes) / sizeof(Scalar) / (slots + 5 * rows), kMaxIndex / slots);
+  return {static_cast<double>(sides) * structure_->flops, factors, peak,
+          static_cast<Index>(std::clamp<std::size_t>(columns, 1, kWidestSolve))};
 }
 
 void Solver::factor_with(PivotRule rule) {
@@ -105,6 +113,7 @@ void Solver::factor_with(PivotRule rule) {
 // last they are replaced, and refinement makes up for that; see Li and Demmel, "Making sparse Gaussian elimination
 // scalable by static pivoting" (1998).
 Outcome Solver::attempt() {
+  outcome_ = Outcome::failed;
   const Real root = std::sqrt(kEpsilon);
   // The errors of all rows add up in a null pivot. They mostly cancel, so the first bound lets more true pivots pass.
   const auto rows = static_cast<Real>(matrix_->rows());
@@ -164,17 +173,26 @@ Outcome Solver::factor() {
 }
 
 std::vector<Measures> Solver::step(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed,
-                                   bool is_first, Scalar* residual) {
+                                   bool is_first, Scalar* residual, Greatest* scaled_correction) {
   const Buffer<Measures> measures = zeroed<Measures>(device_, count);
   const Index rows = matrix_->rows();
   factors_->correct(*matrix_, transposed, is_first ? b : Columns<const Scalar>{residual, rows}, x, count, is_first,
-                    measures.data());
+                    measures.data(), scaled_correction);
   const ScaledView scaled = matrix_->view();
   CsrView matrix = scaled.matrix;
   if (transposed && scaled.transposed != nullptr) matrix.value = scaled.transposed;
-  for_teams(device_, rows * count, matrix_->lanes(),
-            MeasureResidual{matrix, transposed && scaled.is_hermitian, count, b.data, x.data, b.ld, x.ld, residual,
-                            measures.data()});
+  const auto measure = [&](auto width) {
+    for_teams(device_, rows * ceil_div(count, width()), matrix_->lanes(),
+              MeasureResidual<width()>{matrix,
+                                       transposed && scaled.is_hermitian,
+                                       count,
+                                       b,
+                                       {x.data, x.ld},
+                                       residual,
+                                       tolerance(),
+                                       measures.data()});
+  };
+  count == 1 ? measure(std::integral_constant<Index, 1>()) : measure(std::integral_constant<Index, kResidualsAtOnce>());
   return measures.fetch();
 }
 
@@ -194,11 +212,12 @@ bool Solver::refine(Columns<const Scalar> b, Columns<Scalar> x, Index count, boo
 
 bool Solver::solve(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed) {
   const ProfilerRange range(device_, "GraftDirectSolve");
-  // A launch counts its items with an Index.
-  const Index width = structure_->end().first_slot < kMaxIndex / kWideSolve ? kWideSolve : 1;
-  for (Index first = 0; first < count; first += width) {
-    while (outcome_ == Outcome::failed ||
-           !refine(b.from(first), x.from(first), least(width, count - first), transposed)) {
+  // Products of tiles take as long for a few columns as for many.
+  constexpr Index kFewColumns = 3;
+  const Index most = count > kFewColumns ? needs().columns_at_once : 1;
+  for (Index first = 0, width = 0; first < count; first += width) {
+    width = least(most, count - first) > kFewColumns ? least(most, count - first) : 1;
+    while (outcome_ == Outcome::failed || !refine(b.from(first), x.from(first), width, transposed)) {
       // Other pivots do not help where the values or this right-hand side are to blame.
       if (outcome_ != Outcome::regular || !has_small_pivots() || !try_harder()) return false;
       outcome_ = attempt();
@@ -217,8 +236,9 @@ bool Solver::contracts() {
   const Buffer<Scalar> residual(device_, rows);
   for_items(device_, rows, MakeProbe{matrix_->view().scale[0], b.data()});
   const auto correction = [&](bool is_first) {
-    return step({b.data(), rows}, {x.data(), rows}, 1, false, is_first, residual.data())[0]
-        .scaled_correction.exponent();
+    const Buffer<Greatest> found = zeroed<Greatest>(device_);
+    step({b.data(), rows}, {x.data(), rows}, 1, false, is_first, residual.data(), found.data());
+    return found.fetch(0).exponent();
   };
   const Index first = correction(true);
   return rows == 0 || (first != Greatest::kOfNotFinite && correction(false) <= first - kBitsGained);

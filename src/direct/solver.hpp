@@ -49,6 +49,7 @@ struct Needs {
   double flops;
   std::size_t factor_bytes;
   std::size_t peak_bytes;  // of all that the solver and its analysis hold, with one right-hand side
+  Index columns_at_once;   // The vectors of so many take about as much again, at the most.
 };
 
 enum class Outcome {
@@ -98,7 +99,7 @@ class Solver {
   bool try_harder();
   bool delay_small_pivots();
   std::vector<Measures> step(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed, bool is_first,
-                             Scalar* residual);
+                             Scalar* residual, Greatest* scaled_correction = nullptr);
   bool refine(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed);
   bool contracts();
 

@@ -13,7 +13,9 @@ Real positive(Index /*row*/) { return 1; }
 
 // Small matrices then take the paths of large ones too.
 direct::Settings any_settings(std::mt19937& random) {
-  return {1 + below(random, 3), 1 + below(random, 40), {below(random, 2) == 0 ? 1e9 : 1e3, below(random, 2) << 24}};
+  return {1 + below(random, 3),
+          1 + below(random, 40),
+          {below(random, 2) == 0 ? 1e9 : 1e3, below(random, 2) << 24, below(random, 3) * 500.0}};
 }
 
 TEST_CASE("The factors of a dominant matrix need no refinement", "[direct]") {
@@ -25,7 +27,7 @@ TEST_CASE("The factors of a dominant matrix need no refinement", "[direct]") {
     problem.dominate([&](Index) -> Real { return below(random, 4) == 0 ? -1 : 1; });
     CAPTURE(seed, problem.rows);
     Factored factored(problem, any_settings(random));
-    factored.check_solves(random, 1 + seed % 4 * 3);
+    factored.check_solves(random, seed % 4 == 3 ? 1 + below(random, 80) : 1 + seed % 4 * 2);
     CHECK(factored.solver.refinements() == 0);
     CHECK(factored.solver.factorisations() == 1);
   }
@@ -39,7 +41,7 @@ TEST_CASE("A front of many tiles is factored, by either kind of product", "[dire
     for (const double library_work : {1e9, 1e3}) {
       CAPTURE(symmetry, library_work);
       Factored factored(problem, {1, problem.rows / (symmetry == Symmetry::none ? 1 : 2), {library_work}});
-      factored.check_solves(random, 2);
+      for (const Index count : {2, 5}) factored.check_solves(random, count);
       CHECK(factored.solver.refinements() == 0);
     }
   }

@@ -88,6 +88,54 @@ TEST_CASE("It solves for many columns at once, also in place", "[direct][sharing
   });
 }
 
+// Gives the greatest error of a solve for that many columns of that type. `around` gets the solve as a function.
+template <class Around>
+PetscReal error_of_columns(const DirectSolve& solver, Mat A, PetscInt count, MatType type, Around around) {
+  OwnedMat X;
+  OwnedMat B;
+  OwnedMat found;
+  OK(MatCreateDense(PETSC_COMM_WORLD, static_cast<PetscInt>(local_values(solver.x).size()), PETSC_DECIDE,
+                    PETSC_DETERMINE, count, nullptr, X.out()));
+  OK(MatSetRandom(X, nullptr));
+  OK(MatMatMult(A, X, MAT_INITIAL_MATRIX, PETSC_DEFAULT, B.out()));
+  OK(MatProductClear(B));
+  OK(MatConvert(B, type, MAT_INPLACE_MATRIX, B.out()));
+  OK(MatDuplicate(B, MAT_DO_NOT_COPY_VALUES, found.out()));
+  around([&] { OK(KSPMatSolve(solver.ksp, B, found)); });
+  PetscReal error = 0;
+  OK(MatConvert(found, MATDENSE, MAT_INPLACE_MATRIX, found.out()));
+  OK(MatAXPY(found, -1, X, SAME_NONZERO_PATTERN));
+  OK(MatNorm(found, NORM_INFINITY, &error));
+  return error / static_cast<PetscReal>(count);
+}
+
+TEST_CASE("Columns of Graft's dense type stay on the device", "[direct][serial][device]") {
+  const OwnedMat A = solid_diffusion(1);
+  const DirectSolve solver(A, MAT_FACTOR_LU, MATSOLVERGRAFT);
+  CHECK(error_of_columns(solver, A, 70, MATDENSEGRAFT, [&](const auto& solve) {
+          solve();
+          const GraftCounters cost = cost_of(solve);
+          CHECK(cost.bytes_to_device == 0);
+          CHECK(cost.bytes_to_host < 2000);
+        }) <= direct_tolerance);
+}
+
+TEST_CASE("With little room on the device, fewer columns go at once", "[direct][sharing][device]") {
+  const OwnedMat A = solid_diffusion(1);
+  with_each_placement([&] {
+    const DirectSolve solver(A, MAT_FACTOR_LU, MATSOLVERGRAFT);
+    check_exact(solver);
+    PetscInt rows = 0;
+    OK(MatGetSize(A, &rows, nullptr));
+    CHECK(error_of_columns(solver, A, 60, MATDENSE, [&](const auto& solve) {
+            const PetscInt64 at_once = cost_of(solve).kernel_launches;
+            const ScopedSetting little = scoped_memory_limit(counters().device_bytes + 100 * rows * scalar_bytes);
+            CHECK(summed(cost_of(solve).kernel_launches) > 2 * summed(at_once));
+          }) <= direct_tolerance);
+    CHECK(solver.is_served());
+  });
+}
+
 TEST_CASE("A new solver on a known pattern uploads only values, and named vectors stay on the device",
           "[direct][serial][device]") {
   const OwnedMat A = solid_diffusion(1, MATAIJGRAFT);

@@ -110,6 +110,13 @@ class BlockTeam {
   __device__ void* scratch() const { return scratch_; }
   __device__ void sync() const { __syncthreads(); }
 
+  template <class T>
+  __device__ T sum_among(T part, int lanes) const {
+    const WarpTeam<true> warp(kWarp, nullptr);
+    for (int distance = lanes / 2; distance > 0; distance /= 2) part += warp.from(part, warp.lane() ^ distance);
+    return part;
+  }
+
   // It is a sync() too. Calls use two arrays by turns, so that one barrier is enough.
   __device__ std::uint64_t max(std::uint64_t part) const {
     __shared__ std::uint64_t of_warps[2][kMostBlockLanes / kWarp];
@@ -176,8 +183,8 @@ void launch_blocks(const Body& body, const TeamLaunch& teams, const Workspace& w
 template <class Body>
 void launch(const Body& body, const TeamLaunch& teams, const Workspace& workspace, const LaunchContext& context) {
   const Index count = teams.launch.count;
-  if constexpr (std::is_same_v<Body, direct::MultiplyTiles>) {
-    launch_overlapped<tiles::multiply>({count, tiles::kTileThreads}, 0, context, body);
+  if constexpr (kMultipliesTiles<Body>) {
+    launch_overlapped<tiles::multiply<Body>>({count, tiles::kTileThreads}, 0, context, body);
   } else if constexpr (kTakesBlock<Body>) {
     launch_blocks(body, teams, workspace, context);
   } else if constexpr (kHasScratch<Body>) {

@@ -56,8 +56,9 @@ struct Quarter {
   }
 };
 
+template <class Body>
 __global__ void __launch_bounds__(kTileThreads, sizeof(Scalar) > 8 ? 2 : 3)
-    multiply(const __grid_constant__ direct::MultiplyTiles body) {
+    multiply(const __grid_constant__ Body body) {
   __shared__ Stage a;
   __shared__ Stage b;
   __shared__ Scalar weight[kDepth];

@@ -10,6 +10,15 @@ namespace graft::direct {
 
 constexpr Real kEpsilon = std::numeric_limits<Real>::epsilon();
 
+// Vectors in the device's memory.
+template <class T>
+struct Columns {
+  T* data;
+  std::int64_t ld;
+
+  GRAFT_BODY Columns from(Index column) const { return {data + column * ld, ld}; }
+};
+
 // The greatest of many magnitudes, to a power of two. That is an integer, so threads may add to it in any order.
 struct Greatest {
   static constexpr Index kOfZero = -100000;
@@ -167,48 +176,62 @@ struct WeighCouplings {
 // For each right-hand side, after a step of refinement.
 struct Measures {
   Greatest solution;
-  Greatest scaled_correction;
   // These are backward errors. A row's residual is divided by its entry of |A||x| + |b|, after Oettli and Prager, and a
   // share of what that would be if all of x were as large as its largest entry. That share is kStrictShare, or all.
+  // Errors below the goal are left out.
   Greatest strict_error, row_error;
 };
 
-// Item i is for row i / count of the right-hand side i % count.
+constexpr int kResidualsAtOnce = 4;
+
+// Item i is for row i % rows of the Width right-hand sides from i / rows * Width on.
+template <int Width>
 struct MeasureResidual {
   static constexpr Real kStrictShare = 1e-5;
 
   CsrView matrix;
   bool conjugates;
   Index count;
-  const Scalar* b;
-  const Scalar* x;
-  std::int64_t ld_b, ld_x;
+  Columns<const Scalar> b, x;
   Scalar* residual;  // by columns, without gaps
+  Real goal;
   Measures* measures;
 
   template <class Team>
   GRAFT_BODY void operator()(Index item, const Team& team) const {
-    const Index row = item / count;
-    const Index k = item % count;
-    Scalar product = 0;
-    Real terms = 0;
+    const Index row = item % matrix.rows;
+    const Index first = item / matrix.rows * Width;
+    Scalar product[Width] = {};
+    Real terms[Width] = {};
     Real norm = 0;
     for_entries(team, matrix.row_start, row, [&](Index e) {
       const Scalar entry = conjugates ? conjugate(matrix.value[e]) : matrix.value[e];
-      const Scalar term = entry * x[k * ld_x + matrix.column[e]];
-      product += term;
-      terms += magnitude(term);
       norm += magnitude(entry);
+      GRAFT_UNROLL
+      for (int k = 0; k < Width; ++k) {
+        const Scalar term = entry * x.from(least(first + k, count - 1)).data[matrix.column[e]];
+        product[k] += term;
+        terms[k] += magnitude(term);
+      }
     });
-    const Scalar wanted = b[k * ld_b + row];
-    const Scalar rest = wanted - team.sum(product);
-    terms = team.sum(terms) + magnitude(wanted);
-    norm = std::ldexp(team.sum(norm), measures[k].solution.exponent());
-    if (team.lane() != 0) return;
-    residual[std::int64_t{k} * matrix.rows + row] = rest;
-    if (rest == Scalar(0)) return;
+    norm = team.sum(norm);
+    GRAFT_UNROLL
+    for (int k = 0; k < Width; ++k) {
+      const Scalar sum = team.sum(product[k]);
+      const Real sizes = team.sum(terms[k]);
+      if (team.lane() == k % team.lanes() && first + k < count) finish(row, first + k, sum, sizes, norm);
+    }
+  }
+
+ private:
+  GRAFT_BODY void finish(Index row, Index k, Scalar product, Real terms, Real norm) const {
+    const Scalar wanted = b.from(k).data[row];
+    const Scalar rest = residual[std::int64_t{k} * matrix.rows + row] = wanted - product;
+    terms += magnitude(wanted);
+    norm = std::ldexp(norm, measures[k].solution.exponent());
     // A bound that has overflowed would make any residual look small.
     const Real size = terms + norm < infinity() ? magnitude(rest) : infinity();
+    if (rest == Scalar(0) || size < goal * (terms + kStrictShare * norm)) return;
     measures[k].strict_error.include(size / (terms + kStrictShare * norm));
     measures[k].row_error.include(size / (terms + norm));
   }

@@ -12,6 +12,7 @@
 namespace graft::direct {
 
 // C = keep*C + sign*A*diag(weight)*B', where C has at most kTile rows and columns. C may be A itself.
+// A back end may have a kernel of its own for the bodies whose describe() gives one of these for each item.
 struct TileProduct {
   Index rows, columns, inner;
   const Scalar* a;
@@ -21,13 +22,22 @@ struct TileProduct {
   std::int64_t ld_a, b_row_step, b_column_step, ld_c;
   bool conjugates_b, keeps_c, subtracts;
 
-  GRAFT_BODY Scalar weighted_b(Index j, Index k) const {
-    const Scalar value = b[j * b_row_step + k * b_column_step];
-    return (conjugates_b ? conjugate(value) : value) * (weight == nullptr ? Scalar(1) : weight[k]);
-  }
-  GRAFT_BODY void store(Index i, Index j, Scalar sum) const {
-    Scalar& entry = c[i + j * ld_c];
-    entry = (keeps_c ? entry : Scalar(0)) + (subtracts ? -sum : sum);
+  template <class Team>
+  GRAFT_BODY void multiply(const Team& team) const {
+    for (Index i = team.lane(); i < rows; i += team.lanes()) {
+      Scalar sum[kTile] = {};
+      for (Index k = 0; k < inner; ++k) {
+        const Scalar of_a = a[i + k * ld_a] * (weight == nullptr ? Scalar(1) : weight[k]);
+        for (Index j = 0; j < columns; ++j) {
+          const Scalar of_b = b[j * b_row_step + k * b_column_step];
+          sum[j] += of_a * (conjugates_b ? conjugate(of_b) : of_b);
+        }
+      }
+      for (Index j = 0; j < columns; ++j) {
+        Scalar& entry = c[i + j * ld_c];
+        entry = (keeps_c ? entry : Scalar(0)) + (subtracts ? -sum[j] : sum[j]);
+      }
+    }
   }
 };
 
@@ -45,7 +55,7 @@ enum class Stage {
   contribute,  // All pivots update the contribution.
 };
 
-// An item is one side of a tile. A back end may have a kernel of its own for the product that describe() gives.
+// An item is one side of a tile.
 struct MultiplyTiles {
   FactorsView factors;
   const Tile* tile;
@@ -89,15 +99,7 @@ struct MultiplyTiles {
 
   template <class Team>
   GRAFT_BODY void operator()(Index item, const Team& team) const {
-    const TileProduct p = describe(item);
-    for (Index i = team.lane(); i < p.rows; i += team.lanes()) {
-      Scalar sum[kTile] = {};
-      for (Index k = 0; k < p.inner; ++k) {
-        const Scalar a = p.a[i + k * p.ld_a];
-        for (Index j = 0; j < p.columns; ++j) sum[j] += a * p.weighted_b(j, k);
-      }
-      for (Index j = 0; j < p.columns; ++j) p.store(i, j, sum[j]);
-    }
+    describe(item).multiply(team);
   }
 };
 

@@ -43,6 +43,7 @@ struct FrontsView {
   const Index* source_start;
   const Index* source;
 
+  GRAFT_BODY bool is_pivot(Index slot) const { return front_at[position[slot]] == front_of[slot]; }
   GRAFT_BODY Index row_at(const Front& of, Index wanted) const {
     if (wanted < of.first_pivot + of.pivots) return wanted - of.first_pivot;
     return first_at_least(position + of.first_slot, of.pivots, of.size, wanted);

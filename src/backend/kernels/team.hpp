@@ -10,7 +10,7 @@ namespace graft {
 
 constexpr int kMostLanes = 32;
 // A body with a member kTakesBlock may have a multiple of that, up to this many. Its team has no vote, sum, from or
-// lower.
+// lower, and it alone has sum_among.
 constexpr int kMostBlockLanes = 512;
 
 // A team of one lane. Every back end's teams have these calls.
@@ -29,6 +29,11 @@ struct SoloTeam {
   // These give all lanes the same.
   template <class T>
   GRAFT_BODY T sum(T part) const {
+    return part;
+  }
+  // Adds up within each run of so many lanes, which is a power of two up to kMostLanes.
+  template <class T>
+  GRAFT_BODY T sum_among(T part, int /*lanes*/) const {
     return part;
   }
   template <class T>

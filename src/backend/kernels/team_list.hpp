@@ -6,11 +6,10 @@
 #include "backend/kernels/amg_inverse.hpp"
 #include "backend/kernels/amg_row_scales.hpp"
 #include "backend/kernels/front_pivots.hpp"
-#include "backend/kernels/front_products.hpp"
-#include "backend/kernels/front_solves.hpp"
 #include "backend/kernels/halo.hpp"
 #include "backend/kernels/list.hpp"
 #include "backend/kernels/sorted_product.hpp"
+#include "backend/kernels/wide_solves.hpp"
 
 namespace graft {
 
@@ -34,13 +33,13 @@ using TeamKernels = KernelList<
     BuildRows<SmoothedInterpolationRow>,
 
     direct::PlaceEntries, direct::MeasureAsymmetry, direct::TransposeEntries, direct::EquilibrateRows,
-    direct::RoundScales, direct::FindWeakRows, direct::WeighCouplings, direct::MeasureResidual, direct::MakeProbe,
+    direct::RoundScales, direct::FindWeakRows, direct::WeighCouplings, direct::MeasureResidual<1>,
+    direct::MeasureResidual<direct::kResidualsAtOnce>, direct::MakeProbe,
     direct::LinkSlots, direct::AssembleColumns, direct::EliminateTiles, direct::MeasureNullColumns,
     direct::MultiplyTiles, direct::WeighColumns, direct::CorrectSolution,
-    direct::GatherFronts<1>, direct::GatherFronts<direct::kWideSolve>,
-    direct::SumColumns<1, true>, direct::SumColumns<1, false>, direct::SumRows<1, true>, direct::SumRows<1, false>,
-    direct::SumColumns<direct::kWideSolve, true>, direct::SumColumns<direct::kWideSolve, false>,
-    direct::SumRows<direct::kWideSolve, true>, direct::SumRows<direct::kWideSolve, false>>;
+    direct::GatherFronts, direct::SumColumns<true>, direct::SumColumns<false>, direct::SumRows<true>,
+    direct::SumRows<false>, direct::SolveFronts<true>, direct::SolveFronts<false>, direct::SpreadSolution,
+    direct::SolveTiles>;
 // clang-format on
 
 // A body that uses its team's scratch says so with a member kHasScratch.
@@ -53,5 +52,10 @@ template <class Body, class = void>
 inline constexpr bool kTakesBlock = false;
 template <class Body>
 inline constexpr bool kTakesBlock<Body, std::void_t<decltype(Body::kTakesBlock)>> = true;
+
+template <class Body, class = void>
+inline constexpr bool kMultipliesTiles = false;
+template <class Body>
+inline constexpr bool kMultipliesTiles<Body, std::void_t<decltype(&Body::describe)>> = true;
 
 }  // namespace graft

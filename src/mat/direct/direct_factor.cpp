@@ -1,11 +1,31 @@
 #include "mat/direct/direct_factor.hpp"
 
+#include "mat/dense/dense.hpp"
 #include "mat/types.hpp"
 #include "petsc/arrays.hpp"
 #include "petsc/type_name.hpp"
 #include "vec/scopes.hpp"
 
 namespace graft {
+namespace {
+
+// Calls solve(first, count) for all columns, while it returns true. A batch that the device has no room for is halved.
+template <class Solve>
+bool in_batches(Index columns, Index most, Solve solve) {
+  for (Index first = 0; first < columns;) {
+    const Index count = ceil_div(columns - first, ceil_div(columns - first, most));
+    try {
+      if (!solve(first, count)) return false;
+      first += count;
+    } catch (const Error& failure) {
+      if (failure.cause() != Cause::out_of_memory || count == 1) throw;
+      most = count / 2;
+    }
+  }
+  return true;
+}
+
+}  // namespace
 
 void DirectFactor::remember(IS rows, IS columns, const MatFactorInfo& info) {
   row_order_ = referenced<ISDestroy>(rows);
@@ -213,6 +233,16 @@ bool DirectFactor::solve(Mat F, Mat B, Mat X, bool transposed) {
     return composed(header(M), "MatDenseGetLDA_C") != nullptr && M->rmap->n == F->rmap->n;
   };
   return attempt_solve(is_fit(B) && is_fit(X), [&] {
+    const auto columns = static_cast<Index>(B->cmap->N);
+    if (size_of(comm_) == 1 && is_dense_graft(B) && is_dense_graft(X)) {
+      const DenseAccess b(B, Intent::read);
+      DenseAccess x(X, Intent::write);
+      const bool passes = in_batches(columns, facts_.needs.columns_at_once, [&](Index first, Index count) {
+        return solver().solve_on_device({b.column(first), b.ld()}, {x.column(first), x.ld()}, count, transposed);
+      });
+      x.finish();
+      return passes;
+    }
     PetscInt ld_b = 0;
     PetscInt ld_x = 0;
     check(MatDenseGetLDA(B, &ld_b));
@@ -221,12 +251,9 @@ bool DirectFactor::solve(Mat F, Mat B, Mat X, bool transposed) {
     const HostArray found(X, Intent::write);
     const direct::Columns<const Scalar> b{scalars(given.data()), ld_b};
     const direct::Columns<Scalar> x{scalars(found.data()), ld_x};
-    const auto columns = static_cast<Index>(B->cmap->N);
-    for (Index first = 0; first < columns; first += direct::kWideSolve) {
-      if (!solver().solve(b.from(first), x.from(first), least(direct::kWideSolve, columns - first), transposed))
-        return false;
-    }
-    return true;
+    return in_batches(columns, facts_.needs.columns_at_once, [&](Index first, Index count) {
+      return solver().solve(b.from(first), x.from(first), count, transposed);
+    });
   });
 }
 

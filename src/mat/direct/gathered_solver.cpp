@@ -260,10 +260,15 @@ bool GatheredSolver::solve(direct::Columns<const Scalar> b, direct::Columns<Scal
   return true;
 }
 
-bool GatheredSolver::solve(const Span& b, const Span& x, bool transposed) {
+bool GatheredSolver::solve_on_device(direct::Columns<const Scalar> b, direct::Columns<Scalar> x, Index count,
+                                     bool transposed) {
   const Timing on_device(Timed::on_device);
+  return solver_.value().solve(b, x, count, transposed);
+}
+
+bool GatheredSolver::solve(const Span& b, const Span& x, bool transposed) {
   const Scalar* given = b.device(Intent::read);
-  return solver_.value().solve({given, b.size()}, {x.device(Intent::write), x.size()}, 1, transposed);
+  return solve_on_device({given, b.size()}, {x.device(Intent::write), x.size()}, 1, transposed);
 }
 
 }  // namespace graft

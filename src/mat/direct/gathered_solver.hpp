@@ -45,7 +45,8 @@ class GatheredSolver : Immovable {
   DirectFacts factor(bool wants_inertia);
   // These are this rank's rows of so many columns. It returns false, with x as it was, if it has no checked solution.
   bool solve(direct::Columns<const Scalar> b, direct::Columns<Scalar> x, Index count, bool transposed);
-  // The root does this alone, with whole vectors on its device. Here x may be spoilt.
+  // The root does these alone, with whole vectors on its device. Here x may be spoilt.
+  bool solve_on_device(direct::Columns<const Scalar> b, direct::Columns<Scalar> x, Index count, bool transposed);
   bool solve(const Span& b, const Span& x, bool transposed);
   // These are not collective. The first gives nothing except on the root, and the second frees the factors.
   std::vector<Index> null_rows() const { return solver_ ? solver_->null_rows() : std::vector<Index>(); }

@@ -1,0 +1,68 @@
+#include "direct/substitution.hpp"
+
+#include "device/teams.hpp"
+
+namespace graft::direct {
+namespace {
+
+int block_lanes_for(double items) {
+  int lanes = kMostLanes;
+  while (lanes < kMostBlockLanes && lanes < items) lanes *= 2;
+  return lanes;
+}
+
+struct Substitution {
+  template <bool Up>
+  void solve_one(const SolveLevel& level) const {
+    const FrontSums<Up> sums{factors, given.vectors, row_side};
+    const FrontRange fronts = level.fronts;
+    if (level.front_entries > 0) {
+      constexpr double kEntriesOfLane = 16;
+      return for_teams(device, fronts.end - fronts.begin, block_lanes_for(level.front_entries / kEntriesOfLane),
+                       SolveFronts<Up>{sums, given, fronts.begin});
+    }
+    if (Up) for_slots(level, given);
+    const Index first = structure.front[fronts.begin].first_pivot;
+    for_teams(device, structure.front[fronts.end].first_pivot - first,
+              lanes_for((Up ? level.mean_pivots : level.mean_updates) / 4), SumColumns<Up>{sums, first});
+    const TileRange tiles = Up ? level.updates : level.pivots;
+    const int lanes = block_lanes_for(level.mean_pivots);
+    for_teams(device, tiles.count, lanes, SumRows<Up>{sums, structure.tiles(tiles)}, SumRows<Up>::scratch_bytes(lanes));
+  }
+
+  template <bool Up>
+  void solve_many(const SolveLevel& level) const {
+    Up ? for_slots(level, given) : for_slots(level, SpreadSolution{factors.fronts, given.vectors, 0});
+    for (const bool sums_columns : {true, false}) {
+      const TileRange tiles = Up && !sums_columns ? level.updates : level.pivots;
+      for_teams(device, tiles.count, kMostLanes,
+                SolveTiles{factors, given.vectors, row_side, structure.tiles(tiles), Up, sums_columns});
+    }
+  }
+
+  template <class Body>
+  void for_slots(const SolveLevel& level, Body body) const {
+    body.first_slot = structure.front[level.fronts.begin].first_slot;
+    for_items(device, (structure.front[level.fronts.end].first_slot - body.first_slot) * given.vectors.width, body);
+  }
+
+  Device& device;
+  const Structure& structure;
+  const FactorsView& factors;
+  int row_side;
+  const GatherFronts& given;
+};
+
+}  // namespace
+
+void substitute(Device& device, const Structure& structure, const FactorsView& factors, int row_side,
+                const GatherFronts& given) {
+  const Substitution steps{device, structure, factors, row_side, given};
+  const bool is_one = given.vectors.width == 1;
+  const std::vector<SolveLevel>& levels = structure.schedule.levels;
+  for (const SolveLevel& level : levels) is_one ? steps.solve_one<true>(level) : steps.solve_many<true>(level);
+  for (auto level = levels.rbegin(); level != levels.rend(); ++level)
+    is_one ? steps.solve_one<false>(*level) : steps.solve_many<false>(*level);
+}
+
+}  // namespace graft::direct
