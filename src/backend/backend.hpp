@@ -157,8 +157,9 @@ class Backend {
   virtual void run(const Program& program, Scalar* results) = 0;
   virtual void run(const MatrixView& view, const Product& product, const Program& program, Scalar* results) = 0;
 
-  // None of its sizes is 0, nor is alpha.
+  // None of their sizes is 0, nor is alpha.
   virtual void multiply(const DenseProduct& product) = 0;
+  virtual void multiply_singles(const DenseProductOf<Single>& product) = 0;
 
   virtual std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& /*matrix*/, Index /*longest_row*/) {
     throw Error(Cause::unsupported, "the " + info_.name + " back end has no vendor library");

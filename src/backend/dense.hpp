@@ -11,18 +11,20 @@ enum class Transpose { none, plain, conjugate };
 
 // C = alpha*op(A)*op(B) + beta*C, all stored by columns in device memory. C has `rows` and `columns`, and overlaps
 // neither A nor B. beta == 0 does not read C.
-struct DenseProduct {
+template <class T>
+struct DenseProductOf {
   Index rows, columns, inner;
   Transpose of_a, of_b;
-  Scalar alpha;
-  const Scalar* a;
+  T alpha;
+  const T* a;
   Index lda;
-  const Scalar* b;
+  const T* b;
   Index ldb;
-  Scalar beta;
-  Scalar* c;
+  T beta;
+  T* c;
   Index ldc;
 };
+using DenseProduct = DenseProductOf<Scalar>;
 
 // A matrix as it is stored.
 struct DenseShape {
@@ -34,12 +36,17 @@ struct DenseShape {
   }
 };
 
-inline DenseShape shape_of_a(const DenseProduct& p) {
+template <class T>
+DenseShape shape_of_a(const DenseProductOf<T>& p) {
   return p.of_a == Transpose::none ? DenseShape{p.rows, p.inner, p.lda} : DenseShape{p.inner, p.rows, p.lda};
 }
-inline DenseShape shape_of_b(const DenseProduct& p) {
+template <class T>
+DenseShape shape_of_b(const DenseProductOf<T>& p) {
   return p.of_b == Transpose::none ? DenseShape{p.inner, p.columns, p.ldb} : DenseShape{p.columns, p.inner, p.ldb};
 }
-inline DenseShape shape_of_c(const DenseProduct& p) { return {p.rows, p.columns, p.ldc}; }
+template <class T>
+DenseShape shape_of_c(const DenseProductOf<T>& p) {
+  return {p.rows, p.columns, p.ldc};
+}
 
 }  // namespace graft

@@ -13,50 +13,64 @@ namespace graft {
 using Real = std::conditional_t<GRAFT_SINGLE != 0, float, double>;
 using HostIndex = std::conditional_t<GRAFT_WIDE_HOST_INDEX != 0, std::int64_t, std::int32_t>;
 
-GRAFT_BODY Real real_part(Real a) { return a; }
-GRAFT_BODY Real conjugate(Real a) { return a; }
-GRAFT_BODY Real magnitude(Real a) { return std::fabs(a); }
+GRAFT_BODY float real_part(float a) { return a; }
+GRAFT_BODY double real_part(double a) { return a; }
+GRAFT_BODY float conjugate(float a) { return a; }
+GRAFT_BODY double conjugate(double a) { return a; }
+GRAFT_BODY float magnitude(float a) { return std::fabs(a); }
+GRAFT_BODY double magnitude(double a) { return std::fabs(a); }
 GRAFT_BODY Real exponential(Real a) { return std::exp(a); }
 GRAFT_BODY Real logarithm(Real a) { return std::log(a); }
 GRAFT_BODY bool is_nan(Real a) { return a != a; }  // NOLINT(misc-redundant-expression)
 GRAFT_BODY Real infinity() { return static_cast<Real>(HUGE_VAL); }
 
 // Laid out as std::complex, which device code cannot use.
-struct Complex {
-  Real re, im;
+template <class R>
+struct ComplexOf {
+  R re, im;
 
-  Complex() = default;
-  GRAFT_BODY constexpr Complex(Real real, Real imaginary = 0) : re(real), im(imaginary) {}
+  ComplexOf() = default;
+  GRAFT_BODY constexpr ComplexOf(R real, R imaginary = 0) : re(real), im(imaginary) {}
+  template <class Other>
+  GRAFT_BODY constexpr explicit ComplexOf(ComplexOf<Other> a) : re(static_cast<R>(a.re)), im(static_cast<R>(a.im)) {}
+
+  friend GRAFT_BODY ComplexOf operator+(ComplexOf a, ComplexOf b) { return {a.re + b.re, a.im + b.im}; }
+  friend GRAFT_BODY ComplexOf operator-(ComplexOf a, ComplexOf b) { return {a.re - b.re, a.im - b.im}; }
+  friend GRAFT_BODY ComplexOf operator-(ComplexOf a) { return {-a.re, -a.im}; }
+  friend GRAFT_BODY ComplexOf operator*(ComplexOf a, ComplexOf b) {
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  }
+  friend GRAFT_BODY ComplexOf operator/(ComplexOf a, ComplexOf b) {
+    // Scaled first, so that |b|^2 neither overflows nor vanishes.
+    const R scale = greatest(std::fabs(b.re), std::fabs(b.im));
+    const ComplexOf unit{b.re / scale, -b.im / scale};
+    const R divisor = b.re * unit.re - b.im * unit.im;
+    const ComplexOf product = a * unit;
+    return {product.re / divisor, product.im / divisor};
+  }
+  friend GRAFT_BODY ComplexOf& operator+=(ComplexOf& a, ComplexOf b) { return a = a + b; }
+  friend GRAFT_BODY ComplexOf& operator-=(ComplexOf& a, ComplexOf b) { return a = a - b; }
+  friend GRAFT_BODY ComplexOf& operator*=(ComplexOf& a, ComplexOf b) { return a = a * b; }
+  friend GRAFT_BODY bool operator==(ComplexOf a, ComplexOf b) { return a.re == b.re && a.im == b.im; }
+  friend GRAFT_BODY bool operator!=(ComplexOf a, ComplexOf b) { return !(a == b); }
+  friend GRAFT_BODY R real_part(ComplexOf a) { return a.re; }
+  friend GRAFT_BODY ComplexOf conjugate(ComplexOf a) { return {a.re, -a.im}; }
+  friend GRAFT_BODY R magnitude(ComplexOf a) { return std::hypot(a.re, a.im); }
+  friend GRAFT_BODY ComplexOf load_once(const ComplexOf* at) { return {at->re, load_once(&at->im)}; }
 };
+using Complex = ComplexOf<Real>;
 
-GRAFT_BODY Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
-GRAFT_BODY Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
-GRAFT_BODY Complex operator-(Complex a) { return {-a.re, -a.im}; }
-GRAFT_BODY Complex operator*(Complex a, Complex b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
-GRAFT_BODY Complex operator/(Complex a, Complex b) {
-  // Scaled first, so that |b|^2 neither overflows nor vanishes.
-  const Real scale = greatest(std::fabs(b.re), std::fabs(b.im));
-  const Complex unit{b.re / scale, -b.im / scale};
-  const Real divisor = b.re * unit.re - b.im * unit.im;
-  const Complex product = a * unit;
-  return {product.re / divisor, product.im / divisor};
-}
-GRAFT_BODY Complex& operator+=(Complex& a, Complex b) { return a = a + b; }
-GRAFT_BODY Complex& operator-=(Complex& a, Complex b) { return a = a - b; }
-GRAFT_BODY Complex& operator*=(Complex& a, Complex b) { return a = a * b; }
-GRAFT_BODY bool operator==(Complex a, Complex b) { return a.re == b.re && a.im == b.im; }
-GRAFT_BODY bool operator!=(Complex a, Complex b) { return !(a == b); }
-GRAFT_BODY Real real_part(Complex a) { return a.re; }
-GRAFT_BODY Complex conjugate(Complex a) { return {a.re, -a.im}; }
-GRAFT_BODY Real magnitude(Complex a) { return std::hypot(a.re, a.im); }
 GRAFT_BODY Complex exponential(Complex a) {
   const Real radius = std::exp(a.re);
   return {radius * std::cos(a.im), radius * std::sin(a.im)};
 }
 GRAFT_BODY Complex logarithm(Complex a) { return {std::log(magnitude(a)), std::atan2(a.im, a.re)}; }
-GRAFT_BODY Complex load_once(const Complex* at) { return {at->re, load_once(&at->im)}; }
 
 using Scalar = std::conditional_t<GRAFT_COMPLEX != 0, Complex, Real>;
+// A scalar in single precision, which may be the same type.
+using Single = std::conditional_t<GRAFT_COMPLEX != 0, ComplexOf<float>, float>;
+template <class T>
+using RealOf = decltype(magnitude(T()));
 
 GRAFT_BODY std::uint64_t mix_hash(std::uint64_t hash, std::uint64_t word) {
   hash = (hash ^ word) * 0x9E3779B97F4A7C15ULL;

@@ -68,6 +68,11 @@ class Device {
   void sort(const Pairs& pairs);
   // Any size may be 0.
   void multiply(const DenseProduct& product);
+  // None of its sizes is 0.
+  void multiply_singles(const DenseProductOf<Single>& product) {
+    backend_->multiply_singles(product);
+    count_launch();
+  }
   void run(const Program& program, Scalar* results);
   void run(const MatrixView& matrix, const Product& product, const Program& program, Scalar* results) {
     backend_->run(matrix, product, program, results);

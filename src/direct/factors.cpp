@@ -8,9 +8,10 @@ namespace graft::direct {
 namespace {
 
 // Launches one factorisation.
+template <class T>
 class Factorisation {
  public:
-  Factorisation(Device& device, const Structure& structure, const FactorsView& factors)
+  Factorisation(Device& device, const Structure& structure, const FactorsView<T>& factors)
       : device_(device),
         structure_(structure),
         factors_(factors),
@@ -21,7 +22,7 @@ class Factorisation {
     const Index slots = structure_.front[batch.fronts.end].first_slot - first_slot;
     const double mean_size = static_cast<double>(slots) / (batch.fronts.end - batch.fronts.begin);
     for_teams(device_, factors_.sides * slots, lanes_for(mean_size / 6),
-              AssembleColumns{factors_, scaled, first_slot, slots});
+              AssembleColumns<T>{factors_, scaled, first_slot, slots});
     Index first = 0;
     for (const Step& step : batch.steps) {
       eliminate(step, rule, counts);
@@ -38,13 +39,13 @@ class Factorisation {
     constexpr Index kFewTiles = 256;
     const int lanes = step.largest_tile <= kTile / 2 ? 64 : step.diagonal.count <= kFewTiles ? 512 : 256;
     for_teams(device_, step.diagonal.count, lanes,
-              EliminateTiles{factors_, structure_.tiles(step.diagonal), rule, counts},
-              EliminateTiles::scratch_bytes(step.largest_tile, factors_.sides));
+              EliminateTiles<T>{factors_, structure_.tiles(step.diagonal), rule, counts},
+              EliminateTiles<T>::scratch_bytes(step.largest_tile, factors_.sides));
   }
 
   void multiply(TileRange tiles, Stage stage, Index first) const {
     for_teams(device_, factors_.sides * tiles.count, kMostLanes,
-              MultiplyTiles{factors_, structure_.tiles(tiles), tiles.count, stage, first});
+              MultiplyTiles<T>{factors_, structure_.tiles(tiles), tiles.count, stage, first});
   }
 
   void multiply(const Products& products, Stage stage, Index first) const {
@@ -53,20 +54,35 @@ class Factorisation {
       const Front& front = structure_.front[p.front];
       for (int side = 0; side < factors_.sides; ++side) {
         for_teams(device_, p.sources, kMostLanes,
-                  WeighColumns{factors_.at(1 - side, front, p.column, p.first_source), p.columns, front.size,
-                               factors_.inverse_pivot + front.first_pivot + p.first_source,
-                               factors_.conjugates(1 - side), weighted_.data()});
-        device_.multiply({p.rows, p.columns, p.sources, Transpose::none, Transpose::plain, Scalar(-1),
-                          factors_.at(side, front, p.row, p.first_source), front.size, weighted_.data(), p.columns,
-                          Scalar(1), factors_.at(side, front, p.row, p.column), FactorsView::ld(front, p.column)});
+                  WeighColumns<T>{factors_.at(1 - side, front, p.column, p.first_source), p.columns, front.size,
+                                  factors_.inverse_pivot + front.first_pivot + p.first_source,
+                                  factors_.conjugates(1 - side), weighted_.data()});
+        const DenseProductOf<T> product{p.rows,
+                                        p.columns,
+                                        p.sources,
+                                        Transpose::none,
+                                        Transpose::plain,
+                                        T(-1),
+                                        factors_.at(side, front, p.row, p.first_source),
+                                        front.size,
+                                        weighted_.data(),
+                                        p.columns,
+                                        T(1),
+                                        factors_.at(side, front, p.row, p.column),
+                                        front.ld(p.column)};
+        if constexpr (std::is_same_v<T, Scalar>) {
+          device_.multiply(product);
+        } else {
+          device_.multiply_singles(product);
+        }
       }
     }
   }
 
   Device& device_;
   const Structure& structure_;
-  FactorsView factors_;
-  Buffer<Scalar> weighted_;
+  FactorsView<T> factors_;
+  Buffer<T> weighted_;
 };
 
 }  // namespace
@@ -104,39 +120,49 @@ std::size_t Structure::bytes() const {
   return front_.bytes() + tiles_.bytes() + 3 * unknown_at_.bytes() + 5 * source_start_.bytes();
 }
 
-Factors::Factors(Device& device, std::shared_ptr<const Structure> structure, const ScaledMatrix& matrix)
+Factors::Factors(Device& device, std::shared_ptr<const Structure> structure, const ScaledMatrix& matrix,
+                 Precision precision)
     : device_(device),
       structure_(std::move(structure)),
       sides_(matrix.sides()),
-      panels_(device, sides_ * structure_->end().panel),
-      inverse_pivot_(device, matrix.rows()) {}
+      precision_(precision),
+      panels_(device, bytes_in(precision) * sides_ * structure_->end().panel),
+      inverse_pivot_(device, bytes_in(precision) * matrix.rows()) {}
 
-FactorsView Factors::view(const ScaledMatrix& matrix, Scalar* contributions) const {
+template <class T>
+FactorsView<T> Factors::view(const ScaledMatrix& matrix, T* contributions) const {
   const std::int64_t other = contributions == nullptr ? 0 : (sides_ - 1) * structure_->schedule.contribution_entries;
+  auto* panels = reinterpret_cast<T*>(panels_.data());
   return {structure_->view(),
           sides_,
           matrix.symmetry() == Symmetry::hermitian,
-          {panels_.data(), panels_.data() + (sides_ - 1) * structure_->end().panel},
+          {panels, panels + (sides_ - 1) * structure_->end().panel},
           {contributions, contributions + other},
-          inverse_pivot_.data()};
+          reinterpret_cast<T*>(inverse_pivot_.data())};
 }
 
 PivotCounts Factors::factor(const ScaledMatrix& matrix, PivotRule rule) {
   const ProfilerRange range(device_, "GraftDirectFactor");
   const NoTraps in_unused_corners;
-  const Buffer<Scalar> contributions(device_, sides_ * structure_->schedule.contribution_entries);
-  const FactorsView factors = view(matrix, contributions.data());
-  const Buffer<PivotCounts> counts = zeroed<PivotCounts>(device_);
-  const Factorisation factorisation(device_, *structure_, factors);
-  for (const Batch& batch : structure_->schedule.batches)
-    factorisation.factor(batch, matrix.view(), rule, counts.data());
-  if (rule.replacement == 0 && counts.fetch(0).tiny > 0)
-    for_teams(device_, matrix.rows(), kMostLanes, MeasureNullColumns{factors, counts.data()});
-  return counts.fetch(0);
+  return in_precision(precision_, [&](auto entry) {
+    using T = decltype(entry);
+    const Buffer<T> contributions(device_, sides_ * structure_->schedule.contribution_entries);
+    const FactorsView<T> factors = view(matrix, contributions.data());
+    const Buffer<PivotCounts> counts = zeroed<PivotCounts>(device_);
+    const Factorisation<T> factorisation(device_, *structure_, factors);
+    for (const Batch& batch : structure_->schedule.batches)
+      factorisation.factor(batch, matrix.view(), rule, counts.data());
+    if (precision_ == Precision::full && rule.replacement == 0 && counts.fetch(0).tiny > 0)
+      for_teams(device_, matrix.rows(), kMostLanes, MeasureNullColumns{view<Scalar>(matrix), counts.data()});
+    return counts.fetch(0);
+  });
 }
 
+// Factors in single precision are kept only if they have no null pivots.
 std::vector<Index> Factors::null_rows() const {
-  const std::vector<Scalar> inverse = inverse_pivot_.fetch();
+  if (precision_ == Precision::single) return {};
+  const std::vector<Scalar> inverse = fetch_array(device_, reinterpret_cast<const Scalar*>(inverse_pivot_.data()),
+                                                  inverse_pivot_.size() / sizeof(Scalar));
   const std::vector<Index> position = fetch_array(device_, structure_->view().position_of, inverse.size());
   std::vector<Index> rows;
   for (Index row = 0; row < static_cast<Index>(position.size()); ++row) {
@@ -154,7 +180,9 @@ void Factors::correct(const ScaledMatrix& matrix, bool transposed, Columns<const
   const SolveVectors vectors{count, work.data(), work.data() + of_slots, work.data() + of_slots + of_rows};
   const ScaledView scaled = matrix.view();
   const FrontsView fronts = structure_->view();
-  substitute(device_, *structure_, view(matrix), side, {fronts, vectors, b, scaled.scale[side], 0});
+  in_precision(precision_, [&](auto entry) {
+    substitute(device_, *structure_, view<decltype(entry)>(matrix), side, {fronts, vectors, b, scaled.scale[side], 0});
+  });
   for_items(
       device_, matrix.rows(),
       CorrectSolution{vectors, fronts.position_of, scaled.scale[1 - side], is_first, x, measures, scaled_correction});

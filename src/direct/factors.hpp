@@ -31,7 +31,7 @@ class Structure {
 
 class Factors {
  public:
-  Factors(Device& device, std::shared_ptr<const Structure> structure, const ScaledMatrix& matrix);
+  Factors(Device& device, std::shared_ptr<const Structure> structure, const ScaledMatrix& matrix, Precision precision);
 
   // Waits for the device.
   PivotCounts factor(const ScaledMatrix& matrix, PivotRule rule);
@@ -42,14 +42,17 @@ class Factors {
 
   std::vector<Index> null_rows() const;
   int sides() const { return sides_; }
+  Precision precision() const { return precision_; }
 
  private:
-  FactorsView view(const ScaledMatrix& matrix, Scalar* contributions = nullptr) const;
+  template <class T>
+  FactorsView<T> view(const ScaledMatrix& matrix, T* contributions = nullptr) const;
 
   Device& device_;
   std::shared_ptr<const Structure> structure_;
   int sides_;
-  Buffer<Scalar> panels_, inverse_pivot_;
+  Precision precision_;
+  Buffer<char> panels_, inverse_pivot_;
 };
 
 }  // namespace graft::direct

@@ -84,29 +84,54 @@ Needs Solver::needs() const {
   const std::size_t sides = matrix_->sides();
   const std::size_t rows = matrix_->rows();
   const std::size_t nonzeros = analysis_->nonzeros();
-  const std::size_t factors = sizeof(Scalar) * (sides * structure_->end().panel + rows);
+  const std::size_t entries = sides * structure_->end().panel + rows;
+  const std::size_t entry_bytes = bytes_in(precision_);
   const std::size_t matrix = (sizeof(Index) + sides * sizeof(Scalar)) * nonzeros +
                              (sizeof(Index) + 2 * sizeof(Real)) * rows + analysis_->pattern_on(device_).source.bytes();
   // New values arrive while the old ones are held, and are then placed. A probe has three vectors.
-  const std::size_t work = std::max({sides * schedule.contribution_entries + schedule.weighted_entries,
-                                     structure_->end().first_slot + 5 * rows, nonzeros + 2 * rows});
-  const TeamLaunch largest{{0, kMaxIndex, nullptr}, 1, EliminateTiles::scratch_bytes(kTile, matrix_->sides())};
+  const std::size_t work =
+      greatest(entry_bytes * (sides * schedule.contribution_entries + schedule.weighted_entries),
+               sizeof(Scalar) * greatest(structure_->end().first_slot + 5 * rows, nonzeros + 2 * rows));
+  const TeamLaunch largest{{0, kMaxIndex, nullptr}, 1, EliminateTiles<Scalar>::scratch_bytes(kTile, matrix_->sides())};
   const std::size_t scratch = largest.workers(device_.info().pooled_teams) * largest.scratch_bytes;
   constexpr std::size_t kSmallBlocks = 4096;
-  const std::size_t peak = factors + matrix + structure_->bytes() + sizeof(Scalar) * work + scratch + kSmallBlocks;
+  const std::size_t peak = entry_bytes * entries + matrix + structure_->bytes() + work + scratch + kSmallBlocks;
   // Beside its part of a solve's vectors, each column has b, x and a residual. A launch counts its items with an Index.
   constexpr std::size_t kFreeBytes = std::size_t{256} << 20U;
   const std::size_t slots = structure_->end().first_slot + std::size_t{1};
   const std::size_t columns =
       least(greatest(peak, kFreeBytes) / sizeof(Scalar) / (slots + 5 * rows), kMaxIndex / slots);
-  return {static_cast<double>(sides) * structure_->flops, factors, peak,
+  return {static_cast<double>(sides) * structure_->flops, entries, precision_, peak,
           static_cast<Index>(std::clamp<std::size_t>(columns, 1, kWidestSolve))};
 }
 
 void Solver::factor_with(PivotRule rule) {
-  if (!factors_) factors_.emplace(device_, structure_, *matrix_);
+  if (!factors_ || factors_->precision() != precision_) factors_.emplace(device_, structure_, *matrix_, precision_);
   counts_ = factors_->factor(*matrix_, rule);
   ++factorisations_;
+}
+
+void Solver::allow_single(double steps) {
+  steps_left_ = steps;
+  precision_ = steps > 0 && !needs_full_precision_ ? Precision::single : Precision::full;
+}
+
+// Whatever is doubtful is left to full precision. See Buttari and others, "Using mixed precision for sparse matrix
+// computations to enhance the performance while achieving 64-bit accuracy" (2008).
+bool Solver::attempt_single() {
+  constexpr int kProbeSteps = 3;
+  constexpr Index kBitsAStep = 7;
+  factor_with({16 * FLT_EPSILON, 0});
+  // A direction that these factors get wrong may be a small part of the probe, and shows only once the rest is gone.
+  return counts_.tiny == 0 && counts_.inverse.exponent() != Greatest::kOfNotFinite &&
+         contracts(kProbeSteps, kBitsAStep);
+}
+
+void Solver::give_up_single() {
+  needs_full_precision_ = true;
+  precision_ = Precision::full;
+  counts_ = {};
+  outcome_ = Outcome::failed;
 }
 
 // A tiny pivot first counts as null, which is right if the matrix is singular. If it is not, pivots are delayed. At
@@ -159,6 +184,10 @@ bool Solver::delay_small_pivots() {
 }
 
 Outcome Solver::factor() {
+  if (precision_ == Precision::single) {
+    if (attempt_single()) return outcome_ = Outcome::regular;
+    give_up_single();
+  }
   // A wide bound is kept only while it finds what it found before.
   const Index nulls_before = counts_.tiny;
   outcome_ = attempt();
@@ -182,19 +211,17 @@ std::vector<Measures> Solver::step(Columns<const Scalar> b, Columns<Scalar> x, I
   CsrView matrix = scaled.matrix;
   if (transposed && scaled.transposed != nullptr) matrix.value = scaled.transposed;
   const auto measure = [&](auto width) {
-    for_teams(device_, rows * ceil_div(count, width()), matrix_->lanes(),
-              MeasureResidual<width()>{matrix,
-                                       transposed && scaled.is_hermitian,
-                                       count,
-                                       b,
-                                       {x.data, x.ld},
-                                       residual,
-                                       tolerance(),
-                                       measures.data()});
+    for_teams(
+        device_, rows * ceil_div(count, width()), matrix_->lanes(),
+        MeasureResidual<width()>{
+            matrix, transposed && scaled.is_hermitian, count, b, {x.data, x.ld}, residual, goal(), measures.data()});
   };
   count == 1 ? measure(std::integral_constant<Index, 1>()) : measure(std::integral_constant<Index, kResidualsAtOnce>());
   return measures.fetch();
 }
+
+// Factors in full precision leave far less error than the tolerance, and those in single should do no worse.
+Real Solver::goal() const { return precision_ == Precision::single ? 16 * kEpsilon : tolerance(); }
 
 // Refinement goes on while the strict error falls. A row in which nothing of x is left but noise may keep that high.
 bool Solver::refine(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed) {
@@ -204,8 +231,10 @@ bool Solver::refine(Columns<const Scalar> b, Columns<Scalar> x, Index count, boo
   for (int steps = 0;; ++steps, ++refinements_) {
     const std::vector<Measures> measures = step(b, x, count, transposed, steps == 0, residual.data());
     const Greatest error = worst(measures, &Measures::strict_error);
-    if (is_below(error, tolerance()) || error.exponent() >= before || steps == kMostSteps)
-      return is_below(worst(measures, &Measures::row_error), tolerance());
+    if (is_below(error, goal()) || error.exponent() >= before || steps == kMostSteps) {
+      steps_left_ -= steps;
+      return is_below(precision_ == Precision::single ? error : worst(measures, &Measures::row_error), tolerance());
+    }
     before = error.exponent();
   }
 }
@@ -217,6 +246,11 @@ bool Solver::solve(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool
   const Index most = count > kFewColumns ? needs().columns_at_once : 1;
   for (Index first = 0, width = 0; first < count; first += width) {
     width = least(most, count - first) > kFewColumns ? least(most, count - first) : 1;
+    if (precision_ == Precision::single && outcome_ == Outcome::regular) {
+      if (steps_left_ > 0 && refine(b.from(first), x.from(first), width, transposed)) continue;
+      give_up_single();
+      factor();
+    }
     while (outcome_ == Outcome::failed || !refine(b.from(first), x.from(first), width, transposed)) {
       // Other pivots do not help where the values or this right-hand side are to blame.
       if (outcome_ != Outcome::regular || !has_small_pivots() || !try_harder()) return false;
@@ -228,8 +262,7 @@ bool Solver::solve(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool
 
 // If refinement converges fast for a random right-hand side, no matrix between the given one and the product of the
 // factors is singular. So the given one is regular, and has the factors' inertia.
-bool Solver::contracts() {
-  constexpr Index kBitsGained = 5;
+bool Solver::contracts(int steps, Index bits_a_step) {
   const Index rows = matrix_->rows();
   const Buffer<Scalar> b(device_, rows);
   const Buffer<Scalar> x(device_, rows);
@@ -241,11 +274,14 @@ bool Solver::contracts() {
     return found.fetch(0).exponent();
   };
   const Index first = correction(true);
-  return rows == 0 || (first != Greatest::kOfNotFinite && correction(false) <= first - kBitsGained);
+  if (rows == 0 || first == Greatest::kOfNotFinite) return rows == 0;
+  Index last = first;
+  for (int k = 0; k < steps; ++k) last = correction(false);
+  return last <= first - steps * bits_a_step;
 }
 
 std::optional<Index> Solver::null_pivots() {
-  if (outcome_ == Outcome::regular && contracts()) return 0;
+  if (outcome_ == Outcome::regular && (precision_ == Precision::single || contracts())) return 0;
   if (!replaces_pivots_ && least_pivot() < std::sqrt(kEpsilon) && !std::exchange(was_singular_, true))
     outcome_ = attempt();
   // Only a wide gap between the null pivots and the others shows that noise has not passed for a pivot.

@@ -46,8 +46,11 @@ class Analysis {
 
 // What a factorisation takes, which is known before it begins.
 struct Needs {
+  std::size_t factor_bytes() const { return entries * bytes_in(precision); }
+
   double flops;
-  std::size_t factor_bytes;
+  std::size_t entries;  // of the factors
+  Precision precision;
   std::size_t peak_bytes;  // of all that the solver and its analysis hold, with one right-hand side
   Index columns_at_once;   // The vectors of so many take about as much again, at the most.
 };
@@ -69,6 +72,9 @@ class Solver {
 
   // ScaledMatrix describes the arguments. factor() comes next.
   Needs take_values(Buffer<Scalar> values, Symmetry declared = Symmetry::none);
+  // Lets factors have single precision where refinement makes up for that quickly. If solves with one set of values
+  // take more than so many steps of it, or if it fails, the solver has full precision for the rest of its life.
+  void allow_single(double steps);
   Outcome factor();
 
   // Returns false unless each solution has a backward error of at most tolerance(). x and b do not overlap.
@@ -94,14 +100,17 @@ class Solver {
   std::int64_t refinements() const { return refinements_; }
 
  private:
+  bool attempt_single();
+  void give_up_single();
   Outcome attempt();
   void factor_with(PivotRule rule);
   bool try_harder();
   bool delay_small_pivots();
   std::vector<Measures> step(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed, bool is_first,
                              Scalar* residual, Greatest* scaled_correction = nullptr);
+  Real goal() const;
   bool refine(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed);
-  bool contracts();
+  bool contracts(int steps = 1, Index bits_a_step = 5);
 
   std::shared_ptr<Analysis> analysis_;
   Device& device_;
@@ -111,6 +120,9 @@ class Solver {
   bool structure_suits_values_ = false;  // Otherwise it was made for earlier ones.
   bool replaces_pivots_ = false;
   bool was_singular_ = false;
+  Precision precision_ = Precision::full;
+  bool needs_full_precision_ = GRAFT_SINGLE != 0;
+  double steps_left_ = 0;   // in single precision
   int delays_ = 0;          // So many times have pivots of these values been delayed,
   Index last_delayed_ = 0;  // and so many of them the last time.
   PivotCounts counts_{};

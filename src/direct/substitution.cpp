@@ -11,23 +11,25 @@ int block_lanes_for(double items) {
   return lanes;
 }
 
+template <class T>
 struct Substitution {
   template <bool Up>
   void solve_one(const SolveLevel& level) const {
-    const FrontSums<Up> sums{factors, given.vectors, row_side};
+    const FrontSums<T, Up> sums{factors, given.vectors, row_side};
     const FrontRange fronts = level.fronts;
     if (level.front_entries > 0) {
       constexpr double kEntriesOfLane = 16;
       return for_teams(device, fronts.end - fronts.begin, block_lanes_for(level.front_entries / kEntriesOfLane),
-                       SolveFronts<Up>{sums, given, fronts.begin});
+                       SolveFronts<T, Up>{sums, given, fronts.begin});
     }
     if (Up) for_slots(level, given);
     const Index first = structure.front[fronts.begin].first_pivot;
     for_teams(device, structure.front[fronts.end].first_pivot - first,
-              lanes_for((Up ? level.mean_pivots : level.mean_updates) / 4), SumColumns<Up>{sums, first});
+              lanes_for((Up ? level.mean_pivots : level.mean_updates) / 4), SumColumns<T, Up>{sums, first});
     const TileRange tiles = Up ? level.updates : level.pivots;
     const int lanes = block_lanes_for(level.mean_pivots);
-    for_teams(device, tiles.count, lanes, SumRows<Up>{sums, structure.tiles(tiles)}, SumRows<Up>::scratch_bytes(lanes));
+    for_teams(device, tiles.count, lanes, SumRows<T, Up>{sums, structure.tiles(tiles)},
+              SumRows<T, Up>::scratch_bytes(lanes));
   }
 
   template <bool Up>
@@ -36,7 +38,7 @@ struct Substitution {
     for (const bool sums_columns : {true, false}) {
       const TileRange tiles = Up && !sums_columns ? level.updates : level.pivots;
       for_teams(device, tiles.count, kMostLanes,
-                SolveTiles{factors, given.vectors, row_side, structure.tiles(tiles), Up, sums_columns});
+                SolveTiles<T>{factors, given.vectors, row_side, structure.tiles(tiles), Up, sums_columns});
     }
   }
 
@@ -48,21 +50,28 @@ struct Substitution {
 
   Device& device;
   const Structure& structure;
-  const FactorsView& factors;
+  const FactorsView<T>& factors;
   int row_side;
   const GatherFronts& given;
 };
 
 }  // namespace
 
-void substitute(Device& device, const Structure& structure, const FactorsView& factors, int row_side,
+template <class T>
+void substitute(Device& device, const Structure& structure, const FactorsView<T>& factors, int row_side,
                 const GatherFronts& given) {
-  const Substitution steps{device, structure, factors, row_side, given};
+  const Substitution<T> steps{device, structure, factors, row_side, given};
   const bool is_one = given.vectors.width == 1;
   const std::vector<SolveLevel>& levels = structure.schedule.levels;
-  for (const SolveLevel& level : levels) is_one ? steps.solve_one<true>(level) : steps.solve_many<true>(level);
+  for (const SolveLevel& level : levels)
+    is_one ? steps.template solve_one<true>(level) : steps.template solve_many<true>(level);
   for (auto level = levels.rbegin(); level != levels.rend(); ++level)
-    is_one ? steps.solve_one<false>(*level) : steps.solve_many<false>(*level);
+    is_one ? steps.template solve_one<false>(*level) : steps.template solve_many<false>(*level);
 }
+
+template void substitute(Device&, const Structure&, const FactorsView<Scalar>&, int, const GatherFronts&);
+#if !GRAFT_SINGLE
+template void substitute(Device&, const Structure&, const FactorsView<Single>&, int, const GatherFronts&);
+#endif
 
 }  // namespace graft::direct

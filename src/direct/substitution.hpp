@@ -6,7 +6,8 @@
 namespace graft::direct {
 
 // Leaves the solutions in given.vectors.x. `row_side` is 1 for a transposed solve.
-void substitute(Device& device, const Structure& structure, const FactorsView& factors, int row_side,
+template <class T>
+void substitute(Device& device, const Structure& structure, const FactorsView<T>& factors, int row_side,
                 const GatherFronts& given);
 
 }  // namespace graft::direct

@@ -7,7 +7,9 @@
 namespace graft {
 
 // Of the data that is a preconditioner's alone.
-inline Precision preconditioner_precision() { return options().mixed_precision ? Precision::single : Precision::full; }
+inline Precision preconditioner_precision() {
+  return options().precision == PrecisionChoice::mixed ? Precision::single : Precision::full;
+}
 
 struct Usage {
   Precision precision = Precision::full;  // that products and SOR need

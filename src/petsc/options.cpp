@@ -35,8 +35,9 @@ void read_all(OptionReader read, Options& o) {
   if (bool if_faster = true; read.flag(
           "-graft_if_faster", "Adopt only solves that should gain, counting start-up; by default on a GPU", if_faster))
     o.if_faster = if_faster ? 1 : 0;
-  read.choice("-graft_precision", "With mixed, preconditioners store their data in single precision", {"full", "mixed"},
-              o.mixed_precision);
+  read.choice("-graft_precision",
+              "With mixed, preconditioners and direct solvers have single precision; with auto, direct solvers may",
+              {"auto", "full", "mixed"}, o.precision);
   read.flag("-graft_require_device", "Make an iterative solve that is left alone an error", o.require_device);
   read.flag("-graft_redirects", "Redirect some of PETSc's public functions, for speed", o.redirects);
   read.flag("-graft_strict", "Make a host fallback inside a solve an error", o.strict);
@@ -74,7 +75,7 @@ void take_common_options_from_first_rank(Options& o) {
   agree("-graft_share", o.share);
   agree("-graft_ranks_per_device", o.ranks_per_device);
   agree("-graft_if_faster", o.if_faster);
-  agree("-graft_precision", o.mixed_precision);
+  agree("-graft_precision", o.precision);
   agree("-graft_require_device", o.require_device);
   agree("-graft_redirects", o.redirects);
   agree("-graft_view or -graft_report", o.gathers_summary);

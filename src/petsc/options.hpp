@@ -8,6 +8,8 @@
 
 namespace graft {
 
+enum class PrecisionChoice { automatic, full, mixed };
+
 struct Options {
   std::string backend;  // empty to take the best that can run
   int device = -1;
@@ -24,7 +26,7 @@ struct Options {
   bool share = false;
   int ranks_per_device = 0;  // 0 to group ranks by their GPUs
   int if_faster = -1;        // negative for whether there are GPUs
-  bool mixed_precision = false;
+  PrecisionChoice precision = PrecisionChoice::automatic;
   bool require_device = false;
   bool redirects = true;
   bool strict = false;

@@ -26,6 +26,7 @@ struct Machine {
   double core_flops_a_second = 8e9;
   double device_bytes_a_second = 2.4e12;
   double device_flops_a_second = 3e13;
+  double single_speedup = 1;  // of its flops in single precision
   double link_bytes_a_second = 15e9;
   double launch_seconds = 10e-6;
   double level_seconds = 1e-6;

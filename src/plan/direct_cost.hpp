@@ -40,6 +40,10 @@ struct DirectGain {
   double host_set_up;  // The host takes this long to analyse and to factor.
 };
 
+// Gives the steps of refinement that take as long as a factorisation in single precision saves, or 0 if they are too
+// few to be worth it. The work is that of the whole device.
+double steps_saved_by_single(double flops, double entries, const Machine& machine);
+
 // Adds up what a factor that was left to the host goes on to lose there, as in a time loop.
 class MissedDirectGain {
  public:

@@ -92,10 +92,10 @@ class Sharing(CliTest):
         return json.loads(path.read_text())["solves"]
 
     def test_direct_blocks_that_the_host_has_factored_move_once_the_solve_proves_long(self):
-        solver = f"{' '.join(map(str, cube(24)))} -pc_type asm -pc_asm_blocks 4 -sub_pc_type lu -ksp_type richardson"
-        for most, served_by in ((3, ""), (1000, "graftlu")):
+        solver = "-da_grid_x 300 -da_grid_y 300 -snes_type ksponly -ksp_type richardson -pc_type asm -sub_pc_type lu"
+        for most, served_by in ((30, ""), (300, "graftlu")):
             with self.subTest(most):
-                [solve] = self.weighed_solves("ex45", f"{solver} -ksp_richardson_scale 0.01 -ksp_max_it {most}")
+                [solve] = self.weighed_solves("snes-ex5", f"{solver} -ksp_richardson_scale 0.01 -ksp_max_it {most}")
                 self.assertEqual((solve["served_by"], solve["iterations"]), (served_by, most))
 
     def test_multigrid_stands_in_once_enough_solves_have_gone_by(self):

@@ -108,6 +108,13 @@ inline Problem laplacian(Index nx, Index ny, Index nz, Real shift) {
   return problem;
 }
 
+// Small matrices then take the paths of large ones too.
+inline direct::Settings any_settings(std::mt19937& random) {
+  return {1 + below(random, 3),
+          1 + below(random, 40),
+          {below(random, 2) == 0 ? 1e9 : 1e3, below(random, 2) << 24, below(random, 3) * 500.0}};
+}
+
 inline Scalars random_columns(Index rows, Index count, std::mt19937& random) {
   Scalars columns(static_cast<std::size_t>(rows) * count);
   for (Scalar& entry : columns) entry = any_scalar(random);
@@ -116,14 +123,17 @@ inline Scalars random_columns(Index rows, Index count, std::mt19937& random) {
 
 class Factored {
  public:
-  explicit Factored(const Problem& problem, const direct::Settings& settings = {}, Symmetry declared = Symmetry::none)
-      : solver(device(), std::make_shared<direct::Analysis>(problem.csr().view(), settings)) {
+  explicit Factored(const Problem& problem, const direct::Settings& settings = {}, Symmetry declared = Symmetry::none,
+                    double single_steps = 0)
+      : solver(device(), std::make_shared<direct::Analysis>(problem.csr().view(), settings)),
+        single_steps_(single_steps) {
     factor(problem, declared);
   }
 
   void factor(const Problem& problem, Symmetry declared = Symmetry::none) {
     problem_ = problem;
     solver.take_values(Buffer<Scalar>(device(), problem.csr().value), declared);
+    solver.allow_single(single_steps_);
     outcome = solver.factor();
   }
 
@@ -152,6 +162,7 @@ class Factored {
 
  private:
   Problem problem_;
+  double single_steps_;
 };
 
 }  // namespace test

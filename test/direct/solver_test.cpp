@@ -11,13 +11,6 @@ using direct::Outcome;
 constexpr std::array kSymmetries{Symmetry::none, Symmetry::symmetric, Symmetry::hermitian};
 Real positive(Index /*row*/) { return 1; }
 
-// Small matrices then take the paths of large ones too.
-direct::Settings any_settings(std::mt19937& random) {
-  return {1 + below(random, 3),
-          1 + below(random, 40),
-          {below(random, 2) == 0 ? 1e9 : 1e3, below(random, 2) << 24, below(random, 3) * 500.0}};
-}
-
 TEST_CASE("The factors of a dominant matrix need no refinement", "[direct]") {
   std::mt19937 random(1);
   for (int seed = 0; seed < 36; ++seed) {
@@ -250,7 +243,7 @@ TEST_CASE("New values may end a symmetry, a definiteness or a diagonal", "[direc
   problem.dominate(positive);
   Factored factored(problem);
   CHECK(factored.solver.inertia().value().negative == 0);
-  const std::size_t symmetric_bytes = factored.solver.needs().factor_bytes;
+  const std::size_t symmetric_bytes = factored.solver.needs().factor_bytes();
 
   for (Index i = primal.rows; i < problem.rows; ++i) problem.entries[{i, i}] = 0;
   factored.factor(problem);
@@ -261,7 +254,7 @@ TEST_CASE("New values may end a symmetry, a definiteness or a diagonal", "[direc
   factored.factor(problem);
   factored.check_solves(random);
   CHECK_FALSE(factored.solver.inertia());
-  CHECK(factored.solver.needs().factor_bytes > symmetric_bytes * 3 / 2);
+  CHECK(factored.solver.needs().factor_bytes() > symmetric_bytes * 3 / 2);
 }
 
 TEST_CASE("With a declared symmetry, only the upper triangle counts", "[direct]") {
@@ -288,7 +281,7 @@ TEST_CASE("A solver holds no more than it says that it needs", "[direct]") {
     problem.dominate(positive);
     const direct::Settings settings{1, 24, {1e9, 0}};
     const direct::Needs needs = Factored(problem, settings).solver.needs();
-    CHECK(needs.peak_bytes <= 2 * needs.factor_bytes);
+    CHECK(needs.peak_bytes <= 2 * needs.factor_bytes());
     const std::size_t others = device().pool().bytes_in_use();
     device().pool().set_limit(others + needs.peak_bytes);
     CHECK_NOTHROW([&] {

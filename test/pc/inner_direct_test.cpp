@@ -45,6 +45,24 @@ TEST_CASE_METHOD(AllowingDirect, "Blocks with LU or Cholesky give stock's iterat
   });
 }
 
+TEST_CASE_METHOD(AllowingDirect, "Factors in single precision give stock's results too",
+                 "[direct][sharing][device][redirects][double]") {
+  const ScopedSetting mixed("-graft_precision", "mixed", "auto");
+  with_each_placement([&] {
+    CHECK(check_application("-pc_type asm -sub_pc_type lu", on_bar) < less_than_a_vector);
+    for (const std::string& package : packages_for(solid_diffusion(1), MAT_FACTOR_LU)) {
+      CHECK(check_request([] { return solid_diffusion(1); }, MAT_FACTOR_LU, package,
+                          [](const DirectSolve& solver, Mat /*A*/) {
+                            Scalars solution = solver.solve();
+                            const std::string view =
+                                viewed(PETSC_COMM_WORLD, [&](PetscViewer viewer) { OK(PCView(solver.pc, viewer)); });
+                            CHECK(contains(view, "in single precision") == solver.is_served());
+                            return solution;
+                          }));
+    }
+  });
+}
+
 TEST_CASE_METHOD(ServingDirect, "The host does not factor the blocks too",
                  "[direct][parallel][sharing][device][redirects]") {
   const auto given = scoped_options("-pc_type asm -sub_pc_type lu");

@@ -183,6 +183,17 @@ TEST_CASE("A small coarse grid stays on the host, and a factor moves once it has
   CHECK(missed.note_solves(1000));
 }
 
+TEST_CASE("Single precision is chosen for a large factorisation on a card that is slow in double", "[plan]") {
+  Machine gaming;
+  gaming.device_bytes_a_second = 8e11;
+  gaming.device_flops_a_second = 6e11;
+  gaming.single_speedup = 32;
+  CHECK(steps_saved_by_single(3e12, 4e8, gaming) > 100);
+  CHECK(steps_saved_by_single(5e10, 1e8, gaming) > 0);
+  CHECK(steps_saved_by_single(5e8, 5e6, gaming) == 0);
+  CHECK(steps_saved_by_single(3e14, 4e9, Machine()) == 0);
+}
+
 TEST_CASE("The iterations that remain are guessed from the rate", "[plan]") {
   Progress progress;
   double remaining = 0;

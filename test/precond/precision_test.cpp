@@ -44,7 +44,7 @@ PetscReal distance(const Outcome& a, const Outcome& b) {
   return most;
 }
 
-ScopedSetting mixed_precision() { return {"-graft_precision", "mixed", "full"}; }
+ScopedSetting mixed_precision() { return {"-graft_precision", "mixed", "auto"}; }
 
 void check_rounded(const std::string& options, MatType type, PetscInt block) {
   CAPTURE(options, type, block);

@@ -134,13 +134,8 @@ class CheckedBackend final : public Backend {
     work_.emplace_back([=] { loops::sort(pairs); });
   }
 
-  void multiply(const DenseProduct& product) override {
-    attempt("launch");
-    require_matrix(product.a, shape_of_a(product));
-    require_matrix(product.b, shape_of_b(product));
-    require_matrix(product.c, shape_of_c(product));
-    work_.emplace_back([=] { loops::multiply(product, 1); });
-  }
+  void multiply(const DenseProduct& product) override { submit(product); }
+  void multiply_singles(const DenseProductOf<Single>& product) override { submit(product); }
 
   void run(const Program& program, Scalar* results) override {
     submit(program, [=] { loops::run(program, results, 1); });
@@ -188,8 +183,18 @@ class CheckedBackend final : public Backend {
     require(x == nullptr || memory_.contains(x, static_cast<std::size_t>(size) * sizeof(Scalar)), "an operand");
   }
 
-  void require_matrix(const Scalar* first, const DenseShape& shape) const {
-    require(shape.ld >= shape.rows && memory_.contains(first, shape.extent() * sizeof(Scalar)), "a dense matrix");
+  template <class T>
+  void require_matrix(const T* first, const DenseShape& shape) const {
+    require(shape.ld >= shape.rows && memory_.contains(first, shape.extent() * sizeof(T)), "a dense matrix");
+  }
+
+  template <class T>
+  void submit(const DenseProductOf<T>& product) {
+    attempt("launch");
+    require_matrix(product.a, shape_of_a(product));
+    require_matrix(product.b, shape_of_b(product));
+    require_matrix(product.c, shape_of_c(product));
+    work_.emplace_back([=] { loops::multiply(product, 1); });
   }
 
   void submit(const Program& program, std::function<void()> work) {

@@ -7,16 +7,6 @@
 namespace graft::cuda {
 namespace {
 
-constexpr int kPrecision = (GRAFT_COMPLEX != 0 ? 2 : 0) + (GRAFT_SINGLE != 0 ? 0 : 1);
-template <class... Choices>
-using ForPrecision = std::tuple_element_t<kPrecision, std::tuple<Choices...>>;
-using Value = ForPrecision<float, double, cuComplex, cuDoubleComplex>;
-using Gemm =
-    ForPrecision<decltype(&cublasSgemm), decltype(&cublasDgemm), decltype(&cublasCgemm), decltype(&cublasZgemm)>;
-using Gemv =
-    ForPrecision<decltype(&cublasSgemv), decltype(&cublasDgemv), decltype(&cublasCgemv), decltype(&cublasZgemv)>;
-static_assert(sizeof(Value) == sizeof(Scalar));
-
 // Never unloaded, since it has exit handlers.
 void* open_library() {
   const std::string name = "libcublas.so." + std::to_string(CUBLAS_VER_MAJOR);
@@ -32,22 +22,43 @@ Function find(void* library, const std::string& name) {
   return reinterpret_cast<Function>(symbol);
 }
 
-std::string typed(const char* name) { return std::string("cublas") + "SDCZ"[kPrecision] + name + "_v2"; }
-
 struct Functions {
   void* library = open_library();
   decltype(&cublasCreate) create = find<decltype(create)>(library, "cublasCreate_v2");
   decltype(&cublasDestroy) destroy = find<decltype(destroy)>(library, "cublasDestroy_v2");
   decltype(&cublasSetStream) set_stream = find<decltype(set_stream)>(library, "cublasSetStream_v2");
   decltype(&cublasGetStatusString) describe = find<decltype(describe)>(library, "cublasGetStatusString");
-  Gemm gemm = find<Gemm>(library, typed("gemm"));
-  Gemv gemv = find<Gemv>(library, typed("gemv"));
 };
 
 const Functions& cublas() {
   static const Functions functions;
   return functions;
 }
+
+// cuBLAS's names for a type of scalars.
+template <class T>
+struct Typed {
+  static constexpr int kPrecision = (GRAFT_COMPLEX != 0 ? 2 : 0) + (std::is_same_v<T, Single> ? 0 : 1);
+  template <class... Choices>
+  using Choice = std::tuple_element_t<kPrecision, std::tuple<Choices...>>;
+  using Value = Choice<float, double, cuComplex, cuDoubleComplex>;
+  using Gemm = Choice<decltype(&cublasSgemm), decltype(&cublasDgemm), decltype(&cublasCgemm), decltype(&cublasZgemm)>;
+  using Gemv = Choice<decltype(&cublasSgemv), decltype(&cublasDgemv), decltype(&cublasCgemv), decltype(&cublasZgemv)>;
+  static_assert(sizeof(Value) == sizeof(T));
+
+  static std::string name_of(const char* function) {
+    return std::string("cublas") + "SDCZ"[kPrecision] + function + "_v2";
+  }
+  // cuBLAS's complex numbers are aligned more strictly than Graft's.
+  static Value as_value(T scalar) {
+    Value value{};
+    std::memcpy(&value, &scalar, sizeof value);
+    return value;
+  }
+
+  Gemm gemm = find<Gemm>(cublas().library, name_of("gemm"));
+  Gemv gemv = find<Gemv>(cublas().library, name_of("gemv"));
+};
 
 void check(cublasStatus_t status, const char* action) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
@@ -58,13 +69,6 @@ void check(cublasStatus_t status, const char* action) {
 cublasOperation_t operation(Transpose transpose) {
   if (transpose == Transpose::none) return CUBLAS_OP_N;
   return transpose == Transpose::conjugate && GRAFT_COMPLEX != 0 ? CUBLAS_OP_C : CUBLAS_OP_T;
-}
-
-// cuBLAS's complex numbers are aligned more strictly than Graft's.
-Value as_value(Scalar scalar) {
-  Value value{};
-  std::memcpy(&value, &scalar, sizeof value);
-  return value;
 }
 
 }  // namespace
@@ -79,9 +83,12 @@ Cublas::Cublas(cudaStream_t stream) {
 
 void Cublas::destroy(cublasHandle_t handle) { cublas().destroy(handle); }
 
-void Cublas::multiply(const DenseProduct& p) const {
-  const Value alpha = as_value(p.alpha);
-  const Value beta = as_value(p.beta);
+template <class T>
+void Cublas::multiply(const DenseProductOf<T>& p) const {
+  using Value = typename Typed<T>::Value;
+  static const Typed<T> typed;
+  const Value alpha = Typed<T>::as_value(p.alpha);
+  const Value beta = Typed<T>::as_value(p.beta);
   const auto* a = reinterpret_cast<const Value*>(p.a);
   const auto* b = reinterpret_cast<const Value*>(p.b);
   auto* c = reinterpret_cast<Value*>(p.c);
@@ -90,18 +97,23 @@ void Cublas::multiply(const DenseProduct& p) const {
   cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
   if (p.columns == 1 && of_b != CUBLAS_OP_C) {
     const DenseShape stored = shape_of_a(p);
-    status = cublas().gemv(handle_.get(), of_a, stored.rows, stored.columns, &alpha, a, p.lda, b,
-                           of_b == CUBLAS_OP_N ? 1 : p.ldb, &beta, c, 1);
+    status = typed.gemv(handle_.get(), of_a, stored.rows, stored.columns, &alpha, a, p.lda, b,
+                        of_b == CUBLAS_OP_N ? 1 : p.ldb, &beta, c, 1);
   } else if (p.rows == 1 && of_a != CUBLAS_OP_C && of_b != CUBLAS_OP_C) {
     // The one row of C is the transpose of op(B) times the one row of op(A).
     const DenseShape stored = shape_of_b(p);
-    status = cublas().gemv(handle_.get(), of_b == CUBLAS_OP_N ? CUBLAS_OP_T : CUBLAS_OP_N, stored.rows, stored.columns,
-                           &alpha, b, p.ldb, a, of_a == CUBLAS_OP_N ? p.lda : 1, &beta, c, p.ldc);
+    status = typed.gemv(handle_.get(), of_b == CUBLAS_OP_N ? CUBLAS_OP_T : CUBLAS_OP_N, stored.rows, stored.columns,
+                        &alpha, b, p.ldb, a, of_a == CUBLAS_OP_N ? p.lda : 1, &beta, c, p.ldc);
   } else {
-    status = cublas().gemm(handle_.get(), of_a, of_b, p.rows, p.columns, p.inner, &alpha, a, p.lda, b, p.ldb, &beta, c,
-                           p.ldc);
+    status =
+        typed.gemm(handle_.get(), of_a, of_b, p.rows, p.columns, p.inner, &alpha, a, p.lda, b, p.ldb, &beta, c, p.ldc);
   }
   check(status, "multiply");
 }
+
+template void Cublas::multiply(const DenseProduct&) const;
+#if !GRAFT_SINGLE
+template void Cublas::multiply(const DenseProductOf<Single>&) const;
+#endif
 
 }  // namespace graft::cuda

@@ -12,7 +12,8 @@ class Cublas {
  public:
   explicit Cublas(cudaStream_t stream);
 
-  void multiply(const DenseProduct& product) const;
+  template <class T>
+  void multiply(const DenseProductOf<T>& product) const;
 
  private:
   static void destroy(cublasHandle_t handle);

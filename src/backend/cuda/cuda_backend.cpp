@@ -155,11 +155,8 @@ class CudaBackend final : public Backend {
     reducing(program, results, [&] { std::visit(launch, view); });
   }
 
-  void multiply(const DenseProduct& product) override {
-    const InContext in_context;
-    if (!cublas_) cublas_.emplace(stream_.get());
-    cublas_->multiply(product);
-  }
+  void multiply(const DenseProduct& product) override { multiply_by_cublas(product); }
+  void multiply_singles(const DenseProductOf<Single>& product) override { multiply_by_cublas(product); }
 
   std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& matrix, Index /*longest_row*/) override {
     const InContext in_context;
@@ -200,6 +197,13 @@ class CudaBackend final : public Backend {
   }
 
   cudaEvent_t event(Fence fence) const { return events_[fence % events_.size()].get(); }
+
+  template <class T>
+  void multiply_by_cublas(const DenseProductOf<T>& product) {
+    const InContext in_context;
+    if (!cublas_) cublas_.emplace(stream_.get());
+    cublas_->multiply(product);
+  }
 
   template <class Launcher>
   void reducing(const Program& program, Scalar* results, Launcher launch) {

@@ -40,7 +40,7 @@ class WarpTeam {
 
   template <class T>
   __device__ T from(T value, int lane) const {
-    if constexpr (std::is_same_v<T, Complex>) {
+    if constexpr (std::is_class_v<T>) {
       return {from(value.re, lane), from(value.im, lane)};
     } else {
       return __shfl_sync(mask_, value, first_ + lane);

@@ -11,21 +11,29 @@ using direct::kTile;
 constexpr int kTileThreads = 128;
 constexpr int kDepth = 16;  // columns of A and B that are in shared memory at a time
 constexpr int kLoads = kTile * kDepth / kTileThreads;
+#if __CUDA_ARCH__ >= 900
+constexpr bool kHasTensorCores = true;
+#else
+constexpr bool kHasTensorCores = false;
+#endif
+
 // The padding puts the entries that a warp reads together into different banks.
-using Stage = Scalar[kDepth][kTile + 4];
+template <class T>
+using Stage = T[kDepth][kTile + 4];
 
 // Each warp has a quarter of the tile. A thread has the entries that the tensor cores give it: with g = lane / 4 and
 // t = lane % 4, sum[i][j][e] is at the quarter's row 8*i + g and column 8*j + 2*t + e.
+template <class T>
 struct Quarter {
   int row = static_cast<int>(threadIdx.x) / kWarp % 2 * (kTile / 2);
   int column = static_cast<int>(threadIdx.x) / kWarp / 2 * (kTile / 2);
   int g = static_cast<int>(threadIdx.x) % kWarp / 4;
   int t = static_cast<int>(threadIdx.x) % 4;
-  Scalar sum[4][4][2] = {};
+  T sum[4][4][2] = {};
 
   // Adds the product of four columns, from k on.
-  __device__ __forceinline__ void add(const Stage& a, const Stage& b, int k) {
-#if __CUDA_ARCH__ >= 900 && !GRAFT_COMPLEX && !GRAFT_SINGLE
+  __device__ __forceinline__ void add(const Stage<T>& a, const Stage<T>& b, int k) {
+    if constexpr (kHasTensorCores && std::is_same_v<T, double>) {
     double of_a[4];
 #pragma unroll
     for (int i = 0; i < 4; ++i) of_a[i] = a[k + t][row + 8 * i + g];
@@ -39,11 +47,11 @@ struct Quarter {
             : "d"(of_a[i]), "d"(of_a[i + 1]), "d"(of_b));
       }
     }
-#else
+    } else {
     for (int d = k; d < k + 4; ++d) {
-      for_entries([&](int i, int j, Scalar& entry) { entry += a[d][i] * b[d][j]; });
+      for_entries([&](int i, int j, T& entry) { entry += a[d][i] * b[d][j]; });
     }
-#endif
+    }
   }
 
   template <class Visit>
@@ -57,54 +65,57 @@ struct Quarter {
 };
 
 template <class Body>
-__global__ void __launch_bounds__(kTileThreads, sizeof(Scalar) > 8 ? 2 : 3)
+using ProductOf = decltype(std::declval<Body>().describe(0));
+
+template <class Body, class T = typename ProductOf<Body>::Sum, class OfB = typename ProductOf<Body>::Stored>
+__global__ void __launch_bounds__(kTileThreads, sizeof(T) > 8 ? 2 : sizeof(T) > 4 ? 3 : 4)
     multiply(const __grid_constant__ Body body) {
-  __shared__ Stage a;
-  __shared__ Stage b;
-  __shared__ Scalar weight[kDepth];
+  __shared__ Stage<T> a;
+  __shared__ Stage<T> b;
+  __shared__ T weight[kDepth];
   await_earlier_kernels();
-  const direct::TileProduct p = body.describe(static_cast<Index>(blockIdx.x));
+  const auto p = body.describe(static_cast<Index>(blockIdx.x));
   const int thread = static_cast<int>(threadIdx.x);
   const int row = thread % kTile;
   const int depth = thread / kTile;
   constexpr int kStride = kTileThreads / kTile;
 
   // The next columns wait in registers while these are multiplied.
-  Scalar next_a[kLoads];
-  Scalar next_b[kLoads];
-  Scalar next_weight = 1;
-  const Scalar* from_a = p.a + row + depth * p.ld_a;
-  const Scalar* from_b = p.b + row * p.b_row_step + depth * p.b_column_step;
+  T next_a[kLoads];
+  OfB next_b[kLoads];
+  OfB next_weight = 1;
+  const T* from_a = p.a + row + depth * p.ld_a;
+  const OfB* from_b = p.b + row * p.b_row_step + depth * p.b_column_step;
   const auto load = [&](Index first) {
 #pragma unroll
     for (int l = 0; l < kLoads; ++l) {
       const bool exists = first + depth + l * kStride < p.inner;
-      next_a[l] = exists && row < p.rows ? *from_a : Scalar(0);
-      next_b[l] = exists && row < p.columns ? *from_b : Scalar(0);
+      next_a[l] = exists && row < p.rows ? *from_a : T(0);
+      next_b[l] = exists && row < p.columns ? *from_b : OfB(0);
       from_a += kStride * p.ld_a;
       from_b += kStride * p.b_column_step;
     }
     if (p.weight != nullptr && thread < kDepth)
-      next_weight = first + thread < p.inner ? p.weight[first + thread] : Scalar(0);
+      next_weight = first + thread < p.inner ? p.weight[first + thread] : OfB(0);
   };
   load(0);
 
   // C comes first, so that its loads do not wait for each other's stores at the end.
-  Quarter quarter;
+  Quarter<T> quarter;
   if (p.keeps_c) {
-    quarter.for_entries([&](int i, int j, Scalar& entry) {
+    quarter.for_entries([&](int i, int j, T& entry) {
       if (i < p.rows && j < p.columns) entry = p.c[i + j * p.ld_c];
     });
   }
   const bool has_work = quarter.row < p.rows && quarter.column < p.columns;
   for (Index first = 0; first < p.inner; first += kDepth) {
-    if (thread < kDepth) weight[thread] = p.subtracts ? -next_weight : next_weight;
+    if (thread < kDepth) weight[thread] = static_cast<T>(p.subtracts ? -next_weight : next_weight);
     __syncthreads();
 #pragma unroll
     for (int l = 0; l < kLoads; ++l) {
       const int k = depth + l * kStride;
       a[k][row] = next_a[l];
-      b[k][row] = (p.conjugates_b ? conjugate(next_b[l]) : next_b[l]) * weight[k];
+      b[k][row] = static_cast<T>(p.conjugates_b ? conjugate(next_b[l]) : next_b[l]) * weight[k];
     }
     __syncthreads();
     if (first + kDepth < p.inner) load(first + kDepth);
@@ -112,7 +123,7 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(Scalar) > 8 ? 2 : 3)
 #pragma unroll
     for (int k = 0; k < kDepth; k += 4) quarter.add(a, b, k);
   }
-  quarter.for_entries([&](int i, int j, Scalar& entry) {
+  quarter.for_entries([&](int i, int j, T& entry) {
     if (i < p.rows && j < p.columns) p.c[i + j * p.ld_c] = entry;
   });
 }

@@ -51,6 +51,7 @@ class HostBackend final : public Backend {
   }
   void sort(const Pairs& pairs, const Workspace& /*workspace*/) override { loops::sort(pairs); }
   void multiply(const DenseProduct& product) override { loops::multiply(product, info_.threads); }
+  void multiply_singles(const DenseProductOf<Single>& product) override { loops::multiply(product, info_.threads); }
   void run(const Program& program, Scalar* results) override { loops::run(program, results, info_.threads); }
   void run(const MatrixView& view, const Product& product, const Program& program, Scalar* results) override {
     std::visit([&](auto& matrix) { loops::run(matrix, product, program, results, info_.threads); }, view);

@@ -57,7 +57,8 @@ void run_lanes(const View& matrix, const Product& product, const Program& progra
   });
 }
 
-Scalar entry(const Scalar* matrix, std::int64_t ld, Transpose transpose, Index i, Index j) {
+template <class T>
+T entry(const T* matrix, std::int64_t ld, Transpose transpose, Index i, Index j) {
   if (transpose == Transpose::none) return matrix[i + j * ld];
   return transpose == Transpose::plain ? matrix[j + i * ld] : conjugate(matrix[j + i * ld]);
 }
@@ -98,7 +99,8 @@ void sort(const Pairs& pairs) {
 }
 
 // A few rows of C at a time, whose sums are independent and whose part of A stays in the cache.
-void multiply(const DenseProduct& p, int threads) {
+template <class T>
+void multiply(const DenseProductOf<T>& p, int threads) {
   const int team = threads_for(threads, p.rows);
   const Index chunks = ceil_div(p.rows, kChunk);
 #pragma omp parallel for num_threads(team) schedule(static) if (team > 1)
@@ -106,16 +108,20 @@ void multiply(const DenseProduct& p, int threads) {
     const Index first = chunk * kChunk;
     const Index count = least(kChunk, p.rows - first);
     for (Index j = 0; j < p.columns; ++j) {
-      std::array<Scalar, kChunk> sum{};
+      std::array<T, kChunk> sum{};
       for (Index k = 0; k < p.inner; ++k) {
-        const Scalar b = entry(p.b, p.ldb, p.of_b, k, j);
+        const T b = entry(p.b, p.ldb, p.of_b, k, j);
         for (Index i = 0; i < count; ++i) sum[i] += entry(p.a, p.lda, p.of_a, first + i, k) * b;
       }
-      Scalar* c = p.c + std::int64_t{j} * p.ldc + first;
-      for (Index i = 0; i < count; ++i) c[i] = p.alpha * sum[i] + (p.beta == Scalar(0) ? Scalar(0) : p.beta * c[i]);
+      T* c = p.c + std::int64_t{j} * p.ldc + first;
+      for (Index i = 0; i < count; ++i) c[i] = p.alpha * sum[i] + (p.beta == T(0) ? T(0) : p.beta * c[i]);
     }
   }
 }
+template void multiply(const DenseProduct&, int);
+#if !GRAFT_SINGLE
+template void multiply(const DenseProductOf<Single>&, int);
+#endif
 
 void run(const Program& program, Scalar* results, int threads) {
   reduce_over(

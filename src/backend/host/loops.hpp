@@ -14,7 +14,8 @@ std::function<void()> deferred(const TeamLaunch& teams);
 void exclusive_scan(Index* data, Index count);
 void reduce(const Launch& launch, void* result);
 void sort(const Pairs& pairs);
-void multiply(const DenseProduct& product, int threads);
+template <class T>
+void multiply(const DenseProductOf<T>& product, int threads);
 void run(const Program& program, Scalar* results, int threads);
 void run(const SlicedView& matrix, const Product& product, const Program& program, Scalar* results, int threads);
 void run(const JaggedView& matrix, const Product& product, const Program& program, Scalar* results, int threads);

@@ -13,29 +13,33 @@ namespace graft::direct {
 
 // C = keep*C + sign*A*diag(weight)*B', where C has at most kTile rows and columns. C may be A itself.
 // A back end may have a kernel of its own for the bodies whose describe() gives one of these for each item.
+template <class T, class OfB>
 struct TileProduct {
+  using Sum = T;
+  using Stored = OfB;
+
   Index rows, columns, inner;
-  const Scalar* a;
-  const Scalar* b;
-  const Scalar* weight;  // Null stands for ones.
-  Scalar* c;
+  const T* a;
+  const OfB* b;
+  const OfB* weight;  // Null stands for ones.
+  T* c;
   std::int64_t ld_a, b_row_step, b_column_step, ld_c;
   bool conjugates_b, keeps_c, subtracts;
 
   template <class Team>
   GRAFT_BODY void multiply(const Team& team) const {
     for (Index i = team.lane(); i < rows; i += team.lanes()) {
-      Scalar sum[kTile] = {};
+      T sum[kTile] = {};
       for (Index k = 0; k < inner; ++k) {
-        const Scalar of_a = a[i + k * ld_a] * (weight == nullptr ? Scalar(1) : weight[k]);
+        const T of_a = a[i + k * ld_a] * (weight == nullptr ? T(1) : static_cast<T>(weight[k]));
         for (Index j = 0; j < columns; ++j) {
-          const Scalar of_b = b[j * b_row_step + k * b_column_step];
+          const auto of_b = static_cast<T>(b[j * b_row_step + k * b_column_step]);
           sum[j] += of_a * (conjugates_b ? conjugate(of_b) : of_b);
         }
       }
       for (Index j = 0; j < columns; ++j) {
-        Scalar& entry = c[i + j * ld_c];
-        entry = (keeps_c ? entry : Scalar(0)) + (subtracts ? -sum[j] : sum[j]);
+        T& entry = c[i + j * ld_c];
+        entry = (keeps_c ? entry : T(0)) + (subtracts ? -sum[j] : sum[j]);
       }
     }
   }
@@ -56,22 +60,23 @@ enum class Stage {
 };
 
 // An item is one side of a tile.
+template <class T>
 struct MultiplyTiles {
-  FactorsView factors;
+  FactorsView<T> factors;
   const Tile* tile;
   Index tiles;
   Stage stage;
   Index first;  // of the pivots that have just been eliminated
 
-  GRAFT_BODY TileProduct describe(Index item) const {
+  GRAFT_BODY TileProduct<T, T> describe(Index item) const {
     const int side = item / tiles;
     const Tile own = tile[item % tiles];
     const Front front = factors.fronts.front[own.front];
-    TileProduct p{};
+    TileProduct<T, T> p{};
     p.rows = least(kTile, front.size - own.row);
     p.columns = least(kTile, (stage == Stage::contribute ? front.size : front.pivots) - own.column);
     p.c = factors.at(side, front, own.row, own.column);
-    p.ld_c = FactorsView::ld(front, own.column);
+    p.ld_c = front.ld(own.column);
     p.ld_a = front.size;
     if (stage == Stage::transform) {
       p.inner = p.columns;
@@ -104,18 +109,19 @@ struct MultiplyTiles {
 };
 
 // Writes B*diag(weight) without gaps, for a library's product. An item is one of its columns.
+template <class T>
 struct WeighColumns {
-  const Scalar* b;
+  const T* b;
   Index rows, ld;
-  const Scalar* weight;
+  const T* weight;
   bool conjugates;
-  Scalar* weighted;
+  T* weighted;
 
   template <class Team>
   GRAFT_BODY void operator()(Index k, const Team& team) const {
-    const Scalar factor = weight[k];
+    const T factor = weight[k];
     for (Index j = team.lane(); j < rows; j += team.lanes()) {
-      const Scalar value = b[j + std::int64_t{k} * ld];
+      const T value = b[j + std::int64_t{k} * ld];
       weighted[j + std::int64_t{k} * rows] = (conjugates ? conjugate(value) : value) * factor;
     }
   }

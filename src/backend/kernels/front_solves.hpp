@@ -3,9 +3,11 @@
 //
 // On the way up, a front gathers f from b and its children, and finds z = inv(D)*X1'*f1 and f2 -= W0*z.
 // On the way down, it finds z -= inv(D)*W1'*x2 and x1 = X0*z. A transposed solve exchanges the sides.
+// The vectors have full precision whatever the factors have, so that no residual is too small for them.
 #pragma once
 
 #include "backend/kernels/fronts.hpp"
+#include "backend/kernels/single.hpp"
 
 namespace graft::direct {
 
@@ -46,9 +48,9 @@ struct GatherFronts {
 };
 
 // The sums of one way for one right-hand side. Each is shared among some lanes, whose parts are then added.
-template <bool Up>
+template <class T, bool Up>
 struct FrontSums {
-  FactorsView factors;
+  FactorsView<T> factors;
   SolveVectors vectors;
   int row_side;  // the side whose rows multiply a vector; the other's columns do
 
@@ -59,7 +61,7 @@ struct FrontSums {
                 [&](Index row) { return Up ? vectors.f[front.first_slot + row] : vectors.x[position[row]]; });
   }
   GRAFT_BODY void finish_column(Index position, Scalar sum) const {
-    sum *= factors.inverse_pivot[position];
+    sum *= widened(factors.inverse_pivot[position]);
     vectors.z[position] = Up ? sum : vectors.z[position] - sum;
   }
 
@@ -80,28 +82,29 @@ struct FrontSums {
   GRAFT_BODY Scalar part(int side, const Front& front, std::int64_t offset, std::int64_t stride, Index first, Index end,
                          Index step, Operand operand) const {
     constexpr int kAtOnce = GRAFT_ON_GPU != 0 ? 8 : 1;
-    const Scalar* entries = factors.panels[side] + front.panel + offset;
+    const T* entries = factors.panels[side] + front.panel + offset;
     Scalar sum = 0;
     for (; first < end; first += kAtOnce * step) {
-      Scalar entry[kAtOnce];
+      T entry[kAtOnce];
       Scalar factor[kAtOnce];
       GRAFT_UNROLL
       for (int k = 0; k < kAtOnce; ++k) {
         const Index i = first + k * step;
-        entry[k] = i < end ? entries[i * stride] : Scalar(0);
+        entry[k] = i < end ? entries[i * stride] : T(0);
         factor[k] = i < end ? operand(i) : Scalar(0);
       }
       GRAFT_UNROLL
-      for (int k = 0; k < kAtOnce; ++k) sum += (factors.conjugates(side) ? conjugate(entry[k]) : entry[k]) * factor[k];
+      for (int k = 0; k < kAtOnce; ++k)
+        sum += widened(factors.conjugates(side) ? conjugate(entry[k]) : entry[k]) * factor[k];
     }
     return sum;
   }
 };
 
 // An item is a pivot's column.
-template <bool Up>
+template <class T, bool Up>
 struct SumColumns {
-  FrontSums<Up> sums;
+  FrontSums<T, Up> sums;
   Index first_position;
 
   template <class Team>
@@ -115,11 +118,11 @@ struct SumColumns {
 };
 
 // An item is kRowsOfSum rows of a panel. A team with more lanes than that shares out the columns too.
-template <bool Up>
+template <class T, bool Up>
 struct SumRows {
   static constexpr bool kTakesBlock = true;
 
-  FrontSums<Up> sums;
+  FrontSums<T, Up> sums;
   const Tile* tile;
 
   static std::size_t scratch_bytes(int lanes) { return sizeof(Scalar) * lanes; }
@@ -145,11 +148,11 @@ struct SumRows {
 };
 
 // Does the work of the three above in one launch, where fronts are small or many. An item is a front.
-template <bool Up>
+template <class T, bool Up>
 struct SolveFronts {
   static constexpr bool kTakesBlock = true;
 
-  FrontSums<Up> sums;
+  FrontSums<T, Up> sums;
   GatherFronts given;
   Index first_front;
 

@@ -21,6 +21,7 @@ struct Front {
   std::int64_t panel, contribution;  // where they begin in a side's arrays
 
   GRAFT_BODY Index updates() const { return size - pivots; }
+  GRAFT_BODY Index ld(Index column) const { return column < pivots ? size : updates(); }
   GRAFT_BODY Index end_of_tile(Index pivot) const { return least(pivots, (pivot / kTile + 1) * kTile); }
 };
 
@@ -71,20 +72,19 @@ struct LinkSlots {
   }
 };
 
+// T is Scalar or Single.
+template <class T>
 struct FactorsView {
   FrontsView fronts;
   int sides;
   bool is_hermitian;
-  Scalar* panels[2];         // Both are the same where there is one side,
-  Scalar* contributions[2];  // and so are these.
-  Scalar* inverse_pivot;     // at each position; 0 for a null pivot
+  T* panels[2];         // Both are the same where there is one side,
+  T* contributions[2];  // and so are these.
+  T* inverse_pivot;     // at each position; 0 for a null pivot
 
   // Whether what is stored for that side must be conjugated.
   GRAFT_BODY bool conjugates(int side) const { return GRAFT_COMPLEX != 0 && is_hermitian && side == 1; }
-  GRAFT_BODY static Index ld(const Front& front, Index column) {
-    return column < front.pivots ? front.size : front.updates();
-  }
-  GRAFT_BODY Scalar* at(int side, const Front& front, Index row, Index column) const {
+  GRAFT_BODY T* at(int side, const Front& front, Index row, Index column) const {
     if (column < front.pivots) return panels[side] + front.panel + std::int64_t{column} * front.size + row;
     return contributions[side] + front.contribution + std::int64_t{column - front.pivots} * front.updates() +
            (row - front.pivots);
@@ -92,8 +92,9 @@ struct FactorsView {
 };
 
 // An item is one column of one side of a front. It gets the matrix's entries, and then the children's contributions.
+template <class T>
 struct AssembleColumns {
-  FactorsView factors;
+  FactorsView<T> factors;
   ScaledView scaled;
   Index first_slot, slots;
 
@@ -104,7 +105,7 @@ struct AssembleColumns {
     const Index slot = first_slot + item % slots;
     const Front front = fronts.front[fronts.front_of[slot]];
     const Index column = slot - front.first_slot;
-    Scalar* from_diagonal = factors.at(side, front, column, column);
+    T* from_diagonal = factors.at(side, front, column, column);
     for (Index i = team.lane(); i < front.size - column; i += team.lanes()) from_diagonal[i] = 0;
     if (column < front.pivots) {
       team.sync();
@@ -112,7 +113,7 @@ struct AssembleColumns {
       for_entries(team, scaled.matrix.row_start, unknown, [&](Index e) {
         const Index position = fronts.position_of[scaled.matrix.column[e]];
         if (position >= front.first_pivot + column)
-          from_diagonal[fronts.row_at(front, position) - column] = scaled.in_column(side, unknown, e);
+          from_diagonal[fronts.row_at(front, position) - column] = static_cast<T>(scaled.in_column(side, unknown, e));
       });
     }
     for (Index s = fronts.source_start[slot]; s < fronts.source_start[slot + 1]; ++s) {
@@ -127,14 +128,13 @@ struct AssembleColumns {
 
   // A lane starts several loads before its first store, which the compiler would not move them past.
   template <class Team>
-  GRAFT_BODY static void add(const Team& team, const Scalar* from, Index count, const Index* row, Index first_row,
-                             Scalar* to) {
+  GRAFT_BODY static void add(const Team& team, const T* from, Index count, const Index* row, Index first_row, T* to) {
     constexpr int kAtOnce = 4;
     const Index step = team.lanes();
     Index i = team.lane();
     for (; i + (kAtOnce - 1) * step < count; i += kAtOnce * step) {
       Index place[kAtOnce];
-      Scalar sum[kAtOnce];
+      T sum[kAtOnce];
       GRAFT_UNROLL
       for (int k = 0; k < kAtOnce; ++k) place[k] = row[i + k * step] - first_row;
       GRAFT_UNROLL

@@ -1,4 +1,5 @@
-// Values that are stored in single precision. Arithmetic on them is in full precision.
+// Values that are stored in single precision. Arithmetic on them is in full precision, except in a direct solver's
+// fronts.
 #pragma once
 
 #include <cfloat>
@@ -9,18 +10,21 @@ namespace graft {
 
 enum class Precision { full, single };
 
-struct SingleComplex {
-  float re, im;
-};
-using Single = std::conditional_t<GRAFT_COMPLEX != 0, SingleComplex, float>;
+GRAFT_BODY Single narrowed(Scalar a) { return static_cast<Single>(a); }
+template <class Stored>
+GRAFT_BODY Scalar widened(Stored a) {
+  return static_cast<Scalar>(a);
+}
 
-GRAFT_BODY float narrowed(Real a) { return static_cast<float>(a); }
-GRAFT_BODY SingleComplex narrowed(Complex a) { return {static_cast<float>(a.re), static_cast<float>(a.im)}; }
-GRAFT_BODY Real widened(float a) { return a; }
-GRAFT_BODY Real widened(double a) { return static_cast<Real>(a); }
-GRAFT_BODY Complex widened(SingleComplex a) { return {a.re, a.im}; }
-GRAFT_BODY Complex widened(Complex a) { return a; }
-GRAFT_BODY SingleComplex load_once(const SingleComplex* at) { return {at->re, load_once(&at->im)}; }
+// Calls work with a value of the type that has this precision.
+template <class Work>
+auto in_precision(Precision precision, Work work) {
+  return precision == Precision::single ? work(Single()) : work(Scalar());
+}
+
+inline std::size_t bytes_in(Precision precision) {
+  return precision == Precision::single ? sizeof(Single) : sizeof(Scalar);
+}
 
 // A reducer: 1 if a value would overflow, or lose more than its rounding.
 struct LeavesSingleRange {

@@ -14,6 +14,11 @@
 namespace graft {
 
 // clang-format off
+#define GRAFT_FRONT_KERNELS(T)                                                                                      \
+  direct::AssembleColumns<T>, direct::EliminateTiles<T>, direct::MultiplyTiles<T>, direct::WeighColumns<T>,         \
+  direct::SumColumns<T, true>, direct::SumColumns<T, false>, direct::SumRows<T, true>,                              \
+  direct::SumRows<T, false>, direct::SolveFronts<T, true>, direct::SolveFronts<T, false>, direct::SolveTiles<T>
+
 using TeamKernels = KernelList<
     BuildRows<ProductRow>, BuildRows<TripleProductRow>, JoinRows, PackWords, AddCounts,
     FindHeavyRows, ScaleRows, MarkRuns, ListRuns, SumRuns,
@@ -35,11 +40,12 @@ using TeamKernels = KernelList<
     direct::PlaceEntries, direct::MeasureAsymmetry, direct::TransposeEntries, direct::EquilibrateRows,
     direct::RoundScales, direct::FindWeakRows, direct::WeighCouplings, direct::MeasureResidual<1>,
     direct::MeasureResidual<direct::kResidualsAtOnce>, direct::MakeProbe,
-    direct::LinkSlots, direct::AssembleColumns, direct::EliminateTiles, direct::MeasureNullColumns,
-    direct::MultiplyTiles, direct::WeighColumns, direct::CorrectSolution,
-    direct::GatherFronts, direct::SumColumns<true>, direct::SumColumns<false>, direct::SumRows<true>,
-    direct::SumRows<false>, direct::SolveFronts<true>, direct::SolveFronts<false>, direct::SpreadSolution,
-    direct::SolveTiles>;
+    direct::LinkSlots, direct::MeasureNullColumns, direct::GatherFronts, direct::SpreadSolution,
+    direct::CorrectSolution,
+#if !GRAFT_SINGLE
+    GRAFT_FRONT_KERNELS(Single),
+#endif
+    GRAFT_FRONT_KERNELS(Scalar)>;
 // clang-format on
 
 // A body that uses its team's scratch says so with a member kHasScratch.

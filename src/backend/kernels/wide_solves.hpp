@@ -26,21 +26,22 @@ struct SpreadSolution {
 };
 
 // An item is kRowsOfSum columns of a panel, or rows.
+template <class T>
 struct SolveTiles {
-  FactorsView factors;
+  FactorsView<T> factors;
   SolveVectors vectors;
   int row_side;
   const Tile* tile;
   bool is_up, sums_columns;
 
-  GRAFT_BODY TileProduct describe(Index item) const {
+  GRAFT_BODY TileProduct<Scalar, T> describe(Index item) const {
     const Index own = tile[item].row;
     const Front front = factors.fronts.front[tile[item].front];
     const auto at = [&](Scalar* vector, Index first, Index i) {
       return vector + (std::int64_t{first} + i) * vectors.width;
     };
     const int side = sums_columns ? 1 - row_side : row_side;
-    TileProduct p{};
+    TileProduct<Scalar, T> p{};
     p.ld_a = p.ld_c = p.rows = vectors.width;
     p.columns = least(kRowsOfSum, (own < front.pivots ? front.pivots : front.size) - own);
     p.conjugates_b = factors.conjugates(side);

@@ -23,7 +23,9 @@ const char* mode(Transpose transpose) {
 
 }  // namespace
 
-void gemm(const DenseProduct& p) {
+template <class T>
+void gemm(const DenseProductOf<T>& p) {
+  using Value = ValueOf<T>;
   const auto a = matrix_at(reinterpret_cast<const Value*>(p.a), shape_of_a(p));
   const auto* b = reinterpret_cast<const Value*>(p.b);
   auto* c = reinterpret_cast<Value*>(p.c);
@@ -39,5 +41,10 @@ void gemm(const DenseProduct& p) {
                      as_value(p.beta), Borrowed<Value>(c + j * p.ldc, p.rows));
   }
 }
+
+template void gemm(const DenseProduct&);
+#if !GRAFT_SINGLE
+template void gemm(const DenseProductOf<Single>&);
+#endif
 
 }  // namespace graft::kokkos

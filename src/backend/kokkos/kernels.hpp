@@ -28,7 +28,8 @@ class Passes {
   Array<Scalar, PinnedMemory> last_parts_;
 };
 
-void gemm(const DenseProduct& product);
+template <class T>
+void gemm(const DenseProductOf<T>& product);
 
 // It holds Kokkos's memory, so it must be destroyed before Kokkos ends.
 std::unique_ptr<VendorMatrix> make_spmv(const CsrView& csr, Index longest_row);

@@ -151,6 +151,10 @@ class KokkosBackend final : public Backend {
     Session::use([&] { gemm(product); });
   }
 
+  void multiply_singles(const DenseProductOf<Single>& product) override {
+    Session::use([&] { gemm(product); });
+  }
+
   std::unique_ptr<VendorMatrix> vendor_matrix(const CsrView& matrix, Index longest_row) override {
     return Session::use([&] { return std::make_unique<LentProduct>(make_spmv(matrix, longest_row), products_); });
   }

@@ -55,11 +55,19 @@ Array<T, In> make_array(const char* label, std::size_t size) {
 }
 
 // A scalar as Kokkos Kernels takes it.
-using Value = std::conditional_t<GRAFT_COMPLEX != 0, Kokkos::complex<Real>, Real>;
+template <class T>
+using ValueOf = std::conditional_t<GRAFT_COMPLEX != 0, Kokkos::complex<RealOf<T>>, RealOf<T>>;
+using Value = ValueOf<Scalar>;
 static_assert(sizeof(Value) == sizeof(Scalar));
 
-inline Real as_value(Real a) { return a; }
-inline Kokkos::complex<Real> as_value(Complex a) { return {a.re, a.im}; }
+template <class T>
+ValueOf<T> as_value(T a) {
+  if constexpr (GRAFT_COMPLEX != 0) {
+    return {a.re, a.im};
+  } else {
+    return a;
+  }
+}
 
 using Range = Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>;
 

@@ -141,7 +141,8 @@ void DirectFactor::note_share_of(const DirectFacts& whole) {
   facts_.symmetry = whole.symmetry;
   facts_.nonzeros = rows().csr().nonzeros();
   const double share = facts_.nonzeros / greatest(1.0, whole.nonzeros);
-  facts_.needs.factor_bytes = static_cast<std::size_t>(share * static_cast<double>(whole.needs.factor_bytes));
+  facts_.needs.entries = static_cast<std::size_t>(share * static_cast<double>(whole.needs.entries));
+  facts_.needs.precision = whole.needs.precision;
   is_served_as_part_ = true;
 }
 

@@ -31,6 +31,12 @@ MPI_Datatype datatype_of() {
   return std::is_same_v<T, Scalar> ? MPIU_SCALAR : std::is_same_v<T, Index> ? MPI_INT32_T : MPIU_INT;
 }
 
+double steps_allowed_in_single(const direct::Needs& needs) {
+  if (options().precision != PrecisionChoice::automatic)
+    return options().precision == PrecisionChoice::mixed ? HUGE_VAL : 0;
+  return steps_saved_by_single(needs.flops, static_cast<double>(needs.entries), Machine());
+}
+
 }  // namespace
 
 GatheredSolver::GatheredSolver(MPI_Comm comm)
@@ -210,7 +216,9 @@ direct::Needs GatheredSolver::take_values(direct::Symmetry declared) {
     upload(entry_displs_, values.data(), rows_.csr().value);
     on_root([&] {
       const OnCores borrowed(neighbours().cores);
-      found = solver_.value().take_values(std::move(values), declared);
+      direct::Solver& solver = solver_.value();
+      solver.allow_single(steps_allowed_in_single(solver.take_values(std::move(values), declared)));
+      found = solver.needs();
     });
   });
   is_analysed_ = true;

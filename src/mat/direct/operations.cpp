@@ -79,9 +79,10 @@ PetscErrorCode MatView_Direct(Mat F, PetscViewer viewer) {
     const bool is_brief = has_type(viewer, PETSCVIEWERASCII) &&
                           (format == PETSC_VIEWER_ASCII_INFO || format == PETSC_VIEWER_ASCII_INFO_DETAIL);
     if (is_brief && (factor.serves() || factor.is_served_as_part())) {
+      const bool is_single = factor.facts().needs.precision == Precision::single;
       const char* kind = factor.facts().symmetry == direct::Symmetry::none ? "LU" : "LDL'";
-      check(PetscViewerASCIIPrintf(viewer, "served by %s: %s on the device, with each solution checked\n",
-                                   kDirectSolverName, kind));
+      check(PetscViewerASCIIPrintf(viewer, "served by %s: %s on the device%s, with each solution checked\n",
+                                   kDirectSolverName, kind, is_single ? " in single precision" : ""));
       return;
     }
     Mat other = is_brief ? factor.serving_package(F)
@@ -100,8 +101,8 @@ PetscErrorCode MatGetInfo_DirectFactor(Mat F, MatInfoType kind, MatInfo* info) {
     const direct::Needs& needs = factor.facts().needs;
     *info = {};
     info->block_size = 1;
-    info->memory = static_cast<double>(needs.factor_bytes);
-    info->nz_allocated = info->nz_used = info->memory / sizeof(Scalar);
+    info->memory = static_cast<double>(needs.factor_bytes());
+    info->nz_allocated = info->nz_used = static_cast<double>(needs.entries);
     info->fill_ratio_given = info->fill_ratio_needed =
         greatest(1.0, info->nz_used / greatest(1.0, factor.facts().nonzeros));
   });

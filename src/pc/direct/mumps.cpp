@@ -114,7 +114,7 @@ Value answer(Question question, Mat F, PetscInt number) {
     return is({1, 3}, {1, 3}) ? static_cast<Value>(facts.needs.flops) : 0;
   } else {
     constexpr std::size_t kMillion = 1000000;
-    const std::size_t entries = facts.needs.factor_bytes / sizeof(Scalar);
+    const std::size_t entries = facts.needs.entries;
     // A count that 32 bits cannot hold is given in millions, with a minus.
     if (is({3, 9, 24, 27}, {3, 9, 20, 29}))
       return entries > kMaxIndex ? -static_cast<Value>(entries / kMillion) : static_cast<Value>(entries);
