@@ -100,7 +100,7 @@ Needs Solver::needs() const {
   constexpr std::size_t kFreeBytes = std::size_t{256} << 20U;
   const std::size_t slots = structure_->end().first_slot + std::size_t{1};
   const std::size_t columns =
-      least(greatest(peak, kFreeBytes) / sizeof(Scalar) / (slots + 5 * rows), kMaxIndex / slots);
+      least(greatest(4 * peak, kFreeBytes) / sizeof(Scalar) / (slots + 5 * rows), kMaxIndex / slots);
   return {static_cast<double>(sides) * structure_->flops, entries, precision_, peak,
           static_cast<Index>(std::clamp<std::size_t>(columns, 1, kWidestSolve))};
 }
@@ -119,12 +119,12 @@ void Solver::allow_single(double steps) {
 // Whatever is doubtful is left to full precision. See Buttari and others, "Using mixed precision for sparse matrix
 // computations to enhance the performance while achieving 64-bit accuracy" (2008).
 bool Solver::attempt_single() {
-  constexpr int kProbeSteps = 3;
-  constexpr Index kBitsAStep = 7;
+  constexpr int kProbeSteps = 6;
+  constexpr Index kBitsGained = 24;
   factor_with({16 * FLT_EPSILON, 0});
   // A direction that these factors get wrong may be a small part of the probe, and shows only once the rest is gone.
   return counts_.tiny == 0 && counts_.inverse.exponent() != Greatest::kOfNotFinite &&
-         contracts(kProbeSteps, kBitsAStep);
+         contracts(kProbeSteps, kBitsGained);
 }
 
 void Solver::give_up_single() {
@@ -225,13 +225,13 @@ Real Solver::goal() const { return precision_ == Precision::single ? 16 * kEpsil
 
 // Refinement goes on while the strict error falls. A row in which nothing of x is left but noise may keep that high.
 bool Solver::refine(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed) {
-  constexpr int kMostSteps = 10;
+  const int most_steps = precision_ == Precision::single ? 20 : 10;
   const Buffer<Scalar> residual(device_, static_cast<std::size_t>(matrix_->rows()) * count);
   Index before = Greatest::kOfNotFinite;
   for (int steps = 0;; ++steps, ++refinements_) {
     const std::vector<Measures> measures = step(b, x, count, transposed, steps == 0, residual.data());
     const Greatest error = worst(measures, &Measures::strict_error);
-    if (is_below(error, goal()) || error.exponent() >= before || steps == kMostSteps) {
+    if (is_below(error, goal()) || error.exponent() >= before || steps == most_steps) {
       steps_left_ -= steps;
       return is_below(precision_ == Precision::single ? error : worst(measures, &Measures::row_error), tolerance());
     }
@@ -262,7 +262,7 @@ bool Solver::solve(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool
 
 // If refinement converges fast for a random right-hand side, no matrix between the given one and the product of the
 // factors is singular. So the given one is regular, and has the factors' inertia.
-bool Solver::contracts(int steps, Index bits_a_step) {
+bool Solver::contracts(int steps, Index bits) {
   const Index rows = matrix_->rows();
   const Buffer<Scalar> b(device_, rows);
   const Buffer<Scalar> x(device_, rows);
@@ -275,9 +275,10 @@ bool Solver::contracts(int steps, Index bits_a_step) {
   };
   const Index first = correction(true);
   if (rows == 0 || first == Greatest::kOfNotFinite) return rows == 0;
-  Index last = first;
-  for (int k = 0; k < steps; ++k) last = correction(false);
-  return last <= first - steps * bits_a_step;
+  for (int k = 0; k < steps; ++k) {
+    if (correction(false) <= first - bits) return true;
+  }
+  return false;
 }
 
 std::optional<Index> Solver::null_pivots() {

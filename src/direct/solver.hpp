@@ -52,7 +52,7 @@ struct Needs {
   std::size_t entries;  // of the factors
   Precision precision;
   std::size_t peak_bytes;  // of all that the solver and its analysis hold, with one right-hand side
-  Index columns_at_once;   // The vectors of so many take about as much again, at the most.
+  Index columns_at_once;   // The vectors of so many take four times as much, at the most.
 };
 
 enum class Outcome {
@@ -110,7 +110,7 @@ class Solver {
                              Scalar* residual, Greatest* scaled_correction = nullptr);
   Real goal() const;
   bool refine(Columns<const Scalar> b, Columns<Scalar> x, Index count, bool transposed);
-  bool contracts(int steps = 1, Index bits_a_step = 5);
+  bool contracts(int steps = 1, Index bits = 5);
 
   std::shared_ptr<Analysis> analysis_;
   Device& device_;

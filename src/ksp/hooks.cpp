@@ -194,7 +194,7 @@ struct SettingUpPreconditioner {
     static double count = 0;
     PcRecord::of(pc).set_up_number = ++count;
     if (!pc->setupcalled) pc->setupcalled = PETSC_TRUE;
-    if (kind_of(pc).inner_role == Role::block || kind_of(pc).inner_role == Role::whole) return;
+    if (kind_of(pc).has_parts()) return;
     for (const Inner& inner : kind_of(pc).inner(pc)) {
       if (inner.ksp != nullptr) KspRecord::of(inner.ksp).role = inner.role;
     }

@@ -21,19 +21,6 @@ void add_once(std::vector<Handle<Object, Destroy>>& list, Object object) {
   if (std::find(list.begin(), list.end(), object) == list.end()) list.push_back(referenced<Destroy>(object));
 }
 
-template <class Object>
-std::weak_ptr<Object> watch(std::shared_ptr<Object>& self, Object object) {
-  if (!self) self = std::make_shared<Object>(object);
-  return self;
-}
-
-// Gives null if it has been destroyed.
-template <class Object>
-Object if_alive(const std::weak_ptr<Object>& watched) {
-  const std::shared_ptr<Object> self = watched.lock();
-  return self ? *self : nullptr;
-}
-
 }  // namespace
 
 Offload::Offload(PetscObject solver, Group& group, Adoption& adoption, Vec solution, bool rests)

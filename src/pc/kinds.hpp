@@ -90,6 +90,9 @@ class Kind {
   virtual std::unique_ptr<BlockSolver> block_solver() const;
   virtual Blocker block_blocker(PC pc) const;
 
+  // Whether a group's form may take the place of its inner solvers, which then never run.
+  bool has_parts() const { return inner_role == Role::block || inner_role == Role::whole; }
+
   Reason on_host = Reason::none;  // This is set for a kind that has no device form, or has one only at times.
   PcWork work;
   // The options of its inner solvers begin so, and these have that role.

@@ -11,22 +11,17 @@ void SchwarzForm::append_points(IS subdomain, IS core, std::vector<PetscInt>& po
 }
 
 Blocker SchwarzForm::update(Group& group, PC pc) {
-  if (watch_.sees_change(group, {}, version(pc))) ways_ = {};
+  if (watch_.sees_change(group, {}, version(pc))) {
+    for (std::optional<Detour>& detour : detours_) detour.reset();
+  }
   return BlocksForm::update(group, pc);
 }
 
 void SchwarzForm::apply(Group& group, PC pc, const Span* b, const Span* x, bool transposed) {
-  Ways& ways = ways_[transposed ? 1 : 0];
-  if (!std::exchange(ways.are_made, true)) {
-    ways.in.select(group, points(pc, false, transposed), pc->pmat->rmap);
-    ways.back.select(group, points(pc, true, transposed), pc->pmat->rmap);
-    group.lead([&] {
-      for (Span* span : {&b_, &x_}) *span = Span(std::make_shared<Mirror>(device(), ways.in.rows()));
-    });
-  }
-  ways.in.multiply(group, false, [&] { return Product{b->operand(Intent::read), b_.operand(Intent::write)}; });
-  BlocksForm::apply(group, pc, &b_, &x_, transposed);
-  ways.back.multiply(group, true, [&] { return Product{x_.operand(Intent::read), x->operand(Intent::write)}; });
+  std::optional<Detour>& detour = detours_[transposed ? 1 : 0];
+  if (!detour) detour.emplace(group, pc->pmat->rmap, points(pc, false, transposed), points(pc, true, transposed));
+  detour->apply(group, b, x,
+                [&](const Span* from, const Span* to) { BlocksForm::apply(group, pc, from, to, transposed); });
 }
 
 }  // namespace graft

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "pc/blocks.hpp"
+#include "pc/detour.hpp"
 
 namespace graft {
 
-// The two ways are matrices with a row for each point of the subdomains.
 class SchwarzForm : public BlocksForm {
  public:
   Blocker update(Group& group, PC pc) override;
@@ -21,14 +21,8 @@ class SchwarzForm : public BlocksForm {
   static void append_points(IS subdomain, IS core, std::vector<PetscInt>& points);
 
  private:
-  struct Ways {
-    bool are_made = false;
-    GatheredMatrix in, back;
-  };
-
   Watch watch_;
-  std::array<Ways, 2> ways_;  // The second is for the transpose.
-  Span b_, x_;
+  std::array<std::optional<Detour>, 2> detours_;  // The second is for the transpose.
 };
 
 }  // namespace graft

@@ -34,4 +34,19 @@ T& attached(PetscObject holder, const char* name) {
   return known != nullptr ? *known : attach(holder, name, std::make_unique<T>());
 }
 
+// Gives a pointer that tells whether the object still exists. `self` is kept in one of its attachments.
+template <class Object>
+std::weak_ptr<Object> watch(std::shared_ptr<Object>& self, Object object) {
+  // MatHeaderMerge moves attachments to another matrix.
+  if (!self || *self != object) self = std::make_shared<Object>(object);
+  return self;
+}
+
+// Gives null if it has been destroyed.
+template <class Object>
+Object if_alive(const std::weak_ptr<Object>& watched) {
+  const std::shared_ptr<Object> self = watched.lock();
+  return self ? *self : nullptr;
+}
+
 }  // namespace graft

@@ -59,7 +59,7 @@ bool DirectGain::pays_within_solve() const {
 }
 
 double steps_saved_by_single(double flops, double entries, const Machine& machine) {
-  // A probe and each solve take about four steps, and the factors may have to be made again.
+  // A probe and each solve take four to ten steps, and the factors may have to be made again.
   constexpr double kFewestSteps = 24;
   const double saved = flops / machine.device_flops_a_second * (1 - 1 / machine.single_speedup);
   const double step = machine.device_seconds({2 * entries * sizeof(Scalar), 4 * entries, 25});

@@ -77,7 +77,7 @@ struct FrontSums {
   }
 
  private:
-  // A GPU's lane starts several loads before it waits for the first.
+  // A GPU's lane starts several loads before it waits for the first. A test around each would prevent that.
   template <class Operand>
   GRAFT_BODY Scalar part(int side, const Front& front, std::int64_t offset, std::int64_t stride, Index first, Index end,
                          Index step, Operand operand) const {
@@ -89,13 +89,15 @@ struct FrontSums {
       Scalar factor[kAtOnce];
       GRAFT_UNROLL
       for (int k = 0; k < kAtOnce; ++k) {
-        const Index i = first + k * step;
-        entry[k] = i < end ? entries[i * stride] : T(0);
-        factor[k] = i < end ? operand(i) : Scalar(0);
+        const Index i = least(first + k * step, end - 1);
+        entry[k] = entries[i * stride];
+        factor[k] = operand(i);
       }
       GRAFT_UNROLL
-      for (int k = 0; k < kAtOnce; ++k)
-        sum += widened(factors.conjugates(side) ? conjugate(entry[k]) : entry[k]) * factor[k];
+      for (int k = 0; k < kAtOnce; ++k) {
+        if (first + k * step < end)
+          sum += widened(factors.conjugates(side) ? conjugate(entry[k]) : entry[k]) * factor[k];
+      }
     }
     return sum;
   }

@@ -126,15 +126,13 @@ void DirectFactor::keep_part(Mat F, Mat A) {
   });
   // One rank may ask a factor questions by itself, and a parallel one could not begin then.
   if (trouble || size_of(comm_) > 1 || !may_wait(A)) return factor_by_package(F, A);
-  auto& self = attached<std::shared_ptr<Mat>>(header(A), "GraftSource");
-  if (!self || *self != A) self = std::make_shared<Mat>(A);
-  source_ = self;
+  source_ = watch(attached<std::shared_ptr<Mat>>(header(A), "GraftSource"), A);
   source_version_ = state_of(A).copies.version(A);
 }
 
 Mat DirectFactor::unchanged_source() const {
-  const std::shared_ptr<Mat> A = source_.lock();
-  return A && is_adoptable(*A) && state_of(*A).copies.version(*A) == source_version_ ? *A : nullptr;
+  Mat A = if_alive(source_);
+  return A != nullptr && is_adoptable(A) && state_of(A).copies.version(A) == source_version_ ? A : nullptr;
 }
 
 void DirectFactor::note_share_of(const DirectFacts& whole) {

@@ -50,17 +50,14 @@ void WholeSolve::update(Group& group, PetscLayout rows) {
   if (group.is_only_one() || !watch_.sees_change(group, {}, {1.0 * rows->N, 1.0 * rows->n})) return;
   std::vector<PetscInt> points(rank_in(group.comm()) == 0 ? rows->N : 0);
   std::iota(points.begin(), points.end(), 0);
-  to_root_.select(group, points, rows);
-  group.lead([&] {
-    for (Span* span : {&b_, &x_}) *span = Span(std::make_shared<Mirror>(device(), to_root_.rows()));
-  });
+  to_root_.emplace(group, rows, points, points);
 }
 
 void WholeSolve::apply(Group& group, GatheredSolver& solver, const Span* b, const Span* x, bool transposed) {
-  if (group.is_only_one()) return group.lead([&] { solve_or_fail(solver, *b, *x, transposed); });
-  to_root_.multiply(group, false, [&] { return Product{b->operand(Intent::read), b_.operand(Intent::write)}; });
-  group.lead([&] { solve_or_fail(solver, b_, x_, transposed); });
-  to_root_.multiply(group, true, [&] { return Product{x_.operand(Intent::read), x->operand(Intent::write)}; });
+  const auto solve = [&](const Span* from, const Span* to) {
+    group.lead([&] { solve_or_fail(solver, *from, *to, transposed); });
+  };
+  group.is_only_one() ? solve(b, x) : to_root_.value().apply(group, b, x, solve);
 }
 
 }  // namespace graft

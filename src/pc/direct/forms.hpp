@@ -4,6 +4,7 @@
 
 #include "mat/direct/gathered_solver.hpp"
 #include "pc/blocks.hpp"
+#include "pc/detour.hpp"
 
 namespace graft {
 
@@ -19,8 +20,7 @@ class WholeSolve {
 
  private:
   Watch watch_;
-  GatheredMatrix to_root_;
-  Span b_, x_;
+  std::optional<Detour> to_root_;
 };
 
 }  // namespace graft

@@ -42,10 +42,7 @@ Blocker factor(MPI_Comm comm, GatheredSolver& solver, const std::vector<PC>& par
 
 bool may_hold_direct_solvers(PC pc) { return pc->pmat != nullptr && may_serve_direct(pc->pmat->rmap->N); }
 
-bool may_have_direct_parts(PC pc) {
-  const Role role = kind_of(pc).inner_role;
-  return (role == Role::block || role == Role::whole) && may_hold_direct_solvers(pc);
-}
+bool may_have_direct_parts(PC pc) { return kind_of(pc).has_parts() && may_hold_direct_solvers(pc); }
 
 bool has_direct_parts(PC pc) {
   const std::vector<Inner> all = may_have_direct_parts(pc) ? kind_of(pc).inner(pc) : std::vector<Inner>();

@@ -194,49 +194,6 @@ bool DirectRequest::may_wait(Mat A) const {
   return *step->is_for_solve;
 }
 
-DirectRequest* DirectRequest::missing_gain_in(PC pc) {
-  auto* request = dynamic_cast<DirectRequest*>(direct_factor_in(pc));
-  if (request == nullptr || !request->missed_) return nullptr;
-  return complete_factor_of(pc)->factorerrortype == MAT_FACTOR_NOERROR ? request : nullptr;
-}
-
-// The package's own data stay in the Mat, and are destroyed with it.
-bool DirectRequest::take_over(Mat F) {
-  missed_.reset();
-  if (F->schur != nullptr || !settings_->excess(nullptr).empty()) return false;
-  stock_ops_ = *F->ops;
-  was_preallocated_ = F->preallocated;
-  is_declined_ = false;
-  begin(F);
-  return true;
-}
-
-void DirectRequest::before_set_up(PC pc) {
-  DirectRequest* request = missing_gain_in(pc);
-  if (request == nullptr) return;
-  if (pc->flag != SAME_NONZERO_PATTERN) return request->missed_.reset();
-  if (request->missed_.value().note_factorisation()) request->take_over(complete_factor_of(pc));
-}
-
-void DirectRequest::after_set_up(PC pc) {
-  const ScopedValue is_set_up(pc->setupcalled, PETSC_TRUE);
-  if (DirectRequest* request = missing_gain_in(pc)) request->factored_ = versions_of(pc->pmat);
-}
-
-void DirectRequest::before_solves(PC pc, PetscInt count) {
-  DirectRequest* request = missing_gain_in(pc);
-  if (request == nullptr || request->factored_.empty() ||
-      !request->missed_.value().note_solves(static_cast<double>(count)))
-    return;
-  // The values of a frozen factor may be gone. Then only the next set-up can move it.
-  const Versions factored = std::exchange(request->factored_, {});
-  if (any_rank(comm_of(pc), !is_adoptable(pc->pmat) || factored != versions_of(pc->pmat))) return;
-  const OutsideScopes on_host;
-  const Timing setting_up(Timed::set_up);
-  Mat F = complete_factor_of(pc);
-  if (request->take_over(F) && !request->factor_on_device(F, pc->pmat)) request->decline(F, Blocker(request->trouble));
-}
-
 OwnedMat DirectRequest::get_package(Mat A) {
   OwnedMat made;
   check(MatGetFactor(A, package_.name, factor_type_, made.out()));

@@ -2,7 +2,7 @@
 //
 // The package makes the Mat, so its names and its settings are the package's. Graft takes the place of its symbolic
 // factorisation, and decides there. If it declines, the Mat gets all of the package's operations back.
-// A preconditioner's factor that was too little work may still be taken over later, once it has been used enough.
+// late_move.cpp may still take it over afterwards.
 #pragma once
 
 #include "mat/direct/direct_factor.hpp"
