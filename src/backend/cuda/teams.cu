@@ -55,8 +55,14 @@ class WarpTeam {
   void* scratch_;
 };
 
+// With no such bound, the compiler saves registers by waiting for each load before it starts the next.
 template <class Body>
-__global__ void __launch_bounds__(kThreads)
+constexpr int fewest_blocks(int threads) {
+  return kLoadsAhead<Body> ? 1024 / threads : 0;
+}
+
+template <class Body>
+__global__ void __launch_bounds__(kThreads, fewest_blocks<Body>(kThreads))
     team_per_item(const __grid_constant__ Body body, unsigned count, int lane_bits) {
   const unsigned item = blockIdx.x * (kThreads >> lane_bits) + (threadIdx.x >> lane_bits);
   await_earlier_kernels();
@@ -144,7 +150,7 @@ class BlockTeam {
 };
 
 template <class Body>
-__global__ void __launch_bounds__(kMostBlockLanes) block_per_item(const __grid_constant__ Body body) {
+__global__ void __launch_bounds__(kMostBlockLanes, fewest_blocks<Body>(kMostBlockLanes)) block_per_item(const __grid_constant__ Body body) {
   extern __shared__ __align__(16) char shared[];
   await_earlier_kernels();
   body(static_cast<Index>(blockIdx.x), BlockTeam(shared));

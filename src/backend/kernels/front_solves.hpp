@@ -106,6 +106,8 @@ struct FrontSums {
 // An item is a pivot's column.
 template <class T, bool Up>
 struct SumColumns {
+  static constexpr bool kLoadsAhead = true;
+
   FrontSums<T, Up> sums;
   Index first_position;
 
@@ -123,6 +125,7 @@ struct SumColumns {
 template <class T, bool Up>
 struct SumRows {
   static constexpr bool kTakesBlock = true;
+  static constexpr bool kLoadsAhead = true;
 
   FrontSums<T, Up> sums;
   const Tile* tile;
@@ -153,6 +156,7 @@ struct SumRows {
 template <class T, bool Up>
 struct SolveFronts {
   static constexpr bool kTakesBlock = true;
+  static constexpr bool kLoadsAhead = true;
 
   FrontSums<T, Up> sums;
   GatherFronts given;

@@ -59,6 +59,12 @@ inline constexpr bool kTakesBlock = false;
 template <class Body>
 inline constexpr bool kTakesBlock<Body, std::void_t<decltype(Body::kTakesBlock)>> = true;
 
+// A body with a member kLoadsAhead gains more from registers for its loads than from more teams at once.
+template <class Body, class = void>
+inline constexpr bool kLoadsAhead = false;
+template <class Body>
+inline constexpr bool kLoadsAhead<Body, std::void_t<decltype(Body::kLoadsAhead)>> = true;
+
 template <class Body, class = void>
 inline constexpr bool kMultipliesTiles = false;
 template <class Body>
