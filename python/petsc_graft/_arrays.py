@@ -117,6 +117,16 @@ def device_array(vec: PETSc.Vec, readonly: bool = False) -> Iterator[DeviceArray
         call(f"GraftVecRestoreDeviceArray{access}", handle, ctypes.byref(address))
 
 
+def _place(kind: int, number: int) -> str:
+    places = {
+        _dlpack.CPU: "on the CPU",
+        _dlpack.CUDA: f"on GPU {number}",
+        _dlpack.CUDA_PINNED: "in the host's pinned memory",
+        _dlpack.CUDA_MANAGED: "in CUDA's managed memory",
+    }
+    return places.get(kind, f"on a device of DLPack's kind {kind}")
+
+
 def _require_fit(tensor: _dlpack.Tensor, entries: int) -> None:
     name, code, bits = _scalar()
     shape = tensor.shape[: tensor.dimensions]
@@ -143,8 +153,8 @@ def placed_array(vec: PETSc.Vec, array: Any) -> Iterator[PETSc.Vec]:
 
     Args:
         vec: Of the type ``graft``, with no ghosts.
-        array: Anything with ``__dlpack__`` that is contiguous, on Graft's device, and of the vector's scalar type and
-            local size. Only read one of JAX's, which counts on its arrays never changing.
+        array: Anything with ``__dlpack__`` that is contiguous, on Graft's device or in CUDA's managed memory, and of
+            the vector's scalar type and local size. Only read one of JAX's, which counts on its arrays never changing.
 
     Raises:
         TypeError: If the vector or the entries have another type.
@@ -154,9 +164,8 @@ def placed_array(vec: PETSc.Vec, array: Any) -> Iterator[PETSc.Vec]:
     handle, stream = _handle(vec), ctypes.c_void_p()
     kind, number = array.__dlpack_device__()
     own, other = _device(), (int(kind), int(number or 0))
-    if other != own:
-        names = ["the CPU" if kind == _dlpack.CPU else f"GPU {number}" for kind, number in (other, own)]
-        raise ValueError(f"the array is on {names[0]}, but Graft works on {names[1]}")
+    if other != own and (own[0], other[0]) != (_dlpack.CUDA, _dlpack.CUDA_MANAGED):
+        raise ValueError(f"the array is {_place(*other)}, but Graft works {_place(*own)}")
     call("GraftGetStream", ctypes.byref(stream))
     with _dlpack.borrowed(array, stream.value) as tensor:
         _require_fit(tensor, vec.getLocalSize())

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-CPU, CUDA = 1, 2
+from ._library import address_of
+
+CPU, CUDA, CUDA_PINNED, CUDA_MANAGED = 1, 2, 3, 13
 TYPE_CODES = {"f": 2, "c": 5}  # by NumPy's kinds
 _READ_ONLY = 1
-
-_Deleter = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
 class Tensor(ctypes.Structure):
@@ -31,7 +31,7 @@ class Tensor(ctypes.Structure):
 
 
 class _Managed(ctypes.Structure):
-    _fields_ = (("tensor", Tensor), ("context", ctypes.c_void_p), ("deleter", _Deleter))
+    _fields_ = (("tensor", Tensor), ("context", ctypes.c_void_p), ("deleter", ctypes.c_void_p))
 
 
 class _Versioned(ctypes.Structure):
@@ -39,10 +39,19 @@ class _Versioned(ctypes.Structure):
         ("major", ctypes.c_uint32),
         ("minor", ctypes.c_uint32),
         ("context", ctypes.c_void_p),
-        ("deleter", _Deleter),
+        ("deleter", ctypes.c_void_p),
         ("flags", ctypes.c_uint64),
         ("tensor", Tensor),
     )
+
+
+class _Loan(ctypes.Structure):
+    """The deleter sets the flag, which it finds just before the tensor."""
+
+    class _Either(ctypes.Union):
+        _fields_ = (("plain", _Managed), ("versioned", _Versioned))
+
+    _fields_ = (("is_released", ctypes.c_int64), ("managed", _Either))
 
 
 def _python_function(name: str, result: Any, *arguments: Any) -> Any:
@@ -55,43 +64,42 @@ _has_name = _python_function("PyCapsule_IsValid", ctypes.c_int, ctypes.py_object
 _keep_for_ever = _python_function("Py_IncRef", None, ctypes.py_object)
 
 _NAMES = {_Managed: b"dltensor", _Versioned: b"dltensor_versioned"}
-# What consumers hold, by its address, with the owner of its memory. A consumer may let go in any thread, where no Vec
-# may be destroyed, so the deleter only takes note.
-_exported: dict[int, tuple[_Managed | _Versioned, object]] = {}
-_released: list[int] = []
-_deleter = _Deleter(_released.append)
+# What consumers hold, with the owners of its memory. A consumer may let go in any thread, where no Vec may be
+# destroyed, so the deleter only takes note.
+_exported: list[tuple[_Loan, object]] = []
 
 
 @atexit.register
-def _disarm() -> None:
+def _outlast() -> None:
     """A consumer may let go after the interpreter has ended."""
     _keep_for_ever(_NAMES)
-    for managed, _ in _exported.values():
-        managed.deleter = _Deleter()
-        _keep_for_ever(managed)
+    for loan, _ in _exported:
+        _keep_for_ever(loan)
 
 
 def reap() -> None:
-    while _released:
-        del _exported[_released.pop()]
+    _exported[:] = [(loan, owner) for loan, owner in _exported if not loan.is_released]
 
 
 class Export:
     """A capsule for a consumer. `owner` lives for as long as that has the tensor."""
 
     def __init__(self, tensor: Tensor, owner: object, versioned: bool, readonly: bool) -> None:
-        managed: _Managed | _Versioned = _Managed(tensor=tensor, deleter=_deleter)
+        self._loan, deleter = _Loan(), address_of("GraftReleaseTensor_Private")
         if versioned:
-            managed = _Versioned(major=1, tensor=tensor, deleter=_deleter, flags=_READ_ONLY if readonly else 0)
-        self._address, self._name = ctypes.addressof(managed), _NAMES[type(managed)]
-        _exported[self._address] = (managed, owner)
-        self.capsule: object = _new_capsule(self._address, self._name, None)
+            flags = _READ_ONLY if readonly else 0
+            self._loan.managed.versioned = _Versioned(major=1, tensor=tensor, deleter=deleter, flags=flags)
+        else:
+            self._loan.managed.plain = _Managed(tensor=tensor, deleter=deleter)
+        self._name = _NAMES[_Versioned if versioned else _Managed]
+        _exported.append((self._loan, owner))
+        self.capsule: object = _new_capsule(ctypes.addressof(self._loan.managed), self._name, None)
 
     def withdraw(self) -> None:
         """Makes the capsule useless if no consumer has taken it, which would have renamed it."""
         if _has_name(self.capsule, self._name):
             _python_function("PyCapsule_SetName", ctypes.c_int, ctypes.py_object, ctypes.c_char_p)(self.capsule, None)
-            _released.append(self._address)
+            self._loan.is_released = 1
 
 
 @contextmanager

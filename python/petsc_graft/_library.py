@@ -29,6 +29,11 @@ def _petsc() -> ctypes.PyDLL:
     return ctypes.PyDLL(PETSc.__file__)
 
 
+def address_of(function: str) -> ctypes.c_void_p:
+    """For a function of libgraft.so, which is never unloaded."""
+    return ctypes.cast(getattr(_library(), function), ctypes.c_void_p)
+
+
 def call(function: str, *arguments: object) -> None:
     """Raises RuntimeError with PETSc's message if it fails."""
     from petsc4py import PETSc

@@ -6,6 +6,7 @@ On cuda it shares arrays with each of CuPy, PyTorch and JAX that is installed, a
 import gc
 import importlib.util
 import os
+import types
 import unittest
 
 import numpy
@@ -126,6 +127,18 @@ class Arrays(unittest.TestCase):
                 self.assertEqual(vec.getRefCount(), 2 if is_held else 1)
             seen = None
             gc.collect()
+
+    @unittest.skipUnless(BACKEND == "host", "NumPy's arrays are the host's")
+    def test_a_tensor_that_goes_while_an_exception_is_in_flight_leaves_that_alone(self):
+        with petsc_graft.device_array(vector(1)) as array, self.assertRaises(IndexError):
+            numpy.from_dlpack(array)[ROWS]
+
+    @unittest.skipUnless(BACKEND == "host", "it needs a back end that shares")
+    def test_an_array_in_other_memory_is_told_where_it_is(self):
+        for kind, place in ((2, "on GPU 0"), (3, "pinned memory"), (13, "managed memory")):
+            array = types.SimpleNamespace(__dlpack_device__=lambda kind=kind: (kind, 0))
+            with self.assertRaisesRegex(ValueError, f"{place}, but Graft works on the CPU"):
+                petsc_graft.placed_array(vector(1), array).__enter__()
 
     @unittest.skipUnless(BACKEND == "host", "NumPy's arrays are the host's")
     def test_a_vector_works_in_numpys_array(self):

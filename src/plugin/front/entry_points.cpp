@@ -2,10 +2,12 @@
 // into a program that runs other ones, and can say so.
 #include <dlfcn.h>
 
+#include <cstdint>
 #include <filesystem>
 
 #include "graft.h"
 #include "plugin/front/build_check.hpp"
+#include "plugin/front/unbound.hpp"
 
 namespace graft {
 namespace {
@@ -22,7 +24,7 @@ PetscErrorCode load_plugin(const void* caller) {
   const auto path = std::filesystem::weakly_canonical(self.dli_fname, ignored).parent_path() / "libgraft_plugin.so";
   // A global plugin would make a private PETSc's libraries global too, and their symbols would then take the place of
   // others' in what the program loads later.
-  void* loaded = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* loaded = open_unbound(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (loaded == nullptr) {
     return petsc.raise(std::string("the plugin does not load: ") + dlerror() +
                        "; if the program has another PETSc or MPI, rebuild Graft with PETSC_DIR naming that one");
@@ -43,6 +45,12 @@ PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_graft() {
 
 // For the Python module, whose calls come from no library that links PETSc. It names a function of its PETSc instead.
 PETSC_EXTERN PetscErrorCode GraftLoadBeside_Private(const void* function) { return graft::load_plugin(function); }
+
+// The deleter of the Python module's DLPack tensors, which sets the flag that lies before one. A consumer may call it
+// in any thread, while an exception is in flight, or after the interpreter has ended, so it must run no Python.
+PETSC_EXTERN void GraftReleaseTensor_Private(void* tensor) {
+  __atomic_store_n(static_cast<std::int64_t*>(tensor) - 1, 1, __ATOMIC_RELEASE);
+}
 
 #define GRAFT_PASS_ON(function, parameters, arguments)                                              \
   PetscErrorCode function parameters {                                                              \
