@@ -81,10 +81,15 @@ std::unique_ptr<Format> fastest(Device& device, const Structure& structure, cons
   for (auto n = static_cast<std::size_t>(FormatRequest::vendor); n < kNames.size(); ++n) {
     const auto request = static_cast<FormatRequest>(n);
     if (request == FormatRequest::vendor && device.info().vendor_format.empty()) continue;
-    std::unique_ptr<Format> candidate =
-        request >= FormatRequest::sell
-            ? try_slices(device, request, structure, pattern, values, 2 * csr_bytes(pattern))
-            : build_format(device, {request, structure.precision}, pattern, structure.block_size, values);
+    std::unique_ptr<Format> candidate;
+    try {
+      candidate = request >= FormatRequest::sell
+                      ? try_slices(device, request, structure, pattern, values, 2 * csr_bytes(pattern))
+                      : build_format(device, {request, structure.precision}, pattern, structure.block_size, values);
+    } catch (const Error& failure) {
+      // The vendor's library need not be installed.
+      if (request != FormatRequest::vendor || failure.cause() != Cause::unsupported) throw;
+    }
     if (!candidate) continue;
     const double seconds = seconds_per_product(device, *candidate, {x.data(), y.data()}, pattern.rows);
     if (best && seconds >= best_seconds) continue;

@@ -17,7 +17,10 @@ add_library(graft_cuda MODULE
   teams.cu
   tiled_product.cu)
 set_target_properties(graft_cuda PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)
-target_link_libraries(graft_cuda PRIVATE graft_seam CUDA::cudart_static CUDA::cusparse ${CMAKE_DL_LIBS})
+target_link_libraries(graft_cuda PRIVATE graft_seam CUDA::cudart_static ${CMAKE_DL_LIBS})
+# It loads cuBLAS and cuSPARSE from here when it needs them.
+set_property(TARGET graft_cuda APPEND PROPERTY BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+set_property(TARGET graft_cuda APPEND PROPERTY INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 target_compile_options(graft_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
 if(GRAFT_WERROR)
   target_compile_options(graft_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")

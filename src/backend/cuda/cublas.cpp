@@ -1,33 +1,18 @@
 #include "backend/cuda/cublas.hpp"
 
-#include <dlfcn.h>
-
 #include <tuple>
+
+#include "backend/cuda/library.hpp"
 
 namespace graft::cuda {
 namespace {
 
-// Never unloaded, since it has exit handlers.
-void* open_library() {
-  const std::string name = "libcublas.so." + std::to_string(CUBLAS_VER_MAJOR);
-  void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library != nullptr) return library;
-  throw Error(Cause::unsupported, std::string("dense products on the GPU need cuBLAS: ") + dlerror());
-}
-
-template <class Function>
-Function find(void* library, const std::string& name) {
-  void* symbol = dlsym(library, name.c_str());
-  if (symbol == nullptr) throw Error(Cause::unsupported, "this cuBLAS has no " + name);
-  return reinterpret_cast<Function>(symbol);
-}
-
 struct Functions {
-  void* library = open_library();
-  decltype(&cublasCreate) create = find<decltype(create)>(library, "cublasCreate_v2");
-  decltype(&cublasDestroy) destroy = find<decltype(destroy)>(library, "cublasDestroy_v2");
-  decltype(&cublasSetStream) set_stream = find<decltype(set_stream)>(library, "cublasSetStream_v2");
-  decltype(&cublasGetStatusString) describe = find<decltype(describe)>(library, "cublasGetStatusString");
+  Library library{"libcublas.so." + std::to_string(CUBLAS_VER_MAJOR), "dense products on the GPU need cuBLAS"};
+  decltype(&cublasCreate) create = library.find<decltype(create)>("cublasCreate_v2");
+  decltype(&cublasDestroy) destroy = library.find<decltype(destroy)>("cublasDestroy_v2");
+  decltype(&cublasSetStream) set_stream = library.find<decltype(set_stream)>("cublasSetStream_v2");
+  decltype(&cublasGetStatusString) describe = library.find<decltype(describe)>("cublasGetStatusString");
 };
 
 const Functions& cublas() {
@@ -56,8 +41,8 @@ struct Typed {
     return value;
   }
 
-  Gemm gemm = find<Gemm>(cublas().library, name_of("gemm"));
-  Gemv gemv = find<Gemv>(cublas().library, name_of("gemv"));
+  Gemm gemm = cublas().library.find<Gemm>(name_of("gemm"));
+  Gemv gemv = cublas().library.find<Gemv>(name_of("gemv"));
 };
 
 void check(cublasStatus_t status, const char* action) {

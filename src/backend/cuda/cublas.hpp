@@ -1,4 +1,4 @@
-// Dense products by cuBLAS. The library is large, so it is loaded only by a program that needs it.
+// Dense products by cuBLAS.
 #pragma once
 
 #include <cublas_v2.h>

@@ -16,7 +16,9 @@ class Cusparse {
   std::unique_ptr<VendorMatrix> matrix(const CsrView& csr) const;
 
  private:
-  Owned<cusparseHandle_t, cusparseDestroy> handle_;
+  static void destroy(cusparseHandle_t handle);
+
+  Owned<cusparseHandle_t, destroy> handle_;
 };
 
 }  // namespace graft::cuda

@@ -10,6 +10,15 @@ constexpr int kThreads = 256;
 constexpr int kWarps = kThreads / kWarp;
 constexpr unsigned kAllLanes = 0xFFFFFFFFU;
 
+// Gives as many of the blocks that a kernel would like on a multiprocessor as that has threads for.
+constexpr int resident(int blocks) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
+  return least(blocks, 1024 / kThreads);
+#else
+  return least(blocks, 1536 / kThreads);
+#endif
+}
+
 // A kernel given to launch_overlapped() calls this before it touches global memory. It must not read through the
 // read-only cache, whose loads may be moved ahead of this: the kernel before may still be writing.
 __device__ inline void await_earlier_kernels() {

@@ -27,7 +27,7 @@ struct WarpShare {
 };
 
 template <class Slices>
-__global__ void __launch_bounds__(kThreads, Slices::kResident)
+__global__ void __launch_bounds__(kThreads, resident(Slices::kResident))
     spmv_warp_per_slice(const __grid_constant__ typename Slices::View matrix, const __grid_constant__ Product product,
                         int passes) {
   await_earlier_kernels();
@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(kThreads, Slices::kResident)
 }
 
 template <class Slices, class AnyProgram>
-__global__ void __launch_bounds__(kThreads, kIsShort<AnyProgram> ? Slices::kResidentFused : kResidentBlocks / 2)
+__global__ void __launch_bounds__(kThreads, kIsShort<AnyProgram> ? resident(Slices::kResidentFused) : kResidentBlocks / 2)
     spmv_warp_per_slice_fused(const __grid_constant__ typename Slices::View matrix,
                               const __grid_constant__ Product product, int passes, const ReductionSpace space,
                               const __grid_constant__ AnyProgram program) {
