@@ -78,7 +78,8 @@ void check_installation(const Output& trial) {
   tell("driver", {describe_driver()});
   if (!has_started) return;
 
-  const std::string lack = trial.after("on the CPU, since ");
+  std::string lack = trial.after("is left out, since ");
+  if (lack.empty()) lack = trial.after("on the CPU, since ");
   const std::string gpu = trial.after("GPU: ");
   if (!lack.empty()) {
     tell("GPU", split(lack, "see that nvidia-smi lists one"));

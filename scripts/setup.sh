@@ -118,6 +118,10 @@ if [[ $goal == test || $goal == lint ]]; then
   need libtrilinos-kokkos-kernels-dev have_kokkos KokkosKernels
   need libtrilinos-kokkos-dev have_kokkos Kokkos
 fi
+if [[ $goal == test ]] && ((EUID == 0)); then
+  # Only root can make the network namespaces that the test of two hosts needs.
+  need iproute2 command -v ip
+fi
 if [[ $goal == test || $goal == bench ]]; then
   need libmetis-doc have_graphs
 fi

@@ -184,27 +184,36 @@ class Backend {
   BackendInfo info_;
 };
 
+// One of some users of GPUs, who divide them in runs.
+struct Turn {
+  int place = 0, places = 1;
+
+  int among(int gpus) const { return place % places * least(gpus, places) / places; }
+};
+
 struct DeviceChoice {
-  int index = -1;         // what the user asked for, or negative
-  int turn = 0;           // among the node's users of GPUs
+  int index = -1;         // among the visible GPUs, or negative to go by the turn
+  bool is_asked = false;  // for by the user
+  Turn turn{};
   bool only_gpu = false;  // a module that would run on the CPU is to refuse
   // Runs deferred work. For a back end whose runtime the application is about to end.
   void (*finish_work)() noexcept = nullptr;
-  int* visible = nullptr;  // is told how many GPUs there are
 
-  // Which of the visible GPUs to use.
+  // Which of the visible GPUs to use. A container may show the files of more than it has.
   int among(int count) const {
-    if (visible != nullptr) *visible = count;
-    if (index < count) return index >= 0 ? index : turn % count;
+    if (index < count) return index >= 0 ? index : turn.among(count);
+    if (!is_asked) throw Error(Cause::bad_size, "the driver shows only " + std::to_string(count) + " GPU(s)");
     throw Error(Cause::bad_option, "-graft_device " + std::to_string(index) + " was asked for, but only " +
                                        std::to_string(count) + " GPU(s) are visible, numbered from 0");
   }
 };
 
-std::unique_ptr<Backend> make_host_backend();
-std::unique_ptr<Backend> make_checked_backend();
+// One that `has_own_memory` copies all data as a GPU would, and so can work beside other ranks' GPUs.
+std::unique_ptr<Backend> make_host_backend(bool has_own_memory = false);
+std::unique_ptr<Backend> make_checked_backend(int index = 0);
 
-// What a back-end module exports as `graft_make_backend`. Throws an Error that says why it cannot run.
+// What a back-end module exports as `graft_make_backend`. Throws an Error that says why it cannot run, with the
+// cause `device` if another GPU might do.
 using BackendFactory = Backend* (*)(const DeviceChoice&);
 
 }  // namespace graft

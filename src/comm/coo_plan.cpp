@@ -6,11 +6,13 @@
 #include <numeric>
 
 #include "device/host_threads.hpp"
+#include "petsc/driver.hpp"
 
 namespace graft {
 
 bool is_on_device(const void* array) {
-  if (array == nullptr || !may_have_device_memory() || start_device().info().shares_host_memory) return false;
+  if (array == nullptr || (running_device() == nullptr && !may_be_on_gpu(array))) return false;
+  if (start_device().info().shares_host_memory) return false;
   if (!device().pool().holds(array) && !device().backend().is_device_memory(array)) return false;
   device().queue().flush();
   device().backend().finish_foreign_work();

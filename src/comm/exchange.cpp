@@ -28,22 +28,53 @@ std::string fault_in(const Message& message, int code, const MPI_Status& status,
 
 }  // namespace
 
+Exchange::Exchange(PetscSF sf) : sf_(sf), comm_(comm_of(sf)), idle_(std::make_shared<std::vector<Lane>>()) {
+  plan_ = [sf](Flow flow) {
+    int bytes = 0;
+    check_mpi(MPI_Type_size(sf->vscat.unit, &bytes), "measure a scatter's blocks");
+    return plan_route(sf, flow, bytes / static_cast<Index>(sizeof(Scalar)));
+  };
+}
+
+Exchange::Exchange(MPI_Comm comm, int tag, Ranks::Places read, Ranks::Places ghosts, IdleLanes idle)
+    : comm_(comm), tag_(tag), idle_(std::move(idle)) {
+  plan_ = [read = std::move(read), ghosts = std::move(ghosts)](Flow flow) {
+    return flow == Flow::roots_to_leaves ? plan_route(read, ghosts) : plan_route(ghosts, read);
+  };
+}
+
 Route& Exchange::route(Flow flow) {
   std::optional<Route>& route = routes_[static_cast<std::size_t>(flow)];
-  if (!route) {
-    int bytes = 0;
-    check_mpi(MPI_Type_size(sf_->vscat.unit, &bytes), "measure a scatter's blocks");
-    route = plan_route(sf_, flow, bytes / static_cast<Index>(sizeof(Scalar)));
-  }
-  return *route;
+  return route ? *route : route.emplace(plan_(flow));
+}
+
+// A rank's own entries are not among its ghosts, so these routes have no local moves.
+void Exchange::fetch_ghosts(const std::function<Ends()>& prepare, const std::function<void()>& meanwhile) {
+  Transfer transfer(*this, Flow::roots_to_leaves);
+  const Ends ends = prepare();
+  const Target ghosts{ends.ghosts, Memory::device};
+  transfer.pack({ends.own, Memory::device}, true, ghosts);
+  meanwhile();
+  transfer.send();
+  transfer.receive();
+  transfer.unpack(ghosts, Combine::insert);
+}
+
+void Exchange::add_to_owners(const std::function<const Scalar*()>& prepare, const std::function<Scalar*()>& meanwhile) {
+  Transfer transfer(*this, Flow::leaves_to_roots);
+  transfer.pack({prepare(), Memory::device}, true, {nullptr, Memory::device});
+  Scalar* own = meanwhile();
+  transfer.send();
+  transfer.receive();
+  transfer.unpack({own, Memory::device}, Combine::add);
 }
 
 Transfer::Transfer(Exchange& exchange, Flow flow)
-    : exchange_(exchange), route_(exchange.route(flow)), comm_(comm_of(exchange.sf_)) {
+    : exchange_(exchange), route_(exchange.route(flow)), comm_(exchange.comm_) {
   if (!exchange.tag_) check(PetscObjectGetNewTag(header(exchange.sf_), &exchange.tag_.emplace()));
-  if (exchange.idle_.empty()) return;
-  lane_ = std::move(exchange.idle_.back());
-  exchange.idle_.pop_back();
+  if (exchange.idle_->empty()) return;
+  lane_ = std::move(exchange.idle_->back());
+  exchange.idle_->pop_back();
 }
 
 Transfer::~Transfer() {
@@ -56,7 +87,7 @@ Transfer::~Transfer() {
       post(true);
     }
     complete();
-    exchange_.idle_.push_back(std::move(lane_));
+    exchange_.idle_->push_back(std::move(lane_));
   });
 }
 
@@ -117,7 +148,8 @@ void Transfer::pack(Source source, bool stays, Target target) {
 
 void Transfer::send() {
   device().wait(packed_);
-  lane_.busy = false;
+  // With no messages there is no fence, and the lane's last user may still be at work.
+  lane_.busy = lane_.busy && route_.in.size() + route_.out.size() == 0;
   post(false);
 }
 

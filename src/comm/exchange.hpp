@@ -1,4 +1,4 @@
-// Carries the entries that a PetscSF names between ranks, for scatters and for parallel products.
+// Carries entries of vectors between ranks: those that a PetscSF names, or the halo of the leaders of groups.
 //
 // They are packed on the device, and MPI gets them in pinned memory or, if it is GPU-aware, where they are. The
 // messages are the same either way, and for vectors on the host too, so each rank chooses for itself.
@@ -11,36 +11,45 @@
 
 namespace graft {
 
-// What is kept for a PetscSF between transfers.
-class Exchange {
+// The buffers of one transfer: what goes out, and behind it what comes in.
+struct Lane {
+  std::size_t size = 0;
+  Pinned<Scalar> pinned;
+  Buffer<Scalar> on_device;
+  bool busy = false;  // the device may not have finished with them
+  std::vector<MPI_Request> requests;
+};
+// Those that no transfer is using. Pinned memory is slow to get, so the many exchanges of a multigrid share theirs.
+using IdleLanes = std::shared_ptr<std::vector<Lane>>;
+
+// What is kept between transfers.
+class Exchange final : public Halo {
  public:
   // The PetscSF outlives this, and is set up whenever it is used.
-  explicit Exchange(PetscSF sf) : sf_(sf) {}
+  explicit Exchange(PetscSF sf);
+  // For the halo that Ranks::make_halo() describes.
+  Exchange(MPI_Comm comm, int tag, Ranks::Places read, Ranks::Places ghosts, IdleLanes idle);
 
   // Planned on first use. Not collective.
   Route& route(Flow flow);
   // For a change of the PetscSF, with no transfer under way. Not collective.
   void forget_routes() { routes_ = {}; }
 
+  void fetch_ghosts(const std::function<Ends()>& prepare, const std::function<void()>& meanwhile) override;
+  void add_to_owners(const std::function<const Scalar*()>& prepare, const std::function<Scalar*()>& meanwhile) override;
+
  private:
   friend class Transfer;
 
-  // The buffers of one transfer: what goes out, and behind it what comes in.
-  struct Lane {
-    std::size_t size = 0;
-    Pinned<Scalar> pinned;
-    Buffer<Scalar> on_device;
-    bool busy = false;  // the device may not have finished with them
-    std::vector<MPI_Request> requests;
-  };
-
-  PetscSF sf_;
+  PetscSF sf_ = nullptr;
+  MPI_Comm comm_;
   std::optional<int> tag_;
+  std::function<Route(Flow)> plan_;
   std::array<std::optional<Route>, 2> routes_;
-  std::vector<Lane> idle_;
+  IdleLanes idle_;
 };
 
-// One passage of values between ranks; the route's local moves are the caller's. Every rank of the PetscSF makes its
+// One passage of values between ranks; the route's local moves are the caller's. Every rank makes its
 // transfers, and sends them, in the same order.
 //
 // A transfer that ends before it was sent tells the ranks that wait for it, which then fail too instead of hanging.
@@ -77,7 +86,7 @@ class Transfer : Immovable {
   Exchange& exchange_;
   Route& route_;
   MPI_Comm comm_;
-  Exchange::Lane lane_;
+  Lane lane_;
   MessageBuffer<const Scalar> send_buffer_;
   MessageBuffer<Scalar> receive_buffer_;
   Memory receive_memory_ = Memory::host;

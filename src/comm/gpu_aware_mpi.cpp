@@ -20,12 +20,19 @@ std::optional<bool> messages_arrive;  // in all trials so far
 // This tells how MPI was built, and not what the transport in use can do. By name, since the MPI that runs need not be
 // the one that Graft was built with.
 bool claims_cuda_support() {
+  // Kokkos names its execution space, which may be another vendor's.
+  const BackendInfo& info = device().info();
+  const bool is_pretended = info.name == "checked" && options().pretence.has_gpus();
+  if (info.name != "cuda" && info.device.find("Cuda") == std::string::npos && !is_pretended) return false;
+  // MPICH has both functions, and in version 3.4 the other one fails an assertion. Its 0 is MPIX_GPU_SUPPORT_CUDA.
+  if (const auto of_mpich = reinterpret_cast<int (*)(int, int*)>(dlsym(RTLD_DEFAULT, "MPIX_GPU_query_support"))) {
+    int is_supported = 0;
+    return of_mpich(0, &is_supported) == MPI_SUCCESS && is_supported != 0;
+  }
   const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
   // Open MPI 4 says yes even where its parameter of this name has turned the support off.
   const auto* enabled = static_cast<const bool*>(dlsym(RTLD_DEFAULT, "opal_cuda_support"));
-  // Kokkos names its execution space, which may be another vendor's.
-  const bool is_cuda = device().info().name == "cuda" || device().info().device.find("Cuda") != std::string::npos;
-  return is_cuda && query != nullptr && query() == 1 && (enabled == nullptr || *enabled);
+  return query != nullptr && query() == 1 && (enabled == nullptr || *enabled);
 }
 
 // Round a ring, which has neighbours on one node and on two. Transports treat short and long messages differently.
@@ -51,9 +58,12 @@ bool ring_works(MPI_Comm comm) {
   {
     // The host's addresses of device memory are reserved, and fault. While they are open, a transport that reads and
     // writes there as a CPU does finds blank pages in place of a crash, and the message just fails to arrive.
-    const bool is_open = mprotect(sent, kBytes, PROT_READ | PROT_WRITE) == 0;
+    const bool is_gpu = device().info().is_gpu;
+    const bool is_open = !is_gpu || mprotect(sent, kBytes, PROT_READ | PROT_WRITE) == 0;
+    backend.lend_memory(true);
     const ScopeExit close([&] {
-      if (is_open) mprotect(sent, kBytes, PROT_NONE);
+      if (is_gpu && is_open) mprotect(sent, kBytes, PROT_NONE);
+      backend.lend_memory(false);
     });
     if (!all_ranks(comm, is_open)) return false;
     check_mpi(MPI_Comm_dup(comm, &own), "make a communicator");
@@ -70,7 +80,9 @@ bool ring_works(MPI_Comm comm) {
 }  // namespace
 
 void try_gpu_aware_mpi(MPI_Comm comm) {
-  const bool worth_trying = !options().gpu_aware_mpi && messages_arrive != false && claims_cuda_support();
+  // Between ranks that a scheduler keeps from each other's GPUs, a trial would not just fail, but end the job.
+  const bool worth_trying =
+      !options().gpu_aware_mpi && !neighbours().are_isolated && messages_arrive != false && claims_cuda_support();
   messages_arrive = all_ranks(comm, worth_trying) && ring_works(comm);
 }
 

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "petsc/frames.hpp"
+#include "sparse/nodes.hpp"
 
 namespace graft {
 namespace {
@@ -12,12 +13,6 @@ namespace {
 constexpr int kAlone = -1;
 
 std::list<Group>& groups() { return lasting<std::list<Group>>(); }
-
-// The rank in PETSC_COMM_WORLD of the first that may have the same device.
-int first_alike() {
-  const int size = options().ranks_per_device;
-  return size > 0 ? neighbours().rank / size * size : neighbours().first_alike;
-}
 
 OwnedComm split(MPI_Comm comm, int colour) {
   OwnedComm part;
@@ -37,15 +32,21 @@ int ranks_a_device() {
                                         : neighbours().ranks_a_gpu;
 }
 
-bool may_lead() { return ranks_a_device() == 1 || first_alike() == neighbours().rank; }
+bool may_lead() { return ranks_a_device() == 1 || seat().leader == neighbours().rank; }
 
-Group& Group::find(MPI_Comm comm, int key) {
+Group* Group::known(MPI_Comm comm, int key) {
   for (Group& group : groups()) {
-    if (group.key_ == key && have_same_ranks(group.comm_, comm)) return group;
+    if (group.key_ == key && have_same_ranks(group.comm_, comm)) return &group;
   }
-  return groups().emplace_back(comm, key);
+  return nullptr;
 }
 
+Group& Group::find(MPI_Comm comm, int key) {
+  Group* found = known(comm, key);
+  return found != nullptr ? *found : groups().emplace_back(comm, key);
+}
+
+const Group* Group::known_alone(MPI_Comm comm) { return known(comm, kAlone); }
 Group& Group::of(MPI_Comm comm) {
   return find(comm, may_share() && size_of(comm) > 1 ? options().ranks_per_device : kAlone);
 }
@@ -55,48 +56,59 @@ void Group::close_all() { groups().clear(); }
 Group::Group(MPI_Comm comm, int key)
     : key_(key),
       comm_(split(comm, 0)),
-      alike_(key == kAlone ? split(MPI_COMM_SELF, 0) : split(comm, first_alike())),
-      may_be_shared_(key != kAlone && any_rank(comm, size_of(alike_) > 1)),
-      is_shared_(may_be_shared_ && ranks_a_device() > 1) {}
+      members_(key == kAlone ? split(MPI_COMM_SELF, 0) : split(comm, seat().leader)),
+      is_shared_(key != kAlone && any_rank(comm, size_of(members_) > 1)),
+      member_(rank_in(members_)) {}
 
-// Consecutive ranks go together, since they mostly have neighbouring rows.
-void Group::form() {
-  std::array<int, 2> gpus{1, 0};  // how many, and the first rank's
-  if (!may_be_shared_) start_devices(comm_);
-  const Trial trial(*this);
-  member_ = rank_in(alike_);
-  lead([&] {
-    const BackendInfo& info = start_device().info();
-    if (options().ranks_per_device == 0 && options().device < 0) gpus = {visible_gpus(), info.device_index};
-  });
-  raise_failure();
-  check_mpi((MPI_Bcast)(gpus.data(), 2, MPI_INT, 0, alike_), "count the GPUs");
-  const int turn = rank_in(alike_) * least(gpus[0], size_of(alike_)) / size_of(alike_);
-  members_ = split(alike_, turn);
-  member_ = rank_in(members_);
-  lead([&] { start_device(gpus[1] + turn); });
-  raise_failure();
-
-  int leader = rank_in(comm_);
-  check_mpi((MPI_Bcast)(&leader, 1, MPI_INT, 0, members_), "name the leader");
-  leader_of_.resize(static_cast<std::size_t>(size_of(comm_)));
-  check_mpi((MPI_Allgather)(&leader, 1, MPI_INT, leader_of_.data(), 1, MPI_INT, comm_), "list the leaders");
-  for (int rank = 0; rank < size_of(comm_); ++rank) {
-    if (leader_of_[rank] == leader) ranks_.push_back(rank);
-    if (leader_of_[rank] == rank) ++count_;
+// Leaders whose GPUs do not work join others of their node, with their members.
+void Group::join_working_leaders() {
+  const OwnedComm node = split(comm_, neighbours().on_node[0]);
+  const OwnedComm node_leaders = split(node, leads() ? 0 : MPI_UNDEFINED);
+  int leader = 0;
+  if (leads()) {
+    std::vector<int> started(size_of(node_leaders));
+    const auto compare = [&] {
+      const int own = own_gpu();
+      check_mpi((MPI_Allgather)(&own, 1, MPI_INT, started.data(), 1, MPI_INT, node_leaders), "compare GPUs");
+      return regroup(started, key_ == 0)[rank_in(node_leaders)];
+    };
+    if (compare() == rank_in(node_leaders)) lead([] { start_device(); });
+    leader = compare();
   }
+  raise_failure();
+  check_mpi((MPI_Bcast)(&leader, 1, MPI_INT, 0, members_), "name the leader");
+  members_ = split(node, leader);
+  member_ = rank_in(members_);
+  is_shared_ = any_rank(comm_, size_of(members_) > 1);
+}
+
+void Group::form() {
+  const Trial trial(*this);
+  if (key_ != kAlone) lead(try_own_gpu);
+  raise_failure();
+  const bool has_moved = leads() && (running_device() == nullptr || (seat().gpu >= 0 && own_gpu() != seat().gpu));
+  if (key_ != kAlone && any_rank(comm_, has_moved)) join_working_leaders();
+  if (!is_shared_) start_devices(comm_);
+
   leaders_ = split(comm_, leads() ? 0 : MPI_UNDEFINED);
   if (leads()) leader_ranks_ = std::make_unique<MpiRanks>(leaders_);
-  is_shared_ = is_shared_ || count_ < size_of(comm_);
+  std::array<int, 3> told{own_gpu(), leads() ? rank_in(leaders_) : 0, leads() ? size_of(leaders_) : 0};
+  check_mpi((MPI_Bcast)(told.data(), static_cast<int>(told.size()), MPI_INT, 0, members_), "tell of the leader");
+  note_serving_gpu(told[0]);
+  ranks_.resize(size_of(members_));
+  const int rank = rank_in(comm_);
+  check_mpi((MPI_Allgather)(&rank, 1, MPI_INT, ranks_.data(), 1, MPI_INT, members_), "list the members");
+  number_ = told[1];
+  count_ = told[2];
 }
 
 Blocker Group::connect() {
-  if (!is_shared_) {
-    start_devices(comm_);
-    return {};
-  }
+  const bool is_on_cpu = leads() && own_gpu() < 0;
+  lacks_gpu_ = any_rank(comm_, is_on_cpu && !device().info().shares_host_memory);
+  if (!is_shared_) return {};
   if (any_rank(comm_, leads() && device().info().shares_host_memory))
     return {Reason::host_back_end, "on ranks that use the cores already"};
+  if (leads() && count_ > 1) try_gpu_aware_mpi(leaders_);
   ring_ = std::make_unique<Ring>(members_);
   if (all_ranks(comm_, ring_->is_shared())) return {};
   return {Reason::not_shareable, "the system gives the ranks of a GPU no shared memory"};
@@ -108,7 +120,7 @@ Blocker Group::start() {
   // A rank with its own device finds this at its first operation, and then leaves that device in the usual way.
   if (is_shared_ && !*blocker_ && any_rank(comm_, leads() && device().backend().why_lost() != nullptr))
     blocker_ = {Reason::device_failed, "the program has reset it, or is ending"};
-  return *blocker_;
+  return first_of({*blocker_, known_lack()});
 }
 
 Displacements Group::displacements_in(const PetscInt* ranges) const {
@@ -117,14 +129,32 @@ Displacements Group::displacements_in(const PetscInt* ranges) const {
   return displs;
 }
 
-std::vector<std::int64_t> Group::starts_by_groups(const PetscInt* ranges) const {
-  std::vector<int> order(leader_of_.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return leader_of_[a] < leader_of_[b]; });
-  std::vector<std::int64_t> starts(order.size() + 1);
-  for (const int rank : order)
-    starts[rank] = std::exchange(starts.back(), starts.back() + ranges[rank + 1] - ranges[rank]);
-  return starts;
+PetscInt Group::index_at(const PetscInt* ranges, const Displacements& displs, std::int64_t place) const {
+  const auto member = std::upper_bound(displs.begin(), displs.end(), place) - displs.begin() - 1;
+  return static_cast<PetscInt>(ranges[ranks_[member]] + place - displs[member]);
+}
+
+// The owners in other groups are asked where their parts begin.
+std::vector<std::int64_t> Group::names_of(const PetscInt* ranges, const PetscInt* indices, Index count) const {
+  const Displacements displs = displacements_in(ranges);
+  std::map<int, std::vector<std::int64_t>> starts;
+  for (std::size_t m = 0; m < ranks_.size(); ++m) starts[ranks_[m]] = {Nodes::name(number_, displs[m])};
+  std::vector<int> owners(count);
+  std::map<int, std::vector<std::int64_t>> messages;
+  const PetscInt* end = ranges + size_of(comm_) + 1;
+  for (Index k = 0; k < count; ++k) {
+    owners[k] = static_cast<int>(std::upper_bound(ranges, end, indices[k]) - ranges - 1);
+    if (starts.count(owners[k]) == 0) messages.try_emplace(owners[k], 1);
+  }
+  if (!is_only_one()) {
+    MpiRanks ranks(comm_);
+    messages = ranks.deliver(messages);
+    for (auto& [asker, answer] : messages) answer = {Nodes::name(number_, displs[member_])};
+    starts.merge(ranks.deliver(messages));
+  }
+  std::vector<std::int64_t> names(count);
+  for (Index k = 0; k < count; ++k) names[k] = starts[owners[k]][0] + indices[k] - ranges[owners[k]];
+  return names;
 }
 
 Displacements Group::displacements_of(std::int64_t count) const {
@@ -134,12 +164,14 @@ Displacements Group::displacements_of(std::int64_t count) const {
   return displs;
 }
 
-void Group::share_bytes(const Displacements& displs, const void* own, void* all) const {
-  const std::vector<int> places(displs.begin(), displs.end());
-  std::vector<int> counts(places.size());
-  std::adjacent_difference(places.begin(), places.end(), counts.begin());
+void Group::share_items(const Displacements& displs, std::size_t item_bytes, const void* own, void* all) const {
+  const MpiCounts counts(displs);
+  MPI_Datatype item = MPI_DATATYPE_NULL;
+  check_mpi(MPI_Type_contiguous(static_cast<int>(item_bytes), MPI_BYTE, &item), "describe an item");
+  const ScopeExit release([&] { MPI_Type_free(&item); });
+  check_mpi(MPI_Type_commit(&item), "describe an item");
   check_mpi(
-      (MPI_Allgatherv)(own, counts[member_ + 1], MPI_BYTE, all, counts.data() + 1, places.data(), MPI_BYTE, members_),
+      (MPI_Allgatherv)(own, counts.count[member_], item, all, counts.count.data(), counts.first.data(), item, members_),
       "join lists");
 }
 
@@ -184,7 +216,7 @@ bool Group::take_failure(const Error& failure, bool touches_named_object) {
 }
 
 void Group::require_working() {
-  if (guarding_ != nullptr && guarding_->has_stopped()) throw guarding_->state_.failure.value();
+  if (guarding_ != nullptr) guarding_->raise_own_failure();
 }
 
 Real Group::failed_sum() {

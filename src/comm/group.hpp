@@ -4,6 +4,8 @@
 // A leader that fails goes on taking part in what is collective, and does no more work, until raise_failure().
 #pragma once
 
+#include <climits>
+#include <numeric>
 #include <optional>
 
 #include "comm/mpi_ranks.hpp"
@@ -11,6 +13,7 @@
 #include "device/buffer.hpp"
 #include "petsc/runtime.hpp"
 #include "plan/blocker.hpp"
+#include "plan/cost.hpp"
 
 namespace graft {
 
@@ -20,11 +23,25 @@ int ranks_a_device();
 // False for a rank that is known to leave its GPU to another.
 bool may_lead();
 
+// Ranks that have a GPU would wait for those that have none.
+inline Blocker lack_of_gpus() { return {Reason::host_back_end, "on the ranks that have no GPU that works"}; }
+
 // A barrier at which ranks that wait long leave their cores to others.
 void wait_asleep(MPI_Comm comm);
 
 // Where each member's part of an array begins, and the total.
 using Displacements = std::vector<std::int64_t>;
+
+// Those as MPI's calls with a count for each rank take them. It throws if they do not fit.
+struct MpiCounts {
+  explicit MpiCounts(const Displacements& displs) : first(displs.begin(), displs.end()), count(first.size()) {
+    if (displs.back() > INT_MAX)
+      throw Error(Cause::too_large, "one of MPI's calls would have " + std::to_string(displs.back()) + " items");
+    std::transform(first.begin() + 1, first.end(), first.begin(), count.begin(), std::minus<>());
+  }
+
+  std::vector<int> first, count;
+};
 
 // All its calls are collective over the communicator, unless they say otherwise.
 class Group : Immovable {
@@ -35,6 +52,8 @@ class Group : Immovable {
   // groups the ranks by their GPUs, and the second puts each by itself. Neither starts a device.
   static Group& of(MPI_Comm comm);
   static Group& alone(MPI_Comm comm);
+  // Not collective. Gives null unless alone() has been called for these ranks.
+  static const Group* known_alone(MPI_Comm comm);
   static void close_all();
 
   Group(MPI_Comm comm, int key);
@@ -44,8 +63,10 @@ class Group : Immovable {
 
   // These are not collective.
   MPI_Comm comm() const { return comm_; }
-  // Where ranks may have a GPU each, only start() can find that they share one after all.
+  // Where ranks should have a GPU each, start() may find that they must share one after all.
   bool is_shared() const { return is_shared_; }
+  // Says so if start() has found that a leader works on the CPU, and solves are to move only where they gain.
+  Blocker known_lack() const { return lacks_gpu_ && adopts_only_if_faster() ? lack_of_gpus() : Blocker(); }
   MPI_Comm members() const { return members_; }
   int member() const { return member_; }
   bool leads() const { return member_ == 0; }
@@ -54,18 +75,22 @@ class Group : Immovable {
   // Differs between groups, and changes with each failure, after which nothing that a leader has made can be trusted.
   int generation() const { return generation_; }
 
-  // Not collective. For an array that is spread over all ranks as `ranges` says: the parts of this group's members; and
-  // where each rank's part begins if the groups follow each other, and the total.
+  // Not collective. For an array that is spread over all ranks as `ranges` says, these give the parts of this group's
+  // members, and the index in the whole array of a place in those.
   Displacements displacements_in(const PetscInt* ranges) const;
-  std::vector<std::int64_t> starts_by_groups(const PetscInt* ranges) const;
+  PetscInt index_at(const PetscInt* ranges, const Displacements& displs, std::int64_t place) const;
+  // Gives the place of each of these indices among its group's, as Nodes::name() does for that group's leader.
+  std::vector<std::int64_t> names_of(const PetscInt* ranges, const PetscInt* indices, Index count) const;
+  // This group's leader has this rank among the leaders.
+  int number() const { return number_; }
   // From each member's own count.
   Displacements displacements_of(std::int64_t count) const;
   // The members' lists one after another, on each of them.
   template <class T>
   std::vector<T> allgatherv(const std::vector<T>& own) const {
-    const Displacements bytes = displacements_of(static_cast<std::int64_t>(own.size() * sizeof(T)));
-    std::vector<T> all(bytes.back() / sizeof(T));
-    share_bytes(bytes, own.data(), all.data());
+    const Displacements displs = displacements_of(static_cast<std::int64_t>(own.size()));
+    std::vector<T> all(displs.back());
+    share_items(displs, sizeof(T), own.data(), all.data());
     return all;
   }
   // The greatest that divides the members' numbers, or 1 if all are zeros.
@@ -89,7 +114,7 @@ class Group : Immovable {
     if (!leads() || state_.all_know) return;
     try {
       leaders().together([&] {
-        if (has_stopped()) throw state_.failure.value();
+        raise_own_failure();
         work();
       });
     } catch (const Ranks::Elsewhere& failure) {
@@ -98,6 +123,20 @@ class Group : Immovable {
       note_failure();
       state_.all_know = true;
     }
+  }
+  // The same for work that passes halos between the leaders, and nothing else. A leader that has stopped does it too,
+  // and calls raise_own_failure() where a halo tells its neighbours.
+  template <class Work>
+  void lead_with_neighbours(Work work) {
+    if (is_only_one()) return lead(work);
+    try {
+      if (leads() && !state_.all_know) work();
+    } catch (...) {
+      note_failure();
+    }
+  }
+  void raise_own_failure() const {
+    if (has_stopped()) throw state_.failure.value();
   }
   // Unless the condition holds on all ranks, the leaders fail for that reason, as unsupported.
   bool require(bool condition, const char* otherwise);
@@ -169,7 +208,8 @@ class Group : Immovable {
   // Refuses more than a device's indices can count.
   static Index size_for_device(std::int64_t count);
 
-  std::optional<bool> have_gpus;  // start_devices() keeps its answer here.
+  std::optional<bool> have_gpus;  // start_devices() keeps its answer here,
+  std::optional<Machine> rates;   // and learn_rates() its own.
 
  private:
   struct State {
@@ -177,10 +217,12 @@ class Group : Immovable {
     bool all_know = false;  // of the leaders
   };
 
+  static Group* known(MPI_Comm comm, int key);
   static Group& find(MPI_Comm comm, int key);
+  void join_working_leaders();
   void form();
   Blocker connect();
-  void share_bytes(const Displacements& displs, const void* own, void* all) const;
+  void share_items(const Displacements& displs, std::size_t item_bytes, const void* own, void* all) const;
   void note_failure();
   Ring::Attempt attempt() {
     return [this](const std::function<void()>& work) { lead(work); };
@@ -199,11 +241,11 @@ class Group : Immovable {
   static inline Group* leading_ = nullptr;
   static inline Group* guarding_ = nullptr;
   int key_;  // the options that it was formed by
-  OwnedComm comm_, alike_, members_, leaders_;
-  bool may_be_shared_, is_shared_;
-  int member_ = 0;
-  int count_ = 0;               // of groups
-  std::vector<int> leader_of_;  // each rank
+  OwnedComm comm_, members_, leaders_;
+  bool is_shared_;
+  bool lacks_gpu_ = false;
+  int member_;
+  int number_ = 0, count_ = 0;  // of the groups
   std::vector<int> ranks_;      // of the members
   std::unique_ptr<MpiRanks> leader_ranks_;
   std::unique_ptr<Ring> ring_;  // if it is shared
@@ -219,11 +261,6 @@ class Group::Trial : graft::Immovable {
   explicit Trial(Group& group) : group_(group), before_(group.state_, {}) {}
   ~Trial() {
     if (group_.has_stopped() && !group_.is_shared()) group_.generation_ = ++generations_;
-  }
-
-  // Throws this rank's failure. In a group of one that takes no message, if the work has ended in lead_together().
-  void raise_own_failure() const {
-    if (group_.has_stopped()) throw group_.state_.failure.value();
   }
 
  private:

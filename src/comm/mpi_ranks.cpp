@@ -10,7 +10,7 @@ void MpiRanks::exchange(const std::vector<Transfer>& out, const std::vector<Tran
     for (const Transfer& transfer : transfers) {
       for (std::size_t done = 0; done < transfer.bytes; done += kLongestMessage) {
         const auto bytes = static_cast<int>(least(kLongestMessage, transfer.bytes - done));
-        check_mpi(start(static_cast<char*>(transfer.data) + done, bytes, MPI_BYTE, transfer.rank, 0, comm_,
+        check_mpi(start(static_cast<char*>(transfer.data) + done, bytes, MPI_BYTE, transfer.rank, kOfLists, comm_,
                         &requests.emplace_back()),
                   "start a message");
       }
@@ -33,13 +33,47 @@ std::unique_ptr<Error> MpiRanks::first_failure(const Error* own) {
   return std::make_unique<Error>(cause, "on rank " + std::to_string(first) + ": " + message);
 }
 
-void MpiRanks::gather_bytes(const void* own, void* all, std::size_t bytes) {
-  const auto count = static_cast<int>(bytes);
-  check_mpi((MPI_Allgather)(own, count, MPI_BYTE, all, count, MPI_BYTE, comm_), "gather sizes");
+std::shared_ptr<Halo> MpiRanks::make_halo(const Places& read, const Places& ghosts) {
+  if (size_ == 1) return nullptr;
+  IdleLanes lanes = lanes_.lock();
+  if (!lanes) lanes_ = lanes = std::make_shared<std::vector<Lane>>();
+  return std::make_shared<Exchange>(comm_, kOfHalos, read, ghosts, std::move(lanes));
 }
 
-void MpiRanks::swap_counts(std::vector<std::int64_t>& counts) {
-  check_mpi((MPI_Alltoall)(MPI_IN_PLACE, 1, MPI_INT64_T, counts.data(), 1, MPI_INT64_T, comm_), "announce messages");
+void MpiRanks::combine(Reduction how, std::vector<double>& values) {
+  const auto reduce = how == Reduction::sum_before ? MPI_Exscan : MPI_Allreduce;
+  check_mpi(reduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE,
+                   how == Reduction::most ? MPI_MAX : MPI_SUM, comm_),
+            "reduce");
+  if (how == Reduction::sum_before && rank_ == 0) std::fill(values.begin(), values.end(), 0);
+}
+
+// See Hoefler, Siebert and Lumsdaine, "Scalable communication protocols for dynamic sparse data exchange" (2010).
+// PetscCommBuildTwoSided would by default reduce an array with an entry for each rank.
+Ranks::Lengths MpiRanks::announce(const Lengths& lengths) {
+  std::vector<MPI_Request> sends;
+  for (const auto& [to, length] : lengths)
+    check_mpi((MPI_Issend)(&length, 1, MPI_INT64_T, to, kOfLengths, comm_, &sends.emplace_back()),
+              "announce a message");
+  Lengths announced;
+  MPI_Request barrier = MPI_REQUEST_NULL;
+  for (int are_sent = 0, is_over = 0; is_over == 0;) {
+    int has_come = 0;
+    MPI_Status status{};
+    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, kOfLengths, comm_, &has_come, &status), "look for messages");
+    if (has_come != 0) {
+      check_mpi((MPI_Recv)(&announced[status.MPI_SOURCE], 1, MPI_INT64_T, status.MPI_SOURCE, kOfLengths, comm_,
+                           MPI_STATUS_IGNORE),
+                "hear of a message");
+    } else if (are_sent != 0) {
+      check_mpi(MPI_Test(&barrier, &is_over, MPI_STATUS_IGNORE), "wait for the other ranks");
+    } else {
+      check_mpi(MPI_Testall(static_cast<int>(sends.size()), sends.data(), &are_sent, MPI_STATUSES_IGNORE),
+                "announce messages");
+      if (are_sent != 0) check_mpi(MPI_Ibarrier(comm_, &barrier), "wait for the other ranks");
+    }
+  }
+  return announced;
 }
 
 }  // namespace graft

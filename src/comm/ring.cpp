@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <random>
 
@@ -74,7 +75,12 @@ Ring::~Ring() {
   if (memory_ != nullptr) (void)shmdt(memory_);
 }
 
-void Ring::meet() const { check_mpi((MPI_Barrier)(comm_), "wait for the ranks of a GPU"); }
+// MPI does not promise that a barrier orders the accesses to memory that it does not know of.
+void Ring::meet() const {
+  std::atomic_thread_fence(std::memory_order_release);
+  check_mpi((MPI_Barrier)(comm_), "wait for the ranks of a GPU");
+  std::atomic_thread_fence(std::memory_order_acquire);
+}
 
 void Ring::start_copies(const Rounds& rounds, std::int64_t round, int half, char* array, Direction direction) {
   if (pinned_for_ == nullptr) {

@@ -109,6 +109,20 @@ Messages plan_messages(const Ends& ends, bool outgoing, Reach& reach) {
   return messages;
 }
 
+Route join(Ends from, Ends to) {
+  Route route;
+  route.out = plan_messages(from, true, route.reads);
+  route.in = plan_messages(to, false, route.writes);
+  route.local = Moves(std::move(from.own), std::move(to.own));
+  return route;
+}
+
+Ends ends_of(const Ranks::Places& places) {
+  Ends ends{MPI_PROC_NULL, 1};
+  for (const auto& [rank, list] : places) ends.links.push_back({rank, list});
+  return ends;
+}
+
 }  // namespace
 
 bool gathers_on_all(PetscSF sf) { return is_gather(sf) && sf->pattern == PETSCSF_PATTERN_ALLGATHER; }
@@ -125,11 +139,9 @@ Route plan_route(PetscSF sf, Flow flow, Index block) {
   Ends to = from;
   (is_gather(sf) ? read_gather : read_graph)(sf, from, to);
   if (flow == Flow::leaves_to_roots) std::swap(from, to);
-  Route route;
-  route.out = plan_messages(from, true, route.reads);
-  route.in = plan_messages(to, false, route.writes);
-  route.local = Moves(std::move(from.own), std::move(to.own));
-  return route;
+  return join(std::move(from), std::move(to));
 }
+
+Route plan_route(const Ranks::Places& out, const Ranks::Places& in) { return join(ends_of(out), ends_of(in)); }
 
 }  // namespace graft

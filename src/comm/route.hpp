@@ -5,6 +5,7 @@
 
 #include "comm/moves.hpp"
 #include "petsc/boundary.hpp"
+#include "sparse/ranks.hpp"
 
 namespace graft {
 
@@ -46,5 +47,7 @@ bool gathers_on_all(PetscSF sf);
 
 // For a PetscSF that is set up, with `block` scalars at each of its points. Not collective.
 Route plan_route(PetscSF sf, Flow flow, Index block);
+// For the places that go to other ranks, and those that come from them.
+Route plan_route(const Ranks::Places& out, const Ranks::Places& in);
 
 }  // namespace graft

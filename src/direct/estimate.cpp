@@ -34,6 +34,8 @@ double share_of_rows(const HostCsr& matrix, Test test) {
   return passed / greatest(1.0, 1.0 * count);
 }
 
+}  // namespace
+
 double unknowns_a_point(const HostCsr& matrix) {
   const auto begins_point = [&](Index row) {
     const auto columns = [&](Index of) { return matrix.column + matrix.row_start[of]; };
@@ -42,8 +44,6 @@ double unknowns_a_point(const HostCsr& matrix) {
   constexpr double kMost = 16;
   return 1 / greatest(1 / kMost, share_of_rows(matrix, begins_point));
 }
-
-}  // namespace
 
 // Each level of a breadth-first search is a separator. Their widths tell a band from a plane, and that from a solid.
 Estimate estimate_work(const HostCsr& matrix) {

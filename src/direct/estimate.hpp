@@ -15,6 +15,8 @@ struct Estimate {
 };
 
 Estimate estimate_work(const HostCsr& matrix);
+// Finds that number from a sample of the rows.
+double unknowns_a_point(const HostCsr& matrix);
 
 // Whether many rows have neither a diagonal entry nor any entry with a mirror image. Such a matrix needs its rows
 // permuted first, which leaves far less work than its own pattern suggests. The solver does not do that.

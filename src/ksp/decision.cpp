@@ -128,8 +128,9 @@ void start_during_set_up(const Question& question) {
   if (!question.weighs || !kind_of(question.pc).work.follows_smoother || question.pc->setupcalled) return;
   Plan agreed = question.ask(false, product_type_blocker(question.pc->mat));
   agreed.outlook.start_seconds -= question.machine.context_seconds / 2;
-  const CostEstimate estimate(agreed.work, agreed.outlook, question.machine, false);
-  if (!agreed.blocker() && estimate.pays(agreed.work.iterations)) start_own_device_early();
+  CostEstimate estimate(agreed.work, agreed.outlook, question.machine, false);
+  if (!agreed.blocker() && is_worth_moving(comm_of(question.pc), estimate, agreed.work.iterations))
+    start_own_device_early();
 }
 
 Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
@@ -141,12 +142,13 @@ Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
     return {Site::named, {}, {}, options().require_device ? agree(comm_of(pc), named).host_part : named.host_part};
   }
   if (StandIn* stand_in = StandIn::of(pc); stand_in != nullptr && options().adopt) stand_in->weigh();
-  Question question{pc, ksp, method, outline_of(pc, method), machine(), adoption.history, false};
+  Question question{pc, ksp, method, outline_of(pc, method), machine(comm_of(pc)), adoption.history, false};
   const Outline& outline = question.outline;
   if (Blocker found = screen(outline, question.machine, question.history)) return {Site::host, found};
 
   const bool is_bound = outline.has_named_object || adoption.history.was_adopted;
   Group& group = is_bound ? Group::alone(comm_of(pc)) : Group::of(comm_of(pc));
+  if (Blocker found = group.known_lack(); found && !is_bound) return {Site::host, found};
   const bool is_shared = group.is_shared();
   const bool is_inner = method.role == Role::estimator || (method.role == Role::spectral && !is_shared);
   if (!is_shared) question.machine.sharers = 1;
@@ -170,7 +172,14 @@ Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
   // drawbacks, since a set-up that has stayed on the host is one of those.
   const double iterations = adoption.last_iterations > 0 ? adoption.last_iterations : agreed.work.iterations;
   const bool pays_now = !question.weighs || estimate().pays(iterations);
-  if (!is_shared && !agreed.obstacle && !pays_now) return {Site::host, {Reason::no_gain}, {}, {}, nullptr, estimate()};
+  if (question.weighs && pays_now && !agreed.blocker() && learn_rates(comm_of(pc)))
+    return decide_for(pc, ksp, adoption);
+  Workload counted = agreed.work;
+  counted.levels = adoption.levels = counted.levels > 0 ? counted.levels : adoption.levels;
+  decision.model.emplace(counted, agreed.outlook, question.machine,
+                         adoption.last_iterations > 0 && adoption.decision.site != Site::host);
+  if (!is_shared && !agreed.obstacle && !pays_now)
+    return {Site::host, lack_of_gain(comm_of(pc)), {}, {}, nullptr, estimate(), decision.model};
   if (agreed.blocker()) return {Site::host, agreed.blocker()};
   // If the host would begin by factoring, that is spared only by moving at once.
   const bool spares_factoring = std::exchange(agreed.work.direct.host_set_up, 0) > 0 && pays_now;

@@ -43,6 +43,7 @@ struct Decision {
   Group* group = nullptr;
   // On the host, this has declined the solve. On a shared device, the solve moves once this says that it pays.
   std::optional<CostEstimate> estimate{};
+  std::optional<CostEstimate> model{};  // This predicts the time of a solve that has been planned, wherever it runs.
 };
 
 // What a solver keeps from one solve to the next. It lives with the preconditioner.
@@ -58,6 +59,7 @@ struct Adoption {
   Decision decision;             // This is the last one.
   History history;
   bool was_shared = false;
+  double levels = 0;  // of its sweeps, when those were last counted
   double last_iterations = 0;
   double patience = 1, solves_to_wait = 0;
 

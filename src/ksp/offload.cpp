@@ -169,7 +169,7 @@ void Offload::bring_memories() {
 
 Blocker Offload::look_for_failure() {
   try {
-    is_collective_ ? group_.raise_failure() : trial_.value().raise_own_failure();
+    is_collective_ ? group_.raise_failure() : group_.raise_own_failure();
     return {};
   } catch (const Error& failure) {
     if (!failure.has_remedy_on_host()) throw;

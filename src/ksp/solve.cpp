@@ -29,7 +29,7 @@ void renew_work_vectors(KSP ksp) {
 
 void report_solve(KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, const char* stand_in,
                   std::uint64_t shortcut = 0) {
-  const double seconds = take_solver_seconds();
+  const SolveTally tally = take_solves(1, ksp->its);
   if (rank_in(comm_of(ksp)) != 0) return;
   PC pc = ksp->pc;
   const Service service = kind_of(pc).service(pc);
@@ -45,7 +45,7 @@ void report_solve(KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, cons
                                                                 : Where::left_alone;
   journal().add(SolveKind{prefix_of(ksp), type_name(ksp), type_name(pc), type_name(pc->mat), pc->mat->rmap->N, where,
                           std::move(blockers), served_by},
-                {1, ksp->its, seconds}, shortcut);
+                tally, shortcut);
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ void report_plain_solve(KSP ksp) {
   for (const char* word : {prefix_of(ksp), type_name(ksp), type_name(pc), type_name(pc->mat)})
     hash = mix_hash(hash, std::hash<std::string_view>()(word));
   if (const auto known = journal().shortcuts.find(hash); known != journal().shortcuts.end()) {
-    *known->second += {1, ksp->its, take_solver_seconds()};
+    *known->second += take_solves(1, ksp->its);
   } else {
     report_solve(ksp, false, {rank_in(comm_of(ksp)) == 0 ? plain_blocker(ksp) : Blocker()}, "", hash);
   }
@@ -167,7 +167,7 @@ void KspSolve::decide_and_move() {
 
 // `done` is negative before the method has begun.
 void KspSolve::move_if_gainful(double remaining, double done) {
-  if (decision_.estimate.value().pays(remaining, greatest(done, 0.0))) move(done >= 0);
+  if (is_worth_moving(comm_of(ksp_), decision_.estimate.value(), remaining, greatest(done, 0.0))) move(done >= 0);
 }
 
 void KspSolve::move(bool has_begun) {
@@ -288,10 +288,11 @@ bool KspSolve::end_attempt() {
 
 void KspSolve::finish() {
   Adoption::of(ksp_->pc).note_solve(ksp_->its);
+  if (decision_.model) add_predicted_seconds(decision_.model->seconds(static_cast<double>(ksp_->its)));
   if (decision_.estimate) {
     record_missed_gain(
         decision_.estimate->gain(decision_.host_product ? applications_ : static_cast<double>(ksp_->its)));
-    stay_on_host({Reason::no_gain});
+    stay_on_host(lack_of_gain(comm_of(ksp_)));
   }
   const char* served_by = supervision_.served_by();
   if (role_ == Role::estimator || (is_inner_ && decision_.site != Site::device && *served_by == 0)) return;
@@ -319,7 +320,9 @@ PetscErrorCode KspSolve::apply_on_device(const Application& call, PetscErrorCode
     Adoption& adoption = Adoption::of(pc);
     // As many applications are taken to follow as have been made, or as the last solve had.
     const double done = applications_++;
-    if (decision_.estimate && !decision_.estimate->pays(greatest(done, adoption.last_iterations - done), done)) return;
+    if (decision_.estimate &&
+        !is_worth_moving(comm_of(pc), *decision_.estimate, greatest(done, adoption.last_iterations - done), done))
+      return;
     decision_.estimate.reset();
     if (const Blocker found = decision_.group->start()) return stay_on_host(found);
     host_products_.value().set_covered(true);

@@ -103,7 +103,7 @@ PetscErrorCode MatSOR_SeqAIJGraft(Mat A, Vec b, PetscReal omega, MatSORType type
     Group& alone = Group::alone(PETSC_COMM_SELF);
     const Group::Trial trial(alone);
     sor_state(A).sweeps.relax(alone, settings, &from, &to);
-    trial.raise_own_failure();
+    alone.raise_own_failure();
     check(PetscLogFlops(2.0 * static_cast<double>(eisenstat ? 1 : passes.count) * host_csr(A).nonzeros()));
   });
 }

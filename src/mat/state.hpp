@@ -8,7 +8,7 @@
 #include "comm/exchange.hpp"
 #include "petsc/boundary.hpp"
 #include "petsc/runtime.hpp"
-#include "sparse/device_matrix.hpp"
+#include "sparse/ghost_columns.hpp"
 
 namespace graft {
 
@@ -79,11 +79,11 @@ class DeviceCopies {
 };
 
 // How a parallel matrix gets the entries of x that other ranks own.
-struct Halo {
+struct MatHalo {
   std::vector<PetscInt> columns;
   Handle<PetscSF, PetscSFDestroy> sf;
-  std::unique_ptr<Exchange> exchange;
-  Buffer<Scalar> values;
+  std::shared_ptr<Exchange> exchange;
+  std::unique_ptr<GhostColumns> ghosts;
   PetscObjectId block_id = 0;  // of the off-diagonal block that it was last checked against
   PetscInt assemblies = -1;    // of the matrix, by then
   bool reassembled = true;
@@ -105,7 +105,7 @@ struct MatState {
   std::shared_ptr<Expansion> expansion;
   std::unique_ptr<_MatOps> stock_ops;
 
-  Halo halo;
+  MatHalo halo;
   std::array<PetscObjectState, 3> seen_states{-1, -1, -1};  // of a parallel matrix and its two blocks
 };
 

@@ -10,7 +10,7 @@
 namespace graft {
 
 struct Blocks;
-struct Halo;
+struct MatHalo;
 
 void register_matrices();
 // From now on, it is told of each new matrix that can be adopted, which may have its sizes by then.
@@ -71,7 +71,7 @@ void install_transpose(_MatOps& ops);
 void install_sor(_MatOps& ops, bool parallel);
 
 // Collective. For the products of a parallel matrix with these blocks.
-Halo& current_halo(Mat A, const Blocks& blocks);
+MatHalo& current_halo(Mat A, const Blocks& blocks);
 
 // Calls stock AIJ's composed function of that name, for a matrix of the same kind as `like`.
 template <class... Arguments>

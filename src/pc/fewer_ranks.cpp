@@ -57,7 +57,7 @@ class WholeForm final : public GroupForm {
       DirectWork work = solver.estimate();
       if (parts.empty()) return false;
       work.ranks = size_of(comm_of(parts[0]));
-      return DirectGain(part_of(parts[0])->as_requested(work), Machine()).pays_within_solve();
+      return DirectGain(part_of(parts[0])->as_requested(work), rates_of(comm_of(pc))).pays_within_solve();
     });
   }
 

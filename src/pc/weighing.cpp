@@ -7,15 +7,9 @@ namespace {
 
 double missed_gain = 0;
 
-bool adopts_only_if_faster() { return options().if_faster < 0 ? neighbours().have_gpus : options().if_faster > 0; }
-
-}  // namespace
-
-bool weighs_solves() { return adopts_only_if_faster() && !options().require_device; }
-
-Machine machine() {
-  Machine own;
-  own.memory_bytes = options().memory_limit;
+Machine with_options(Machine own) {
+  const double limit = options().memory_limit;
+  if (limit > 0) own.memory_bytes = own.memory_bytes > 0 ? least(own.memory_bytes, limit) : limit;
   own.sharers = ranks_a_device();
   own.adopts = options().adopt;
   own.weighs = weighs_solves() && options().adopt_rows < 0;
@@ -23,6 +17,22 @@ Machine machine() {
       options().adopt_rows < 0 && (neighbours().have_gpus || weighs_solves()) ? kFewRowsForGpu : options().adopt_rows;
   return own;
 }
+
+}  // namespace
+
+bool weighs_solves() { return adopts_only_if_faster() && !options().require_device; }
+
+Machine machine() { return with_options({}); }
+Machine machine(MPI_Comm comm) { return with_options(rates_of(comm)); }
+
+bool is_worth_moving(MPI_Comm comm, CostEstimate& estimate, double remaining, double done) {
+  if (!estimate.pays(remaining, done)) return false;
+  learn_rates(comm);
+  estimate = estimate.at_rates_of(rates_of(comm));
+  return estimate.pays(remaining, done);
+}
+
+Blocker lack_of_gain(MPI_Comm comm) { return rates_of(comm).lacks_gpu ? lack_of_gpus() : Blocker{Reason::no_gain}; }
 
 Outlook outlook() {
   Outlook ahead{running_device() != nullptr ? 0
@@ -62,10 +72,8 @@ bool takes_turns(MPI_Comm comm) {
   return (ranks == 1 && !may_lead()) || Frame::find<Frame>(is_wider) != nullptr;
 }
 
-// Without a group, it is not known yet whether this rank has a GPU of its own.
 void start_own_device_early() {
-  if (ranks_a_device() > 1 ? may_lead() : neighbours().first_alike == neighbours().rank || !may_share())
-    start_device_early();
+  if (may_lead()) start_device_early();
 }
 
 void expect_matrix(Mat A) {

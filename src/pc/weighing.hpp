@@ -1,6 +1,7 @@
 // Gives the planner its machine and its outlook, and lets the ranks agree on its plans.
 #pragma once
 
+#include "comm/machines.hpp"
 #include "petsc/frames.hpp"
 #include "plan/plan.hpp"
 
@@ -9,8 +10,13 @@ namespace graft {
 // With fewer rows a rank, a GPU's latency outweighs its speed.
 constexpr long kFewRowsForGpu = 2000;
 
-// Reads the options and what is known of the node. It starts no device.
+// These read the options, and start no device. The second has the rates that are known for those ranks.
 Machine machine();
+Machine machine(MPI_Comm comm);
+// Collective. Before it says yes, it fits the estimate to the true machine.
+bool is_worth_moving(MPI_Comm comm, CostEstimate& estimate, double remaining, double done = 0);
+// Gives the reason for a solve that is not.
+Blocker lack_of_gain(MPI_Comm comm);
 // Whether the cost model has a say at all. An option for the fewest rows takes its place.
 bool weighs_solves();
 

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "petsc/stopwatch.hpp"
 #include "plan/blocker.hpp"
 #include "sparse/format.hpp"
 
@@ -39,12 +40,19 @@ struct SolveTally {
     solves += more.solves;
     iterations += more.iterations;
     seconds += more.seconds;
+    predicted_seconds += more.predicted_seconds;
   }
 
   std::int64_t solves = 0;
   std::int64_t iterations = 0;
   double seconds = 0;  // with their set-up
+  double predicted_seconds = 0;
 };
+
+// Gives the tally of the solves that have just ended, with the times that have passed since this was last called.
+inline SolveTally take_solves(std::int64_t solves, std::int64_t iterations) {
+  return {solves, iterations, take_solver_seconds(), take_predicted_seconds()};
+}
 
 // A sequential matrix, or a block of a parallel one.
 struct OperatorKind {

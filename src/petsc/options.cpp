@@ -2,14 +2,31 @@
 
 #include <climits>
 #include <cstdio>
+#include <sstream>
 
 #include "petsc/boundary.hpp"
 #include "petsc/option_reader.hpp"
 #include "petsc/runtime.hpp"
+#include "petsc/type_name.hpp"
 #include "sparse/choice.hpp"
 
 namespace graft {
 namespace {
+
+void read_pretence(OptionReader& read, Pretence& p) {
+  constexpr int kMostGpus = 64;
+  read.number("-graft_checked_gpus", "On checked, pretend that each node has so many GPUs", 0, kMostGpus, p.gpus);
+  read.number("-graft_checked_nodes", "On checked, divide the ranks among so many nodes", 0, kMaxIndex, p.nodes);
+  read.text("-graft_checked_dev", "On checked, look for the GPUs' files in this folder", p.dev);
+  std::string list;
+  read.text("-graft_checked_states", "On checked, the state of each GPU: free, busy, exclusive, old or slow", list);
+  std::istringstream words(list);
+  for (std::string word; std::getline(words, word, ','); p.states.push_back(word)) {
+    if (!is_among(word.c_str(), {"free", "busy", "exclusive", "old", "slow"}))
+      throw Error(Cause::bad_option,
+                  "-graft_checked_states takes free, busy, exclusive, old and slow, and not '" + word + "'");
+  }
+}
 
 void read_all(OptionReader read, Options& o) {
   if (read.text("-graft_backend", "One of " + backend_names() + "; by default a GPU if there is one", o.backend))
@@ -49,6 +66,8 @@ void read_all(OptionReader read, Options& o) {
   read.text("-mat_graft_format", "The device format of matrices: " + format_names(), word = "auto");
   read.number("-graft_fault", "On checked, the first allocation, copy or launch to fail; 0 for none", 0, 1e18, o.fault);
   read.number("-graft_fault_length", "How many in a row fail", 0, 1e18, o.fault_length);
+  read_pretence(read, o.pretence);
+  if (o.backend != "checked") o.pretence = {};
 }
 
 PetscErrorCode query(Options& options) {
@@ -77,6 +96,7 @@ void take_common_options_from_first_rank(Options& o) {
   agree("-graft_if_faster", o.if_faster);
   agree("-graft_precision", o.precision);
   agree("-graft_require_device", o.require_device);
+  agree("-graft_checked_nodes", o.pretence.nodes);
   agree("-graft_redirects", o.redirects);
   agree("-graft_view or -graft_report", o.gathers_summary);
   int first = differing.empty() ? INT_MAX : rank_in(PETSC_COMM_WORLD);

@@ -5,16 +5,28 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace graft {
 
 enum class PrecisionChoice { automatic, full, mixed };
+
+// The machine that the back end `checked` plays.
+struct Pretence {
+  bool has_gpus() const { return gpus >= 0 || !dev.empty(); }
+
+  int gpus = -1;                    // on each node; negative for a device on each rank
+  int nodes = 0;                    // 0 for the real ones
+  std::string dev;                  // a folder in the place of /dev
+  std::vector<std::string> states;  // of the GPUs
+};
 
 struct Options {
   std::string backend;  // empty to take the best that can run
   int device = -1;
   bool fuse = true;
   double memory_limit = 0;
+  Pretence pretence;
   std::int64_t fault = 0;
   std::int64_t fault_length = INT32_MAX;
   std::optional<bool> gpu_aware_mpi;  // empty to ask MPI

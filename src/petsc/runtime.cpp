@@ -1,35 +1,37 @@
 #include "petsc/runtime.hpp"
 
-#include <dlfcn.h>
+#include <pthread.h>
 
-#include <algorithm>
 #include <array>
-#include <filesystem>
 #include <future>
 #include <list>
 
-#include "backend/traps.hpp"
 #include "device/host_threads.hpp"
 #include "petsc/boundary.hpp"
+#include "petsc/driver.hpp"
 #include "petsc/stopwatch.hpp"
+#include "plan/cost.hpp"
 
 namespace graft {
 namespace {
 
-constexpr std::array<const char*, 4> kBackends = {"cuda", "kokkos", "host", "checked"};
 constexpr std::array<const char*, 4> kEventNames = {"GraftUpload", "GraftDownload", "GraftBuildFormat",
                                                     "GraftFillFormat"};
 
 struct Runtime {
   Options options;
   Neighbours neighbours;
-  int visible_gpus = 1;
-  std::future<std::unique_ptr<Backend>> early;  // a back end that nothing has used yet
+  Seat seat;
+  int serving_gpu = -1;
+  std::shared_ptr<BackendChoice> choice;        // This is null until its first choice has been tried.
+  std::future<std::unique_ptr<Backend>> early;  // that first choice, while nothing has used it
   // Those that have been closed stay, for the objects that a program destroys after PetscFinalize.
   std::list<Device> devices;
   Device* running = nullptr;
   std::array<PetscLogEvent, kEventNames.size()> events{};
 };
+
+thread_local bool is_starting_early = false;
 
 Runtime& runtime() { return lasting<Runtime>(); }
 
@@ -45,61 +47,8 @@ void finish_work() noexcept {
   (void)guarded([] { device().synchronize(); });
 }
 
-// Modules lie beside this library, and stay loaded: a vendor's runtime does not survive being unloaded.
-std::unique_ptr<Backend> load_module(const std::string& name, const DeviceChoice& choice) {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&load_module), &self);
-  const std::filesystem::path path =
-      std::filesystem::weakly_canonical(self.dli_fname).parent_path() / ("libgraft_" + name + ".so");
-  if (!std::filesystem::exists(path)) {
-    throw Error(Cause::unsupported,
-                "this build of Graft has no " + name + " module: build it again with " +
-                    (name == "cuda" ? "the CUDA Toolkit's nvcc on PATH" : "Kokkos Kernels installed"));
-  }
-  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* factory = module != nullptr ? dlsym(module, "graft_make_backend") : nullptr;
-  if (factory == nullptr)
-    throw Error(Cause::unsupported, std::string(dlerror()) + ": put that library's folder on LD_LIBRARY_PATH");
-  return std::unique_ptr<Backend>(reinterpret_cast<BackendFactory>(factory)(choice));
-}
-
-std::unique_ptr<Backend> make_named(const std::string& name, const DeviceChoice& choice) {
-  if (name == "host") return make_host_backend();
-  if (name == "checked") return make_checked_backend();
-  try {
-    return load_module(name, choice);
-  } catch (const Error& error) {
-    throw Error(error.cause(), "the " + name + " back end cannot run: " + error.what());
-  }
-}
-
-std::unique_ptr<Backend> make_default(DeviceChoice choice) {
-  choice.only_gpu = true;
-  // Most builds have no Kokkos for a GPU, so only what stops cuda is told.
-  std::string reason;
-  for (const char* name : {"cuda", "kokkos"}) {
-    try {
-      return load_module(name, choice);
-    } catch (const Error& error) {
-      if (error.cause() == Cause::bad_option) throw;
-      if (reason.empty()) reason = error.what();
-    }
-  }
-  // To name a device is to ask for a GPU.
-  if (choice.index >= 0) throw Error(Cause::unsupported, "-graft_device needs a GPU: " + reason);
-  // Not PetscFPrintf, which is collective in some versions.
-  if (neighbours().rank_on_node == 0)
-    (void)std::fprintf(stderr, "Graft: using the host back end, on the CPU, since %s\n", reason.c_str());
-  return make_host_backend();
-}
-
-// What makes the back end that the options ask for at present. Any thread may call it.
-auto backend_maker(int turn) {
-  return [name = options().backend,
-          choice = DeviceChoice{options().device, turn, false, finish_work, &runtime().visible_gpus}] {
-    const NoTraps for_the_driver;
-    return name.empty() ? make_default(choice) : make_named(name, choice);
-  };
+void wait_for_early_start() {
+  if (!is_starting_early && runtime().early.valid()) runtime().early.wait();
 }
 
 void configure(Device& started) {
@@ -108,23 +57,27 @@ void configure(Device& started) {
   started.pool().set_limit(static_cast<std::size_t>(options().memory_limit));
 }
 
+std::shared_ptr<BackendChoice> new_choice() {
+  return runtime().choice = std::make_shared<BackendChoice>(options(), neighbours(), finish_work);
+}
+
+void take(std::unique_ptr<Backend> backend) {
+  if (!backend) return;
+  runtime().running = &runtime().devices.emplace_back(std::move(backend), log_activity);
+  runtime().choice.reset();
+  configure(device());
+  note_serving_gpu(own_gpu());
+}
+
 }  // namespace
-
-std::string backend_names() {
-  std::string list;
-  for (const char* name : kBackends) list += (list.empty() ? "" : ", ") + std::string(name);
-  return list;
-}
-
-void require_known_backend(const std::string& name) {
-  if (std::find(kBackends.begin(), kBackends.end(), name) != kBackends.end()) return;
-  throw Error(Cause::bad_option, "unknown -graft_backend '" + name + "'; the back ends are " + backend_names());
-}
 
 void open_runtime() {
   restart_clocks();
   runtime().early = {};
+  runtime().choice.reset();
+  runtime().serving_gpu = -1;
   runtime().neighbours = find_neighbours(options());
+  runtime().seat = neighbours().seat(options().ranks_per_device);
   set_host_threads(neighbours().ranks_on_node);
 
   PetscClassId graft_class = 0;
@@ -142,6 +95,8 @@ void close_runtime() {
 
 void apply_options(const Options& options) {
   runtime().options = options;
+  runtime().seat = neighbours().seat(options.ranks_per_device);
+  if (!starts_early()) runtime().choice.reset();
   if (running_device()) configure(device());
 }
 
@@ -149,36 +104,46 @@ const Options& options() { return runtime().options; }
 
 Device* running_device() { return runtime().running; }
 
-Device& start_device() { return start_device(neighbours().rank_on_node); }
-
-Device& start_device(int turn) {
-  Device*& running = runtime().running;
-  if (running == nullptr) {
-    const Timing starting(Timed::start_up);
-    auto& early = runtime().early;
-    running = &runtime().devices.emplace_back(early.valid() ? early.get() : backend_maker(turn)(), log_activity);
-    configure(*running);
+bool try_own_gpu() {
+  if (running_device() != nullptr) return true;
+  if (runtime().choice && !starts_early()) return false;
+  const Timing starting(Timed::start_up);
+  add_predicted_seconds(starts_early() ? Machine().first_use_seconds : Machine().context_seconds);
+  check(PetscInfo(nullptr, "Graft waits for its device\n"));
+  try {
+    take(starts_early() ? runtime().early.get() : new_choice()->first_choice());
+  } catch (...) {
+    runtime().choice.reset();
+    throw;
   }
-  return *running;
+  check(PetscInfo(nullptr, "Graft has waited for its device\n"));
+  return running_device() != nullptr;
+}
+
+Device& start_device() {
+  if (try_own_gpu()) return device();
+  const Timing starting(Timed::start_up);
+  take(runtime().choice->last_choice());
+  return device();
 }
 
 // An application that uses the GPU itself may be about to choose its settings.
 void start_device_early() {
-  if (runtime().early.valid() || may_have_device_memory()) return;
+  if (runtime().choice || running_device() != nullptr || application_uses_gpu()) return;
   // A process must not end while a thread is starting the driver. A thread's own objects end before any exit handler
-  // runs, and so before the driver's.
-  thread_local const ScopeExit guard([] {
-    if (runtime().early.valid()) runtime().early.wait();
-  });
-  runtime().early = std::async(std::launch::async, [make = backend_maker(neighbours().rank_on_node)] {
+  // runs, and so before the driver's. A child would wait for ever for a thread that it does not have.
+  thread_local const ScopeExit guard(wait_for_early_start);
+  [[maybe_unused]] static const int before_forks = pthread_atfork(wait_for_early_start, nullptr, nullptr);
+  runtime().early = std::async(std::launch::async, [choice = new_choice()] {
+    is_starting_early = true;
     (void)sched_setaffinity(0, sizeof(cpu_set_t), &neighbours().cores);
-    return make();
+    return choice->first_choice();
   });
 }
 
 void finish_early_start() {
   try {
-    if (runtime().early.valid()) start_device();
+    if (starts_early()) try_own_gpu();
   } catch (const Error&) {
     // No solve has needed it.
   }
@@ -187,12 +152,21 @@ void finish_early_start() {
 bool starts_early() { return runtime().early.valid(); }
 
 const Neighbours& neighbours() { return runtime().neighbours; }
-int visible_gpus() { return runtime().visible_gpus; }
+const Seat& seat() { return runtime().seat; }
 
-bool may_have_device_memory() {
-  return running_device() != nullptr ||
-         std::unique_ptr<void, int (*)(void*)>(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), dlclose) != nullptr;
+int own_gpu() {
+  if (running_device() == nullptr || !(device().info().is_gpu || device().info().name == "checked")) return -1;
+  const std::vector<int>& gpus = neighbours().views[neighbours().own].gpus;
+  const int index = device().info().device_index;
+  return options().device >= 0 && !gpus.empty() ? gpus[0] : index < static_cast<int>(gpus.size()) ? gpus[index] : index;
 }
+
+int serving_gpu() { return runtime().serving_gpu; }
+void note_serving_gpu(int gpu) {
+  if (gpu >= 0) runtime().serving_gpu = gpu;
+}
+
+bool adopts_only_if_faster() { return options().if_faster < 0 ? neighbours().have_gpus : options().if_faster > 0; }
 
 bool keeps_petsc_kernels() {
   const BackendInfo& info = start_device().info();

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "device/device.hpp"
-#include "petsc/neighbours.hpp"
+#include "petsc/backend_choice.hpp"
 
 namespace graft {
-
-std::string backend_names();
-void require_known_backend(const std::string& name);
 
 // Collective over PETSC_COMM_WORLD.
 void open_runtime();
@@ -20,8 +17,8 @@ const Options& options();
 // Null before the back end has started and after PetscFinalize.
 Device* running_device();
 Device& start_device();
-// On that one of the node's GPUs, counted round, unless the options name one.
-Device& start_device(int turn);
+// Starts it only on a GPU that this rank may have for itself, and returns whether it runs.
+bool try_own_gpu();
 // Begins that in a thread of its own; and waits for it, if it was begun.
 void start_device_early();
 void finish_early_start();
@@ -30,11 +27,16 @@ bool starts_early();
 inline Device& device() { return *running_device(); }
 
 const Neighbours& neighbours();
-// Of a back end that has started.
-int visible_gpus();
+// This is where the options put the rank. If that GPU does not work, it goes elsewhere.
+const Seat& seat();
+// These give the node's number for a GPU, or -1. The first is the one that this rank has started, and the second the
+// one that last began to work for it, which may be its leader's.
+int own_gpu();
+int serving_gpu();
+void note_serving_gpu(int gpu);
 
-// False only if the application cannot have any, so that there is no need to start the device and ask.
-bool may_have_device_memory();
+// By default that is so where there are GPUs.
+bool adopts_only_if_faster();
 
 // On one CPU thread PETSc's own loops and BLAS are as fast as any, so Graft's types keep them.
 bool keeps_petsc_kernels();

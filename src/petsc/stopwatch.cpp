@@ -23,6 +23,7 @@ struct Stopwatch {
   std::array<bool, std::tuple_size_v<decltype(Times::seconds)>> on{true};
   Clock::time_point last = Clock::now();
   double taken = 0;
+  double predicted = 0;
 } stopwatch;
 
 }  // namespace
@@ -46,5 +47,8 @@ double take_solver_seconds() {
   const double now = (stopwatch.is_on(Timed::solver) ? times() : stopwatch.total)[Timed::solver];
   return now - std::exchange(stopwatch.taken, now);
 }
+
+void add_predicted_seconds(double seconds) { stopwatch.predicted += seconds; }
+double take_predicted_seconds() { return std::exchange(stopwatch.predicted, 0); }
 
 }  // namespace graft

@@ -37,4 +37,8 @@ Times times();
 // Since this was last asked.
 double take_solver_seconds();
 
+// Each step of a solve on the device adds the time that the cost model gives it, to be set beside the true one.
+void add_predicted_seconds(double seconds);
+double take_predicted_seconds();
+
 }  // namespace graft

@@ -16,6 +16,22 @@ constexpr double kLaunchesAProduct = 3;  // with the vector operations around it
 
 }  // namespace
 
+Cost& Cost::add(const Cost& more, double times) {
+  for (const auto part : {&Cost::bytes, &Cost::flops, &Cost::launches, &Cost::levels, &Cost::link_bytes})
+    this->*part += times * more.*part;
+  peak_bytes = std::max(peak_bytes, more.peak_bytes);
+  return *this;
+}
+
+Cost multigrid_set_up(double nonzeros, bool keeps_interpolations) {
+  Cost cost;
+  cost.bytes = (keeps_interpolations ? 60 : 190) * nonzeros * kEntryBytes;
+  cost.launches = keeps_interpolations ? 300 : 900;
+  // The levels and their products take nearly four times the matrix's bytes.
+  cost.peak_bytes = 3 * nonzeros * kEntryBytes;
+  return cost;
+}
+
 double Machine::core_seconds(const Cost& cost) const {
   return std::max(cost.bytes / core_bytes_a_second, cost.flops / core_flops_a_second);
 }
@@ -44,16 +60,24 @@ Cost Workload::solve() const {
   cost.launches = 10 * kLaunchesAProduct;
   cost.link_bytes = (vectors * rows + (levels > 0 ? 2 : 1) * nonzeros) * kScalarBytes;
   cost.peak_bytes = std::max(vectors * rows * kScalarBytes, nonzeros * kEntryBytes);
-  return cost;
+  if (saved_passes == 0) return cost;
+  constexpr double kCycles = 13;
+  constexpr double kPassesOfCycle = 9;
+  return cost.add(multigrid_set_up(nonzeros, false)).add({kPassesOfCycle * nonzeros * kEntryBytes, 0, 40}, kCycles);
 }
 
 CostEstimate::CostEstimate(const Workload& work, const Outlook& outlook, const Machine& machine, bool is_prepared)
-    : seconds_a_solve_(machine.device_seconds(work.solve()) + work.direct.device_set_up - work.direct.host_set_up),
-      investment_(outlook.start_seconds),
-      outlook_(outlook) {
+    : work_(work),
+      outlook_(outlook),
+      sharers_(machine.sharers),
+      is_prepared_(is_prepared),
+      lacks_gpu_(machine.lacks_gpu),
+      once_(machine.device_seconds(work.solve())),
+      each_(machine.device_seconds(work.iteration())),
+      seconds_a_solve_(once_ + work.direct.device_set_up - work.direct.host_set_up) {
   Cost on_host = work.iteration();
   on_host.bytes += work.saved_passes * work.nonzeros * kEntryBytes;
-  gain_an_iteration_ = machine.core_seconds(on_host) - machine.device_seconds(work.iteration()) + work.direct.each;
+  gain_an_iteration_ = machine.core_seconds(on_host) - each_ + work.direct.each;
   if (is_prepared) return;
   // The pattern goes up, a format is chosen, and each rank analyses its sweeps in about ten passes.
   Cost format;
@@ -61,7 +85,7 @@ CostEstimate::CostEstimate(const Workload& work, const Outlook& outlook, const M
   format.link_bytes = (work.levels > 0 ? 2 : 1) * work.nonzeros * sizeof(Index);
   Cost analysis;
   analysis.bytes = work.levels > 0 ? 10 * work.nonzeros * kEntryBytes : 0;
-  investment_ += machine.device_seconds(format) + machine.core_seconds(analysis);
+  preparation_ = machine.device_seconds(format) + machine.core_seconds(analysis);
 }
 
 bool Outlook::repays(double now, double each_ahead, double investment) const {
@@ -71,7 +95,8 @@ bool Outlook::repays(double now, double each_ahead, double investment) const {
 }
 
 bool CostEstimate::pays(double remaining, double done) const {
-  return gain(remaining) > 0 && outlook_.repays(gain(remaining), gain(remaining + done), investment_);
+  return !lacks_gpu_ && gain(remaining) > 0 &&
+         outlook_.repays(gain(remaining), gain(remaining + done), outlook_.start_seconds + preparation_);
 }
 
 // A Laplacian on a solid grid takes about twice as many.

@@ -7,6 +7,9 @@
 namespace graft {
 
 struct Cost {
+  // Adds work that comes after this, so many times.
+  Cost& add(const Cost& more, double times = 1);
+
   double bytes = 0;  // read and written in the memory where the work is done
   double flops = 0;
   double launches = 0;
@@ -15,7 +18,8 @@ struct Cost {
   double peak_bytes = 0;  // that the device must hold at once, at the least
 };
 
-// The default rates are those of an H100 beside cores of a recent server, rounded against the device.
+// The default rates are those of an H100 beside cores of a recent server, rounded against the device. hardware.hpp fits
+// them to another machine.
 struct Machine {
   double core_seconds(const Cost& cost) const;
   // The cost is that of one rank, and the device does the work of all its sharers.
@@ -33,6 +37,7 @@ struct Machine {
   double context_seconds = 0.4;    // to start the device and to end it
   double first_use_seconds = 0.1;  // of a device that was started in the background
   double memory_bytes = 0;         // This is 0 if it is not known.
+  bool lacks_gpu = false;          // on some rank, which all others would wait for
   int sharers = 1;                 // ranks for each device
 
   // The user's options decide these.
@@ -54,7 +59,8 @@ struct Workload {
   double rows = 0, nonzeros = 0, levels = 0;
   // An iteration makes so many passes over the matrix and over a vector, and so many transfers of a vector.
   double matrix_passes = 0, vector_passes = 0, transfers = 0;
-  // A stand-in saves the host the equal of so many passes over the matrix. Its whole solve counts as one iteration.
+  // With graftamg, the host is spared the equal of so many passes over the matrix. Its whole solve counts as one
+  // iteration.
   double saved_passes = 0;
   // So many vectors cross once in a solve, and the device holds them all.
   double vectors = 3;
@@ -64,6 +70,9 @@ struct Workload {
   Cost iteration() const;
   Cost solve() const;
 };
+
+// The work of graftamg on the device, for a matrix with so many nonzeros on one rank.
+Cost multigrid_set_up(double nonzeros, bool keeps_interpolations);
 
 // What the program's past and future add to the gain of one solve.
 struct Outlook {
@@ -80,14 +89,26 @@ class CostEstimate {
   // A device `is_prepared` if it has had this matrix's pattern before.
   CostEstimate(const Workload& work, const Outlook& outlook, const Machine& machine, bool is_prepared);
 
+  // Gives the estimate of the same solve, with as many sharers, on another machine.
+  CostEstimate at_rates_of(Machine machine) const {
+    machine.sharers = sharers_;
+    return {work_, outlook_, machine, is_prepared_};
+  }
+
   // Gives the seconds that a solve of so many iterations would save, which may be negative.
   double gain(double iterations) const { return iterations * gain_an_iteration_ - seconds_a_solve_; }
   // The solves ahead count too, each with the iterations that are `done` as well as those that remain.
   bool pays(double remaining, double done = 0) const;
+  // Gives the seconds that it takes on the device, apart from the device's start and from the work of direct solvers.
+  double seconds(double iterations) const { return preparation_ + once_ + iterations * each_; }
 
  private:
-  double gain_an_iteration_, seconds_a_solve_, investment_;
+  Workload work_;
   Outlook outlook_;
+  int sharers_;
+  bool is_prepared_, lacks_gpu_;
+  double preparation_ = 0, once_, each_;
+  double gain_an_iteration_, seconds_a_solve_;
 };
 
 // A method's test of convergence.

@@ -25,28 +25,38 @@ DirectWork& DirectWork::operator+=(const DirectWork& block) {
   return *this;
 }
 
+DirectTimes::DirectTimes(const DirectWork& work, const Machine& machine) {
+  const double bytes = work.entries * sizeof(Scalar);
+  const bool is_single =
+      steps_saved_by_single(machine.sharers * work.flops, machine.sharers * work.entries, machine) > 0;
+  // An ordering costs as much as reading so many bytes for each nonzero.
+  analysis = machine.core_seconds({work.point_nonzeros * 2400 / work.threads + work.nonzeros * 300}) +
+             machine.device_seconds({0, 0, 300});
+  Cost factoring{15 * bytes, 2 * work.flops / (is_single ? machine.single_speedup : 1), 200 + work.separator / 2};
+  factoring.link_bytes = work.nonzeros * sizeof(Scalar);
+  factorisation = machine.device_seconds(factoring);
+  Cost solving;
+  solving.add({4 * bytes, 0, 25}, is_single ? 3 : 1).link_bytes = 2 * work.rows * sizeof(Scalar);
+  solve = machine.device_seconds(solving);
+}
+
 DirectGain::DirectGain(const DirectWork& work, const Machine& machine) {
   const double bytes = work.entries * sizeof(Scalar);
-
-  // An ordering costs as much as reading so many bytes for each nonzero. The packages order on one core.
+  const DirectTimes own(work, machine);
+  // The packages order on one core.
   const double ordering =
       machine.core_seconds({work.nonzeros * 500 + work.point_nonzeros * (work.is_supernodal ? 4000 : 800)});
-  const double own_ordering = machine.core_seconds({work.point_nonzeros * 2400 / work.threads + work.nonzeros * 300});
-  analysis = ordering - (work.is_analysed ? 0 : own_ordering + machine.device_seconds({0, 0, 300}));
+  analysis = ordering - (work.is_analysed ? 0 : own.analysis);
 
   const double cores = std::pow(work.ranks, 0.75);
   const double flops_a_core = work.flops / (work.is_supernodal ? 2 * cores : 0.3);
-  Cost factoring{15 * bytes, 2 * work.flops, 200 + work.separator / 2};
-  factoring.link_bytes = work.nonzeros * sizeof(Scalar);
   const double host_factoring = machine.core_seconds({4 * bytes / cores, flops_a_core});
-  factorisation = host_factoring - machine.device_seconds(factoring);
+  factorisation = host_factoring - own.factorisation;
   host_set_up = ordering + host_factoring;
 
-  Cost solving{4 * bytes, 0, 25};
-  solving.link_bytes = 2 * work.rows * sizeof(Scalar);
   // The supernodal packages also spend as long on each row as on reading 600 bytes, however many ranks they have.
   const double host_bytes = 3 * bytes / std::sqrt(work.ranks) + (work.is_supernodal ? 600 * work.rows : 0);
-  solve = machine.core_seconds({host_bytes}) - machine.device_seconds(solving);
+  solve = machine.core_seconds({host_bytes}) - own.solve;
 }
 
 bool DirectGain::pays(const Outlook& outlook) const {
@@ -62,11 +72,20 @@ double steps_saved_by_single(double flops, double entries, const Machine& machin
   // A probe and each solve take four to ten steps, and the factors may have to be made again.
   constexpr double kFewestSteps = 24;
   const double saved = flops / machine.device_flops_a_second * (1 - 1 / machine.single_speedup);
-  const double step = machine.device_seconds({2 * entries * sizeof(Scalar), 4 * entries, 25});
+  const double step =
+      machine.device_seconds({2 * entries * sizeof(Scalar) / machine.sharers, 4 * entries / machine.sharers, 25});
   return saved > kFewestSteps * step ? saved / step : 0;
 }
 
-MissedDirectGain::MissedDirectGain(const DirectGain& gain, const Outlook& outlook)
-    : gain_(gain), investment_(outlook.start_seconds + gain.device_set_up()) {}
+// As much use is taken to follow as half of what there has been.
+bool MissedDirectGain::note(double factorisations, double solves) {
+  const double missed = (factorisations_ += factorisations) * gain_.factorisation + (solves_ += solves) * gain_.solve;
+  return gain_.solve > 0 && missed / 2 > start_seconds_ + gain_.device_set_up();
+}
+
+bool MissedDirectGain::holds_on(const Machine& machine) {
+  gain_ = {work_, machine};
+  return note(0, 0);
+}
 
 }  // namespace graft

@@ -25,6 +25,13 @@ struct DirectWork {
   bool is_analysed = false;     // Graft has had this pattern before.
 };
 
+// These are the seconds that graftlu takes.
+struct DirectTimes {
+  DirectTimes(const DirectWork& work, const Machine& machine);
+
+  double analysis, factorisation, solve;
+};
+
 // These are the seconds that the device saves, which may be negative.
 struct DirectGain {
   DirectGain(const DirectWork& work, const Machine& machine);
@@ -47,17 +54,18 @@ double steps_saved_by_single(double flops, double entries, const Machine& machin
 // Adds up what a factor that was left to the host goes on to lose there, as in a time loop.
 class MissedDirectGain {
  public:
-  MissedDirectGain(const DirectGain& gain, const Outlook& outlook);
+  MissedDirectGain(const DirectWork& work, const Machine& machine, const Outlook& outlook)
+      : work_(work), gain_(work, machine), start_seconds_(outlook.start_seconds) {}
 
-  // These return whether it is time to move. As much use is taken to follow as half of what there has been.
-  bool note_factorisation() { return add(gain_.factorisation); }
-  bool note_solves(double count) { return add(count * gain_.solve); }
+  // These two return whether it is time to move.
+  bool note(double factorisations, double solves);
+  bool holds_on(const Machine& machine);
 
  private:
-  bool add(double seconds) { return (missed_ += seconds) / 2 > investment_; }
-
+  DirectWork work_;
   DirectGain gain_;
-  double investment_, missed_ = 0;
+  double start_seconds_;
+  double factorisations_ = 0, solves_ = 0;
 };
 
 }  // namespace graft

@@ -97,7 +97,7 @@ Plan plan(const SolverTree& tree, const Machine& machine, const History& history
   if (tree.host_product && (work_of(tree.preconditioner).matrix_passes <= 1 || tree.outline.has_named_object))
     result.obstacle = tree.host_product;
   if (!result.obstacle && !history.was_adopted && !tree.outline.has_named_object && !machine.holds(result.work.solve()))
-    result.obstacle = {Reason::out_of_memory, "it would run out of device memory under -graft_memory_limit"};
+    result.obstacle = {Reason::out_of_memory, "it would run out of device memory"};
   return result;
 }
 

@@ -14,7 +14,8 @@ std::string gpu_of(const RankSummary& rank) {
 }
 
 std::string device_of(const RankSummary& rank) {
-  if (rank.backend.empty()) return "none";
+  if (rank.backend.empty())
+    return rank.serving_gpu < 0 ? "none" : "its leader's, GPU " + std::to_string(rank.serving_gpu);
   if (rank.gpu < 0) return rank.device;
   return rank.device + ", " + gpu_of(rank) +
          (rank.identity.empty() ? "" : " (its device " + std::to_string(rank.gpu) + ")");

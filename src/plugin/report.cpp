@@ -178,12 +178,19 @@ void json_array(std::ostream& text, const char* key, const Entries& entries, Des
 
 void json_details(std::ostream& text, const Summary& summary) {
   json_array(text, "solves", summary.journal.solves, [](const SolveKind& kind, const SolveTally& tally) {
-    return std::vector{field("prefix", kind.prefix),       field("ksp", kind.method),
-                       field("pc", kind.preconditioner),   field("matrix", kind.matrix),
-                       field("rows", kind.rows),           field("where", describe(kind.where).first),
-                       field("reason", kind.reason()),     field("reason_code", kind.blocker().row().code),
-                       field("solves", tally.solves),      field("iterations", tally.iterations),
-                       field("served_by", kind.served_by), field("seconds", tally.seconds)};
+    return std::vector{field("prefix", kind.prefix),
+                       field("ksp", kind.method),
+                       field("pc", kind.preconditioner),
+                       field("matrix", kind.matrix),
+                       field("rows", kind.rows),
+                       field("where", describe(kind.where).first),
+                       field("reason", kind.reason()),
+                       field("reason_code", kind.blocker().row().code),
+                       field("solves", tally.solves),
+                       field("iterations", tally.iterations),
+                       field("served_by", kind.served_by),
+                       field("seconds", tally.seconds),
+                       field("predicted_seconds", tally.predicted_seconds)};
   });
   json_array(text, "operators", summary.journal.operators, [](const OperatorKind& kind, const OperatorTally& tally) {
     return std::vector{field("rows", kind.rows),       field("columns", kind.columns), field("nonzeros", kind.nonzeros),
@@ -210,6 +217,10 @@ std::string as_json(const Summary& summary) {
   text << "  \"backend\": " << json_string(summary.backend()) << ",\n";
   text << "  \"device\": " << json_string(summary.device()) << ",\n";
   for (const Figure& figure : figures(summary)) text << "  \"" << figure.key << "\": " << figure.value << ",\n";
+  const char* before = "";
+  text << "  \"rank_devices\": [";
+  for (const RankSummary& rank : summary.ranks) text << std::exchange(before, ", ") << rank.serving_gpu;
+  text << "],\n";
   json_details(text, summary);
   text << "  " << field("redirects", describe_redirects().first) << "\n}\n";
   return text.str();

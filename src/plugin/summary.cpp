@@ -1,7 +1,6 @@
 #include "plugin/summary.hpp"
 
 #include <algorithm>
-#include <array>
 #include <iomanip>
 #include <numeric>
 #include <sstream>
@@ -44,19 +43,17 @@ void pass(Stream& text, T& value, More&... more) {
 template <class Stream>
 void pass_summary(Stream& text, Summary& own) {
   RankSummary& rank = own.ranks.at(0);
-  pass(text, rank.node, rank.backend, rank.device, rank.gpu, rank.identity, rank.peak_device_bytes, own.times,
-       own.counters, own.fallbacks, own.journal.solves, own.journal.operators);
+  pass(text, rank.node, rank.backend, rank.device, rank.gpu, rank.identity, rank.peak_device_bytes, rank.serving_gpu,
+       own.times, own.counters, own.fallbacks, own.journal.solves, own.journal.operators);
 }
 
 std::string describe_this_rank() {
-  std::array<char, MPI_MAX_PROCESSOR_NAME> node{};
-  int length = 0;
-  check_mpi(MPI_Get_processor_name(node.data(), &length), "name the node");
   finish_early_start();
   const bool started = running_device() != nullptr;
   const BackendInfo info = started ? device().info() : BackendInfo{};
   const auto peak = static_cast<std::int64_t>(started ? device().pool().peak_bytes() : 0);
-  Summary own{{{node.data(), info.name, info.device, info.is_gpu ? info.device_index : -1, info.device_identity, peak}},
+  Summary own{{{name_of_node(), info.name, info.device, info.is_gpu ? info.device_index : -1, info.device_identity,
+                peak, serving_gpu()}},
               times(),
               started ? device().counters() : Counters{},
               fallbacks(),

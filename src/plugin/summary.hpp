@@ -19,6 +19,7 @@ struct RankSummary {
   int gpu = -1;          // its number among those that the rank sees
   std::string identity;  // of that GPU
   std::int64_t peak_device_bytes = 0;
+  int serving_gpu = -1;  // by its number on the node
 };
 
 struct Summary {

@@ -39,7 +39,7 @@ Decision decide(const SpectralProblem& problem) {
       {problem.matrix->rmap->N / size_of(comm), is_named, is_named, false, takes_turns(comm), problem.obstacle}};
   if (in_scope(comm)) tree.outline.obstacle = {Reason::host_method, "an eigensolver inside another solve"};
   const History history{adoption_of(problem).history.refusal, false, false, outlook()};
-  Machine own = machine();
+  Machine own = machine(comm);
   if (const Blocker found = screen(tree.outline, own, history)) return {Site::host, found};
 
   Group& group = is_named ? Group::alone(comm) : Group::of(comm);
@@ -57,15 +57,17 @@ Decision decide(const SpectralProblem& problem) {
   if (agreed.blocker()) return {Site::host, agreed.blocker()};
   Decision decision{Site::device, {}, {}, {}, &group};
   if (!products.empty()) decision.host_product = {Reason::host_product, "it is a shell, or the program's own code"};
-  if (own.weighs && !is_named) decision.estimate.emplace(agreed.work, agreed.outlook, own, false);
+  decision.model.emplace(agreed.work, agreed.outlook, own, false);
+  if (own.weighs && !is_named) decision.estimate = decision.model;
   return decision;
 }
 
 }  // namespace
 
 bool SpectralRun::expects_to_move(const SpectralProblem& problem) {
-  const Decision decision = decide(problem);
-  return decision.site == Site::device && (!decision.estimate || decision.estimate->pays(likely_steps(problem)));
+  Decision decision = decide(problem);
+  return decision.site == Site::device &&
+         (!decision.estimate || is_worth_moving(problem.solver->comm, *decision.estimate, likely_steps(problem)));
 }
 
 SpectralRun::SpectralRun(SpectralProblem problem) : Frame(problem.solver), problem_(std::move(problem)) {}
@@ -95,7 +97,7 @@ bool SpectralRun::note_progress(PetscInt iterations) {
 }
 
 void SpectralRun::move_if_gainful(double steps, double done) {
-  if (decision_.estimate && decision_.estimate->pays(steps, done)) move();
+  if (decision_.estimate && is_worth_moving(solver()->comm, *decision_.estimate, steps, done)) move();
 }
 
 void SpectralRun::move() {
@@ -164,9 +166,10 @@ bool SpectralRun::end_attempt(PetscInt iterations) {
     leave();
   } else if (decision_.estimate) {
     record_missed_gain(decision_.estimate->gain(steps_of(problem_, iterations)));
-    decision_.blocker = {Reason::no_gain};
+    decision_.blocker = lack_of_gain(solver()->comm);
   }
   if (!failure) {
+    if (decision_.model) add_predicted_seconds(decision_.model->seconds(steps_of(problem_, iterations + 1)));
     report(iterations, moved);
     return false;
   }
@@ -182,7 +185,7 @@ bool SpectralRun::end_attempt(PetscInt iterations) {
 }
 
 void SpectralRun::report(PetscInt iterations, bool moved) {
-  const double seconds = take_solver_seconds();
+  const SolveTally tally = take_solves(1, iterations);
   if (inner_pc(problem_) == nullptr) adoption_of(problem_).note_solve(iterations);
   if (rank_in(solver()->comm) != 0) return;
   PC pc = moved ? inner_pc(problem_) : nullptr;
@@ -198,7 +201,7 @@ void SpectralRun::report(PetscInt iterations, bool moved) {
                           where,
                           {blocker, host_part},
                           all_who_serve(inner_pc(problem_), supervision_ ? supervision_->served_by() : "")},
-                {1, iterations, seconds});
+                tally);
 }
 
 }  // namespace graft

@@ -63,6 +63,15 @@ DeviceMatrix::DeviceMatrix(Device& device, const Csr& matrix, Index block_size, 
   format_ = build_format(device, request_, matrix.pattern, block_size_, [&] { return matrix.values; });
 }
 
+DeviceMatrix::DeviceMatrix(Device& device, const Csr& matrix, SharedIndices target, Index rows)
+    : device_(device),
+      form_(Form::nonempty_rows),
+      request_(FormatRequest::csr),
+      rows_(rows),
+      columns_(matrix.pattern.columns),
+      block_size_(1),
+      format_(make_csr(device, matrix, std::move(target))) {}
+
 DeviceMatrix::~DeviceMatrix() { device_.queue().retire_products(); }
 
 SharedValues DeviceMatrix::values_in_form(const HostCsr& host) const {

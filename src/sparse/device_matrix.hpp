@@ -17,6 +17,8 @@ class DeviceMatrix {
   DeviceMatrix(Device& device, const HostCsr& host, Form form, FormatRequest request);
   // The same for a matrix that is on the device already, whose rows come in groups of `block_size` with equal columns.
   DeviceMatrix(Device& device, const Csr& matrix, Index block_size, FormatRequest request);
+  // Has the form nonempty_rows. Row i of the matrix is row target[i] of so many.
+  DeviceMatrix(Device& device, const Csr& matrix, SharedIndices target, Index rows);
   ~DeviceMatrix();
   DeviceMatrix(const DeviceMatrix&) = delete;
   DeviceMatrix& operator=(const DeviceMatrix&) = delete;

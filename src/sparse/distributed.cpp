@@ -1,5 +1,7 @@
 #include "sparse/distributed.hpp"
 
+#include <numeric>
+
 #include "sparse/product.hpp"
 #include "sparse/rows.hpp"
 
@@ -94,7 +96,7 @@ SharedNodes connected(Nodes nodes) {
 
 DistributedCsr join_blocks(Device& device, Ranks& ranks, const Csr& inner, const std::optional<Csr>& outer,
                            const std::vector<std::int64_t>& outer_columns, Index block_size) {
-  Nodes nodes(device, ranks, Nodes::starts_for(ranks, inner.pattern.rows / block_size));
+  Nodes nodes(device, ranks, Nodes::Share::of(ranks, inner.pattern.rows / block_size));
   Csr whole = inner;
   if (outer && !outer_columns.empty()) {
     std::vector<Index> local;
@@ -110,10 +112,13 @@ DistributedCsr join_blocks(Device& device, Ranks& ranks, const Csr& inner, const
 DistributedCsr as_scalars(const DistributedCsr& a) {
   const Index block = a.local.pattern.block_size;
   if (block == 1) return a;
-  Nodes::Starts starts = a.columns->starts();
-  for (std::int64_t& start : starts) start *= block;
-  Nodes nodes(a.columns->device(), a.columns->ranks(), starts);
-  for (Index c = nodes.owned(); c < a.local.pattern.columns; ++c) nodes.local(global_of(*a.columns, block, c));
+  const Nodes::Share share = a.columns->share();
+  Nodes nodes(a.columns->device(), a.columns->ranks(),
+              {share.owned * block, share.before * block, share.total * block, share.active_ranks});
+  for (Index c = nodes.owned(); c < a.local.pattern.columns; ++c) {
+    const std::int64_t node = a.columns->global(c / block);
+    nodes.local(Nodes::name(Nodes::owner(node), Nodes::at_owner(node) * block + c % block));
+  }
   const Csr local = with_shape(a.local, 1, nodes, 1);
   return {local, connected(std::move(nodes))};
 }
@@ -138,7 +143,7 @@ DistributedCsr with_ghost_rows(const DistributedCsr& a, const Nodes& rows) {
   return {whole, connected(std::move(columns))};
 }
 
-DistributedCsr adjoint(const DistributedCsr& a, const Nodes::Starts& rows) {
+DistributedCsr adjoint(const DistributedCsr& a, const Nodes::Share& rows) {
   const Nodes& targets = *a.columns;
   Device& device = targets.device();
   Csr turned = transpose(device, a.local);
@@ -146,14 +151,16 @@ DistributedCsr adjoint(const DistributedCsr& a, const Nodes::Starts& rows) {
   if (GRAFT_COMPLEX != 0) device.for_each(shape.nonzeros, Conjugate{const_cast<Scalar*>(turned.values->data())});
   Nodes columns(device, targets.ranks(), rows);
   std::map<int, std::vector<Index>> ghosts;
-  for (Index g = targets.owned(); g < targets.size(); ++g) ghosts[targets.owner(targets.global(g))].push_back(g);
+  for (Index g = targets.owned(); g < targets.size(); ++g) ghosts[Nodes::owner(targets.global(g))].push_back(g);
   Entries sent = entries_for(ghosts, turned, targets, columns);
   const Entries received = targets.ranks().deliver(sent);
   if (!ghosts.empty() || !received.empty()) {
     const Index own = targets.owned() * shape.block_size;
     const Csr beside = matrix_of(
         device, received, own,
-        [&](std::int64_t row) { return static_cast<Index>(row - targets.first() * shape.block_size); },
+        [&](std::int64_t row) {
+          return static_cast<Index>(row - Nodes::name(targets.ranks().rank(), 0) * shape.block_size);
+        },
         [&](std::int64_t column) { return local_of(columns, shape.column_block_size, column); });
     turned = join_rows(device, own, 0, {turned.view()}, {beside.view()});
   }
@@ -182,18 +189,21 @@ DistributedCsr multiply_into(const CsrPattern& pattern, const DistributedCsr& r,
   return {multiply_into(a.columns->device(), pattern, r.local, middle.local, right.local), right.columns};
 }
 
-DistributedCsr redistribution(const Nodes& columns, const Nodes::Starts& rows, Index block_size) {
-  Device& device = columns.device();
-  Nodes nodes(device, columns.ranks(), columns.starts());
-  const int rank = columns.ranks().rank();
-  std::vector<Index> column;
-  for (std::int64_t row = rows[rank] * block_size; row < rows[rank + 1] * block_size; ++row) {
-    column.push_back(local_of(nodes, block_size, row));
+DistributedCsr gathering(const Nodes& from, int stride, Index block_size) {
+  Device& device = from.device();
+  Nodes nodes(device, from.ranks(), from.share());
+  const int rank = from.ranks().rank();
+  std::map<int, std::vector<Index>> sizes;
+  if (rank % stride != 0) sizes[rank / stride * stride] = {from.owned()};
+  for (const auto& [source, size] : from.ranks().deliver(sizes)) {
+    for (Index node = 0; node < size[0]; ++node) nodes.local(Nodes::name(source, node));
   }
-  const auto count = static_cast<Index>(column.size());
-  Buffer<Index> row_start(device, column.size() + 1);
+  const Index count = rank % stride == 0 ? nodes.size() * block_size : 0;
+  Buffer<Index> row_start(device, static_cast<std::size_t>(count) + 1);
+  Buffer<Index> column(device, count);
   device.for_each(count + 1, Enumerate{row_start.data()});
-  const Csr ones = csr_of(0, std::move(row_start), {device, column}, Buffer<Scalar>::filled(device, count, 1));
+  device.for_each(count, Enumerate{column.data()});
+  const Csr ones = csr_of(0, std::move(row_start), std::move(column), Buffer<Scalar>::filled(device, count, 1));
   const Csr local = with_shape(ones, block_size, nodes, block_size);
   return {local, connected(std::move(nodes))};
 }

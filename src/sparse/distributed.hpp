@@ -17,7 +17,8 @@ struct DistributedCsr {
   SharedNodes columns;  // each stands for column_block_size columns
 };
 
-// From the blocks in which PETSc keeps a rank's rows. `outer_columns` are the global ones of the second block.
+// From the blocks in which PETSc keeps a rank's rows. Each of the `outer_columns` of the second is the
+// global name of its node, times the block size, plus its place in the node.
 DistributedCsr join_blocks(Device& device, Ranks& ranks, const Csr& inner, const std::optional<Csr>& outer,
                            const std::vector<std::int64_t>& outer_columns, Index block_size);
 
@@ -28,7 +29,7 @@ DistributedCsr as_scalars(const DistributedCsr& a);
 DistributedCsr with_ghost_rows(const DistributedCsr& a, const Nodes& rows);
 
 // The conjugate transpose of a matrix whose rows' nodes are spread as `rows` says.
-DistributedCsr adjoint(const DistributedCsr& a, const Nodes::Starts& rows);
+DistributedCsr adjoint(const DistributedCsr& a, const Nodes::Share& rows);
 
 // As those of product.hpp.
 DistributedCsr multiply(const DistributedCsr& a, const DistributedCsr& b, Index most = kMaxIndex, Real drop = 0);
@@ -37,7 +38,7 @@ std::optional<DistributedCsr> multiply_within(std::int64_t most, const Distribut
 DistributedCsr multiply_into(const CsrPattern& pattern, const DistributedCsr& r, const DistributedCsr& a,
                              const DistributedCsr& p);
 
-// The identity, from the ranks that own the nodes in `columns` to those that own them in `rows`.
-DistributedCsr redistribution(const Nodes& columns, const Nodes::Starts& rows, Index block_size);
+// The identity that brings the nodes of each run of `stride` ranks to the first of them, in their order.
+DistributedCsr gathering(const Nodes& nodes, int stride, Index block_size);
 
 }  // namespace graft

@@ -22,25 +22,14 @@ std::vector<Ranks::Transfer> transfers(const std::map<int, std::vector<Index>>& 
 
 }  // namespace
 
-Nodes::Starts Nodes::starts_for(Ranks& ranks, Index owned) {
-  Starts starts = ranks.gather(std::int64_t{owned});
-  starts.insert(starts.begin(), 0);
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  return starts;
-}
-
-int Nodes::owner(std::int64_t global) const {
-  return static_cast<int>(std::upper_bound(starts_.begin(), starts_.end(), global) - starts_.begin()) - 1;
-}
-
-int Nodes::active_ranks() const {
-  int active = 0;
-  for (std::size_t r = 1; r < starts_.size(); ++r) active += starts_[r] > starts_[r - 1] ? 1 : 0;
-  return active;
+Nodes::Share Nodes::Share::of(Ranks& ranks, Index owned) {
+  const std::vector<double> all = ranks.reduce(Ranks::Reduction::sum, {1.0 * owned, owned > 0 ? 1.0 : 0});
+  const double before = ranks.reduce(Ranks::Reduction::sum_before, {1.0 * owned})[0];
+  return {owned, static_cast<std::int64_t>(before), static_cast<std::int64_t>(all[0]), static_cast<int>(all[1])};
 }
 
 Index Nodes::local(std::int64_t global) {
-  if (global >= first() && global - first() < owned()) return static_cast<Index>(global - first());
+  if (owner(global) == ranks_->rank()) return at_owner(global);
   const auto [known, is_new] = ghost_of_.try_emplace(global, size());
   if (is_new) ghosts_.push_back(global);
   return known->second;
@@ -49,9 +38,10 @@ Index Nodes::local(std::int64_t global) {
 void Nodes::connect() {
   Lists wanted;
   owners_.clear();
+  halos_.clear();
   for (std::size_t g = 0; g < ghosts_.size(); ++g) {
     const int rank = owner(ghosts_[g]);
-    wanted[rank].push_back(static_cast<Index>(ghosts_[g] - starts_[rank]));
+    wanted[rank].push_back(at_owner(ghosts_[g]));
     owners_[rank].push_back(static_cast<Index>(g));
   }
   readers_ = ranks_->deliver(wanted);
@@ -68,7 +58,9 @@ std::vector<char> Nodes::pack(const void* records, std::size_t bytes) const {
   return packed.fetch();
 }
 
-std::vector<char> Nodes::pass(std::vector<char> sent, std::size_t bytes) const {
+void Nodes::fill_bytes(void* records, std::size_t bytes) const {
+  std::vector<char> sent = pack(records, bytes);
+  ranks_->look_for_failures();
   std::vector<char> arrived;
   ranks_->exchange(transfers(readers_, sent, bytes), transfers(owners_, arrived, bytes));
   std::vector<char> received(arrived.size());
@@ -76,11 +68,36 @@ std::vector<char> Nodes::pass(std::vector<char> sent, std::size_t bytes) const {
   for (const auto& [rank, list] : owners_) {
     for (const Index ghost : list) std::memcpy(&received[ghost * bytes], std::exchange(record, record + bytes), bytes);
   }
-  return received;
+  device_->upload(static_cast<char*>(records) + owned() * bytes, received.data(), received.size());
 }
 
-void Nodes::unpack(const std::vector<char>& received, void* records, std::size_t bytes) const {
-  device_->upload(static_cast<char*>(records) + owned() * bytes, received.data(), received.size());
+const std::shared_ptr<Halo>& Nodes::halo(Index width) const {
+  const auto [found, is_new] = halos_.try_emplace(width);
+  const auto entries_of = [&](const Lists& nodes) {
+    Lists entries;
+    for (const auto& [rank, list] : nodes) {
+      for (const Index node : list) {
+        for (Index k = 0; k < width; ++k) entries[rank].push_back(node * width + k);
+      }
+    }
+    return entries;
+  };
+  if (is_new) found->second = ranks_->make_halo(entries_of(readers_), entries_of(owners_));
+  return found->second;
+}
+
+std::vector<std::int64_t> Nodes::tell_readers(const std::vector<std::int64_t>& numbers) const {
+  std::map<int, std::vector<std::int64_t>> sent;
+  auto next = numbers.begin();
+  for (const auto& [rank, list] : readers_) {
+    const auto first = std::exchange(next, next + static_cast<std::ptrdiff_t>(list.size()));
+    sent[rank].assign(first, next);
+  }
+  std::vector<std::int64_t> of_ghosts(ghosts_.size());
+  for (const auto& [rank, list] : ranks_->deliver(sent)) {
+    for (std::size_t k = 0; k < list.size(); ++k) of_ghosts[owners_.at(rank)[k]] = list[k];
+  }
+  return of_ghosts;
 }
 
 void Nodes::add_to_owners(Index* counts) const {
@@ -97,20 +114,14 @@ void Nodes::add_to_owners(Index* counts) const {
 
 void Nodes::fill_references(Index* references, Nodes& other) const {
   const std::vector<char> packed = pack(references, sizeof(Index));
-  const char* next = packed.data();
-  std::map<int, std::vector<std::int64_t>> sent;
-  for (const auto& [rank, list] : readers_) {
-    for (std::size_t k = 0; k < list.size(); ++k, next += sizeof(Index)) {
-      Index node = 0;
-      std::memcpy(&node, next, sizeof node);
-      sent[rank].push_back(node >= 0 ? other.global(node) : -1);
-    }
+  std::vector<std::int64_t> names(read_->size());
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    Index node = 0;
+    std::memcpy(&node, &packed[k * sizeof node], sizeof node);
+    names[k] = node >= 0 ? other.global(node) : -1;
   }
-  std::vector<Index> of_ghosts(ghosts_.size());
-  for (const auto& [rank, list] : ranks_->deliver(sent)) {
-    const std::vector<Index>& ghosts = owners_.at(rank);
-    for (std::size_t k = 0; k < list.size(); ++k) of_ghosts[ghosts[k]] = list[k] >= 0 ? other.local(list[k]) : -1;
-  }
+  std::vector<Index> of_ghosts;
+  for (const std::int64_t name : tell_readers(names)) of_ghosts.push_back(name >= 0 ? other.local(name) : -1);
   device_->upload(references + owned(), of_ghosts.data(), of_ghosts.size() * sizeof(Index));
 }
 

@@ -44,7 +44,7 @@ void apply_on_own_device(Group& group, Vec b, Vec x, const GroupWork& work) {
     group.has_stopped() ? work(nullptr, nullptr) : work(&from, &to);
     group.lead([&] { call.finish(); });
     if (scope) scope->end();
-    is_in_scope ? trial.raise_own_failure() : group.raise_failure();
+    is_in_scope ? group.raise_own_failure() : group.raise_failure();
   };
   is_in_scope ? (void)call.attempt(apply) : apply();
 }

@@ -20,7 +20,7 @@ std::unique_ptr<graft::Backend> make_backend(const std::string& name) {
   void* module = dlopen(path.c_str(), RTLD_NOW);
   if (module == nullptr) throw graft::Error(graft::Cause::device, dlerror());
   const auto factory = reinterpret_cast<graft::BackendFactory>(dlsym(module, "graft_make_backend"));
-  return std::unique_ptr<graft::Backend>(factory({-1, 0, false, []() noexcept {}}));
+  return std::unique_ptr<graft::Backend>(factory({-1, false, {}, false, []() noexcept {}}));
 }
 
 }  // namespace

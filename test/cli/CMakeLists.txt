@@ -16,7 +16,7 @@ function(add_cli_test name)
 endfunction()
 
 foreach(topic launcher options report examples ranks matrix_market petsc_binary metis setup configure install lifetime
-              nested released layers multigrid sharing solvers grids check)
+              nested released layers multigrid sharing solvers grids check machines cards scaling hosts)
   add_cli_test(${topic} test_${topic}.py)
 endforeach()
 foreach(client Petsc4py Dolfinx Fortran Slepc)
@@ -31,10 +31,22 @@ add_cli_test(python.module test_python.py Module)
 add_cli_test(python.pip test_python.py Pip)
 set_tests_properties(cli.python.pip PROPERTIES PROCESSORS 2 TIMEOUT 1000)
 
-foreach(program restart nested solver_cases springs)
+foreach(program restart nested solver_cases springs machines)
   add_executable(${program} ${program}.c)
-  target_link_libraries(${program} PRIVATE Graft::petsc)
+  target_link_libraries(${program} PRIVATE Graft::petsc ${CMAKE_DL_LIBS})
 endforeach()
+add_executable(unbound unbound.cpp)
+target_link_libraries(unbound PRIVATE graft_seam ${CMAKE_DL_LIBS})
+
+# The tests preload these. The pretended driver is built under the names of two libraries.
+add_library(count_messages MODULE count_messages.c)
+target_link_libraries(count_messages PRIVATE Graft::petsc)
+foreach(library cuda nvidia-ml)
+  add_library(pretended_${library} MODULE pretended_driver.c)
+  target_link_options(pretended_${library} PRIVATE LINKER:-soname,lib${library}.so.1)
+endforeach()
+set_target_properties(count_messages pretended_cuda pretended_nvidia-ml
+                      PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 foreach(difference version debugging device)
   add_library(other_${difference} MODULE other_petsc.c)

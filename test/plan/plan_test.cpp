@@ -177,10 +177,13 @@ TEST_CASE("A small coarse grid stays on the host, and a factor moves once it has
   const Outlook not_started{0.4};
   CHECK_FALSE(plane(200).pays(not_started));
   CHECK(plane(1000).pays(not_started));
-  MissedDirectGain missed(plane(200), not_started);
-  CHECK_FALSE(missed.note_factorisation());
-  CHECK_FALSE(missed.note_solves(100));
-  CHECK(missed.note_solves(1000));
+  MissedDirectGain missed(work_of_plane(200, 1), Machine(), not_started);
+  CHECK_FALSE(missed.note(1, 0));
+  CHECK_FALSE(missed.note(0, 100));
+  CHECK(missed.note(0, 1000));
+  Machine slow;
+  slow.device_bytes_a_second = slow.core_bytes_a_second;
+  CHECK_FALSE(missed.holds_on(slow));
 }
 
 TEST_CASE("Single precision is chosen for a large factorisation on a card that is slow in double", "[plan]") {

@@ -20,7 +20,8 @@ void poison(void* memory, std::size_t bytes) { std::memset(memory, 0xFF, bytes);
 
 class CheckedBackend final : public Backend {
  public:
-  CheckedBackend() {
+  explicit CheckedBackend(int index) {
+    info_.device_index = index;
     info_.name = "checked";
     info_.device = "simulated on the CPU";
     info_.runs_strands = true;
@@ -220,6 +221,6 @@ class CheckedBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_checked_backend() { return std::make_unique<CheckedBackend>(); }
+std::unique_ptr<Backend> make_checked_backend(int index) { return std::make_unique<CheckedBackend>(index); }
 
 }  // namespace graft

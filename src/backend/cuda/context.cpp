@@ -49,7 +49,11 @@ int take_context(const DeviceChoice& choice) {
   find_driver();
   CUcontext before = nullptr;
   driver.get_current(&before);
-  check(cudaSetDevice(index), "select the GPU");
+  if (const cudaError_t refusal = cudaSetDevice(index); refusal != cudaSuccess) {
+    cudaGetLastError();
+    throw Error(Cause::device, std::string("it takes no further process (") + cudaGetErrorString(refusal) +
+                                   "): see what nvidia-smi says of its memory and its compute mode");
+  }
   driver.get_current(&context);
   driver.get_id(context, &context_id);
   if (before != nullptr) driver.set_current(before);

@@ -6,6 +6,7 @@
 
 #include "backend/cuda/cublas.hpp"
 #include "backend/cuda/cusparse.hpp"
+#include "backend/cuda/generations.hpp"
 #include "backend/cuda/ordered_memory.hpp"
 #include "backend/cuda/reduction_buffers.hpp"
 
@@ -23,11 +24,9 @@ class CudaBackend final : public Backend {
   explicit CudaBackend(int index) : stream_(create_stream()), reductions_(stream_.get()) {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, index), "describe the GPU");
-    if (!kernels_are_loadable()) {
-      throw Error(Cause::unsupported,
-                  std::string("this build has no code for the ") + properties.name +
-                      "; rebuild with CUDA_ARCH=" + std::to_string(properties.major * 10 + properties.minor));
-    }
+    if (!kernels_are_loadable())
+      throw Error(Cause::device,
+                  lack_of_code(properties.name, properties.major * 10 + properties.minor, CUDART_VERSION / 1000));
     info_.name = "cuda";
     info_.device = properties.name;
     info_.device_index = index;

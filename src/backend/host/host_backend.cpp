@@ -21,11 +21,11 @@ int requested_threads() {
 
 class HostBackend final : public Backend {
  public:
-  HostBackend() {
+  explicit HostBackend(bool has_own_memory) {
     info_.name = "host";
     info_.threads = requested_threads();
     info_.device = "CPU, " + std::to_string(info_.threads) + (info_.threads == 1 ? " thread" : " threads");
-    info_.shares_host_memory = true;
+    info_.shares_host_memory = !has_own_memory;
   }
 
   void* allocate(std::size_t bytes) override { return std::malloc(bytes); }
@@ -60,6 +60,8 @@ class HostBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_host_backend() { return std::make_unique<HostBackend>(); }
+std::unique_ptr<Backend> make_host_backend(bool has_own_memory) {
+  return std::make_unique<HostBackend>(has_own_memory);
+}
 
 }  // namespace graft

@@ -83,16 +83,40 @@ struct SumPieces {
   }
 };
 
-// For each row.
+// For each row: marks it if it has a ghost's column, and then lists it too, in no set order. The count comes first.
+struct FindBoundaryRows {
+  CsrView matrix;
+  Index owned_columns;
+  bool* is_boundary;
+  Index* list;
+
+  template <class Team>
+  GRAFT_BODY void operator()(Index row, const Team& /*team*/) const {
+    const Index end = matrix.row_start[row + 1];
+    is_boundary[row] = end > matrix.row_start[row] && matrix.column[end - 1] >= owned_columns;
+    if (is_boundary[row]) list[1 + atomic_add(list, 1)] = row;
+  }
+};
+
+// The rows of a list, or else all that are not left out. Both may be null.
+struct ChosenRows {
+  const Index* listed = nullptr;
+  const bool* is_left_out = nullptr;
+};
+
+// For each chosen row.
 template <class Value, bool HasPieces>
 struct UpdateRows {
   const Index* row_start;
   LevelEntries<Value> entries;
   Pieces pieces;
   RowUpdate update;
+  ChosenRows rows;
 
   template <class Team>
-  GRAFT_BODY void operator()(Index row, const Team& team) const {
+  GRAFT_BODY void operator()(Index item, const Team& team) const {
+    if (rows.is_left_out != nullptr && rows.is_left_out[item]) return;
+    const Index row = rows.listed != nullptr ? rows.listed[item] : item;
     // Loaded first, so that they arrive along with the row.
     const Scalar b = update.b != nullptr ? update.b[row] : Scalar(0);
     const Scalar base = update.base != nullptr ? update.base[row] : Scalar(0);

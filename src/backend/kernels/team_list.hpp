@@ -26,7 +26,7 @@ using TeamKernels = KernelList<
     WeighRows, RestrictTerms, SampleRows, CountChangedRows<Single>, RandomResidual, FindExponents, ConvertValues,
     SolveFixedRows, MeasureSlack, FindMismatches, ChooseRowScales, ApplyRowScales, SpreadDense, EliminatePivot,
 
-    ListWholePieces, SumPieces<Single>, UpdateRows<Single, false>, UpdateRows<Single, true>,
+    ListWholePieces, FindBoundaryRows, SumPieces<Single>, UpdateRows<Single, false>, UpdateRows<Single, true>,
 #if !GRAFT_SINGLE
     CountChangedRows<Scalar>, SumPieces<Scalar>, UpdateRows<Scalar, false>, UpdateRows<Scalar, true>,
 #endif

@@ -26,7 +26,7 @@ class Session {
       (void)std::atexit([] {
         if (Kokkos::is_initialized() && !state().on_end) Kokkos::finalize();
       });
-    } else if (kOnGpu && choice.index >= 0 && choice.index != device_index()) {
+    } else if (kOnGpu && choice.is_asked && choice.index != device_index()) {
       throw Error(Cause::bad_option, "-graft_device " + std::to_string(choice.index) +
                                          " was asked for, but Kokkos is already running on GPU " +
                                          std::to_string(device_index()));

@@ -5,6 +5,7 @@
 #include "device/mirror.hpp"
 #include "direct/estimate.hpp"
 #include "mat/direct/analyses.hpp"
+#include "petsc/hardware.hpp"
 #include "petsc/stopwatch.hpp"
 
 namespace graft {
@@ -17,15 +18,6 @@ Displacements displacements_over(MPI_Comm comm, std::int64_t count) {
   return displs;
 }
 
-// As MPI's calls with a count for each rank take them.
-struct Counts {
-  explicit Counts(const Displacements& displs) : first(displs.begin(), displs.end()), count(first.size()) {
-    std::transform(first.begin() + 1, first.end(), first.begin(), count.begin(), std::minus<>());
-  }
-
-  std::vector<int> first, count;
-};
-
 template <class T>
 MPI_Datatype datatype_of() {
   return std::is_same_v<T, Scalar> ? MPIU_SCALAR : std::is_same_v<T, Index> ? MPI_INT32_T : MPIU_INT;
@@ -34,7 +26,7 @@ MPI_Datatype datatype_of() {
 double steps_allowed_in_single(const direct::Needs& needs) {
   if (options().precision != PrecisionChoice::automatic)
     return options().precision == PrecisionChoice::mixed ? HUGE_VAL : 0;
-  return steps_saved_by_single(needs.flops, static_cast<double>(needs.entries), Machine());
+  return steps_saved_by_single(needs.flops, static_cast<double>(needs.entries), own_machine());
 }
 
 }  // namespace
@@ -70,7 +62,7 @@ Result GatheredSolver::agreed(Work work) {
 
 template <class T>
 Uncleared<T> GatheredSolver::gather_to_root(const Displacements& displs, const T* own) const {
-  const Counts counts(displs);
+  const MpiCounts counts(displs);
   Uncleared<T> all(is_root_ ? displs.back() : 0);
   check_mpi(MPI_Gatherv(own, counts.count[rank_in(comm_)], datatype_of<T>(), all.data(), counts.count.data(),
                         counts.first.data(), datatype_of<T>(), 0, comm_),
@@ -89,7 +81,7 @@ void GatheredSolver::download(const Displacements& displs, const Scalar* array, 
   Uncleared<Scalar> all(is_root_ && size_of(comm_) > 1 ? displs.back() : 0);
   on_root([&] { device().download(all.empty() ? own : all.data(), array, sizeof(Scalar) * displs.back()); });
   if (size_of(comm_) == 1) return;
-  const Counts counts(displs);
+  const MpiCounts counts(displs);
   check_mpi(MPI_Scatterv(all.data(), counts.count.data(), counts.first.data(), MPIU_SCALAR, own,
                          counts.count[rank_in(comm_)], MPIU_SCALAR, 0, comm_),
             "scatter a direct solve's result");
@@ -174,18 +166,25 @@ DirectWork GatheredSolver::estimate() {
 bool GatheredSolver::start() {
   if (has_own_memory_) return *has_own_memory_;
   if (group_->is_shared() && (group_->start() || !group_->is_only_one())) group_ = &Group::alone(comm_);
-  has_own_memory_ =
-      agreed<bool>([&](bool& has_memory) { on_root([&] { has_memory = !start_device().info().shares_host_memory; }); });
+  const int gpu = agreed<int>([&](int& found) {
+    on_root([&] {
+      start_device();
+      found = own_gpu();
+    });
+  });
+  note_serving_gpu(gpu);
+  has_own_memory_ = gpu >= 0;
   return *has_own_memory_;
 }
 
 // The ordering needs no device, which may be starting meanwhile.
-void GatheredSolver::analyse() {
+bool GatheredSolver::analyse() {
   solver_.reset();
   // Blocks that were ordered apart have another ordering than the same matrix would get as a whole.
   const std::uint64_t key = rows_.pattern_hash() + (is_forest_ ? 1 : 0);
   std::shared_ptr<direct::Analysis> analysis = is_root_ ? find_analysis(key) : nullptr;
-  if (any_rank(group_->comm(), is_root_ && !analysis)) {
+  const bool is_new = any_rank(group_->comm(), is_root_ && !analysis);
+  if (is_new) {
     const HostCsr pattern = whole_pattern();
     std::optional<direct::Dissection> ordered;
     if (is_forest_) ordered = order_apart();
@@ -205,11 +204,24 @@ void GatheredSolver::analyse() {
     keep_analysis(key, analysis);
     solver_.emplace(device(), analysis);
   }
+  return is_new;
+}
+
+void GatheredSolver::predict(const direct::Needs& needs, bool is_new) {
+  DirectWork work{static_cast<double>(row_displs_.back()), static_cast<double>(entry_displs_.back())};
+  work.point_nonzeros = work.nonzeros / std::pow(direct::unknowns_a_point(rows_.csr()), 2);
+  work.flops = needs.flops;
+  work.entries = static_cast<double>(needs.entries) / (solver_.value().symmetry() == direct::Symmetry::none ? 2 : 1);
+  work.separator = std::cbrt(needs.flops / 3);
+  work.threads = threads();
+  const DirectTimes times(work, own_machine());
+  add_predicted_seconds((is_new ? times.analysis : 0) + times.factorisation);
+  seconds_a_solve_ = times.solve;
 }
 
 direct::Needs GatheredSolver::take_values(direct::Symmetry declared) {
   const Timing on_device(Timed::on_device);
-  if (!std::exchange(is_analysed_, false)) analyse();
+  const bool is_new = !std::exchange(is_analysed_, false) && analyse();
   const auto needs = agreed<direct::Needs>([&](direct::Needs& found) {
     Buffer<Scalar> values;
     on_root([&] { values = Buffer<Scalar>(device(), entry_displs_.back()); });
@@ -219,6 +231,7 @@ direct::Needs GatheredSolver::take_values(direct::Symmetry declared) {
       direct::Solver& solver = solver_.value();
       solver.allow_single(steps_allowed_in_single(solver.take_values(std::move(values), declared)));
       found = solver.needs();
+      predict(found, is_new);
     });
   });
   is_analysed_ = true;
@@ -247,6 +260,7 @@ DirectFacts GatheredSolver::factor(bool wants_inertia) {
 
 bool GatheredSolver::solve(direct::Columns<const Scalar> b, direct::Columns<Scalar> x, Index count, bool transposed) {
   const Timing on_device(Timed::on_device);
+  add_predicted_seconds(seconds_a_solve_ * count);
   const std::int64_t rows = row_displs_.back();
   Buffer<Scalar> given;
   Buffer<Scalar> found;
@@ -271,6 +285,7 @@ bool GatheredSolver::solve(direct::Columns<const Scalar> b, direct::Columns<Scal
 bool GatheredSolver::solve_on_device(direct::Columns<const Scalar> b, direct::Columns<Scalar> x, Index count,
                                      bool transposed) {
   const Timing on_device(Timed::on_device);
+  add_predicted_seconds(seconds_a_solve_ * count);
   return solver_.value().solve(b, x, count, transposed);
 }
 

@@ -68,7 +68,9 @@ class GatheredSolver : Immovable {
   HostCsr whole_pattern();
   direct::Dissection order_apart();
   int threads() const;
-  void analyse();
+  // Returns false if the analysis of an earlier solver has served.
+  bool analyse();
+  void predict(const direct::Needs& needs, bool is_new);
 
   MPI_Comm comm_;
   bool is_root_;
@@ -82,6 +84,7 @@ class GatheredSolver : Immovable {
   // The root has these.
   Uncleared<HostIndex> whole_start_, whole_column_;
   std::optional<direct::Solver> solver_;
+  double seconds_a_solve_ = 0;  // by the cost model
 };
 
 }  // namespace graft

@@ -11,7 +11,7 @@ namespace {
 // A KSP reports its own solves.
 void report_bare_solve(Mat F, const DirectFactor& factor, std::int64_t solves) {
   if (Frame::current_phase() != Phase::outside || factor.is_part()) return;
-  const double seconds = take_solver_seconds();
+  const SolveTally tally = take_solves(solves, solves);
   if (rank_in(comm_of(F)) != 0) return;
   journal().add(SolveKind{prefix_of(F),
                           "MatSolve",
@@ -21,7 +21,7 @@ void report_bare_solve(Mat F, const DirectFactor& factor, std::int64_t solves) {
                           factor.serves() ? Where::device : Where::left_alone,
                           {factor.trouble},
                           factor.serves() ? kDirectSolverName : ""},
-                {solves, solves, seconds});
+                tally);
 }
 
 template <class Operand>

@@ -182,7 +182,7 @@ bool can_sweep_alone(const std::function<void(Group&)>& analyse) {
   const Group::Trial trial(alone);
   analyse(alone);
   try {
-    trial.raise_own_failure();
+    alone.raise_own_failure();
     return true;
   } catch (const Error& failure) {
     if (failure.cause() != Cause::chain && failure.cause() != Cause::unsupported) throw;

@@ -1,9 +1,11 @@
 #include "mat/shared/gathering.hpp"
 
+#include "device/teams.hpp"
 #include "mat/state.hpp"
 #include "mat/usage.hpp"
 #include "petsc/journal.hpp"
 #include "sparse/blocks.hpp"
+#include "sparse/transpose.hpp"
 
 namespace graft {
 
@@ -52,35 +54,78 @@ std::int64_t Gathering::row_start(Index row) const {
 
 // Ghosts keep the order that they have in PETSc's numbering, and so each rank's rows stay sorted.
 void Gathering::number_outer_columns() {
-  const PetscInt* ranges = rows_.column_ranges;
-  const std::vector<std::int64_t> starts = group_.starts_by_groups(ranges);
-  const auto renumbered = [&](std::int64_t column) {
-    const auto owner = std::upper_bound(ranges, ranges + starts.size(), column) - ranges - 1;
-    return starts[owner] + column - ranges[owner];
-  };
-  const std::int64_t owned = column_displs_.back();
-  const std::int64_t first = starts[rank_in(group_.comm())] - column_displs_[group_.member()];
-  const auto is_owned = [&](std::int64_t place) { return place >= 0 && place < owned; };
   const PetscInt* columns = rows_.outer_columns;
-  const Index count = rows_.outer->columns;
+  const std::vector<std::int64_t> names = group_.names_of(rows_.column_ranges, columns, rows_.outer->columns);
+  const auto is_owned = [&](std::int64_t name) { return Nodes::owner(name) == group_.number(); };
+  struct Ghost {
+    bool operator<(const Ghost& other) const { return node < other.node; }
+    bool operator==(const Ghost& other) const { return node == other.node; }
 
-  std::vector<std::int64_t> wanted;
-  for (Index c = 0; c < count && !group_.is_only_one(); ++c) {
-    if (!is_owned(renumbered(columns[c]) - first)) wanted.push_back(columns[c] / block_size_);
+    std::int64_t node, name;
+  };
+  const auto ghost_of = [&](std::size_t c) {
+    return Ghost{columns[c] / block_size_,
+                 Nodes::name(Nodes::owner(names[c]), Nodes::at_owner(names[c]) / block_size_)};
+  };
+  std::vector<Ghost> all;
+  for (std::size_t c = 0; c < names.size(); ++c) {
+    if (!is_owned(names[c])) all.push_back(ghost_of(c));
   }
-  ghosts_ = group_.allgatherv(wanted);
-  std::sort(ghosts_.begin(), ghosts_.end());
-  ghosts_.erase(std::unique(ghosts_.begin(), ghosts_.end()), ghosts_.end());
+  if (!group_.is_only_one()) all = group_.allgatherv(all);
+  std::sort(all.begin(), all.end());
+  all.erase(std::unique(all.begin(), all.end()), all.end());
 
-  for (Index c = 0; c < count; ++c) {
-    std::int64_t place = renumbered(columns[c]) - first;
-    if (!is_owned(place)) {
-      const auto ghost = std::lower_bound(ghosts_.begin(), ghosts_.end(), columns[c] / block_size_) - ghosts_.begin();
-      place = owned + ghost * block_size_ + columns[c] % block_size_;
+  for (std::size_t c = 0; c < names.size(); ++c) {
+    const auto ghost = std::lower_bound(all.begin(), all.end(), ghost_of(c)) - all.begin();
+    const std::int64_t place = column_displs_.back() + ghost * block_size_ + columns[c] % block_size_;
+    outer_place_.push_back(is_owned(names[c]) ? Nodes::at_owner(names[c]) : static_cast<Index>(place));
+  }
+  for (const Ghost& ghost : all) ghosts_.push_back(ghost.name);
+}
+
+void Gathering::split_off_ghosts() {
+  const HostCsr outer = rows_.outer.value();
+  const auto owned = static_cast<Index>(column_displs_.back());
+  for (Index row = 0; row < outer.rows; ++row) {
+    for (HostIndex e = outer.row_start[row]; e < outer.row_start[row + 1]; ++e) {
+      const Index place = outer_place_[outer.column[e]];
+      OwnedCsr& part = place < owned ? near_ : far_;
+      part.column.push_back(place < owned ? outer.column[e] : place - owned);
+      part.value.push_back(outer.value[e]);
     }
-    outer_place_.push_back(static_cast<Index>(place));
+    near_.end_row();
+    if (static_cast<HostIndex>(far_.column.size()) == far_.row_start.back()) continue;
+    far_.end_row();
+    far_rows_.push_back(row);
   }
-  for (std::int64_t& ghost : ghosts_) ghost = renumbered(ghost * block_size_) / block_size_;
+  rows_.outer = near_.view();
+  entry_displs_ = group_.displacements_of(row_start(outer.rows));
+  is_split_ = true;
+}
+
+// The last member also gives the end of all.
+template <class Start>
+Buffer<Index> Gathering::gather_row_starts(Displacements rows, const Displacements& entries, Start start) const {
+  ++rows.back();
+  return group_.gather<Index>(rows, [&](Index* to, std::int64_t first, std::int64_t count) {
+    for (std::int64_t k = 0; k < count; ++k)
+      to[k] = static_cast<Index>(entries[group_.member()] + start(static_cast<Index>(first + k)));
+  });
+}
+
+Csr Gathering::ghost_entries() const {
+  const Displacements rows = group_.displacements_of(static_cast<std::int64_t>(far_rows_.size()));
+  const Displacements entries = group_.displacements_of(far_.row_start.back());
+  const auto gather = [&](auto item, const auto& own) {
+    using T = decltype(item);
+    return shared(group_.gather<T>(entries, [&](T* to, std::int64_t first, std::int64_t count) {
+      for (std::int64_t k = 0; k < count; ++k) to[k] = static_cast<T>(own[first + k]);
+    }));
+  };
+  return {{static_cast<Index>(rows.back()), static_cast<Index>(ghosts_.size()), static_cast<Index>(entries.back()),
+           shared(gather_row_starts(rows, entries, [&](Index row) { return far_.row_start[row]; })),
+           gather(Index(), far_.column)},
+          gather(Scalar(), far_.value)};
 }
 
 template <class T, class OfInner, class OfOuter>
@@ -130,22 +175,15 @@ CsrPattern Gathering::pattern() const {
     own.block_size = own.column_block_size = block_size_;
     return own;
   }
-  // The last member also gives the end of all.
-  Displacements starts = row_displs_;
-  ++starts.back();
-  const std::int64_t first_entry = entry_displs_[group_.member()];
-  Buffer<Index> row_starts = group_.gather<Index>(starts, [&](Index* to, std::int64_t first, std::int64_t count) {
-    for (std::int64_t k = 0; k < count; ++k)
-      to[k] = static_cast<Index>(first_entry + row_start(static_cast<Index>(first + k)));
-  });
+  Buffer<Index> row_starts = gather_row_starts(row_displs_, entry_displs_, [&](Index row) { return row_start(row); });
   const std::int64_t first_column = column_displs_[group_.member()];
   Buffer<Index> columns = gather_entries<Index>(
       [first_column, own = rows_.inner.column](std::int64_t e) { return static_cast<Index>(first_column + own[e]); },
       [&](std::int64_t e) { return outer_place_[rows_.outer->column[e]]; });
   Index all_columns = 0;
   group_.lead([&] {
-    all_columns =
-        Group::size_for_device(column_displs_.back() + static_cast<std::int64_t>(ghosts_.size()) * block_size_);
+    all_columns = Group::size_for_device(column_displs_.back() +
+                                         static_cast<std::int64_t>(is_split_ ? 0 : ghosts_.size()) * block_size_);
   });
   return {static_cast<Index>(row_displs_.back()),
           all_columns,
@@ -169,31 +207,47 @@ SharedNodes Gathering::columns() const {
   SharedNodes result;
   group_.lead_together([&] {
     Nodes nodes(device(), group_.leaders(),
-                Nodes::starts_for(group_.leaders(), static_cast<Index>(column_displs_.back() / block_size_)));
+                Nodes::Share::of(group_.leaders(), static_cast<Index>(column_displs_.back() / block_size_)));
     for (const std::int64_t ghost : ghosts_) nodes.local(ghost);
     result = connected(std::move(nodes));
   });
   return result;
 }
 
+// The leaders know of each other's failures here, and so agree on whether they have a halo.
+void GatheredMatrix::connect(Group& group, const Gathering& gathering) {
+  rows_with_ghosts_ = shared(gathering.rows_with_ghosts());
+  const SharedNodes columns = gathering.columns();
+  group.lead([&] {
+    ghosts_ = std::make_unique<GhostColumns>(device(), columns->halo(1), columns->size() - columns->owned());
+  });
+}
+
 void GatheredMatrix::update(Group& group, const LocalRows& rows, FormatRequest request, const Extraction& extract) {
-  const Gathering gathering(group, rows);
+  Gathering gathering(group, rows);
+  const bool has_ghosts = rows.outer && !group.is_only_one();
+  if (has_ghosts) gathering.split_off_ghosts();
   const bool refills = key_.still_fits(group, rows.pattern_hash());
   transposed_ = {};
   if (refills) {
     const SharedValues values = extract ? nullptr : gathering.values();
-    group.lead([&] { plain_.matrix->set_values(extract ? extract(format().pattern()) : values); });
+    group.lead([&] { plain_.diagonal->set_values(extract ? extract(format().pattern()) : values); });
   } else {
     plain_ = {};
+    ghosts_.reset();
     const Index block_size = group.common_divisor(rows.inner.rows > 0 ? detect_block_size(rows.inner) : 0);
     Csr whole{gathering.pattern(), extract ? nullptr : gathering.values()};
     if (extract) group.lead([&] { whole.values = extract(whole.pattern); });
-    rows_ = whole.pattern.rows;
-    nonzeros_ = whole.pattern.nonzeros;
-    plain_.columns = gathering.columns();
-    group.lead([&] { plain_.matrix = std::make_unique<DeviceMatrix>(device(), whole, block_size, request); });
+    std::tie(rows_, columns_, nonzeros_) = std::tie(whole.pattern.rows, whole.pattern.columns, whole.pattern.nonzeros);
+    if (has_ghosts) connect(group, gathering);
+    group.lead([&] { plain_.diagonal = std::make_unique<DeviceMatrix>(device(), whole, block_size, request); });
   }
-  group.lead([&] { note_operator(rows_, plain_.columns->size(), nonzeros_, format(), refills); });
+  if (has_ghosts) {
+    const Csr outer = gathering.ghost_entries();
+    group.lead(
+        [&] { plain_.off_diagonal = std::make_unique<DeviceMatrix>(device(), outer, rows_with_ghosts_, rows_); });
+  }
+  group.lead([&] { note_operator(rows_, columns_, nonzeros_, format(), refills); });
 }
 
 void GatheredMatrix::select(Group& group, const std::vector<PetscInt>& points, PetscLayout vector) {
@@ -214,31 +268,47 @@ void GatheredMatrix::select(Group& group, const std::vector<PetscInt>& points, P
   update(group, {inner, outer, columns.data(), vector->range}, FormatRequest::csr);
 }
 
-void GatheredMatrix::make_transpose(Group& group) {
-  const DistributedCsr turned = adjoint({format().csr(), plain_.columns}, Nodes::starts_for(group.leaders(), rows_));
-  const Csr& local = turned.local;
-  if (GRAFT_COMPLEX != 0)
-    device().for_each(local.pattern.nonzeros, Conjugate{const_cast<Scalar*>(local.values->data())});
-  transposed_ = {std::make_unique<DeviceMatrix>(device(), local, 1, FormatRequest::automatic), turned.columns, {}};
+const GatheredMatrix::Side& GatheredMatrix::side(bool transposed) {
+  if (!transposed) return plain_;
+  if (transposed_.diagonal) return transposed_;
+  if (plain_.off_diagonal) {
+    Csr turned = transpose(device(), plain_.off_diagonal->format().csr());
+    turned.pattern.columns = rows_;
+    Buffer<Index> column(device(), turned.pattern.nonzeros);
+    for_items(device(), turned.pattern.nonzeros,
+              PackWords{turned.pattern.column->data(), 1, reinterpret_cast<const char*>(rows_with_ghosts_->data()),
+                        reinterpret_cast<char*>(column.data())});
+    turned.pattern.column = shared(std::move(column));
+    transposed_.off_diagonal = std::make_unique<DeviceMatrix>(device(), turned, 1, FormatRequest::csr);
+  }
+  transposed_.diagonal =
+      std::make_unique<DeviceMatrix>(device(), transpose(device(), format().csr()), 1, FormatRequest::automatic);
+  return transposed_;
 }
 
 void GatheredMatrix::multiply(Group& group, bool transposed, const std::function<Product()>& product) {
-  group.lead_together([&] {
-    if (transposed && !transposed_.matrix) make_transpose(group);
-    Side& side = transposed ? transposed_ : plain_;
-    Product whole = product();
-    if (!group.is_only_one()) {
-      const Nodes& columns = *side.columns;
-      if (side.with_ghosts.size() == 0)
-        side.with_ghosts = Buffer<Scalar>(device(), static_cast<std::size_t>(columns.size()));
-      device().queue().settle(Region::of(whole.x, columns.owned()), Intent::read);
-      device().queue().settle(Region::of(side.with_ghosts.data(), columns.size()), Intent::write);
-      device().copy(side.with_ghosts.data(), whole.x, sizeof(Scalar) * columns.owned(), Direction::within_device);
-      columns.fill(side.with_ghosts.data());
-      whole.x = side.with_ghosts.data();
-    }
-    side.matrix->multiply(transposed ? "MatMultTranspose" : "MatMult", whole, current_usage.precision);
+  const char* name = transposed ? "MatMultTranspose" : "MatMult";
+  Product whole;
+  const auto start = [&] {
+    side(transposed).diagonal->multiply(name, whole, current_usage.precision);
     check(PetscLogFlops(2.0 * nonzeros_));
+    return whole.y;
+  };
+  if (!ghosts_) {
+    return group.lead([&] {
+      whole = product();
+      start();
+    });
+  }
+  const auto prepare = [&] {
+    group.raise_own_failure();
+    const DeviceMatrix* off_diagonal = side(transposed).off_diagonal.get();
+    whole = product();
+    if (!transposed) device().queue().settle(Region::of(whole.x, columns_), Intent::read);
+    return GhostColumns::Operands{off_diagonal, whole.x, whole.alpha};
+  };
+  group.lead_with_neighbours([&] {
+    transposed ? ghosts_->multiply_transposed(name, columns_, prepare, start) : ghosts_->multiply(name, prepare, start);
   });
 }
 

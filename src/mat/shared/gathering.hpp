@@ -3,8 +3,8 @@
 
 #include "comm/group.hpp"
 #include "mat/submatrices.hpp"
-#include "sparse/device_matrix.hpp"
 #include "sparse/distributed.hpp"
+#include "sparse/ghost_columns.hpp"
 
 namespace graft {
 
@@ -36,13 +36,19 @@ class StackedBlocks {
 
 // Its calls are collective, and their results are of use on a leader that still works. The columns are the group's own,
 // and then ghosts of other groups' in nodes of `block_size`.
-class Gathering {
+class Gathering : Immovable {
  public:
   Gathering(Group& group, const LocalRows& rows, Index block_size = 1);
 
   CsrPattern pattern() const;
   SharedValues values() const;
   SharedNodes columns() const;
+
+  // Takes the entries in the ghosts' columns out of the matrix above. The other two then give the rows that have any,
+  // and where those lie among all rows.
+  void split_off_ghosts();
+  Csr ghost_entries() const;
+  Buffer<Index> rows_with_ghosts() const { return group_.gather_places(far_rows_, row_displs_); }
 
  private:
   // The rank's arrays are then the group's as they are, and its threads upload them.
@@ -52,13 +58,19 @@ class Gathering {
   template <class T, class OfInner, class OfOuter>
   Buffer<T> gather_entries(OfInner of_inner, OfOuter of_outer) const;
   std::int64_t row_start(Index row) const;
+  template <class Start>
+  Buffer<Index> gather_row_starts(Displacements rows, const Displacements& entries, Start start) const;
 
   Group& group_;
   LocalRows rows_;
   Index block_size_;
   Displacements row_displs_, column_displs_, entry_displs_;
   std::vector<Index> outer_place_;    // of each outer column
-  std::vector<std::int64_t> ghosts_;  // their nodes, with the groups following each other
+  std::vector<std::int64_t> ghosts_;  // the global names of their nodes
+  // Once the ghosts are split off, these have the outer entries in the group's columns, and the others.
+  bool is_split_ = false;
+  OwnedCsr near_, far_;
+  std::vector<Index> far_rows_;
 };
 
 // Whether what a leader has made of the ranks' patterns is still good.
@@ -85,23 +97,24 @@ class GatheredMatrix {
   // With the leader's operands.
   void multiply(Group& group, bool transposed, const std::function<Product()>& product);
 
-  // These are for a leader that still works.
-  const Format& format() const { return plain_.matrix->format(); }
+  // These are for a leader that still works. With several groups, the format has only the group's own columns.
+  const Format& format() const { return plain_.diagonal->format(); }
   Index rows() const { return rows_; }
 
  private:
   struct Side {
-    std::unique_ptr<DeviceMatrix> matrix;
-    SharedNodes columns;
-    Buffer<Scalar> with_ghosts;
+    std::unique_ptr<DeviceMatrix> diagonal, off_diagonal;
   };
 
-  void make_transpose(Group& group);
+  void connect(Group& group, const Gathering& gathering);
+  const Side& side(bool transposed);
 
   PatternKey key_;
-  Index rows_ = 0;
+  Index rows_ = 0, columns_ = 0;
   Index nonzeros_ = 0;
   Side plain_, transposed_;
+  SharedIndices rows_with_ghosts_;
+  std::unique_ptr<GhostColumns> ghosts_;  // All leaders have these, or none.
 };
 
 }  // namespace graft

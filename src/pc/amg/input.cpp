@@ -118,9 +118,15 @@ DistributedCsr MultigridInput::matrix(Group& group, Index block_size, bool only_
       whole.local.values = copy != nullptr ? copy->values() : upload_values(device(), host_csr(inner_));
       return;
     }
+    const PetscInt* ranges = pc_->pmat->cmap->range;
+    std::vector<std::int64_t> names(has_outer ? outer_->cmap->n : 0);
+    for (std::size_t c = 0; c < names.size(); ++c) {
+      const auto owner = std::upper_bound(ranges, ranges + group.leaders().size(), outer_columns_[c]) - ranges - 1;
+      names[c] = Nodes::name(static_cast<int>(owner), 0) * block_size + outer_columns_[c] - ranges[owner];
+    }
     const std::optional<Csr> outer = has_outer ? std::optional(upload(device(), host_csr(outer_))) : std::nullopt;
     whole = join_blocks(device(), group.leaders(), copy != nullptr ? copy->csr() : upload(device(), host_csr(inner_)),
-                        outer, {outer_columns_, outer_columns_ + (has_outer ? outer_->cmap->n : 0)}, block_size);
+                        outer, names, block_size);
   });
   return whole;
 }
@@ -163,15 +169,15 @@ MultigridInput::Shape MultigridInput::shape(Ranks& ranks, const HostModes& given
     }
     if (!space.vectors.empty()) found.modes = static_cast<Index>(space.vectors.size()) + (space.has_constant ? 1 : 0);
   }
-  const std::vector<Index> modes = ranks.gather(found.modes);
-  if (std::count(modes.begin(), modes.end(), modes[0]) != ranks.size()) {
+  const std::vector<double> modes = ranks.reduce(Ranks::Reduction::most, {1.0 * found.modes, -1.0 * found.modes});
+  if (modes[0] != -modes[1]) {
     throw Error(Cause::bad_size, "the ranks have different numbers of near-null vectors");
   }
   // Several modes mean a system of equations, whether or not the program has said so.
   if (found.block_size == 1 && found.modes > 1) {
-    const Index own = fits ? given.block_size : detect_block_size(host_csr(inner_));
-    const std::vector<Index> sizes = ranks.gather(inner_->rmap->n > 0 ? own : 0);
-    found.block_size = greatest(1, std::accumulate(sizes.begin(), sizes.end(), 0, std::gcd<Index, Index>));
+    const Index own = inner_->rmap->n == 0 ? 0 : fits ? given.block_size : detect_block_size(host_csr(inner_));
+    found.block_size = greatest(1, static_cast<Index>(ranks.reduce(Ranks::Reduction::most, {1.0 * own})[0]));
+    while (ranks.any(own % found.block_size != 0)) --found.block_size;
   }
   return found;
 }

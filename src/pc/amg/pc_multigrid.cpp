@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "comm/machines.hpp"
 #include "mat/types.hpp"
 
 namespace graft {
@@ -23,6 +24,8 @@ DistributedCsr PcMultigrid::set_up() {
     throw;
   }
   DistributedCsr used{{finest_.local.pattern, std::move(values)}, finest_.columns};
+  add_predicted_seconds(
+      rates_of(comm_of(pc_)).device_seconds(multigrid_set_up(finest_.local.pattern.nonzeros, outline_.levels > 0)));
   if (outline_.levels > 0) {
     ++refreshes_;
     return used;
@@ -104,26 +107,29 @@ void PcMultigrid::build(const DistributedCsr& matrix, amg::Hints hints) {
   }
 }
 
-void PcMultigrid::run(Vec b, Vec x, const std::function<void(const Scalar* from, Scalar* to)>& step) {
-  apply_in_group(*group_, b, x, [&](const Span* from, const Span* to) {
-    group_->lead_together([&] {
-      const Scalar* source = from->device(Intent::read);
-      Scalar* target = to->device(Intent::write);
-      group_->leaders().look_for_failures();
-      step(source, target);
+void PcMultigrid::apply(Vec b, Vec x, bool transposed) {
+  Group& group = *group_;
+  apply_in_group(group, b, x, [&](const Span* from, const Span* to) {
+    if (transposed && multigrid_ && !multigrid_->has_adjoints())
+      group.lead_together([&] { multigrid_->make_adjoints(); });
+    group.lead_with_neighbours([&] {
+      const auto vectors = [&]() -> amg::Multigrid::Vectors {
+        group.raise_own_failure();
+        return {from->device(Intent::read), to->device(Intent::write)};
+      };
+      multigrid_->apply(vectors, transposed);
+      check(PetscLogFlops(multigrid_->flops()));
     });
   });
 }
 
-void PcMultigrid::apply(Vec b, Vec x, bool transposed) {
-  run(b, x, [&](const Scalar* from, Scalar* to) {
-    multigrid_->apply(from, to, transposed);
-    check(PetscLogFlops(multigrid_->flops()));
-  });
-}
-
 void PcMultigrid::scale_rows(Vec residual, Vec scaled) {
-  run(residual, scaled, [&](const Scalar* from, Scalar* to) { multigrid_->weigh(from, to); });
+  apply_in_group(*group_, residual, scaled, [&](const Span* from, const Span* to) {
+    group_->lead([&] {
+      const Scalar* source = from->device(Intent::read);
+      multigrid_->weigh(source, to->device(Intent::write));
+    });
+  });
 }
 
 void PcMultigrid::renew() {

@@ -59,7 +59,7 @@ class PcMultigrid : public StandIn {
   // This gives the finest values.
   SharedValues refresh_or_build(const MultigridInput& input);
   void build(const DistributedCsr& matrix, amg::Hints hints);
-  void run(Vec b, Vec x, const std::function<void(const Scalar* from, Scalar* to)>& step);
+
   // Whether its interpolations were made for other values than the present ones.
   bool is_refreshed() const { return outline_.levels > 0 && refreshes_ > 0; }
 

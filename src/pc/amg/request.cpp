@@ -60,8 +60,8 @@ void Request::weigh() {
   // The stock method's set-up and solve take as long as so many products. hypre is quick on a 5-point stencil.
   wish.work.saved_passes = has_type(pc_, PCHYPRE) && wish.work.nonzeros < 6 * wish.work.rows ? 135 : 540;
   const Plan agreed = agree(comm_of(pc_), wish);
-  if (const CostEstimate estimate(agreed.work, agreed.outlook, machine(), true); !estimate.pays(1))
-    declined_ = estimate;
+  CostEstimate estimate(agreed.work, agreed.outlook, machine(comm_of(pc_)), true);
+  if (!is_worth_moving(comm_of(pc_), estimate, 1)) declined_ = estimate;
 }
 
 // Returns what has kept it from serving.
@@ -105,7 +105,7 @@ bool Request::serves_set_up() {
   weigh();
   is_put_off_ = is_eligible && declined_;
   if (is_eligible && declined_) record_missed_gain(declined_->gain(1));
-  trouble = is_put_off_ ? Blocker{Reason::no_gain} : is_eligible ? serve() : Blocker();
+  trouble = is_put_off_ ? lack_of_gain(comm_of(pc_)) : is_eligible ? serve() : Blocker();
   if (is_eligible && !trouble) return true;
   // GAMG is about to free its rigid motions, and to overwrite its limit on the levels.
   if (is_put_off_ && !stock_has_levels_) {

@@ -29,16 +29,19 @@ OwnedMat Snapshot::matrix(Mat like) const {
     if (!rows_.columns) return;
     const Nodes& nodes = *rows_.columns;
     const Index block = rows_.local.pattern.column_block_size;
-    // The groups follow each other in the levels' numbering. From each start on, PETSc's differs by this much.
-    std::map<std::int64_t, std::int64_t> shifts{{0, 0}};
     const PetscInt* ranges = like->rmap->range;
-    const std::vector<std::int64_t> starts = group_->starts_by_groups(ranges);
-    for (std::size_t rank = 0; rank + 1 < starts.size(); ++rank) {
-      if (ranges[rank + 1] > ranges[rank]) shifts[starts[rank]] = ranges[rank] - starts[rank];
-    }
+    const Displacements displs = group_->displacements_in(ranges);
+    const auto first_of_own = [&](Index node) { return group_->index_at(ranges, displs, std::int64_t{node} * block); };
+    std::vector<std::int64_t> firsts;
+    nodes.ranks().together([&] {
+      for (const auto& [reader, list] : nodes.readers())
+        std::transform(list.begin(), list.end(), std::back_inserter(firsts), first_of_own);
+      firsts = nodes.tell_readers(firsts);
+    });
     const auto global = [&](auto local) {
-      const std::int64_t index = nodes.global(static_cast<Index>(local / block)) * block + local % block;
-      return static_cast<PetscInt>(index + std::prev(shifts.upper_bound(index))->second);
+      const auto node = static_cast<Index>(local / block);
+      return static_cast<PetscInt>((node < nodes.owned() ? first_of_own(node) : firsts[node - nodes.owned()]) +
+                                   local % block);
     };
     const HostPattern pattern = download(nodes.device(), rows_.local.pattern);
     values = fetch_array(nodes.device(), rows_.local.values->data(), pattern.column.size());

@@ -21,7 +21,7 @@ class Forest final : public BlockSolver {
     trouble_ = serve_parts(group, solver_.value(), blocks, [&] {
       std::vector<HostCsr> matrices;
       DirectWork work;
-      const Machine own = machine();
+      const Machine own = machine(group.comm());
       for (PC pc : blocks) {
         matrices.push_back(part_of(pc)->rows().csr());
         if (own.weighs) work += part_of(pc)->work_of_part();

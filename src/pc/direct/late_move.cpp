@@ -4,6 +4,15 @@
 #include "pc/weighing.hpp"
 
 namespace graft {
+namespace {
+
+bool is_time_to_move(PC pc, MissedDirectGain& missed, double factorisations, double solves) {
+  if (!missed.note(factorisations, solves)) return false;
+  learn_rates(comm_of(pc));
+  return missed.holds_on(rates_of(comm_of(pc)));
+}
+
+}  // namespace
 
 DirectRequest* DirectRequest::missing_gain_in(PC pc) {
   auto* request = dynamic_cast<DirectRequest*>(direct_factor_in(pc));
@@ -26,7 +35,7 @@ void DirectRequest::before_set_up(PC pc) {
   DirectRequest* request = missing_gain_in(pc);
   if (request == nullptr) return;
   if (pc->flag != SAME_NONZERO_PATTERN) return request->missed_.reset();
-  if (request->missed_.value().note_factorisation()) request->take_over(complete_factor_of(pc));
+  if (is_time_to_move(pc, request->missed_.value(), 1, 0)) request->take_over(complete_factor_of(pc));
 }
 
 void DirectRequest::after_set_up(PC pc) {
@@ -37,7 +46,7 @@ void DirectRequest::after_set_up(PC pc) {
 void DirectRequest::before_solves(PC pc, PetscInt count) {
   DirectRequest* request = missing_gain_in(pc);
   if (request == nullptr || request->factored_.empty() ||
-      !request->missed_.value().note_solves(static_cast<double>(count)))
+      !is_time_to_move(pc, request->missed_.value(), 0, static_cast<double>(count)))
     return;
   // The values of a frozen factor may be gone. Then only the next set-up can move it.
   const Versions factored = std::exchange(request->factored_, {});

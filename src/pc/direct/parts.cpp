@@ -65,7 +65,7 @@ Blocker part_blocker(PC pc) {
 
 PcWork work_of_direct_parts(PC pc) {
   PcWork work{1, false};
-  const Machine own = machine();
+  const Machine own = machine(comm_of(pc));
   DirectWork all;
   bool is_factored = true;
   bool is_served = true;

@@ -157,13 +157,14 @@ Blocker DirectRequest::weigh_gain(Mat A) {
     const DirectWork work = as_requested(solver().estimate());
     if (work.needs_matching)
       return {Reason::package_needed, "a matrix whose rows must be permuted to fill its diagonal"};
-    const DirectGain gain(work, Machine());
     // The root's outlook counts, since its device is the one to start.
     Outlook ahead = outlook();
     check_mpi(MPI_Bcast(&ahead, sizeof ahead, MPI_BYTE, 0, comm_of(A)), "agree on a factorization");
+    DirectGain gain(work, rates_of(comm_of(A)));
+    if (gain.pays(ahead) && learn_rates(comm_of(A))) gain = {work, rates_of(comm_of(A))};
     if (!gain.pays(ahead)) {
       record_missed_gain(gain.first());
-      if (gain.solve > 0 && is_adoptable(A)) missed_.emplace(gain, ahead);
+      if (gain.solve > 0 && is_adoptable(A)) missed_.emplace(work, rates_of(comm_of(A)), ahead);
       return {Reason::no_gain};
     }
   }

@@ -83,7 +83,7 @@ DistributedCsr tentative(const Grid& grid, Selection aggregates, Hints& hints) {
   Buffer<Scalar> factors(device, static_cast<std::size_t>(coarse->size()) * modes * modes);
   {
     const DistributedCsr cut = in_aggregates(nullptr);
-    const DistributedCsr gram = multiply(adjoint(cut, grid.nodes().starts()), cut);
+    const DistributedCsr gram = multiply(adjoint(cut, grid.nodes().share()), cut);
     for_items(device, coarse->owned(), FactorModes{gram.local.view(), modes, factors.data()});
   }
   coarse->fill(factors.data(), modes * modes);

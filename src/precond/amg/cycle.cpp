@@ -25,6 +25,18 @@ class Cycle {
     }
     if (!finest.omega.empty()) attempt([&] { finest.a->update_rows(first_step(finest, b)); });
     visit(0, b, true, x);
+  }
+
+  // After a failure this rank goes on with its messages alone, so that no other is left waiting.
+  template <class Work>
+  void attempt(Work work) {
+    try {
+      if (!failure_) work();
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+  }
+  void raise_failure() const {
     if (failure_) std::rethrow_exception(failure_);
   }
 
@@ -84,23 +96,18 @@ class Cycle {
 
   // The vectors that have ghosts are the levels' own.
   void update(const StoredMatrix& matrix, const RowUpdate& rows, bool has_ghosts = true) {
-    const Nodes& nodes = *matrix.columns();
-    if (has_ghosts && nodes.has_neighbours()) {
-      const std::size_t bytes = sizeof(Scalar) * matrix.pattern().column_block_size;
-      std::vector<char> message;
-      attempt([&] { message = nodes.pack(rows.x, bytes); });
-      message = nodes.pass(std::move(message), bytes);
-      attempt([&] { nodes.unpack(message, const_cast<Scalar*>(rows.x), bytes); });
-    }
-    attempt([&] { matrix.update_rows(rows); });
-  }
-
-  // After a failure this rank goes on with its messages alone, so that no other is left waiting.
-  template <class Work>
-  void attempt(Work work) {
+    using Part = StoredMatrix::Part;
+    const Index width = matrix.pattern().column_block_size;
+    Halo* halo = has_ghosts ? matrix.columns()->halo(width).get() : nullptr;
+    if (halo == nullptr) return attempt([&] { matrix.update_rows(rows); });
+    const auto prepare = [&] {
+      raise_failure();
+      return Halo::Ends{rows.x, const_cast<Scalar*>(rows.x) + std::int64_t{matrix.columns()->owned()} * width};
+    };
     try {
-      if (!failure_) work();
-    } catch (const Error&) {
+      halo->fetch_ghosts(prepare, [&] { matrix.update_rows(rows, Part::interior); });
+      matrix.update_rows(rows, Part::boundary);
+    } catch (...) {
       failure_ = std::current_exception();
     }
   }
@@ -123,7 +130,7 @@ void Multigrid::make_adjoints() {
   for (Level& level : levels_) {
     if (level.only_gathers()) continue;
     const StoredMatrix& matrix = level.inverse ? *level.inverse : *level.a;
-    level.adjoint.emplace(adjoint(matrix.matrix(), matrix.columns()->starts()), matrix.is_single());
+    level.adjoint.emplace(adjoint(matrix.matrix(), matrix.columns()->share()), matrix.is_single());
     if (level.inverse) continue;
     level.adjoint_weight = conjugated(matrix.columns()->device(), level.weight.data(), matrix.pattern().rows);
   }
@@ -157,22 +164,23 @@ double Multigrid::flops() const {
 }
 
 // With the row scales S, the levels are those of S A. So the cycle takes S b, and its transpose gives S x.
-void Multigrid::apply(const Scalar* b, Scalar* x, bool transposed) {
-  if (transposed && !has_adjoints_) make_adjoints();
+void Multigrid::apply(const std::function<Vectors()>& vectors, bool transposed) {
   Cycle cycle(levels_, settings_.w_cycle, transposed);
-  Level& finest = levels_.front();
-  if (!transposed) return cycle.run(b, row_scales_ ? row_scales_->data() : nullptr, x);
-  Device& device = finest.a->columns()->device();
-  const Index rows = finest.a->pattern().rows;
-  if (GRAFT_COMPLEX == 0) {
-    cycle.run(b, nullptr, x);
-  } else {
-    const Buffer<Scalar> conjugate_b = conjugated(device, b, rows);
-    ranks_.look_for_failures();
-    cycle.run(conjugate_b.data(), nullptr, x);
-    device.for_each(rows, Conjugate{x});
-  }
-  if (row_scales_) finest.a->update_rows(product_of(row_scales_->data(), x, x));
+  const StoredMatrix& finest = *levels_.front().a;
+  Device& device = finest.columns()->device();
+  const Index rows = finest.pattern().rows;
+  const bool conjugates = GRAFT_COMPLEX != 0 && transposed;
+  const Scalar* scales = row_scales_ ? row_scales_->data() : nullptr;
+  Vectors given{};
+  Buffer<Scalar> conjugate_b;
+  cycle.attempt([&] {
+    given = vectors();
+    if (conjugates) given.b = (conjugate_b = conjugated(device, given.b, rows)).data();
+  });
+  cycle.run(given.b, transposed ? nullptr : scales, given.x);
+  cycle.raise_failure();
+  if (conjugates) device.for_each(rows, Conjugate{given.x});
+  if (transposed && row_scales_) finest.update_rows(product_of(scales, given.x, given.x));
 }
 
 void Multigrid::weigh(const Scalar* residual, Scalar* weighed) const {

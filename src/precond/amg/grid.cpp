@@ -13,7 +13,7 @@ Nodes number_chosen(const Nodes& from, const Index* state, Index chosen, const B
   for_items(device, owned, NumberChosen{state, chosen, false, number.data()});
   device.for_each(1, Fill<Index>{number.data() + owned, 0});
   device.exclusive_scan(number.data(), owned + 1);
-  Nodes nodes(device, from.ranks(), Nodes::starts_for(from.ranks(), number.fetch(static_cast<std::size_t>(owned))));
+  Nodes nodes(device, from.ranks(), Nodes::Share::of(from.ranks(), number.fetch(static_cast<std::size_t>(owned))));
   for_items(device, owned, NumberChosen{state, chosen, true, number.data()});
   from.fill_references(number.data(), nodes);
   return nodes;
@@ -22,16 +22,12 @@ Nodes number_chosen(const Nodes& from, const Index* state, Index chosen, const B
 // To take rounding for an energy ruins a singular problem, so the share is generous. Only a matrix of extreme contrast
 // has true energies that are smaller: those of its heavy parts, which its light ones hold. The interpolation of a
 // system rounds more than that of one equation.
-Real null_share_for(const std::vector<Findings>& ranks, bool is_system) {
+Real null_share_for(Ranks& ranks, const Findings& own, bool is_system) {
   constexpr Real kRounding = std::numeric_limits<Real>::epsilon();
   constexpr Real kUsualContrast = 1e7;
-  Index lowest = 0;
-  Index negated_highest = 0;
-  for (const Findings& one : ranks) {
-    lowest = least(lowest, one.lowest);
-    negated_highest = least(negated_highest, one.negated_highest);
-  }
-  const Index octaves = std::clamp(-(lowest + negated_highest + 2 * Findings::kExponentBias), 0, 60);
+  const std::vector<double> ends =
+      ranks.reduce(Ranks::Reduction::most, {-1.0 * own.lowest, -1.0 * own.negated_highest});
+  const Index octaves = std::clamp(static_cast<Index>(ends[0] + ends[1]) - 2 * Findings::kExponentBias, 0, 60);
   const Real usual = is_system ? kNoise : kNoise / 10;
   return GRAFT_SINGLE != 0 ? kNoise : std::clamp(std::ldexp(kNoise * kUsualContrast, -octaves), kRounding, usual);
 }
@@ -56,20 +52,18 @@ void Grid::weigh() {
   const Buffer<Findings> findings = zeroed<Findings>(device());
   for_teams(device(), rows(), lanes,
             WeighRows{a.local.view(), data_of(terms), null_share, sizes.data(), weight.data(), findings.data()});
-  const std::vector<Findings> found = nodes().ranks().gather(findings.fetch(0));
-  const auto count_of = [&](Index Findings::*kind) {
-    return std::accumulate(found.begin(), found.end(), std::int64_t{0},
-                           [&](std::int64_t sum, const Findings& one) { return sum + one.*kind; });
-  };
+  const Findings own = findings.fetch(0);
+  const std::vector<double> counts = nodes().ranks().reduce(
+      Ranks::Reduction::sum, {1.0 * own.not_finite, 1.0 * own.zero_diagonal, 1.0 * own.floating});
   const auto refuse = [&](std::int64_t count, const char* fault) {
     if (count == 0) return;
     throw Breakdown(std::to_string(count) + (count == 1 ? " row of " : " rows of ") +
                     (is_finest ? "the matrix " : "a coarse matrix ") + (count == 1 ? "has " : "have ") + fault);
   };
-  refuse(count_of(&Findings::not_finite), "a value that is NaN or infinite");
-  refuse(count_of(&Findings::zero_diagonal), "a zero on the diagonal");
-  floats = count_of(&Findings::floating) > 0;
-  if (is_finest) null_share = null_share_for(found, block_size() > 1);
+  refuse(std::llround(counts[0]), "a value that is NaN or infinite");
+  refuse(std::llround(counts[1]), "a zero on the diagonal");
+  floats = counts[2] > 0;
+  if (is_finest) null_share = null_share_for(nodes().ranks(), own, block_size() > 1);
   nodes().fill(sizes.data(), block_size());
   nodes().fill(weight.data(), block_size());
   diagonal = shared(std::move(sizes));

@@ -14,18 +14,7 @@ std::int64_t fair_nonzeros(const Grid& grid) {
   return greatest<std::int64_t>(grid.a.local.pattern.nonzeros, share) + kFew;
 }
 
-// With each run of `group` ranks' nodes on the first of them.
-Nodes::Starts gathered(const Nodes::Starts& starts, std::int64_t group) {
-  Nodes::Starts result(starts.size(), starts.back());
-  std::int64_t active = 0;
-  for (std::size_t rank = 0, unset = 0; rank + 1 < starts.size(); ++rank) {
-    if (starts[rank + 1] == starts[rank] || active++ % group != 0) continue;
-    while (unset <= rank) result[unset++] = starts[rank];
-  }
-  return result;
-}
-
-// Records of the nodes that a redistribution brings to this rank, whose ghosts follow its own nodes in order.
+// Records of the nodes that a gathering brings to this rank, whose ghosts follow its own nodes in order.
 template <class T>
 void move_records(Shared<T>& records, const DistributedCsr& r, Index width) {
   if (records) records = with_ghosts(*r.columns, records, width);
@@ -47,7 +36,7 @@ bool shrinks(const Grid& from, const DistributedCsr& p) {
 struct Multigrid::Transfer {
   // Nothing if its matrix would have more than `most` nonzeros on a rank.
   static std::optional<Transfer> by(DistributedCsr p, const Grid& fine, std::int64_t most = INT64_MAX) {
-    DistributedCsr r = adjoint(p, fine.nodes().starts());
+    DistributedCsr r = adjoint(p, fine.nodes().share());
     std::optional<DistributedCsr> a = multiply_within(most, r, fine.a, p);
     if (!a) return std::nullopt;
     Grid coarse(std::move(*a), fine, r);
@@ -60,7 +49,7 @@ struct Multigrid::Transfer {
     for (;;) {
       if (std::optional<Transfer> down = by(p, fine, weights == 1 ? INT64_MAX : most)) return std::move(*down);
       weights = weights > 0 ? weights / 2 : Settings().max_weights;
-      p = multiply(p, redistribution(*p.columns, p.columns->starts(), 1), weights);
+      p = multiply(p, gathering(*p.columns, 1, 1), weights);
     }
   }
 
@@ -111,8 +100,9 @@ bool Multigrid::build(Grid grid, Hints hints) {
     std::optional<Transfer> down;
     if (gathers) {
       const std::int64_t fewer = is_small ? 1 : greatest<std::int64_t>(1, grid.all_rows() / 2 / settings_.gather_rows);
-      const Nodes target(grid.device(), ranks_, gathered(grid.nodes().starts(), ceil_div(active, fewer)));
-      down = Transfer::by(redistribution(target, grid.nodes().starts(), grid.block_size()), grid);
+      const DistributedCsr r =
+          gathering(grid.nodes(), static_cast<int>(ceil_div<std::int64_t>(ranks_.size(), fewer)), grid.block_size());
+      down = Transfer::by(adjoint(r, Nodes::Share::of(ranks_, r.local.pattern.rows / grid.block_size())), grid);
       move_records(hints.near_null, down->r, grid.block_size() * hints.modes);
       move_records(hints.unknown_of_row, down->r, 1);
     } else if (is_small) {

@@ -1,6 +1,8 @@
 // The solver of the coarsest grid.
 #include "precond/amg/steps.hpp"
 
+#include <numeric>
+
 #include "device/teams.hpp"
 
 namespace graft::amg {

@@ -43,9 +43,18 @@ class Multigrid {
   // unlike the old ones for that, and is then only fit to be destroyed.
   bool refresh(SharedValues values);
 
-  // One cycle from a zero guess.
-  void apply(const Scalar* b, Scalar* x, bool transposed);
-  // Divides each entry by the size of its row of the finest matrix. The two arrays may be the same.
+  // This comes before a transposed cycle.
+  bool has_adjoints() const { return has_adjoints_; }
+  void make_adjoints();
+  // One cycle from a zero guess. It is the one call that passes messages between neighbours alone, and needs no
+  // Ranks::together(). If it fails on a rank, or the function that gives the vectors does, those that wait for it fail
+  // too.
+  struct Vectors {
+    const Scalar* b;
+    Scalar* x;
+  };
+  void apply(const std::function<Vectors()>& vectors, bool transposed);
+  // Not collective. Divides each entry by the size of its row of the finest matrix. The two arrays may be the same.
   void weigh(const Scalar* residual, Scalar* weighed) const;
 
   // Of a V-cycle, on this rank.
@@ -72,7 +81,6 @@ class Multigrid {
   void estimate(Level& level, const Grid& grid) const;
   void store(Level& level, Grid& grid, bool smooths) const;
   void make_vectors();
-  void make_adjoints();
 
   Ranks& ranks_;
   Settings settings_;

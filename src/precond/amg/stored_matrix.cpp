@@ -22,6 +22,16 @@ StoredMatrix::StoredMatrix(const DistributedCsr& matrix, bool single_precision)
       lanes_(product_lanes(pattern_)) {
   if (single_precision && GRAFT_SINGLE == 0) narrow();
   cut_pieces();
+  if (columns_->size() > columns_->owned()) find_boundary();
+}
+
+void StoredMatrix::find_boundary() {
+  is_boundary_ = Buffer<bool>(device(), pattern_.rows);
+  boundary_list_ = Buffer<Index>::filled(device(), pattern_.rows + 1, 0);
+  for_items(device(), pattern_.rows,
+            FindBoundaryRows{pattern_.view(), columns_->owned() * pattern_.column_block_size, is_boundary_.data(),
+                             boundary_list_.data()});
+  boundary_rows_ = boundary_list_.fetch(0);
 }
 
 void StoredMatrix::narrow() {
@@ -63,21 +73,27 @@ DistributedCsr StoredMatrix::matrix() const {
 }
 
 template <class Value>
-void StoredMatrix::update_rows(const Value* values, const RowUpdate& update) const {
+void StoredMatrix::update_rows(const Value* values, const RowUpdate& update, Part part) const {
   const LevelEntries<Value> entries{pattern_.column->data(), values};
   const Pieces pieces{piece_bits_, piece_sums_.data()};
   const Index* row_start = pattern_.row_start->data();
   if (whole_pieces_ == 0 || update.x == nullptr) {
     const int lanes = update.x != nullptr ? lanes_ : 1;
-    return for_teams(device(), pattern_.rows, lanes, UpdateRows<Value, false>{row_start, entries, {}, update});
+    ChosenRows chosen;
+    if (part == Part::interior) chosen.is_left_out = is_boundary_.data();
+    if (part == Part::boundary && boundary_rows_ > 0) chosen.listed = boundary_list_.data() + 1;
+    return for_teams(device(), part == Part::boundary ? boundary_rows_ : pattern_.rows, lanes,
+                     UpdateRows<Value, false>{row_start, entries, {}, update, chosen});
   }
+  // Any piece may have ghosts.
+  if (part == Part::interior) return;
   for_teams(device(), whole_pieces_, kMostLanes, SumPieces<Value>{entries, piece_list_.data() + 1, pieces, update.x});
-  for_teams(device(), pattern_.rows, lanes_, UpdateRows<Value, true>{row_start, entries, pieces, update});
+  for_teams(device(), pattern_.rows, lanes_, UpdateRows<Value, true>{row_start, entries, pieces, update, {}});
 }
 
-void StoredMatrix::update_rows(RowUpdate update) const {
+void StoredMatrix::update_rows(RowUpdate update, Part part) const {
   update.sign *= scale_;
-  full_ ? update_rows(full_->data(), update) : update_rows(single_.data(), update);
+  full_ ? update_rows(full_->data(), update, part) : update_rows(single_.data(), update, part);
 }
 
 Changes StoredMatrix::changes(const SharedValues& values, const float* first_slack, Real negligible_slack) const {

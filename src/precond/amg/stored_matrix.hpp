@@ -17,8 +17,9 @@ class StoredMatrix {
   // The values as stored, in full precision.
   DistributedCsr matrix() const;
 
-  // update.x has its ghosts' entries.
-  void update_rows(RowUpdate update) const;
+  // The interior's rows need no ghosts. The boundary's are the rest, for which update.x has its ghosts' entries.
+  enum class Part { all, interior, boundary };
+  void update_rows(RowUpdate update, Part part = Part::all) const;
 
   // Counts the rows that are unlike its own with these values; see CountChangedRows.
   Changes changes(const SharedValues& values, const float* first_slack, Real negligible_slack) const;
@@ -27,8 +28,9 @@ class StoredMatrix {
   Device& device() const { return columns_->device(); }
   void narrow();
   void cut_pieces();
+  void find_boundary();
   template <class Value>
-  void update_rows(const Value* values, const RowUpdate& update) const;
+  void update_rows(const Value* values, const RowUpdate& update, Part part) const;
 
   CsrPattern pattern_;
   SharedNodes columns_;
@@ -40,6 +42,9 @@ class StoredMatrix {
   Index whole_pieces_ = 0;
   Buffer<Index> piece_list_;
   Buffer<Scalar> piece_sums_;
+  Index boundary_rows_ = 0;
+  Buffer<bool> is_boundary_;
+  Buffer<Index> boundary_list_;
 };
 
 }  // namespace graft::amg
