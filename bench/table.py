@@ -95,6 +95,21 @@ def program_table(run: Json) -> list[str]:
     return titled("Whole programs (s)", header, lines) if lines else []
 
 
+def prediction_table(run: Json) -> list[str]:
+    """Holds the cost model against the clock, for each solve that a program has run on the device."""
+    lines, close = [], 0
+    for case in run["cases"]:
+        for solve in case["types"].get(LAUNCHED, {}).get("solves", []):
+            if solve["where"] == "left alone" or solve["seconds"] <= 0:
+                continue
+            ratio = solve["predicted_seconds"] / solve["seconds"]
+            close += 0.5 <= ratio <= 2
+            times = (number(solve[key], ".3f") for key in ("seconds", "predicted_seconds"))
+            lines.append([case["name"], plain(f"{solve['ksp']} with {solve['pc']}"), *times, number(ratio, ".2f")])
+    title = f"Predicted times (s): {close} of {len(lines)} are within a factor of 2"
+    return titled(title, ["Case", "Solve", "Measured", "Predicted", "Ratio"], lines) if lines else []
+
+
 def solution_table(run: Json) -> list[str]:
     def timed(case: Json, label: str, key: str) -> str:
         iterations = figure(case, label, key + "iterations")
@@ -208,6 +223,7 @@ def markdown(run: Json) -> str:
     lines = [
         *preamble(run),
         *program_table(run),
+        *prediction_table(run),
         *solution_table(run),
         *direct_table(run),
         *timed_table(run, "One product", "µs", rows("product", "seconds"), product_columns(run["machine"])),

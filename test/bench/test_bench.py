@@ -15,7 +15,7 @@ from launch import Launcher
 from plot import svg
 from programs import first_difference
 from results import ratio
-from table import markdown, program_table
+from table import markdown, prediction_table, program_table
 
 BUILD = Path(sys.argv.pop(1) if len(sys.argv) > 1 else "build").absolute()
 LAUNCHER = Launcher(BUILD / "bin" / "graft-bench", ["mpiexec"], [], 60, 90)
@@ -171,6 +171,14 @@ class Reports(unittest.TestCase):
 
         table = "\n".join(program_table({"cases": [case("a", 2, True), case("b", 50, False), case("c", 8, True)]}))
         self.assertRegex(table, r"Geometric mean[ |]+4.00×[ |]+4.00×.*\n\| b .*50.00×")
+
+    def test_predictions_within_a_factor_of_two_are_counted(self):
+        solves = [
+            {"ksp": "cg", "pc": "gamg", "where": where, "seconds": 2, "predicted_seconds": predicted}
+            for where, predicted in (("device", 1.2), ("device", 4.2), ("mixed", 3), ("left alone", 2))
+        ]
+        table = "\n".join(prediction_table({"cases": [{"name": "a", "types": {"graft-run": {"solves": solves}}}]}))
+        self.assertRegex(table, r"(?s)2 of 3 are within.*0.60.*2.10.*1.50")
 
     def test_ratio_is_against_the_best_peer_that_passed(self):
         types = {
