@@ -87,6 +87,15 @@ Csr matrix_of(Device& device, const Entries& entries, Index rows, RowOf row_of, 
   return csr_of(0, {device, row_start}, {device, column}, {device, value});
 }
 
+// A rank that has given its rows away needs no ghosts. With them, a gathered level would go on talking to all ranks.
+DistributedCsr product_of(Csr local, const SharedNodes& columns) {
+  const bool is_idle = local.pattern.rows == 0 && columns->size() > columns->owned();
+  if (!columns->ranks().any(is_idle)) return {local, columns};
+  Nodes needed = is_idle ? Nodes(columns->device(), columns->ranks(), columns->share()) : *columns;
+  local.pattern.columns = needed.size() * local.pattern.column_block_size;
+  return {local, connected(std::move(needed))};
+}
+
 }  // namespace
 
 SharedNodes connected(Nodes nodes) {
@@ -179,14 +188,14 @@ std::optional<DistributedCsr> multiply_within(std::int64_t most, const Distribut
   const DistributedCsr right = with_ghost_rows(p, *middle.columns);
   const std::optional<Csr> product = multiply_within(a.columns->device(), most, r.local, middle.local, right.local);
   if (a.columns->ranks().any(!product) || !product) return std::nullopt;
-  return DistributedCsr{*product, right.columns};
+  return product_of(*product, right.columns);
 }
 
 DistributedCsr multiply_into(const CsrPattern& pattern, const DistributedCsr& r, const DistributedCsr& a,
                              const DistributedCsr& p) {
   const DistributedCsr middle = with_ghost_rows(a, *r.columns);
   const DistributedCsr right = with_ghost_rows(p, *middle.columns);
-  return {multiply_into(a.columns->device(), pattern, r.local, middle.local, right.local), right.columns};
+  return product_of(multiply_into(a.columns->device(), pattern, r.local, middle.local, right.local), right.columns);
 }
 
 DistributedCsr gathering(const Nodes& from, int stride, Index block_size) {

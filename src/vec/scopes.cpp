@@ -89,9 +89,14 @@ OwnedVec standard_vector(PetscLayout layout) {
 
 OwnedVec standard_vector(PetscLayout layout, PetscScalar* array) {
   OwnedVec v;
-  const PetscInt block = PetscAbs(layout->bs);
-  check(size_of(layout->comm) == 1 ? VecCreateSeqWithArray(layout->comm, block, layout->n, array, v.out())
-                                   : VecCreateMPIWithArray(layout->comm, block, layout->n, layout->N, array, v.out()));
+  if (size_of(layout->comm) == 1) {
+    check(VecCreateSeqWithArray(layout->comm, PetscAbs(layout->bs), layout->n, array, v.out()));
+    return v;
+  }
+  // VecCreateMPIWithArray would gather all ranks' sizes for a layout of its own.
+  v = standard_vector(layout);
+  check(PetscFree(parent_data(v).array_allocated));
+  parent_data(v).array = array;
   return v;
 }
 

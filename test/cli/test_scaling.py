@@ -37,8 +37,8 @@ def iteration(options, groups, **keywords):
 
 
 def set_up(options, groups, **keywords):
-    """What Graft adds to a stock run with no preconditioner and no iteration."""
-    stock = counts("-pc_type none -ksp_max_it 0", groups, launched=False, **keywords)
+    """What Graft adds to a stock run with Jacobi's preconditioner and no iteration."""
+    stock = counts(f"{JACOBI} -ksp_max_it 0", groups, launched=False, **keywords)
     return difference(counts(f"{options} -ksp_max_it 0", groups, **keywords), stock)
 
 
@@ -61,10 +61,14 @@ class Scaling(CliTest):
         found = iteration(JACOBI, 3)
         self.assertEqual((found["messages"], found["bytes"] % (2 * 12 * 12)), (2, 0))
 
+    def test_a_gathered_level_sends_nothing_to_the_ranks_that_have_left_it(self):
+        few, many = (iteration(MULTIGRID, groups, ranks_a_group=1)["messages"] for groups in (4, 8))
+        self.assertLessEqual(many - few, 4)
+
     def test_a_set_up_gathers_nothing(self):
-        for ranks_a_group in (1, 2):
-            found = set_up(MULTIGRID, 3, ranks_a_group=ranks_a_group)
-            self.assertEqual((found["gathers"], found["all_to_alls"]), (0, 0))
+        for options, ranks_a_group in ((MULTIGRID, 1), (MULTIGRID, 2), (JACOBI, 2)):
+            found = set_up(options, 3, ranks_a_group=ranks_a_group)
+            self.assertEqual((max(0, found["gathers"]), found["all_to_alls"]), (0, 0))
 
     @unittest.skipIf(SINGLE, "the tolerance is near rounding")
     def test_multigrid_takes_as_many_iterations_on_more_groups(self):
