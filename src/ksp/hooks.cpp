@@ -194,6 +194,8 @@ struct SettingUpPreconditioner {
     static double count = 0;
     PcRecord::of(pc).set_up_number = ++count;
     if (!pc->setupcalled) pc->setupcalled = PETSC_TRUE;
+    if (const double passes = kind_of(pc).set_up_passes; passes > 0)
+      add_predicted_seconds(Machine().core_seconds(passes_over(sizes_of(pc->pmat, false).nonzeros, passes)));
     if (kind_of(pc).has_parts()) return;
     for (const Inner& inner : kind_of(pc).inner(pc)) {
       if (inner.ksp != nullptr) KspRecord::of(inner.ksp).role = inner.role;

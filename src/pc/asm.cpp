@@ -30,7 +30,10 @@ class AsmForm final : public SchwarzForm {
 };
 
 struct Asm : Kind {
-  Asm() { std::tie(inner_prefix, inner_role) = std::pair("sub", Role::block); }
+  Asm() {
+    std::tie(inner_prefix, inner_role) = std::pair("sub", Role::block);
+    set_up_passes = 60;
+  }
 
   std::vector<Inner> inner(PC pc) const override {
     return with_role(Role::block, data_of(pc).ksp, pc->setupcalled ? data_of(pc).n_local_true : 0);

@@ -44,7 +44,10 @@ void clear_on_device(Vec v) {
 }
 
 struct FieldSplit : Kind {
-  FieldSplit() { std::tie(work, inner_prefix, inner_role) = std::tuple(PcWork{6}, "fieldsplit", Role::field); }
+  FieldSplit() {
+    std::tie(work, inner_prefix, inner_role) = std::tuple(PcWork{6}, "fieldsplit", Role::field);
+    set_up_passes = 30;
+  }
 
   std::vector<Inner> inner(PC pc) const override {
     PetscInt count = 0;

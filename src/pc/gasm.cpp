@@ -44,7 +44,10 @@ class GasmForm final : public SchwarzForm {
 };
 
 struct Gasm : Kind {
-  Gasm() { std::tie(inner_prefix, inner_role, has_only_group_form) = std::tuple("sub", Role::block, true); }
+  Gasm() {
+    std::tie(inner_prefix, inner_role, has_only_group_form) = std::tuple("sub", Role::block, true);
+    set_up_passes = 60;
+  }
 
   std::vector<Inner> inner(PC pc) const override {
     PetscInt count = 0;

@@ -95,6 +95,7 @@ class Kind {
 
   Reason on_host = Reason::none;  // This is set for a kind that has no device form, or has one only at times.
   PcWork work;
+  double set_up_passes = 0;  // over the matrix that PETSc makes on the host, wherever the solve runs
   // The options of its inner solvers begin so, and these have that role.
   const char* inner_prefix = nullptr;
   Role inner_role = Role::none;

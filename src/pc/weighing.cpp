@@ -5,6 +5,7 @@
 namespace graft {
 namespace {
 
+constexpr const char* kExpectedUses = "GraftExpectedUses";
 double missed_gain = 0;
 
 Machine with_options(Machine own) {
@@ -41,8 +42,13 @@ Outlook outlook() {
                 0, missed_gain};
   for (auto* outer = Frame::find<Repetition>(); outer != nullptr; outer = Frame::find<Repetition>(outer->outer()))
     ahead.solves_ahead += outer->solves_ahead();
+  const Frame* own = Frame::innermost();
+  if (const auto* uses = own != nullptr ? attachment<double>(own->solver(), kExpectedUses) : nullptr)
+    ahead.uses = *uses;
   return ahead;
 }
+
+void expect_uses(PC pc, double uses) { attached<double>(header(pc), kExpectedUses) = uses; }
 
 void record_missed_gain(double seconds) { missed_gain += greatest(seconds, 0.0); }
 

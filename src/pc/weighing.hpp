@@ -1,6 +1,8 @@
 // Gives the planner its machine and its outlook, and lets the ranks agree on its plans.
 #pragma once
 
+#include <petscpc.h>
+
 #include "comm/machines.hpp"
 #include "petsc/frames.hpp"
 #include "plan/plan.hpp"
@@ -28,6 +30,8 @@ class Repetition : public Frame {
 };
 
 Outlook outlook();
+// Says that each factorisation of this preconditioner will serve about so many solves.
+void expect_uses(PC pc, double uses);
 // A program with many solves gains where none of them would alone.
 void record_missed_gain(double seconds);
 

@@ -23,9 +23,10 @@ Cost& Cost::add(const Cost& more, double times) {
   return *this;
 }
 
+Cost passes_over(double nonzeros, double passes) { return {passes * nonzeros * kEntryBytes}; }
+
 Cost multigrid_set_up(double nonzeros, bool keeps_interpolations) {
-  Cost cost;
-  cost.bytes = (keeps_interpolations ? 60 : 190) * nonzeros * kEntryBytes;
+  Cost cost = passes_over(nonzeros, keeps_interpolations ? 60 : 190);
   cost.launches = keeps_interpolations ? 300 : 900;
   // The levels and their products take nearly four times the matrix's bytes.
   cost.peak_bytes = 3 * nonzeros * kEntryBytes;
@@ -83,8 +84,7 @@ CostEstimate::CostEstimate(const Workload& work, const Outlook& outlook, const M
   Cost format;
   format.launches = 400;
   format.link_bytes = (work.levels > 0 ? 2 : 1) * work.nonzeros * sizeof(Index);
-  Cost analysis;
-  analysis.bytes = work.levels > 0 ? 10 * work.nonzeros * kEntryBytes : 0;
+  const Cost analysis = passes_over(work.nonzeros, work.levels > 0 ? 10 : 0);
   preparation_ = machine.device_seconds(format) + machine.core_seconds(analysis);
 }
 

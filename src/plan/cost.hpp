@@ -71,6 +71,8 @@ struct Workload {
   Cost solve() const;
 };
 
+// Reads a matrix with so many nonzeros so many times.
+Cost passes_over(double nonzeros, double passes);
 // The work of graftamg on the device, for a matrix with so many nonzeros on one rank.
 Cost multigrid_set_up(double nonzeros, bool keeps_interpolations);
 
@@ -82,6 +84,7 @@ struct Outlook {
   double start_seconds = 0;  // that are still to be paid for the device
   double solves_ahead = 0;   // like this one, on the low side
   double missed_gain = 0;    // in seconds, of the solves that were left to the host
+  double uses = 1;           // of each factorisation, on the low side
 };
 
 class CostEstimate {

@@ -60,7 +60,8 @@ DirectGain::DirectGain(const DirectWork& work, const Machine& machine) {
 }
 
 bool DirectGain::pays(const Outlook& outlook) const {
-  return solve > 0 && factorisation > 0 && outlook.repays(first(), factorisation + solve, outlook.start_seconds);
+  const double each = factorisation + outlook.uses * solve;
+  return solve > 0 && factorisation > 0 && outlook.repays(analysis + each, each, outlook.start_seconds);
 }
 
 bool DirectGain::pays_within_solve() const {

@@ -50,8 +50,9 @@ Decision decide(const SpectralProblem& problem) {
   for (Mat A : problem.operators) tree.operands = first_of({tree.operands, matrix_blocker(A, group.is_shared())});
   tree.preconditioner.work = {1, false};
   tree.work = sizes_of(problem.matrix, false);
-  tree.work.vector_passes = static_cast<double>(problem.basis_size);
-  tree.work.vectors += tree.work.vector_passes;
+  // A step makes its vector orthogonal to most of the basis, twice, and each time reads that twice.
+  tree.work.vector_passes = 3 * static_cast<double>(problem.basis_size);
+  tree.work.vectors += static_cast<double>(problem.basis_size);
   tree.work.transfers = HostProducts::covers(problem.matrix) ? 2 : 0;
   const Plan agreed = agree(comm, plan(tree, own, history));
   if (agreed.blocker()) return {Site::host, agreed.blocker()};

@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "pc/weighing.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/wrappers.hpp"
 #include "slepc/run.hpp"
@@ -256,8 +257,11 @@ struct SettingUp {
       // One that works on a dense copy has no iteration.
       if (has_type_among(eps, {EPSLAPACK, "scalapack", "elemental", "elpa"})) return;
       wrap_stock<SolvingForEigenvalues, kTypes>(eps->ops->solve, is_in_slepc);
-      if (KSP inner = eps->st->ksp)
-        KspRecord::of(inner).role = SpectralRun::expects_to_move(problem_of(eps)) ? Role::spectral : Role::none;
+      KSP inner = eps->st->ksp;
+      if (inner == nullptr) return;
+      KspRecord::of(inner).role = SpectralRun::expects_to_move(problem_of(eps)) ? Role::spectral : Role::none;
+      // It fills its basis at least once, and mostly twice.
+      if (inner->pc != nullptr) expect_uses(inner->pc, 2.0 * static_cast<double>(eps->ncv));
     });
   }
 };

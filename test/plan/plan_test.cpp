@@ -177,6 +177,7 @@ TEST_CASE("A small coarse grid stays on the host, and a factor moves once it has
   const Outlook not_started{0.4};
   CHECK_FALSE(plane(200).pays(not_started));
   CHECK(plane(1000).pays(not_started));
+  CHECK(plane(200).pays({0.4, 0, 0, 500}));
   MissedDirectGain missed(work_of_plane(200, 1), Machine(), not_started);
   CHECK_FALSE(missed.note(1, 0));
   CHECK_FALSE(missed.note(0, 100));
