@@ -30,7 +30,7 @@ endif()
 set(unexported plan/blocker.cpp plugin/advice.cpp plugin/placement.cpp petsc/hints.cpp)
 list(TRANSFORM unexported PREPEND ${PROJECT_SOURCE_DIR}/src/)
 target_sources(graft-tests PRIVATE ${unexported})
-set_source_files_properties(plugin/advice_test.cpp plugin/placement_test.cpp ${unexported}
+set_source_files_properties(comm/counts_test.cpp plugin/advice_test.cpp plugin/placement_test.cpp ${unexported}
                             PROPERTIES INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/src;${PROJECT_BINARY_DIR}/src/generated")
 target_compile_options(graft-tests PRIVATE -O0) # the time goes into compiling the tests, not into running them
 

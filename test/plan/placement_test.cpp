@@ -5,6 +5,7 @@
 #include <numeric>
 #include <random>
 
+#include "backend/cuda/generations.hpp"
 #include "plan/hardware.hpp"
 
 #ifdef GRAFT_CATCH2_V3
@@ -123,6 +124,17 @@ TEST_CASE("An H100's rates are the default ones, and what is not known stays as 
   CHECK(crowded.core_flops_a_second == Machine().core_flops_a_second / 2);
   fit_to_host(crowded, {32, 32, 1, 64e9});
   CHECK(crowded.core_bytes_a_second == 2e9);
+}
+
+TEST_CASE("A GPU without code is told only of a build that can be made", "[placement]") {
+  const auto advice = [](int generation, int cuda) {
+    const std::string all = cuda::lack_of_code("card", generation, cuda);
+    return all.substr(all.find(':') + 2);
+  };
+  CHECK(advice(61, 12) == "use a GPU of compute capability 7.0 or later");
+  CHECK(advice(70, 12) == "rebuild with CUDA_ARCH=70");
+  CHECK(advice(70, 13) == "rebuild with CUDA 12 and CUDA_ARCH=70");
+  CHECK(advice(89, 13) == "rebuild with CUDA_ARCH=89");
 }
 
 }  // namespace
