@@ -224,6 +224,13 @@ Real Group::failed_sum() {
   return phase == Phase::iterating || phase == Phase::host_part ? std::numeric_limits<Real>::quiet_NaN() : 1;
 }
 
+void Group::sum_products(MPI_Comm comm, PetscScalar* values, PetscInt count, bool has_failed) {
+  if (has_failed) std::fill_n(values, count, std::numeric_limits<Real>::quiet_NaN());
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, values, static_cast<int>(count), MPIU_SCALAR, MPIU_SUM, comm), "reduce");
+  if (count > 0 && is_nan(PetscRealPart(values[0])) && !is_nan(failed_sum()) && any_rank(comm, has_failed))
+    std::fill_n(values, count, failed_sum());
+}
+
 // MPI's own waits spin. A long wait wakes less often, at the cost of a hundredth of its time.
 void wait_asleep(MPI_Comm comm) {
   using namespace std::chrono_literals;

@@ -156,6 +156,9 @@ class Group : Immovable {
   // A leader that has failed adds this to a reduction. NaN ends a Krylov solve on all ranks at once. Set-ups and
   // eigensolvers would raise an error at that, so they get a number and run on until the ranks next agree.
   static Real failed_sum();
+  // Collective. Sums inner products, or gives all ranks failed_sum() if one `has_failed`. SLEPc would raise an error at
+  // the others' parts alone, which need not add up to a positive number.
+  static void sum_products(MPI_Comm comm, PetscScalar* values, PetscInt count, bool has_failed);
 
   // Ranks that wait long in these three leave their cores to the leader's threads.
   void wait_for_leaders() const {

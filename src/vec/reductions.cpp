@@ -6,8 +6,8 @@ namespace {
 
 using Kind = ReductionKind;
 
-// Reduces x with each y[i], on this rank.
-void reduce(Call& call, Vec x, PetscInt count, const Kind* kinds, const Vec* y, PetscScalar* results) {
+// Reduces x with each y[i], on this rank. It returns false if a group has taken its failure.
+bool reduce(Call& call, Vec x, PetscInt count, const Kind* kinds, const Vec* y, PetscScalar* results) {
   const PetscInt size = x->map->n;
   const bool has_worked = call.attempt([&] {
     const Scalar* shared = call.read(x, size);
@@ -17,6 +17,7 @@ void reduce(Call& call, Vec x, PetscInt count, const Kind* kinds, const Vec* y, 
                             scalars(results));
   });
   if (!has_worked) std::fill_n(results, count, Group::failed_sum());
+  return has_worked;
 }
 
 PetscScalar reduce(Call& call, Kind kind, Vec x, Vec y) {
@@ -35,23 +36,25 @@ void log_flops(Vec x, PetscInt each) {
   check(PetscLogFlops(static_cast<PetscLogDouble>(each) * static_cast<PetscLogDouble>(x->map->n)));
 }
 
+template <bool Global>
+void take_dots(Call& call, Vec x, PetscInt count, const Kind* kinds, const Vec* y, PetscScalar* results) {
+  const bool has_worked = reduce(call, x, count, kinds, y, results);
+  if (Global) Group::sum_products(comm_of(x), results, count, !has_worked);
+  log_flops(x, 2 * count);
+}
+
 template <bool Global, Kind Dot>
 PetscErrorCode VecMDot_Graft(Vec x, PetscInt count, const Vec* y, PetscScalar* results) {
   return device_call("VecMDot", [&](Call& call) {
     const std::vector<Kind> kinds(static_cast<std::size_t>(count), Dot);
-    reduce(call, x, count, kinds.data(), y, results);
-    over_ranks<Global>(x, results, count, MPIU_SCALAR, MPIU_SUM);
-    log_flops(x, 2 * count);
+    take_dots<Global>(call, x, count, kinds.data(), y, results);
   });
 }
 
 template <bool Global, Kind Dot>
 PetscErrorCode VecDot_Graft(Vec x, Vec y, PetscScalar* result) {
-  return device_call("VecDot", [&](Call& call) {
-    *result = reduce(call, Dot, x, y);
-    over_ranks<Global>(x, result, 1, MPIU_SCALAR, MPIU_SUM);
-    log_flops(x, 2);
-  });
+  constexpr Kind kKind = Dot;
+  return device_call("VecDot", [&](Call& call) { take_dots<Global>(call, x, 1, &kKind, &y, result); });
 }
 
 template <bool Global>

@@ -151,8 +151,11 @@ template <auto Operation, bool Global, class... Rest>
 PetscErrorCode VecReduce_Shareable(Vec v, Rest... rest) {
   PetscScalar* results = std::get<sizeof...(Rest) - 1>(std::tuple(rest...));
   const PetscInt count = sizeof...(Rest) > 2 ? count_in(rest...) : 1;
-  return run<Operation>(
-      {}, [&](const Group& group) { combine(group, Global, results, count); }, v, rest...);
+  const auto then = [&](const Group& group) {
+    combine(group, false, results, count);
+    if (Global) Group::sum_products(group.comm(), results, count, group.has_stopped());
+  };
+  return run<Operation>({}, then, v, rest...);
 }
 
 PetscErrorCode VecDotNorm2_Shareable(Vec s, Vec t, PetscScalar* dot, PetscScalar* square) {
