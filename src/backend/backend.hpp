@@ -57,14 +57,16 @@ struct Launch {
 
 // One of the bodies in kernels/team_list.hpp, to be called for each item by a team of about `lanes` lanes.
 struct TeamLaunch {
+  static constexpr std::size_t kMostScratchBytes = std::size_t{128} << 20U;
+
   Launch launch;
   int lanes;
   std::size_t scratch_bytes;  // for each team
 
   // How many teams to run at once, where their scratch must be allocated.
   Index workers(Index most) const {
-    constexpr std::size_t kBudget = std::size_t{128} << 20U;
-    const std::size_t affordable = greatest<std::size_t>(1, kBudget / greatest<std::size_t>(scratch_bytes, 1));
+    const std::size_t affordable =
+        greatest<std::size_t>(1, kMostScratchBytes / greatest<std::size_t>(scratch_bytes, 1));
     return static_cast<Index>(least<std::size_t>(affordable, least(most, launch.count)));
   }
 };

@@ -276,12 +276,15 @@ TEST_CASE("With a declared symmetry, only the upper triangle counts", "[direct]"
 
 TEST_CASE("A solver holds no more than it says that it needs", "[direct]") {
   std::mt19937 random(11);
+  // With Kokkos on a GPU, a solver also counts the most scratch that teams may take, and these problems take less.
+  const bool has_reserve = device().info().is_gpu && device().info().pooled_teams > 0;
+  const std::size_t reserve = has_reserve ? TeamLaunch::kMostScratchBytes : 0;
   for (const Symmetry symmetry : {Symmetry::none, Symmetry::hermitian}) {
     Problem problem = grid(14, 13, 12, 2, symmetry, random);
     problem.dominate(positive);
     const direct::Settings settings{1, 24, {1e9, 0}};
     const direct::Needs needs = Factored(problem, settings).solver.needs();
-    CHECK(needs.peak_bytes <= 2 * needs.factor_bytes());
+    CHECK(needs.peak_bytes <= 2 * needs.factor_bytes() + reserve);
     const std::size_t others = device().pool().bytes_in_use();
     device().pool().set_limit(others + needs.peak_bytes);
     CHECK_NOTHROW([&] {
@@ -289,7 +292,7 @@ TEST_CASE("A solver holds no more than it says that it needs", "[direct]") {
       factored.factor(problem);
       factored.check_solves(random);
     }());
-    device().pool().set_limit(others + needs.peak_bytes / 10 * 9);
+    device().pool().set_limit(others + (needs.peak_bytes - reserve) / 10 * 9);
     CHECK_THROWS_AS(Factored(problem, settings), Error);
     device().pool().set_limit(0);
   }
