@@ -80,11 +80,11 @@ CostEstimate::CostEstimate(const Workload& work, const Outlook& outlook, const M
   on_host.bytes += work.saved_passes * work.nonzeros * kEntryBytes;
   gain_an_iteration_ = machine.core_seconds(on_host) - each_ + work.direct.each;
   if (is_prepared) return;
-  // The pattern goes up, a format is chosen, and each rank analyses its sweeps in about ten passes.
+  // Each rank hashes and packs its pattern, which goes up and gets a format. The analysis of sweeps takes far longer.
   Cost format;
   format.launches = 400;
   format.link_bytes = (work.levels > 0 ? 2 : 1) * work.nonzeros * sizeof(Index);
-  const Cost analysis = passes_over(work.nonzeros, work.levels > 0 ? 10 : 0);
+  const Cost analysis = passes_over(work.nonzeros, work.levels > 0 ? 24 : 4);
   preparation_ = machine.device_seconds(format) + machine.core_seconds(analysis);
 }
 

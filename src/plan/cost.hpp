@@ -36,6 +36,7 @@ struct Machine {
   double level_seconds = 1e-6;
   double context_seconds = 0.4;    // to start the device and to end it
   double first_use_seconds = 0.1;  // of a device that was started in the background
+  double library_seconds = 0.1;    // to load the vendor's dense products
   double memory_bytes = 0;         // This is 0 if it is not known.
   bool lacks_gpu = false;          // on some rank, which all others would wait for
   int sharers = 1;                 // ranks for each device

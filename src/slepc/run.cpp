@@ -170,7 +170,9 @@ bool SpectralRun::end_attempt(PetscInt iterations) {
     decision_.blocker = lack_of_gain(solver()->comm);
   }
   if (!failure) {
-    if (decision_.model) add_predicted_seconds(decision_.model->seconds(steps_of(problem_, iterations + 1)));
+    static double loading = Machine().library_seconds;
+    if (decision_.model)
+      add_predicted_seconds(std::exchange(loading, 0) + decision_.model->seconds(steps_of(problem_, iterations + 1)));
     report(iterations, moved);
     return false;
   }
