@@ -10,7 +10,7 @@
 /* As env(1) has them, so that a caller can tell the launcher's failures from the program's. */
 enum { EXIT_LAUNCHER = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-static const char choices[] = "-graft_adopt 1 -graft_amg 1 -graft_direct 1 -graft_share 1";
+static const char choices[] = "-graft_adopt 1 -graft_amg 1 -graft_assembly 1 -graft_direct 1 -graft_share 1";
 
 static const char usage[] =
     "Usage: graft-run PROGRAM [ARGUMENT...]\n"
@@ -24,6 +24,7 @@ static const char usage[] =
     "  -graft_backend NAME   cuda, kokkos, host or checked (default: a GPU if there is one, else host)\n"
     "  -graft_adopt 0        leave solves with stock matrices and vectors on the host\n"
     "  -graft_amg 0          run gamg and hypre themselves, not Graft's multigrid in their place\n"
+    "  -graft_assembly 0     leave MatSetValues to PETSc\n"
     "  -graft_direct 0       run mumps and other direct solvers themselves, not Graft's in their place\n"
     "  -graft_share 0        let each rank use the GPU by itself, not through one of them\n"
     "  -graft_strict         make a host fallback inside a solve an error\n"

@@ -32,7 +32,7 @@ else()
 endif()
 
 file(GLOB plugin_sources CONFIGURE_DEPENDS plan/*.cpp petsc/*.cpp comm/*.cpp vec/*.cpp mat/*.cpp pc/*.cpp pc/amg/*.cpp ksp/*.cpp
-     pc/direct/*.cpp vec/shared/*.cpp mat/dense/*.cpp mat/direct/*.cpp mat/shared/*.cpp plugin/*.cpp)
+     pc/direct/*.cpp vec/shared/*.cpp mat/assembly/*.cpp mat/dense/*.cpp mat/direct/*.cpp mat/shared/*.cpp plugin/*.cpp)
 add_library(graft_plugin MODULE ${plugin_sources})
 target_link_libraries(graft_plugin PRIVATE Graft::petsc graft_core ${CMAKE_DL_LIBS})
 # Only its headers: Graft looks for the library in the running program.

@@ -1,5 +1,6 @@
 // The operations of a stock BAIJ or SBAIJ matrix, which are PETSc's own outside a DeviceScope. PETSc has kernels for
 // each block size, and picks among them at several times.
+#include "mat/assembly/hooks.hpp"
 #include "mat/block_storage.hpp"
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
@@ -60,6 +61,7 @@ constexpr std::size_t kVariants = 8;
 
 void on_creation(Mat A) {
   if (!is_block_matrix(A)) return;
+  hook_assembly(A);
   wrap_stock<Assembling, kVariants>(A->ops->assemblyend, is_stock);
   announce_new_matrix(A);
 }

@@ -2,6 +2,7 @@
 
 #include "comm/group.hpp"
 #include "graft.h"
+#include "mat/assembly/hooks.hpp"
 #include "mat/block_storage.hpp"
 #include "mat/subclass.hpp"
 #include "petsc/hooks.hpp"
@@ -132,6 +133,7 @@ void graft(Mat A, Kind& kind) {
   make_unadoptable(A);
   A->spptr = nullptr;
   kind.enter(A);
+  hook_assembly(A);
   if (kind.parallel && A->assembled == PETSC_TRUE) blocks_of(A);
 }
 
@@ -164,6 +166,7 @@ PetscErrorCode MatCreate_StockAIJ(Mat A) {
   return guarded([&] {
     check(Of.parent_create(A));
     make_adoptable(A);
+    hook_assembly(A);
     announce_new_matrix(A);
   });
 }
@@ -239,6 +242,7 @@ void register_matrices() {
   register_adoptable_factors();
   redirect_coo();
   redirect_exposure();
+  redirect_stencils();
   redirect_value_changes();
   redirect_null_spaces();
   redirect_type_tests();

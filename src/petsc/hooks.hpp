@@ -29,7 +29,7 @@ struct Redirects {
 };
 
 // "Named" objects have Graft's types by name.
-inline constexpr std::array<Redirects, 14> kRedirects{{
+inline constexpr std::array<Redirects, 15> kRedirects{{
     {" MatSeqAIJGetArray MatSeqAIJGetArrayRead MatSeqAIJGetArrayWrite MatSeqAIJGetCSRAndMemType"
      " MatCreateSeqAIJWithArrays MatCreateMPIAIJWithSplitArrays MatCreateMPIAIJWithSeqAIJ"
      " MatSeqBAIJGetArray MatSeqSBAIJGetArray MatCreateSeqBAIJWithArrays MatCreateSeqSBAIJWithArrays ",
@@ -55,6 +55,7 @@ inline constexpr std::array<Redirects, 14> kRedirects{{
      "a named matrix's null space is uploaded at each use, unless its vectors are named"},
     {" MatZeroEntries MatScale MatAXPY MatCopy MatShift MatDiagonalScale MatSetValuesCOO ", Callers::all,
      "a named matrix is uploaded after each change"},
+    {" MatSetValuesStencil ", Callers::all, "a stencil's short rows are set little faster than without Graft"},
     {" VecSetType ", Callers::all,
      "a vector that is given Graft's type loses its ghosts, and before PETSc 3.20 its values, as with any new type"},
     {" VecGhostGetLocalForm VecGhostIsLocalForm VecGhostUpdateBegin VecGhostUpdateEnd VecMPISetGhost ", Callers::all,

@@ -46,6 +46,8 @@ void read_all(OptionReader read, Options& o) {
   read.flag("-graft_amg", "Serve requests for gamg and boomeramg with graftamg", o.amg);
   read.number("-graft_amg_rows", "The fewest global rows for which it does; by default 20000", 0, 1e18, o.amg_rows);
   read.flag("-graft_direct", "Serve requests for LU and Cholesky factors with graftlu", o.direct);
+  if (bool assembly = true; read.flag("-graft_assembly", "Set values in a fixed pattern more quickly", assembly))
+    o.assembly = assembly;
   read.flag("-graft_share", "Let ranks with one GPU solve through one of them", o.share);
   read.number("-graft_ranks_per_device", "Form groups of this many ranks; 0 to go by their GPUs", 0, kMaxIndex,
               o.ranks_per_device);

@@ -36,8 +36,9 @@ struct Options {
   long amg_rows = -1;  // likewise
   bool direct = false;
   bool share = false;
-  int ranks_per_device = 0;  // 0 to group ranks by their GPUs
-  int if_faster = -1;        // negative for whether there are GPUs
+  std::optional<bool> assembly;  // empty for Graft's own types alone
+  int ranks_per_device = 0;      // 0 to group ranks by their GPUs
+  int if_faster = -1;            // negative for whether there are GPUs
   PrecisionChoice precision = PrecisionChoice::automatic;
   bool require_device = false;
   bool redirects = true;

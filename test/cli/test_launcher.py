@@ -7,7 +7,7 @@ from harness import BIN, CliTest, run, summary
 
 LAUNCHER = BIN / "graft-run"
 LIBRARY = BIN.parent / "lib/libgraft.so"
-TYPES = "-graft_adopt 1 -graft_amg 1 -graft_direct 1 -graft_share 1"
+TYPES = "-graft_adopt 1 -graft_amg 1 -graft_assembly 1 -graft_direct 1 -graft_share 1"
 SMALL = (BIN / "diffusion", "-n", 4, "-graft_backend", "checked", "-graft_view")
 
 

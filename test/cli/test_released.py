@@ -17,6 +17,7 @@ OPTIONS = {
     "-graft_adopt_rows": 0,
     "-graft_amg": 1,
     "-graft_amg_rows": 20000,
+    "-graft_assembly": 1,
     "-graft_direct": 1,
     "-graft_share": 1,
     "-graft_ranks_per_device": 0,
