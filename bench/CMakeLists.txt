@@ -3,8 +3,8 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_library(bench_workloads OBJECT elements.cpp mesh.cpp workloads.cpp)
 target_link_libraries(bench_workloads PUBLIC Graft::petsc OpenMP::OpenMP_CXX)
 
-add_executable(graft-bench contender.cpp direct_product.cpp direct_solve.cpp main.cpp product.cpp record.cpp
-                           solution.cpp solve.cpp timing.cpp)
+add_executable(graft-bench assembly.cpp contender.cpp direct_product.cpp direct_solve.cpp main.cpp product.cpp
+                           record.cpp solution.cpp solve.cpp timing.cpp)
 target_link_libraries(graft-bench PRIVATE graft graft_seam bench_workloads ${CMAKE_DL_LIBS})
 
 if(GRAFT_HAS_CUDA AND NOT GRAFT_PETSC_USE_COMPLEX AND NOT GRAFT_PETSC_USE_REAL_SINGLE)

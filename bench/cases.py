@@ -61,6 +61,18 @@ def sweep_cases() -> list[Case]:
     return cases
 
 
+def assembly_cases() -> list[Case]:
+    """Elements of 12 to 81 unknowns, and stencils. The sides count nodes."""
+    elements = [("tets1", 3, 48), ("tets3", 1, 72), ("hexes1", 3, 48), ("hexes2", 1, 72), ("tets2", 3, 40), ("hexes2", 3, 32)]
+    ways = [("aij", "global"), ("aij", "local"), ("aij", "blocked"), ("baij", "global"), ("baij", "blocked")]
+    cases = [Case(f"assembly-stencil{points}", "assembly", f"stencil{points}", 80, 2) for points in (5, 7, 9, 27)]
+    for (workload, unknowns, n), (matrix, indices) in product(elements, ways):
+        if unknowns > 1 or (matrix, indices) in ways[:2]:
+            extra = f"-bench_unknowns {unknowns} -bench_matrix {matrix} -bench_indices {indices}"
+            cases.append(Case(f"assembly-{workload}x{unknowns}-{matrix}-{indices}", "assembly", workload, n, 2, extra=extra))
+    return cases
+
+
 def all_cases(graphs: Path) -> list[Case]:
     grids = {
         **GRID_SIZES,
@@ -86,6 +98,7 @@ def all_cases(graphs: Path) -> list[Case]:
         Case("plane-ilu", "solve", "plane5", 1100, 1, "gmres", "ilu", 30),
         Case("plane-blocks-ilu", "solve", "plane5x2", 768, 1, "gmres", "ilu", 30),
         *sweep_cases(),
+        *assembly_cases(),
         Case("cg-gamg", "solve", "diffusion7", 128, 1, "cg", "gamg", 10),
         Case("reassembly", "reassembly", "diffusion7", 128, 1, "cg", "jacobi", 50),
     ]

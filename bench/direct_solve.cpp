@@ -86,13 +86,6 @@ std::unique_ptr<Factorisation> make(const std::string& solver, Request request, 
       reinterpret_cast<MakeFactorisation>(maker)(request, static_cast<int>(integer_option("-bench_threads", 1))));
 }
 
-double seconds_of(const std::function<void()>& work) {
-  MPI_Barrier(PETSC_COMM_WORLD);
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return over_ranks(MPI_MAX, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-}
-
 // Column k is k + 1 times the given one.
 std::vector<PetscScalar> multiples(const std::vector<PetscScalar>& column, int count) {
   std::vector<PetscScalar> all;

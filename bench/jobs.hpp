@@ -26,6 +26,9 @@ void time_solution(const Csr& csr, const std::string& workload, PetscInt n, cons
 void time_direct_solve(const Csr& csr, const std::string& workload, PetscInt n, const std::string& solver,
                        Record& record);
 
+// Times repeated insertion with and without -graft_assembly, for one entry. Throws if the matrices differ.
+void time_assembly(const std::string& workload, PetscInt n, Record& record);
+
 // Graft's format for the matrix and its bytes a nonzero.
 void record_format(const Contender& contender, Mat matrix, Record& record);
 

@@ -14,10 +14,11 @@ namespace {
 
 constexpr const char* kHelp =
     "One case of Graft's benchmark; bench/run.py runs them all.\n"
-    "  -bench_job machine|matrix|product|solve|reassembly|solution|direct\n"
+    "  -bench_job machine|matrix|product|solve|reassembly|solution|direct|assembly\n"
     "  -bench_workload NAME|FILE.graph  -bench_n POINTS  -bench_iterations COUNT\n"
     "  -bench_types TYPE[:FORMAT],...   the types to run after stock AIJ; for a solution, graftamg or hypre\n"
     "  -bench_request lu|indefinite|definite   for a direct solve, whose types are graftlu, mumps and cudss\n"
+    "  -bench_unknowns COUNT  -bench_matrix aij|baij  -bench_indices global|local|blocked   for an assembly\n"
     "  -bench_threads COUNT  -bench_time_limit SECONDS  -bench_lock FILE  -bench_records FILE\n";
 
 // Bytes read and written a second by VecCopy between Graft vectors that are much larger than any cache.
@@ -129,6 +130,7 @@ bool run_case() {
   }
   const std::string workload = text_option("-bench_workload", "diffusion7");
   const PetscInt n = integer_option("-bench_n", 32);
+  if (name == "assembly") return record_run("graft", [&](Record& record) { time_assembly(workload, n, record); });
   const Csr csr = make_workload(workload, n);
   describe_matrix(csr, name == "matrix");
   if (name == "matrix") return true;

@@ -17,6 +17,8 @@ MULTIGRID = "graftamg"
 HYPRE = "hypre"
 # What a direct solve compares: the first two on all ranks, and the others on one.
 DIRECT, MUMPS, DIRECT_ALONE, CUDSS = "graftlu", "mumps", "graftlu-alone", "cudss"
+# An assembly has one type, whose figures include stock PETSc's.
+ASSEMBLY = "graft"
 # And what a whole program does.
 PLAIN = "plain"
 LAUNCHED = "graft-run"

@@ -22,7 +22,7 @@ from cases import Case, all_cases
 from launch import Launcher
 from plot import svg
 from programs import program_cases, run_program
-from results import CUDSS, DIRECT, DIRECT_ALONE, GRAFT, HYPRE, MULTIGRID, MUMPS, STOCK, Json, figure, remarks
+from results import ASSEMBLY, CUDSS, DIRECT, DIRECT_ALONE, GRAFT, HYPRE, MULTIGRID, MUMPS, STOCK, Json, figure, remarks
 from table import markdown
 
 DEBIAN_GRAPHS = "/usr/share/doc/libmetis-dev/examples/graphs"
@@ -124,7 +124,8 @@ def run_case(launcher: Launcher, case: Case, settings: Json, lock: str) -> tuple
     if not case.n and not Path(case.workload).is_file():
         return {**result, "skipped": f"no {case.workload}: install libmetis-doc, or give --graphs"}, ""
     cores = len(os.sched_getaffinity(0))
-    launches = [(case.ranks, [MULTIGRID, HYPRE] if case.job == "solution" else settings["types"])]
+    own_types = {"solution": [MULTIGRID, HYPRE], "assembly": [ASSEMBLY], "direct": settings["direct"]}
+    launches = [(case.ranks, own_types.get(case.job, settings["types"]))]
     if case.job == "direct":
         result["ranks"] = min(case.ranks, cores)
         launches = [(1 if label in (DIRECT_ALONE, CUDSS) else result["ranks"], [label]) for label in settings["direct"]]
@@ -140,7 +141,7 @@ def run_case(launcher: Launcher, case: Case, settings: Json, lock: str) -> tuple
                 result["types"][record.pop("type")] = record
             else:
                 result.update(record)
-        expected = types if case.job in ("solution", "direct") else [STOCK, *types]
+        expected = types if case.job in own_types else [STOCK, *types]
         missing = [label for label in expected if label not in result["types"]]
         if missing:
             result["failed"] = f"{outcome.failure or 'ended'} before {missing[0]} had a result"
@@ -188,11 +189,11 @@ def run_all(args: argparse.Namespace, cases: list[Case], out: Path) -> Json:
         for case in scaled:
             if case.job == "program":
                 record(*run_program(launcher, case, machine, args.repeats))
-            elif case.job == "direct":
+            elif case.job in ("direct", "assembly"):
                 record(*run_case(launcher, case, {**settings, "jobs": 1}, lock.name))
         pool = ThreadPoolExecutor(args.jobs)
         try:
-            others = [case for case in scaled if case.job not in ("program", "direct")]
+            others = [case for case in scaled if case.job not in ("program", "direct", "assembly")]
             for future in as_completed([pool.submit(run_case, launcher, case, settings, lock.name) for case in others]):
                 record(*future.result())
         finally:

@@ -6,7 +6,7 @@ import re
 import statistics
 from collections.abc import Callable
 
-from results import GRAFT, HYPRE, LAUNCHED, MULTIGRID, PLAIN, STOCK, Json, figure, labels, ratio, remarks, rival_name
+from results import ASSEMBLY, GRAFT, HYPRE, LAUNCHED, MULTIGRID, PLAIN, STOCK, Json, figure, labels, ratio, remarks, rival_name
 
 NOISY_SPREAD = 0.05
 UNITS = {"µs": 1e6, "ms": 1e3}
@@ -159,6 +159,16 @@ def direct_table(run: Json) -> list[str]:
     return titled("Direct solves (ms)", header, lines) if lines else []
 
 
+def assembly_table(run: Json) -> list[str]:
+    def line(case: Json) -> list[str]:
+        stock, own = (figure(case, ASSEMBLY, key) for key in ("stock_seconds", "seconds"))
+        times = [number(seconds and seconds * 1e9, ".2f") for seconds in (stock, own)]
+        return [case["name"], *times, number(stock and own and stock / own, ".1f", "×"), verdict(case)]
+
+    lines = [line(case) for case in run["cases"] if case["job"] == "assembly"]
+    return titled("Assembly (ns an entry)", ["Case", "Stock", "Graft", "Ratio", "Check"], lines) if lines else []
+
+
 def graft_column(key: str, style: str) -> Callable[[Json], str]:
     return lambda case: number(figure(case, GRAFT, key), style)
 
@@ -218,7 +228,7 @@ def markdown(run: Json) -> str:
         "Waits": graft_column("waits", ".1f"),
         "Host fallbacks": graft_column("fallbacks", ".1f"),
     }
-    tabled = ("solution", "direct", "program")
+    tabled = ("solution", "direct", "program", "assembly")
     firsts = [(case["name"], case, "first_seconds") for case in run["cases"] if case["job"] not in tabled]
     lines = [
         *preamble(run),
@@ -226,6 +236,7 @@ def markdown(run: Json) -> str:
         *prediction_table(run),
         *solution_table(run),
         *direct_table(run),
+        *assembly_table(run),
         *timed_table(run, "One product", "µs", rows("product", "seconds"), product_columns(run["machine"])),
         *timed_table(run, "One iteration", "µs", rows("solve", "seconds"), counts),
         *timed_table(run, "One step of new values and a solve", "ms", steps, {}),

@@ -18,6 +18,13 @@ double median(std::vector<double>& samples) {
   return samples[samples.size() / 2];
 }
 
+double seconds_of(const std::function<void()>& work) {
+  MPI_Barrier(PETSC_COMM_WORLD);
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return over_ranks(MPI_MAX, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}
+
 void start_time_limit() { alarm(static_cast<unsigned>(integer_option("-bench_time_limit", 0))); }
 
 DeviceLock::DeviceLock(const Contender& contender) {
@@ -49,12 +56,11 @@ Stopwatch::Stopwatch(const Contender& contender, Vec result) : contender_(conten
 
 double Stopwatch::time(const std::function<void()>& work) const {
   contender_.wait(result_);
-  MPI_Barrier(PETSC_COMM_WORLD);
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  contender_.wait(result_);
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  return std::max(0.0, over_ranks(MPI_MAX, elapsed.count()) - idle_wait_);
+  const double seconds = seconds_of([&] {
+    work();
+    contender_.wait(result_);
+  });
+  return std::max(0.0, seconds - idle_wait_);
 }
 
 void Stopwatch::measure(const std::function<void(int)>& work, int most, double units, Record& record) const {

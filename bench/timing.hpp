@@ -15,6 +15,9 @@ namespace bench {
 // Sorts the samples.
 double median(std::vector<double>& samples);
 
+// Gives the slowest rank's seconds, for work that leaves nothing running on a device.
+double seconds_of(const std::function<void()>& work);
+
 // Ends the process with SIGALRM after -bench_time_limit seconds, not counting waits for a DeviceLock.
 void start_time_limit();
 
