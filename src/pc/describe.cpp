@@ -28,7 +28,7 @@ std::vector<SolverNode> describe_options(PC pc, const Kind& kind) {
     // The coarsest solver of a multigrid further inside may be any.
     if (name.find("mg_coarse_") != std::string::npos) continue;
     SolverNode& node = nodes.emplace_back(SolverNode{kind.inner_role, prefix_of(pc) + name.substr(0, stem)});
-    const bool may_be_served = value == PCHYPRE
+    const bool may_be_served = is_among(value, {PCHYPRE, PCML})
                                    ? is_large_enough_to_serve(pc->pmat)
                                    : is_among(value.c_str(), {PCLU, PCCHOLESKY}) && may_hold_direct_solvers(pc);
     if (!may_be_served) node.blocker = blocker_of_type(value.c_str());

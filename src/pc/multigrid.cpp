@@ -75,8 +75,8 @@ struct Gamg : Mg {
   void after_creation(PC pc) const override { Request::watch(pc); }
 };
 
-struct Hypre : Kind {
-  Hypre() { on_host = Reason::host_preconditioner; }
+struct ExternalMultigrid : Kind {
+  ExternalMultigrid() { on_host = Reason::host_preconditioner; }
   void after_creation(PC pc) const override { Request::watch(pc); }
 };
 
@@ -84,10 +84,10 @@ struct Hypre : Kind {
 
 const Kind& mg_kind() { return the<Mg>(); }
 const Kind& gamg_kind() { return the<Gamg>(); }
-const Kind& hypre_kind() { return the<Hypre>(); }
+const Kind& external_multigrid_kind() { return the<ExternalMultigrid>(); }
 
 std::vector<PC_MG_Levels*> levels_of(PC pc) {
-  if (!has_type_among(pc, {PCGAMG, PCMG})) return {};
+  if (!has_type_among(pc, {PCGAMG, PCMG, PCML})) return {};
   const auto* mg = static_cast<const PC_MG*>(pc->data);
   return mg->levels != nullptr ? std::vector(mg->levels, mg->levels + mg->nlevels) : std::vector<PC_MG_Levels*>();
 }

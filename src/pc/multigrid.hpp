@@ -1,4 +1,4 @@
-// The levels of PETSc's own multigrids, PCMG and PCGAMG. Nothing here is collective.
+// The levels of PETSc's own multigrids, PCMG, PCGAMG and PCML. Nothing here is collective.
 #pragma once
 
 #include <petsc/private/pcmgimpl.h>

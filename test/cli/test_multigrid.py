@@ -58,8 +58,8 @@ class Multigrid(CliTest):
 
     def test_the_summary_names_what_kept_it_from_serving(self):
         for options, named in (
-            ("-pc_type gamg -mg_levels_pc_type sor", "-mg_levels_pc_type sor"),
-            ("-pc_type bjacobi -sub_pc_type gamg -sub_pc_mg_type full", "-sub_pc_mg_type full"),
+            ("-pc_type gamg -pc_gamg_agg_nsmooths 4", "-pc_gamg_agg_nsmooths 4"),
+            ("-pc_type bjacobi -sub_pc_type gamg -sub_mg_levels_ksp_monitor :/dev/null", "-sub_mg_levels_ksp_monitor :/dev/null"),
         ):
             with self.subTest(options):
                 iterations, text, solve = self.launch(CUBE, *options.split(), "-graft_view")

@@ -1,7 +1,9 @@
 // graftamg in the place of GAMG and BoomerAMG.
 #include <list>
+#include <map>
 
 #include "amg_fixtures.hpp"
+#include "sharing_fixtures.hpp"
 
 namespace test {
 namespace {
@@ -22,6 +24,49 @@ PetscInt stock_iterations(const Problem& problem, const std::string& request) {
   return iterations;
 }
 
+bool is_request(const std::string& type) {
+  const std::vector<std::string> all = requests();
+  return std::find(all.begin(), all.end(), type) != all.end();
+}
+
+// They are of the kinds that legacy FEniCS, PyLith, Underworld and MOOSE give.
+TEST_CASE_METHOD(StandingIn, "The options of real codes are served in at most twice stock's iterations and 3 more",
+                 "[amg][device][redirects]") {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {PCML, ""},
+      {PCGAMG, "-mg_fine_ksp_max_it 5 -mg_fine_pc_type vpbjacobi"},
+      {PCGAMG, "-mg_levels_3_ksp_max_it 5 -ksp_guess_type pod"},
+      {PCGAMG, "-mg_levels_ksp_type richardson -mg_levels_pc_type sor"},
+      {PCGAMG,
+       "-pc_gamg_repartition 1 -pc_mg_type additive -pc_gamg_agg_nsmooths 2 -mg_levels_ksp_max_it 3 "
+       "-mg_levels_ksp_converged_maxits 1"},
+      {PCGAMG, "-pc_mg_type kaskade"},
+      {PCGAMG, "-mg_levels_pc_type asm -mg_levels_sub_pc_type ilu -pc_mg_type full"},
+      {PCHYPRE, "-pc_hypre_boomeramg_max_iter 4"},
+      {PCHYPRE, "-pc_hypre_boomeramg_nodal_coarsen 6 -pc_hypre_boomeramg_vec_interp_variant 3"},
+      {PCHYPRE, "-pc_hypre_boomeramg_relax_type_all backward-SOR/Jacobi -pc_hypre_boomeramg_tol 1e-2"}};
+  for (const Problem& each : {diffusion(14), jumps(14)}) {
+    for (const auto& [request, options] : thinned(cases, 2)) {
+      if (!is_request(request)) continue;
+      CAPTURE(request, options);
+      const auto given = scoped_options(options);
+      const auto iterations = [&, type = request.c_str()](bool is_served) {
+        const ScopedSetting serving("-graft_amg", is_served ? "1" : "0", "1");
+        const AmgSystem system(each, KSPFGMRES, type, MATAIJ);
+        // Later releases of PETSc read the options for the finest level, whose blocks then need their sizes.
+        PetscInt rows = 0;
+        OK(MatGetLocalSize(system.A, &rows, nullptr));
+        Indices sizes(rows, 1);
+        OK(MatSetVariableBlockSizes(system.A, rows, sizes.data()));
+        const PetscInt count = system.solve(std::sqrt(solver_tolerance) / 10).iterations;
+        CHECK(system.is_served() == is_served);
+        return count;
+      };
+      CHECK(iterations(true) <= 2 * iterations(false) + 3);
+    }
+  }
+}
+
 TEST_CASE_METHOD(StandingIn, "A request is served in about its own iterations, and keeps its type", "[amg][device]") {
   const ScopedSetting strict("-graft_strict", "1", "0");
   const ScopedSetting on_device("-graft_require_device", "1", "0");
@@ -29,7 +74,7 @@ TEST_CASE_METHOD(StandingIn, "A request is served in about its own iterations, a
     CAPTURE(request);
     const AmgSystem system = asking_for(request);
     const auto iterations = static_cast<double>(iterations_of(system));
-    CHECK(system.is_served() == (has_redirects() || request != PCGAMG));
+    CHECK(system.is_served() == (has_redirects() || request == PCHYPRE));
     CHECK(contains(system.view(), "type: " + request));
     CHECK(contains(system.view(), "Complexity"));
     const ScopedSetting anywhere("-graft_require_device", "0", "1");
@@ -79,14 +124,16 @@ TEST_CASE_METHOD(StandingIn, "Options with a meaning are translated, and the oth
        {{"-mg_levels_ksp_max_it", "4"}, {"-mg_levels_pc_type", "jacobi"}, {"-pc_gamg_threshold", "0.02"}},
        "sweeps=4"},
       {PCGAMG, {{"-mg_levels_ksp_type", "richardson"}}, "l1jacobi"},
-      {PCGAMG, {{"-mg_levels_pc_type", "sor"}}, nullptr},
-      {PCGAMG, {{"-pc_mg_type", "additive"}}, nullptr},
+      {PCGAMG, {{"-mg_levels_ksp_type", "richardson"}, {"-mg_levels_pc_type", "sor"}}, "chebyshev smoother, sweeps=3"},
+      {PCGAMG, {{"-mg_levels_ksp_monitor", ":/dev/null"}}, nullptr},
+      {PCML, {{"-pc_ml_maxNlevels", "2"}, {"-pc_ml_Threshold", "0.01"}}, "levels=2"},
+      {PCML, {{"-pc_ml_nullspace", "scalar"}}, nullptr},
       {PCHYPRE, {{"-pc_hypre_boomeramg_agg_nl", "1"}, {"-pc_hypre_boomeramg_coarsen_type", "HMIS"}}, "aggressive"},
       {PCHYPRE, {{"-pc_hypre_boomeramg_max_levels", "2"}, {"-pc_hypre_boomeramg_P_max", "2"}}, "levels=2"},
-      {PCHYPRE, {{"-pc_hypre_boomeramg_max_iter", "2"}}, nullptr},
+      {PCHYPRE, {{"-pc_hypre_boomeramg_max_iter", "2"}}, "sweeps=5"},
       {PCHYPRE, {{"-pc_hypre_type", "parasails"}}, nullptr}};
   for (const Case& one : thinned(cases, 2)) {
-    if (one.request != requests().front() && one.request != requests().back()) continue;
+    if (!is_request(one.request)) continue;
     // A hypre with 64-bit indices may have no other type, and fails in every later call once it is asked for one.
     if (sizeof(PetscInt) > 4 && one.options[0].first == "-pc_hypre_type") continue;
     CAPTURE(one.options[0].first);
@@ -105,9 +152,11 @@ TEST_CASE_METHOD(StandingIn, "Options with a meaning are translated, and the oth
 
 TEST_CASE_METHOD(StandingIn, "Options count although the program has removed them since", "[amg][device]") {
   for (const std::string& request : requests()) {
-    std::optional<ScopedOption> brief(std::in_place,
-                                      request == PCGAMG ? "-pc_gamg_agg_nsmooths" : "-pc_hypre_boomeramg_max_iter",
-                                      request == PCGAMG ? "4" : "2");
+    const std::map<std::string, Options::value_type> untranslated{
+        {PCGAMG, {"-pc_gamg_agg_nsmooths", "4"}},
+        {PCML, {"-pc_ml_nullspace", "scalar"}},
+        {PCHYPRE, {"-pc_hypre_boomeramg_restriction_type", "1"}}};
+    std::optional<ScopedOption> brief(std::in_place, untranslated.at(request).first, untranslated.at(request).second);
     const AmgSystem system = asking_for(request, KSPGMRES);
     brief.reset();
     iterations_of(system);

@@ -2,6 +2,7 @@
 #include <petsc/private/kspimpl.h>
 #include <petsc/private/pcimpl.h>
 
+#include "application_fixtures.hpp"
 #include "sharing_fixtures.hpp"
 
 namespace test {
@@ -30,7 +31,9 @@ void check_as_stock(const StandingIn& fixture, const Scenario& scenario, PCType 
       seen.graft = scenario(fixture.asking_for(outer != nullptr ? outer : request));
       const ScopedSetting off("-graft_amg", "0", "1");
       seen.stock = scenario(fixture.asking_for(outer != nullptr ? outer : request));
-      CHECK(agree(seen, kTerms));
+      // ML estimates eigenvalues from a new random vector in each set-up.
+      if (request == PCML) CHECK(relative_difference(seen.graft, seen.stock) < 5e-3);
+      if (request != PCML) CHECK(agree(seen, kTerms));
     }
   });
 }
@@ -143,8 +146,8 @@ TEST_CASE_METHOD(StandingIn, "The method that takes over has the values from bef
     PetscScalar* kept = values;
     OK(MatSeqAIJRestoreArray(system.A, &values));
     iterations_of(system);
-    // GAMG's finest level works with the matrix itself.
-    if (!contains(system.view(), "type: gamg")) kept[0] *= 2;
+    // The finest levels of GAMG and ML work with the matrix itself.
+    if (contains(system.view(), "type: hypre")) kept[0] *= 2;
     return applied(system);
   });
 }

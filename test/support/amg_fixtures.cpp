@@ -119,8 +119,10 @@ double AmgSystem::figure(const std::string& label) const {
 }
 
 std::vector<std::string> requests() {
-  if (PetscDefined(HAVE_HYPRE) == 0 || PetscDefined(HAVE_HYPRE_DEVICE) != 0) return {PCGAMG};
-  return {PCGAMG, PCHYPRE};
+  std::vector<std::string> types{PCGAMG};
+  if (PetscDefined(HAVE_ML) != 0) types.emplace_back(PCML);
+  if (PetscDefined(HAVE_HYPRE) != 0 && PetscDefined(HAVE_HYPRE_DEVICE) == 0) types.emplace_back(PCHYPRE);
+  return types;
 }
 
 PetscInt iterations_of(const AmgSystem& system) {

@@ -53,7 +53,7 @@ void Request::set_up_stock_for(const Snapshot& values, bool starts_anew, bool wa
     check(pc->ops->setup(pc));
     check(PetscLogEventEnd(PC_SetUp, pc, nullptr, nullptr, nullptr));
     pc->setupcalled = PETSC_TRUE;
-    if (earlier != nullptr && was_applied && has_type(pc, PCGAMG)) finish_smoothers(pc);
+    if (earlier != nullptr && was_applied && !levels_of(pc).empty()) finish_smoothers(pc);
   }
   if (earlier != nullptr) point_finest_level_at_operators(pc);
   check(PCSetReusePreconditioner(pc, is_frozen));

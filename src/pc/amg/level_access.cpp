@@ -75,7 +75,7 @@ struct ReadingLevels {
 }  // namespace
 
 bool may_fetch_levels_unanswered(PC pc) {
-  if (!has_type(pc, PCGAMG)) return false;
+  if (has_type(pc, PCHYPRE)) return false;
   const bool redirected =
       redirects_reach() == Reached::all || (redirects_reach() == Reached::application && !application_uses_fortran());
   return any_rank(comm_of(pc),

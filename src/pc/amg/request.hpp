@@ -1,4 +1,4 @@
-// A request for GAMG or for hypre's BoomerAMG, which Graft's multigrid serves where it may.
+// A request for GAMG, ML or hypre's BoomerAMG, which Graft's multigrid serves where it may.
 #pragma once
 
 #include "mat/subclass.hpp"
@@ -10,7 +10,7 @@ namespace graft {
 
 class Request final : public PcMultigrid {
  public:
-  // Gives a new PC of either type its request, if the options allow that.
+  // Gives a new PC of such a type its request, if the options allow that.
   static void watch(PC pc);
   // Graft's wrappers still find it if a type that derives from GAMG has given the PC another name.
   static Request* of(PC pc) { return dynamic_cast<Request*>(PcRecord::of(pc).stand_in.get()); }

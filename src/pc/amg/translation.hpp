@@ -1,4 +1,4 @@
-// What a request for GAMG or BoomerAMG means for Graft's multigrid.
+// What a request for GAMG, ML or BoomerAMG means for Graft's multigrid.
 #pragma once
 
 #include <petscpc.h>
