@@ -92,6 +92,7 @@ void take_common_options_from_first_rank(Options& o) {
   agree("-graft_adopt_rows", o.adopt_rows);
   agree("-graft_amg", o.amg);
   agree("-graft_amg_rows", o.amg_rows);
+  agree("-graft_assembly", o.assembly);
   agree("-graft_direct", o.direct);
   agree("-graft_share", o.share);
   agree("-graft_ranks_per_device", o.ranks_per_device);

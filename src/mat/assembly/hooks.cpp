@@ -49,8 +49,9 @@ class Filling : Immovable {
   }
 
   // Gives null if PETSc is to do the whole call.
-  static Filling* of(Mat A) noexcept {
-    if (!is_being_refilled(A)) return nullptr;
+  static Filling* of(Mat A) noexcept { return is_being_refilled(A) ? of_fixed(A) : nullptr; }
+  // The same for a matrix that has been assembled before, and that none of PETSc's operations is changing.
+  static Filling* of_fixed(Mat A) noexcept {
     Filling* known = recent_[slot_of(A)].load(std::memory_order_acquire);
     if (known == nullptr || !known->is_current(A)) known = renewed(A);
     return known != nullptr && known->patience_ > 0 ? known : nullptr;
@@ -79,8 +80,8 @@ class Filling : Immovable {
   bool is_current(Mat A) const {
     if (matrices_[0] != A || type_ != header(A)->type_name) return false;
     if (patience_ <= 0) return assemblies_ == A->num_ass;
-    return states_[0] == header(A)->state && nonzero_state_ == A->nonzerostate && states_[1] == header(matrices_[1])->state &&
-           states_[2] == header(matrices_[2])->state;
+    return states_[0] == header(A)->state && nonzero_state_ == A->nonzerostate &&
+           states_[1] == header(matrices_[1])->state && states_[2] == header(matrices_[2])->state;
   }
 
   void take_states() {
@@ -215,13 +216,34 @@ struct SettingValues {
   }
 };
 
+// Time steppers shift their Jacobians, which PETSc does by one MatSetValues for each row.
+struct Shifting {
+  static PetscErrorCode call(decltype(_MatOps::shift) stock, Mat A, PetscScalar shift) {
+    bool is_done = false;
+    const PetscErrorCode code = guarded([&] {
+      Filling* filling = A->was_assembled == PETSC_TRUE && A->assembled == PETSC_TRUE ? Filling::of_fixed(A) : nullptr;
+      // PETSc's way has other collective calls, and may preallocate again.
+      is_done = all_ranks(comm_of(A), filling != nullptr && has_diagonal(filling->pattern()));
+      if (filling == nullptr) return;
+      if (!is_done) return filling->note_miss();
+      add_to_diagonal(filling->pattern(), to_scalar(shift));
+      if (filling->logs_flops()) check(PetscLogFlops(static_cast<double>(A->rmap->n)));
+      const ScopedValue is_local(A->nooffprocentries, PETSC_TRUE);
+      assemble(A);
+    });
+    return code != PETSC_SUCCESS || is_done ? code : stock(A, shift);
+  }
+};
+
 struct SettingOption {
   static PetscErrorCode call(decltype(_MatOps::setoption) stock, Mat A, MatOption option, PetscBool flag) {
     const PetscErrorCode code = stock(A, option, flag);
     return code != PETSC_SUCCESS ? code : guarded([&] {
-      if (auto* filling = attachment<Filling>(header(A), Filling::kName)) filling->note_option(option, flag == PETSC_TRUE);
+      if (auto* filling = attachment<Filling>(header(A), Filling::kName))
+        filling->note_option(option, flag == PETSC_TRUE);
       // The end of this option puts PETSc's own function back.
-      if (option == MAT_SORTED_FULL && flag == PETSC_FALSE) wrap_stock<SettingValues<false>, kTypes>(A->ops->setvalues, [](const void*) { return false; });
+      if (option == MAT_SORTED_FULL && flag == PETSC_FALSE)
+        wrap_stock<SettingValues<false>, kTypes>(A->ops->setvalues, [](const void*) { return false; });
     });
   }
 };
@@ -233,6 +255,7 @@ void hook_assembly(Mat A) {
   check(PetscObjectCompose(header(A), Filling::kName, nullptr));
   wrap_stock<SettingOption, kTypes>(A->ops->setoption);
   wrap_stock<SettingValues<false>, kTypes>(A->ops->setvalues);
+  wrap_stock<Shifting, kTypes>(A->ops->shift);
   if (is_baij(A)) wrap_stock<SettingValues<true>, kTypes>(A->ops->setvaluesblocked);
 }
 

@@ -1,6 +1,6 @@
 // Most of PETSc's time goes into a binary search for each entry. Here a row first tries the places of the row before,
-// which fit the unknowns of one node and the rows of a stencil. Otherwise it writes its columns into a small hash table.
-// Every place is checked against the pattern, so nothing that is remembered can be out of date.
+// which fit the unknowns of one node and the rows of a stencil. Otherwise it writes its columns into a small hash
+// table. Every place is checked against the pattern, so nothing that is remembered can be out of date.
 #include "mat/assembly/insertion.hpp"
 
 #include <algorithm>
@@ -39,30 +39,49 @@ unsigned slot_of(HostIndex node) { return static_cast<std::uint32_t>(node) * 265
 
 struct Row {
   bool has(const Target& target) const { return target.place < length && column[target.place] == target.node; }
+  bool find(Target& target) const {
+    target.place = static_cast<Unsigned>(std::lower_bound(column, column + length, target.node) - column);
+    return has(target);
+  }
 
   const HostIndex* column;
   Unsigned length;
 };
 
-bool search(const Row& row, const Targets& targets, Scratch& scratch) {
+Row row_of(const FixedPattern::Part& part, HostIndex node) {
+  return {part.column + part.start[node], static_cast<Unsigned>(part.start[node + 1] - part.start[node])};
+}
+
+[[gnu::noinline]] bool search(const Row& row, const Targets& targets, Scratch& scratch) {
   constexpr Unsigned kStoresForSearch = 16;
   const bool is_hashed = row.length <= kStoresForSearch * (targets.last - targets.first);
   for (Unsigned e = 0, count = is_hashed ? row.length : 0; e < count; ++e)
     scratch.places[slot_of(row.column[e])] = static_cast<std::uint16_t>(e);
   for (Target& target : targets) {
     target.place = scratch.places[slot_of(target.node)];
-    if (row.has(target)) continue;
-    target.place = static_cast<Unsigned>(std::lower_bound(row.column, row.column + row.length, target.node) - row.column);
-    if (!row.has(target)) return false;
+    if (!row.has(target) && !row.find(target)) return false;
   }
   return true;
 }
 
-bool locate(const FixedPattern::Part& part, HostIndex node, const Targets& targets, Scratch& scratch) {
+[[gnu::always_inline]] inline bool locate(const FixedPattern::Part& part, HostIndex node, const Targets& targets,
+                                          Scratch& scratch) {
   if (targets.first == targets.last) return true;
-  const Row row{part.column + part.start[node], static_cast<Unsigned>(part.start[node + 1] - part.start[node])};
+  const Row row = row_of(part, node);
   for (const Target& target : targets) {
     if (!row.has(target)) return search(row, targets, scratch);
+  }
+  return true;
+}
+
+// Returns false at the first row that lacks its entry.
+template <class Visit>
+bool visit_diagonal(const FixedPattern& pattern, Visit visit) {
+  const FixedPattern::Part& own = pattern.parts[0];
+  for (Target diagonal{}; diagonal.node < pattern.rows.count; ++diagonal.node) {
+    const Row row = row_of(own, diagonal.node);
+    if (!row.has(diagonal) && !row.find(diagonal)) return false;
+    visit(own.start[diagonal.node] + static_cast<std::ptrdiff_t>(diagonal.place));
   }
   return true;
 }
@@ -73,7 +92,7 @@ enum class Update { set, add, add_unless_zero };
 template <int Block, bool IsBlocked, Update How>
 Inserted insert_as(const FixedPattern& pattern, const Insertion& call, Scratch& scratch) {
   const int block = Block > 0 ? Block : pattern.block;
-  const int given = IsBlocked ? block : 1;  // An index of the call stands for so many unknowns.
+  const int given = IsBlocked ? block : 1;   // An index of the call stands for so many unknowns.
   const int a_node = IsBlocked ? 1 : block;  // A node has so many indices.
 
   std::array<Targets, 2> targets{};
@@ -111,8 +130,8 @@ Inserted insert_as(const FixedPattern& pattern, const Insertion& call, Scratch& 
       done.has_foreign_rows = true;
       continue;
     }
-    if (std::exchange(located, node) != node && !(locate(pattern.parts[0], node, targets[0], scratch) &&
-                                                  locate(pattern.parts[1], node, targets[1], scratch)))
+    if (std::exchange(located, node) != node &&
+        !(locate(pattern.parts[0], node, targets[0], scratch) && locate(pattern.parts[1], node, targets[1], scratch)))
       break;
     const Scalar* from = call.values + done.rows * given * row_step;
     const auto put = [&](const FixedPattern::Part& part, const Targets& list) {
@@ -144,10 +163,10 @@ using Kernel = Inserted (*)(const FixedPattern&, const Insertion&, Scratch&);
 
 template <bool IsBlocked, Update How>
 Kernel kernel_for(int block) {
-  static constexpr std::array<Kernel, 7> kKernels{
-      insert_as<0, IsBlocked, How>, insert_as<1, false, How>,     insert_as<2, IsBlocked, How>,
-      insert_as<3, IsBlocked, How>, insert_as<4, IsBlocked, How>, insert_as<5, IsBlocked, How>,
-      insert_as<6, IsBlocked, How>};
+  static constexpr std::array<Kernel, 7> kKernels{insert_as<0, IsBlocked, How>, insert_as<1, false, How>,
+                                                  insert_as<2, IsBlocked, How>, insert_as<3, IsBlocked, How>,
+                                                  insert_as<4, IsBlocked, How>, insert_as<5, IsBlocked, How>,
+                                                  insert_as<6, IsBlocked, How>};
   return kKernels[block < static_cast<int>(kKernels.size()) ? block : 0];
 }
 
@@ -157,6 +176,17 @@ Kernel kernel_for(int block, bool is_blocked) {
 }
 
 }  // namespace
+
+bool has_diagonal(const FixedPattern& pattern) {
+  return pattern.rows.first == pattern.columns.first && visit_diagonal(pattern, [](std::ptrdiff_t /*entry*/) {});
+}
+
+void add_to_diagonal(const FixedPattern& pattern, Scalar shift) {
+  const std::ptrdiff_t block = pattern.block;
+  visit_diagonal(pattern, [&](std::ptrdiff_t entry) {
+    for (std::ptrdiff_t i = 0; i < block; ++i) pattern.parts[0].value[(entry * block + i) * block + i] += shift;
+  });
+}
 
 Inserted insert(const FixedPattern& pattern, const Insertion& call) {
   thread_local Scratch scratch{};

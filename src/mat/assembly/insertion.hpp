@@ -22,7 +22,7 @@ struct FixedPattern {
     HostIndex first = 0, count = 0, all = 0;
   };
 
-  std::array<Part, 2> parts{};  // The first has the rank's own columns, and the second the others.
+  std::array<Part, 2> parts{};        // The first has the rank's own columns, and the second the others.
   const HostIndex* ghosts = nullptr;  // These are the second part's columns in the whole matrix, and they ascend.
   HostIndex ghost_count = 0;
   Range rows, columns;
@@ -45,12 +45,16 @@ struct Insertion {
 };
 
 struct Inserted {
-  HostIndex rows = 0;           // So many rows are done. The next has an entry that the pattern lacks.
+  HostIndex rows = 0;             // So many rows are done. The next has an entry that the pattern lacks.
   bool has_foreign_rows = false;  // Some of those belong to other ranks, and were passed over.
   HostIndex entries = 0;
 };
 
 // Threads may call it at once for different rows.
 Inserted insert(const FixedPattern& pattern, const Insertion& call);
+
+// The first says whether each of the rank's rows has its diagonal entry in the first part, which the second needs.
+bool has_diagonal(const FixedPattern& pattern);
+void add_to_diagonal(const FixedPattern& pattern, Scalar shift);
 
 }  // namespace graft
