@@ -1,6 +1,7 @@
 #include "mat/state.hpp"
 
 #include "mat/block_storage.hpp"
+#include "mat/fingerprint.hpp"
 #include "mat/submatrices.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
@@ -83,7 +84,7 @@ void DeviceCopies::notice_changes(Mat A) {
   if (header(A)->state == seen_state_ && request == request_) return;
   // The host back end borrows the arrays, which may have moved, and has nothing to save.
   const bool borrowed = device().info().shares_host_memory;
-  const std::uint64_t hash = borrowed ? 0 : host_csr(A).pattern_hash();
+  const std::uint64_t hash = borrowed ? 0 : pattern_key({A});
   for (Copy& copy : copies_) {
     copy.stale = true;
     if (borrowed || hash != pattern_hash_ || request != request_) copy.matrix.reset();

@@ -27,11 +27,8 @@ class DeviceCopies {
   using Version = std::pair<PetscObjectState, std::int64_t>;
   Version version(Mat A);
 
-  // Where the device has memory of its own.
-  std::uint64_t pattern_hash(Mat A) {
-    notice_changes(A);
-    return pattern_hash_;
-  }
+  // This is of current copies, and 0 where the device has no memory of its own.
+  std::uint64_t pattern_hash() const { return pattern_hash_; }
 
   // Whether there is a plain copy, however old its values; and whether the device has the host's values for it.
   bool has_plain() const { return plain().matrix != nullptr; }

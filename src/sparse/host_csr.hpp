@@ -9,6 +9,8 @@
 
 namespace graft {
 
+// The second shares the work among the host's threads.
+std::uint64_t hash_piece(const void* data, std::size_t bytes);
 std::uint64_t hash_bytes(const void* data, std::size_t count);
 
 struct HostCsr {

@@ -1,7 +1,7 @@
 #include "mat/shared/gathering.hpp"
 
 #include "device/teams.hpp"
-#include "mat/state.hpp"
+#include "mat/fingerprint.hpp"
 #include "mat/usage.hpp"
 #include "petsc/journal.hpp"
 #include "sparse/blocks.hpp"
@@ -11,10 +11,11 @@ namespace graft {
 
 LocalRows LocalRows::of(Mat A) {
   const Blocks blocks = product_blocks_of(A);
-  return {host_csr(blocks.diagonal), host_csr(blocks.off_diagonal), blocks.columns, A->cmap->range};
+  return {host_csr(blocks.diagonal), host_csr(blocks.off_diagonal), blocks.columns, A->cmap->range, blocks};
 }
 
 std::uint64_t LocalRows::pattern_hash() const {
+  if (blocks.diagonal != nullptr) return pattern_key(blocks);
   if (!outer) return inner.pattern_hash();
   return std::accumulate(outer_columns, outer_columns + outer->columns,
                          mix_hash(inner.pattern_hash(), outer->pattern_hash()), mix_hash);

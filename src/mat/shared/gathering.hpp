@@ -2,6 +2,7 @@
 #pragma once
 
 #include "comm/group.hpp"
+#include "mat/state.hpp"
 #include "mat/submatrices.hpp"
 #include "sparse/distributed.hpp"
 #include "sparse/ghost_columns.hpp"
@@ -21,6 +22,7 @@ struct LocalRows {
   std::optional<HostCsr> outer;             // on all ranks or on none
   const PetscInt* outer_columns = nullptr;  // globally; they ascend unless each row has just one entry
   const PetscInt* column_ranges = nullptr;  // of all ranks
+  Blocks blocks{};                          // These have the rows, if they are a matrix's.
 };
 
 // Blocks one after another along a diagonal. One alone is not copied.

@@ -1,3 +1,4 @@
+#include "mat/fingerprint.hpp"
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "petsc/attachment.hpp"
@@ -9,6 +10,7 @@ struct SharedCopy {
   static constexpr const char* kName = "GraftSharedCopy";
 
   Watch watch;
+  PatternKey contents;  // This is of the values too.
   GatheredMatrix matrix;
 };
 
@@ -41,9 +43,12 @@ GatheredMatrix& gathered(SharedScope& scope, Mat A) {
   const Blocks blocks = blocks_of(A);
   if (copy.watch.sees_change(scope.group(), {blocks.diagonal, blocks.off_diagonal},
                              {static_cast<double>(header(A)->state)})) {
+    const LocalRows rows = LocalRows::of(A);
+    if (copy.contents.still_fits(scope.group(), mix_hash(rows.pattern_hash(), values_key(rows.blocks))))
+      return copy.matrix;
     FormatRequest request = FormatRequest::automatic;
     scope.group().lead([&] { request = format_request(A); });
-    copy.matrix.update(scope.group(), LocalRows::of(A), request, extraction_of(scope.group(), A));
+    copy.matrix.update(scope.group(), rows, request, extraction_of(scope.group(), A));
   }
   return copy.matrix;
 }

@@ -3,6 +3,7 @@
 #include <petsc/private/pcimpl.h>
 #include <petscdm.h>
 
+#include "mat/fingerprint.hpp"
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "petsc/arrays.hpp"
@@ -78,7 +79,7 @@ MultigridInput::MultigridInput(PC pc) : pc_(pc) {
   }
   inner_ = A;
   if (is_parallel(A)) {
-    const Blocks blocks = is_parallel_graft(A) ? blocks_of(A) : stock_blocks_of(A);
+    const Blocks blocks = blocks_of(A);
     std::tie(inner_, outer_, outer_columns_) = std::tie(blocks.diagonal, blocks.off_diagonal, blocks.columns);
   }
   // The host back end's formats only borrow the matrix's arrays.
@@ -86,12 +87,11 @@ MultigridInput::MultigridInput(PC pc) : pc_(pc) {
 }
 
 std::uint64_t MultigridInput::pattern_key() const {
-  std::uint64_t key = is_multiplied_ ? state_of(inner_).copies.pattern_hash(inner_) : host_csr(inner_).pattern_hash();
-  key = mix_hash(key, static_cast<std::uint64_t>(PetscAbs(pc_->pmat->rmap->bs)));
-  if (outer_ == nullptr) return key;
-  return std::accumulate(outer_columns_, outer_columns_ + outer_->cmap->n,
-                         mix_hash(key, host_csr(outer_).pattern_hash()), mix_hash);
+  return mix_hash(graft::pattern_key({inner_, outer_, outer_columns_}),
+                  static_cast<std::uint64_t>(PetscAbs(pc_->pmat->rmap->bs)));
 }
+
+std::uint64_t MultigridInput::values_key() const { return graft::values_key({inner_, outer_}); }
 
 const Format* MultigridInput::multiplied_copy(Group& group) const {
   const Format* format = nullptr;

@@ -29,6 +29,7 @@ class MultigridInput {
 
   // Changes with this rank's pattern or block size.
   std::uint64_t pattern_key() const;
+  std::uint64_t values_key() const;
 
   struct Shape {
     Index block_size = 1;

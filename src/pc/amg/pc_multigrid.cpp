@@ -69,16 +69,20 @@ SharedValues PcMultigrid::refresh_or_build(const MultigridInput& input) {
   MpiRanks ranks(group.comm());
   MultigridInput::Shape shape;
   bool may_refresh = false;
+  bool has_new_values = true;
   ranks.together([&] {
-    const std::uint64_t key = input.pattern_key();
-    may_refresh = !ranks.any(std::exchange(pattern_key_, key) != key) && refreshes && !outdated_;
+    const auto has_changed = [&](std::uint64_t& kept, std::uint64_t key) {
+      return ranks.any(std::exchange(kept, key) != key);
+    };
+    may_refresh = !has_changed(pattern_key_, input.pattern_key()) && refreshes && !outdated_;
+    has_new_values = has_changed(values_key_, input.values_key());
     shape = input.shape(ranks, modes, settings.coarsening != amg::Coarsening::classical);
   });
   // The order of a row's entries may depend on the block size, by way of the ghosts.
   if (may_refresh && outline_.levels > 0 && shape.block_size == block_size_) {
     SharedValues values = input.matrix(group, shape.block_size, true).local.values;
     bool refreshed = true;
-    attempt([&] { refreshed = multigrid_->refresh(values); });
+    attempt([&] { refreshed = !has_new_values || multigrid_->refresh(values); });
     if (all_ranks(group.comm(), refreshed)) return values;
   }
   drop_levels();

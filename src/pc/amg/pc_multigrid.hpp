@@ -68,7 +68,7 @@ class PcMultigrid : public StandIn {
   OwnedVec correction_;
   Outline outline_;
   std::vector<LevelSize> sizes_;
-  std::uint64_t pattern_key_ = 0;
+  std::uint64_t pattern_key_ = 0, values_key_ = 0;
   Index block_size_ = 1;
   bool outdated_ = false;
   int builds_ = 0;
