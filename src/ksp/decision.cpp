@@ -123,14 +123,22 @@ struct Question {
   }
 };
 
-// A multigrid's first set-up is long, and hides about half of the device's start.
-void start_during_set_up(const Question& question) {
+double expected_iterations(const Adoption& adoption, const Plan& agreed) {
+  return adoption.last_iterations > 0 ? adoption.last_iterations : agreed.work.iterations;
+}
+
+// A multigrid's first set-up is long, and hides about half of the device's start. Its smoothers then estimate their
+// eigenvalues, which is as much work as a solve.
+void start_during_set_up(const Question& question, Adoption& adoption) {
   if (!question.weighs || !kind_of(question.pc).work.follows_smoother || question.pc->setupcalled) return;
   Plan agreed = question.ask(false, product_type_blocker(question.pc->mat));
+  const auto pays = [&] {
+    CostEstimate estimate(agreed.work, agreed.outlook, question.machine, false);
+    return !agreed.blocker() && is_worth_moving(comm_of(question.pc), estimate, expected_iterations(adoption, agreed));
+  };
+  adoption.is_expected = pays();
   agreed.outlook.start_seconds -= question.machine.context_seconds / 2;
-  CostEstimate estimate(agreed.work, agreed.outlook, question.machine, false);
-  if (!agreed.blocker() && is_worth_moving(comm_of(question.pc), estimate, agreed.work.iterations))
-    start_own_device_early();
+  if (pays()) start_own_device_early();
 }
 
 Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
@@ -155,10 +163,12 @@ Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
   question.weighs = question.machine.weighs && !is_bound && !outline.has_stand_in && !is_inner;
   question.history.has_device_factors = adoption.store->device_factors > 0 && adoption.history.was_adopted;
   question.history.outlook = outlook();
+  const bool has_new_pattern = adoption.pattern != std::pair(header(pc->pmat)->id, pc->pmat->nonzerostate);
+  question.history.outlook.changes_pattern = has_new_pattern && adoption.pattern.first > 0;
   make_matrices_adoptable(pc);
   // Ranks that share set their solver up on the host, and plan it when it is whole.
   if (is_shared && ksp == nullptr) {
-    start_during_set_up(question);
+    start_during_set_up(question, adoption);
     return {Site::device, {}, product_type_blocker(pc->mat), {}, &group};
   }
   if (is_shared) finish_set_up(pc);
@@ -166,24 +176,25 @@ Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
   Plan agreed = question.ask(is_shared, product_type_blocker(pc->mat));
   Decision decision{Site::device, {}, agreed.host_product, agreed.host_part, &group};
   const auto estimate = [&] {
-    return CostEstimate(agreed.work, agreed.outlook, question.machine, adoption.was_shared);
+    return CostEstimate(agreed.work, agreed.outlook, question.machine, adoption.was_shared && !has_new_pattern);
   };
   // The solve cannot wait to see how long it is if a device of its own takes part in the set-up. This comes before the
   // drawbacks, since a set-up that has stayed on the host is one of those.
-  const double iterations = adoption.last_iterations > 0 ? adoption.last_iterations : agreed.work.iterations;
-  const bool pays_now = !question.weighs || estimate().pays(iterations);
+  const bool pays_now = !question.weighs || estimate().pays(expected_iterations(adoption, agreed));
   if (question.weighs && pays_now && !agreed.blocker() && learn_rates(comm_of(pc)))
     return decide_for(pc, ksp, adoption);
   Workload counted = agreed.work;
   counted.levels = adoption.levels = counted.levels > 0 ? counted.levels : adoption.levels;
   decision.model.emplace(counted, agreed.outlook, question.machine,
-                         adoption.last_iterations > 0 && adoption.decision.site != Site::host);
-  if (!is_shared && !agreed.obstacle && !pays_now)
+                         !has_new_pattern && adoption.decision.site != Site::host);
+  const bool may_wait = is_shared && (method.may_move_late || agreed.host_product);
+  if (!may_wait && !agreed.obstacle && !pays_now)
     return {Site::host, lack_of_gain(comm_of(pc)), {}, {}, nullptr, estimate(), decision.model};
   if (agreed.blocker()) return {Site::host, agreed.blocker()};
   // If the host would begin by factoring, that is spared only by moving at once.
   const bool spares_factoring = std::exchange(agreed.work.direct.host_set_up, 0) > 0 && pays_now;
-  if (question.weighs && is_shared && !spares_factoring) decision.estimate = estimate();
+  const bool is_sure = spares_factoring || (pays_now && adoption.is_expected && !adoption.was_shared);
+  if (question.weighs && may_wait && !is_sure) decision.estimate = estimate();
   if (is_shared) return decision;
 
   const Blocker useless = start_own_devices(group, pc->mat, outline.has_stand_in || is_bound);
@@ -199,6 +210,7 @@ Method::Method(KSP ksp, Role role, bool is_inner)
     : role(role),
       on_host(method_blocker(ksp, false)),
       has_basis(std::strstr(type_name(ksp), "gmres") != nullptr || has_type_among(ksp, {KSPGCR, KSPFCG})),
+      may_move_late(!has_type(ksp, KSPIBCGS)),
       goal{ksp->normtype != KSP_NORM_NONE, ksp->rtol, ksp->abstol, static_cast<double>(ksp->max_it)} {
   // An inner solve with no more iterations than this would spend its time moving its two vectors.
   constexpr PetscInt kFewIterations = 10;
@@ -219,7 +231,8 @@ void Adoption::refuse(const Blocker& why) {
   solves_to_wait = patience *= 4;
 }
 
-void Adoption::note_solve(PetscInt iterations) {
+void Adoption::note_solve(Mat A, PetscInt iterations) {
+  pattern = {header(A)->id, A->nonzerostate};
   last_iterations = static_cast<double>(iterations);
   if (--solves_to_wait <= 0) history.refusal = {};
 }

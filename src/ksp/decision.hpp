@@ -25,6 +25,7 @@ struct Method {
   Role role;
   Blocker on_host, brief;
   bool has_basis;
+  bool may_move_late;  // It has the same code on the host and on a device.
   bool has_only_named_vectors = true, has_named_vector = false, has_nest = false;
   Goal goal;
 };
@@ -53,13 +54,15 @@ struct Adoption {
 
   // The device has failed the solver. That may pass, so it is tried again after ever more solves.
   void refuse(const Blocker& why);
-  void note_solve(PetscInt iterations);
+  void note_solve(Mat A, PetscInt iterations);
 
   std::optional<Method> method;  // There is none until a solver has used the preconditioner.
   Decision decision;             // This is the last one.
   History history;
   bool was_shared = false;
-  double levels = 0;  // of its sweeps, when those were last counted
+  bool is_expected = false;  // Its first set-up has found that it is sure to gain, so it moves without delay.
+  std::pair<PetscObjectId, PetscObjectState> pattern{};  // This tells that of the last solve's matrix.
+  double levels = 0;                                     // of its sweeps, when those were last counted
   double last_iterations = 0;
   double patience = 1, solves_to_wait = 0;
 

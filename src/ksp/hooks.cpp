@@ -64,7 +64,8 @@ struct SetUp final : Frame {
     if (!decision.host_product) multiplied = referenced<MatDestroy>(pc->mat);
     if (decision.site == Site::named) return nullptr;
     Adoption& adoption = Adoption::of(pc);
-    is_for_groups = decision.group->is_shared() && adoption.was_shared && !decision.host_product;
+    is_for_groups =
+        decision.group->is_shared() && (adoption.was_shared || adoption.is_expected) && !decision.host_product;
     return decision.group->is_shared() ? nullptr
                                        : &offload.emplace(solver(), *decision.group, adoption, nullptr, rests);
   }
@@ -77,7 +78,7 @@ struct SetUp final : Frame {
   Timing solving{Timed::solver}, setting_up{Timed::set_up};
   ScopedValue<PetscInt> no_bypass{plain_rows, -1};
   SharedScope::Pause on_host;
-  bool is_for_groups = false;  // Groups have applied this solver, so its matrices are bound for their devices.
+  bool is_for_groups = false;  // Groups have applied this solver or will, so its matrices are bound for their devices.
   bool estimates = false;      // A solve directly inside it estimates eigenvalues.
   std::optional<Offload> offload;
   Rest rest;
@@ -350,6 +351,7 @@ void hook_solvers() {
   watch_new_matrices(expect_matrix);
   hook_outer_solvers();
   hook_host_methods();
+  hook_ibcgs();
   WrappedConstructors<KSP, after_creation, 96>::install(KSPList);
   WrappedConstructors<PC, after_creation, 128>::install(PCList);
 }

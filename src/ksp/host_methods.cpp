@@ -1,5 +1,5 @@
-// IBCGS and FBCGSR keep pointers into their vectors' arrays from one operation to the next, and so refuse all but
-// standard vectors. They get those.
+// FBCGSR keeps pointers into its vectors' arrays from one operation to the next, and so refuses all but standard
+// vectors. It gets those.
 #include <petsc/private/kspimpl.h>
 
 #include "ksp/hooks.hpp"
@@ -44,6 +44,6 @@ void keep_on_host(KSP ksp) { wrap_stock<OnHost, 2>(ksp->ops->solve); }
 
 }  // namespace
 
-void hook_host_methods() { WrappedConstructors<KSP, keep_on_host, 2>::install(KSPList, {KSPIBCGS, KSPFBCGSR}); }
+void hook_host_methods() { WrappedConstructors<KSP, keep_on_host, 2>::install(KSPList, {KSPFBCGSR}); }
 
 }  // namespace graft

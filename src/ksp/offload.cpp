@@ -11,9 +11,9 @@ namespace {
 // Whether nothing in its work vectors counts for its next solve.
 bool forgets(KSP ksp) {
   return ksp->calc_ritz == PETSC_FALSE &&
-         has_type_among(
-             ksp, {KSPCG, KSPCR, KSPGMRES, KSPFGMRES, KSPPGMRES, KSPBCGS, KSPFBCGS, KSPBCGSL, KSPBICG, KSPCGS, KSPTFQMR,
-                   KSPMINRES, KSPSYMMLQ, KSPPIPECG, KSPGROPPCG, KSPRICHARDSON, KSPCHEBYSHEV, KSPPREONLY, "none"});
+         has_type_among(ksp, {KSPCG,     KSPCR,      KSPGMRES,      KSPFGMRES,    KSPPGMRES,  KSPBCGS,   KSPFBCGS,
+                              KSPIBCGS,  KSPBCGSL,   KSPBICG,       KSPCGS,       KSPTFQMR,   KSPMINRES, KSPSYMMLQ,
+                              KSPPIPECG, KSPGROPPCG, KSPRICHARDSON, KSPCHEBYSHEV, KSPPREONLY, "none"});
 }
 
 template <auto Destroy, class Object>

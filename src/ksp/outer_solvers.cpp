@@ -1,5 +1,6 @@
-// What the time steppers and the nonlinear solvers that are at work say about the linear solves to come.
+// What the time steppers, nonlinear solvers and optimisers that are at work say about the linear solves to come.
 #include <petsc/private/snesimpl.h>
+#include <petsc/private/taoimpl.h>
 #include <petsc/private/tsimpl.h>
 
 #include "backend/traps.hpp"
@@ -18,7 +19,20 @@ double usual_solves(SNES snes) {
   return snes == nullptr || has_type(snes, SNESKSPONLY) ? 1 : least(kNewtonSteps, static_cast<double>(snes->max_its));
 }
 
-double solves_after_this(SNES snes) { return greatest(0.0, usual_solves(snes) - 1 - static_cast<double>(snes->iter)); }
+// A method that has outlasted the usual number of steps is taken to go on for half as many again as it has made.
+double steps_ahead(double usual, PetscInt done, PetscInt most) {
+  const auto made = static_cast<double>(done);
+  return greatest(0.0,
+                  least(greatest(usual - 1 - made, std::floor(made / 2) - 1), static_cast<double>(most) - 1 - made));
+}
+
+double solves_after_this(SNES snes) { return steps_ahead(usual_solves(snes), snes->iter, snes->max_its); }
+
+// Bounds and trust regions take more steps than Newton's method does.
+double solves_after_this(Tao tao) {
+  constexpr double kUsualSteps = 6;
+  return steps_ahead(kUsualSteps, tao->niter, tao->max_it);
+}
 
 double solves_after_this(TS ts) {
   // Steps grow, and events end runs.
@@ -44,12 +58,15 @@ struct OuterSolve final : Repetition {
 constexpr std::size_t kTypes = 32;
 void watch(TS ts) { wrap_stock<OuterSolve<TS>, kTypes>(ts->ops->step); }
 void watch(SNES snes) { wrap_stock<OuterSolve<SNES>, kTypes>(snes->ops->solve); }
+void watch(Tao tao) { wrap_stock<OuterSolve<Tao>, 2 * kTypes>(tao->ops->solve); }
 
 }  // namespace
 
 void hook_outer_solvers() {
   check(SNESInitializePackage());
   check(TSInitializePackage());
+  check(TaoInitializePackage());
+  WrappedConstructors<Tao, watch, 2 * kTypes>::install(TaoList);
   WrappedConstructors<SNES, watch, kTypes>::install(SNESList);
   WrappedConstructors<TS, watch, kTypes>::install(TSList);
 }

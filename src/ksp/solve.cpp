@@ -287,11 +287,11 @@ bool KspSolve::end_attempt() {
 }
 
 void KspSolve::finish() {
-  Adoption::of(ksp_->pc).note_solve(ksp_->its);
+  Adoption::of(ksp_->pc).note_solve(ksp_->pc->pmat, ksp_->its);
   if (decision_.model) add_predicted_seconds(decision_.model->seconds(static_cast<double>(ksp_->its)));
   if (decision_.estimate) {
     record_missed_gain(
-        decision_.estimate->gain(decision_.host_product ? applications_ : static_cast<double>(ksp_->its)));
+        decision_.estimate->lasting_gain(decision_.host_product ? applications_ : static_cast<double>(ksp_->its)));
     stay_on_host(lack_of_gain(comm_of(ksp_)));
   }
   const char* served_by = supervision_.served_by();

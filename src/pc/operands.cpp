@@ -41,8 +41,7 @@ Blocker composed_blocker(Mat A, bool is_shared) {
 }  // namespace
 
 Blocker method_blocker(KSP ksp, bool is_shared) {
-  if (has_type_among(ksp,
-                     {KSPPYTHON, KSPHPDDM, KSPFETIDP, KSPIBCGS, KSPFBCGSR, KSPPIPECG2, KSPTSIRM, "agmres", "eksm"})) {
+  if (has_type_among(ksp, {KSPPYTHON, KSPHPDDM, KSPFETIDP, KSPFBCGSR, KSPPIPECG2, KSPTSIRM, "agmres", "eksm"})) {
     return {Reason::host_method, std::string("the method ") + type_name(ksp)};
   }
   if (!is_shared) return {};

@@ -77,7 +77,9 @@ CostEstimate::CostEstimate(const Workload& work, const Outlook& outlook, const M
       each_(machine.device_seconds(work.iteration())),
       seconds_a_solve_(once_ + work.direct.device_set_up - work.direct.host_set_up) {
   Cost on_host = work.iteration();
-  on_host.bytes += work.saved_passes * work.nonzeros * kEntryBytes;
+  // Each row of a sweep waits for the one before, so a core takes twice as long for it as for a product.
+  const double sweeps = work.levels > 0 ? work.matrix_passes - 1 : 0;
+  on_host.add(passes_over(work.nonzeros, work.saved_passes + sweeps));
   gain_an_iteration_ = machine.core_seconds(on_host) - each_ + work.direct.each;
   if (is_prepared) return;
   // Each rank hashes and packs its pattern, which goes up and gets a format. The analysis of sweeps takes far longer.
@@ -96,7 +98,8 @@ bool Outlook::repays(double now, double each_ahead, double investment) const {
 
 bool CostEstimate::pays(double remaining, double done) const {
   return !lacks_gpu_ && gain(remaining) > 0 &&
-         outlook_.repays(gain(remaining), gain(remaining + done), outlook_.start_seconds + preparation_);
+         outlook_.repays(gain(remaining), std::max(0.0, lasting_gain(remaining + done)),
+                         outlook_.start_seconds + preparation_);
 }
 
 // A Laplacian on a solid grid takes about twice as many.

@@ -82,10 +82,11 @@ struct Outlook {
   // Whether the gain of this solve, and that of each one ahead, are worth an investment. All are in seconds.
   bool repays(double now, double each_ahead, double investment) const;
 
-  double start_seconds = 0;  // that are still to be paid for the device
-  double solves_ahead = 0;   // like this one, on the low side
-  double missed_gain = 0;    // in seconds, of the solves that were left to the host
-  double uses = 1;           // of each factorisation, on the low side
+  double start_seconds = 0;      // that are still to be paid for the device
+  double solves_ahead = 0;       // like this one, on the low side
+  double missed_gain = 0;        // in seconds, of the solves that were left to the host
+  double uses = 1;               // of each factorisation, on the low side
+  bool changes_pattern = false;  // Each solve has a new one, as with an active set.
 };
 
 class CostEstimate {
@@ -101,6 +102,10 @@ class CostEstimate {
 
   // Gives the seconds that a solve of so many iterations would save, which may be negative.
   double gain(double iterations) const { return iterations * gain_an_iteration_ - seconds_a_solve_; }
+  // This is less the work for a new pattern, if each solve has one.
+  double lasting_gain(double iterations) const {
+    return gain(iterations) - (outlook_.changes_pattern ? preparation_ : 0);
+  }
   // The solves ahead count too, each with the iterations that are `done` as well as those that remain.
   bool pays(double remaining, double done = 0) const;
   // Gives the seconds that it takes on the device, apart from the device's start and from the work of direct solvers.

@@ -189,7 +189,7 @@ bool SpectralRun::end_attempt(PetscInt iterations) {
 
 void SpectralRun::report(PetscInt iterations, bool moved) {
   const SolveTally tally = take_solves(1, iterations);
-  if (inner_pc(problem_) == nullptr) adoption_of(problem_).note_solve(iterations);
+  if (inner_pc(problem_) == nullptr) adoption_of(problem_).note_solve(problem_.matrix, iterations);
   if (rank_in(solver()->comm) != 0) return;
   PC pc = moved ? inner_pc(problem_) : nullptr;
   const Blocker blocker = moved ? decision_.host_product : decision_.blocker;

@@ -93,7 +93,7 @@ TEST_CASE("What cannot be shared is left to all cores", "[sharing][parallel][dev
          {Solver{KSPFGMRES, PCBJACOBI, "-sub_ksp_type gmres"},
           {KSPGMRES, PCBJACOBI, "-sub_pc_type lu"},
           {KSPGMRES, PCASM, "-mat_partitioning_type current -pc_asm_local_blocks 2 -pc_asm_local_type multiplicative"},
-          {KSPGMRES, PCJACOBI, "-ksp_pc_side left -ksp_type ibcgs -ksp_norm_type preconditioned"}}) {
+          {KSPGMRES, PCJACOBI, "-ksp_type fbcgsr -ksp_pc_side right"}}) {
       if (complex_scalars && solver.preconditioner == std::string(PCJACOBI)) continue;
       CHECK(moved_nothing(check_first_iterations(solver)));
     }
