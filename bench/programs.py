@@ -82,6 +82,27 @@ PROGRAMS = {
     "solid-cholesky": Program(
         "ksp-ex56", 8, 40, f"-ne {{cells}} {MUMPS} -pc_type cholesky -ksp_converged_reason", in_mean=False
     ),
+    "heat": Program(
+        "ts-ex13",
+        16,
+        1024,
+        "-da_grid_x {n} -da_grid_y {n} -ts_max_steps 60 -ts_dt 1e-4 -ksp_type cg -pc_type gamg -ts_monitor_extreme",
+        in_mean=False,
+    ),
+    "bearing": Program(
+        "tao-jbearing2",
+        16,
+        700,
+        "-mx {n} -my {n} -tao_type tron -tao_gatol 1e-5 -tao_max_it 20 -tao_converged_reason",
+        in_mean=False,
+    ),
+    "obstacle": Program(
+        "snes-obstacle",
+        16,
+        768,
+        "-da_grid_x 5 -da_grid_y 5 -snes_grid_sequence {halvings} -snes_type vinewtonrsls -ksp_type cg -pc_type mg",
+        in_mean=False,
+    ),
     # A cube has multiple eigenvalues, whose copies Krylov-Schur finds only by rounding.
     "eigenvalues": Program(
         "eps-ex19",
