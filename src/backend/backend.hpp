@@ -28,6 +28,7 @@ struct BackendInfo {
   bool shares_host_memory = false;  // then work is also done when its call returns
   bool is_gpu = false;
   bool orders_allocations = false;
+  bool serves_other_threads = false;
   bool combines_inputs = false;   // of products with padded slices
   bool runs_strands = false;      // otherwise a sweep goes by its levels alone
   bool has_tensor_tiles = false;  // Its own products of tiles are then nearly as fast as a library's large ones.
@@ -130,6 +131,12 @@ class Backend {
 
   // Brackets calls of a library that is handed device memory, such as a GPU-aware MPI.
   virtual void lend_memory(bool /*lent*/) noexcept {}
+
+  // Where info().serves_other_threads, any thread may call this at any time, for memory that no work is changing. It
+  // returns false if it fails.
+  virtual bool read_from_other_thread(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) noexcept {
+    return false;
+  }
 
   // The host's side of a copy is pinned memory.
   virtual void copy(void* to, const void* from, std::size_t bytes, Direction direction) = 0;

@@ -187,6 +187,9 @@ class Group : Immovable {
     ring_->download(displs, sizeof(T), array, attempt(), own);
   }
 
+  // Not collective, for a group that is shared.
+  Loans& loans() { return ring_->loans(); }
+
   // Into a new buffer, which is empty except on a leader.
   template <class T, class Fill>
   Buffer<T> gather(const Displacements& displs, Fill fill) {

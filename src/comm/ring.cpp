@@ -54,8 +54,7 @@ Ring::Ring(MPI_Comm comm)
     std::random_device::result_type mark;
   } segment{-1, 0};
   if (rank_ == 0) {
-    segment = {shmget(IPC_PRIVATE, 2 * slot_bytes_ * static_cast<std::size_t>(ranks_), S_IRUSR | S_IWUSR),
-               std::random_device()()};
+    segment = {shmget(IPC_PRIVATE, bytes_of_slots() + Loans::kSharedBytes, S_IRUSR | S_IWUSR), std::random_device()()};
     memory_ = attach_segment(segment.id);
     (void)shmctl(segment.id, IPC_RMID, nullptr);
     if (memory_ != nullptr) std::memcpy(memory_, &segment.mark, sizeof segment.mark);
@@ -65,12 +64,14 @@ Ring::Ring(MPI_Comm comm)
   if (memory_ != nullptr && std::memcmp(memory_, &segment.mark, sizeof segment.mark) != 0) {
     (void)shmdt(std::exchange(memory_, nullptr));
   }
+  if (memory_ != nullptr) loans_.emplace(memory_ + bytes_of_slots(), rank_ == 0);
   meet();
   // Each rank bears the cost of its own fresh pages, which pinning would put on the first.
   for (int half = 0; half < 2 && memory_ != nullptr; ++half) std::memset(slot(half, rank_), 0, slot_bytes_);
 }
 
 Ring::~Ring() {
+  loans_.reset();
   if (pinned_for_ != nullptr && pinned_for_->is_open()) pinned_for_->backend().unpin(memory_);
   if (memory_ != nullptr) (void)shmdt(memory_);
 }
@@ -84,7 +85,7 @@ void Ring::meet() const {
 
 void Ring::start_copies(const Rounds& rounds, std::int64_t round, int half, char* array, Direction direction) {
   if (pinned_for_ == nullptr) {
-    device().backend().pin(memory_, 2 * slot_bytes_ * static_cast<std::size_t>(ranks_));
+    device().backend().pin(memory_, bytes_of_slots());
     pinned_for_ = &device();
   }
   in_use_until_[half].reset();

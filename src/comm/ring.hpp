@@ -12,8 +12,7 @@
 #include <optional>
 #include <vector>
 
-#include "backend/backend.hpp"
-#include "petsc/guards.hpp"
+#include "comm/loans.hpp"
 
 namespace graft {
 
@@ -32,6 +31,9 @@ class Ring : Immovable {
   // Whether this rank has the memory.
   bool is_shared() const { return memory_ != nullptr; }
 
+  // Not collective. They have a part of that memory to themselves.
+  Loans& loans() { return loans_.value(); }
+
   // Rank r has the array's items from starts[r] up to starts[r + 1].
   void upload(const std::vector<std::int64_t>& starts, std::size_t item_bytes, void* array, const Attempt& attempt,
               const Fill& fill);
@@ -41,6 +43,7 @@ class Ring : Immovable {
  private:
   struct Rounds;
 
+  std::size_t bytes_of_slots() const { return 2 * slot_bytes_ * static_cast<std::size_t>(ranks_); }
   char* slot(int half, int rank) const {
     return memory_ + static_cast<std::size_t>(half * ranks_ + rank) * slot_bytes_;
   }
@@ -52,6 +55,7 @@ class Ring : Immovable {
   int rank_, ranks_;
   std::size_t slot_bytes_;
   char* memory_ = nullptr;
+  std::optional<Loans> loans_;
   Device* pinned_for_ = nullptr;
   int half_ = 0;                                            // the next to be used, which the device has done with
   std::array<std::optional<Fence>, 2> in_use_until_{0, 0};  // empty if a failure came between two copies

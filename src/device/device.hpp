@@ -32,6 +32,8 @@ class Device {
   Backend& backend() { return *backend_; }
   const BackendInfo& info() const { return backend_->info(); }
   const Counters& counters() const { return counters_; }
+  // For what has come to the host in another way than through this.
+  void count_download(std::int64_t bytes) { counters_.bytes_to_host += bytes; }
   Pool& pool() { return pool_; }
   Queue& queue() { return queue_; }
   void log(Activity activity, bool begins) const {

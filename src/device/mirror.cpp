@@ -1,5 +1,7 @@
 #include "device/mirror.hpp"
 
+#include "device/hash.hpp"
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -75,6 +77,7 @@ bool Mirror::device_is_stale() const {
 bool Mirror::evict() {
   if (!evictable_ || buffer_.data() == nullptr || host_is_stale() || weak_from_this().use_count() > 1) return false;
   buffer_ = {};
+  uploaded_hash_.reset();
   for (Piece& piece : pieces_) piece.state.device_current = false;
   return true;
 }
@@ -113,9 +116,16 @@ void Mirror::refresh_device(Piece& piece) {
   if (piece.state.device_current) return;
   const Range range = piece.range;
   if (piece.state.host_current) {
-    device_.queue().settle(device_region(range), Intent::write);
-    device_.upload(buffer_.data() + range.begin, host_.get() + range.begin, range.bytes());
+    // A shared array that the device only reads, such as a right-hand side, seldom changes.
+    std::optional<std::uint64_t> hash;
+    if (shared_ && !is_written_ && range.size() == size_) hash = hash_bytes(host_.get(), range.bytes());
+    if (std::exchange(uploaded_hash_, std::nullopt) != hash || !hash) {
+      device_.queue().settle(device_region(range), Intent::write);
+      device_.upload(buffer_.data() + range.begin, host_.get() + range.begin, range.bytes());
+    }
+    uploaded_hash_ = hash;
   } else {
+    uploaded_hash_.reset();
     Operation zero("VecSet", range.size(), buffer_.data() + range.begin);
     zero.kind = StepKind::fill;
     zero.term[zero.terms++] = {nullptr, 0};
@@ -199,6 +209,7 @@ Scalar* Mirror::operand(Range range, Intent intent) {
   if (buffer_.data() == nullptr) buffer_ = Buffer<Scalar>(device_, static_cast<std::size_t>(size_), Reuse::likely);
   if (intent != Intent::write) for_pieces(range, [&](Piece& piece) { refresh_device(piece); });
   if (intent != Intent::read) {
+    is_written_ = true;
     for_pieces(range, [&](Piece& piece) {
       State& state = piece.state;
       if (state.host_current && host_is_ours_ && state.openings == 0) {

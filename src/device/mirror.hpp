@@ -109,6 +109,8 @@ class Mirror : public std::enable_shared_from_this<Mirror>, private Evictable {
   Buffer<Scalar> buffer_;
   std::vector<Piece> pieces_;  // in order; just one unless views have used the parts differently
   std::int64_t shared_bytes_ = 0;
+  std::optional<std::uint64_t> uploaded_hash_;
+  bool is_written_ = false;  // by the device
   bool shared_ = false;
   bool exposed_ = false;
   bool host_is_ours_ = false;

@@ -13,12 +13,11 @@ Callbacks::Callbacks(KspSolve& solve) : solve_(solve), ksp_(solve.ksp_) {
     is_observed_ = any_rank(comm_of(ksp_), has_program_callback(ksp_));
   intercept();
   if (!is_observed_) return;
-  // PETSc's defaults need only the solution, which the host has then.
+  // PETSc's default for the solution needs no other vector, and no other rank.
   _KSPOps& ops = *ksp_->ops;
   if (ops.buildsolution != KSPBuildSolutionDefault)
     take_over(ops.buildsolution, build<&_KSPOps::buildsolution>, own_.buildsolution);
-  if (ops.buildresidual != KSPBuildResidualDefault)
-    take_over(ops.buildresidual, build<&_KSPOps::buildresidual>, own_.buildresidual);
+  take_over(ops.buildresidual, build<&_KSPOps::buildresidual>, own_.buildresidual);
 }
 
 Callbacks::~Callbacks() {
@@ -103,25 +102,25 @@ PetscErrorCode Callbacks::build(KSP ksp, Vectors... vectors) {
   if (stay == nullptr || !is_paused_) return own(ksp, vectors...);
   return guarded([&] {
     SharedScope& scope = *stay->shared();
-    const SharedScope::Resumption on_devices(scope);
     const ScopedValue resumed(is_paused_, false);
-    scope.distrust_copies();
-    // The callback may have changed the solver into one that works on the host.
-    std::optional<SharedScope::Pause> on_host;
-    if (stay->include(ksp->pc, ksp, ksp->vec_rhs, ksp->vec_sol)) {
-      scope.bring_all_to_host();
-      scope.distrust_copies();
-      on_host.emplace();
-    }
-    check(own(ksp, vectors...));
-    on_host.reset();
-    Vec* result = std::get<sizeof...(Vectors) - 1>(std::tuple(vectors...));
-    const auto bring = [&](auto v) {
-      if constexpr (std::is_same_v<decltype(v), Vec>) scope.bring_to_host(v, Intent::read);
-    };
-    (bring(vectors), ...);
-    if (result != nullptr) bring(*result);
-    stay->show_to_application();
+    scope.resume_for([&] {
+      // The callback may have changed the solver into one that works on the host.
+      std::optional<SharedScope::Pause> on_host;
+      if (stay->include(ksp->pc, ksp, ksp->vec_rhs, ksp->vec_sol)) {
+        scope.bring_all_to_host();
+        on_host.emplace();
+      }
+      check(own(ksp, vectors...));
+      if (on_host) scope.distrust_copies();
+      stay->forget_plans();
+      Vec* result = std::get<sizeof...(Vectors) - 1>(std::tuple(vectors...));
+      std::vector<Vec> made{result != nullptr ? *result : nullptr};
+      const auto add = [&](auto v) {
+        if constexpr (std::is_same_v<decltype(v), Vec>) made.push_back(v);
+      };
+      (add(vectors), ...);
+      return made;
+    });
   });
 }
 

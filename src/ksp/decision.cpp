@@ -10,6 +10,7 @@
 #include "pc/program_code.hpp"
 #include "pc/stand_in.hpp"
 #include "petsc/callers.hpp"
+#include "petsc/exposure.hpp"
 #include "vec/nests.hpp"
 
 namespace graft {

@@ -119,25 +119,29 @@ void Offload::note_set_up(KSP ksp) {
   if (has_type(ksp, KSPCHEBYSHEV)) estimating_.push_back(watch(KspRecord::of(ksp).self, ksp));
 }
 
-void Offload::bring_vectors_of_solvers() {
-  SharedScope& scope = shared_.value();
-  scope.bring_to_host(solution_, Intent::read);
-  for (Vec v : supplied_) scope.bring_to_host(v, Intent::read);
-  for (KSP solver : solvers_) {
-    for (Vec v : {solver->vec_sol, solver->vec_rhs}) scope.bring_to_host(v, Intent::read);
-  }
+std::vector<Vec> Offload::vectors_of_solvers() const {
+  std::vector<Vec> all(supplied_.begin(), supplied_.end());
+  all.push_back(solution_);
+  for (KSP solver : solvers_) all.insert(all.end(), {solver->vec_sol, solver->vec_rhs});
+  return all;
 }
 
 bool Offload::show_to_application() {
-  own_ ? own_->observe() : bring_vectors_of_solvers();
-  if (group_.has_failed()) return false;
+  if (own_) own_->observe();
+  const std::int64_t bytes = shared_ ? shared_->show(vectors_of_solvers()) : 0;
+  if (group_.has_failed()) {
+    take_from_application();
+    return false;
+  }
   if (!shared_) return true;
-  if (solution_ != nullptr)
-    count_fallback("KSPSolve (callbacks)", solution_->map->n * static_cast<std::int64_t>(sizeof(Scalar)), true);
+  if (bytes > 0) count_fallback("KSPSolve (callbacks)", bytes, true);
+  forget_plans();
+  return true;
+}
+
+void Offload::forget_plans() {
   prepared_.clear();
   included_.clear();
-  shared_->set_on_demand(true);
-  return true;
 }
 
 void Offload::take_from_application() {
@@ -153,7 +157,10 @@ bool Offload::has_failed_in(MPI_Comm comm) {
 bool Offload::all_forget() const { return std::all_of(solvers_.begin(), solvers_.end(), forgets); }
 
 void Offload::bring_results() {
-  if (shared_) all_forget() ? bring_vectors_of_solvers() : shared_->bring_all_to_host();
+  if (!shared_) return;
+  if (!all_forget()) return shared_->bring_all_to_host();
+  for (Vec v : vectors_of_solvers()) shared_->bring_to_host(v, Intent::read);
+  shared_->bring_shown_to_host();
 }
 
 void Offload::bring_memories() {

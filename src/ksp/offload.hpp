@@ -43,6 +43,8 @@ class Offload final : public Frame {
   // These bracket the program's code, which runs on the host. The first is false if a leader has failed.
   bool show_to_application();
   void take_from_application();
+  // Not collective. The program may change any solver.
+  void forget_plans();
   // For an inner solve that has broken down: whether a failure is to blame, which all its ranks then take as theirs.
   bool has_failed_in(MPI_Comm comm);
 
@@ -58,7 +60,7 @@ class Offload final : public Frame {
 
  private:
   bool takes_group_form_alone(const Application& call);
-  void bring_vectors_of_solvers();
+  std::vector<Vec> vectors_of_solvers() const;
   bool all_forget() const;
   void return_to_host(const Error& failure);
   void set_up_on_host(bool is_device_lost);

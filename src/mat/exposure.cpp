@@ -1,24 +1,17 @@
-// Which matrices' arrays the application has seen or supplied. It may write to those without telling PETSc, and stock
-// products would see that. Where its calls cannot be watched, all matrices count.
+// Watches the functions by which the application sees or supplies a matrix's arrays.
 #include <tuple>
 
 #include "mat/state.hpp"
 #include "mat/types.hpp"
-#include "petsc/attachment.hpp"
+#include "petsc/exposure.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/type_name.hpp"
 
 namespace graft {
 namespace {
 
-constexpr const char* kKey = "GraftExposed";
-
-struct Exposed {};
-
-PetscObjectId first_watched = 0;
-
 void expose(Mat A) {
-  if (!has_type(A, MATMPIAIJ)) return (void)attached<Exposed>(header(A), kKey);
+  if (!has_type(A, MATMPIAIJ)) return note_exposure(header(A));
   expose(stock_blocks_of(A).diagonal);
   expose(stock_blocks_of(A).off_diagonal);
 }
@@ -47,17 +40,9 @@ struct Exposing<Which, PetscErrorCode(Arguments...)> {
 
 }  // namespace
 
-bool is_older_than_graft(PetscObject object) { return object->id < first_watched; }
-
-bool is_exposed(Mat A) {
-  return redirects_reach() == Reached::none || application_uses_fortran() || is_older_than_graft(header(A)) ||
-         attachment<Exposed>(header(A), kKey) != nullptr;
-}
+bool is_exposed(Mat A) { return may_be_exposed(header(A)); }
 
 void redirect_exposure() {
-  Handle<PetscContainer, PetscContainerDestroy> newest;
-  check(PetscContainerCreate(PETSC_COMM_SELF, newest.out()));
-  first_watched = header(*newest.out())->id;
 #define GRAFT_EXPOSING(function) GRAFT_REDIRECT(function, Exposing<__LINE__, decltype(function)>::call)
   GRAFT_EXPOSING(MatSeqAIJGetArray);
   GRAFT_EXPOSING(MatSeqAIJGetArrayRead);

@@ -55,8 +55,6 @@ void make_adoptable(Mat A);
 void make_unadoptable(Mat A);
 void make_block_matrix_adoptable(Mat A);
 
-// Whether it was made before Graft was registered.
-bool is_older_than_graft(PetscObject object);
 // Whether the application may have the address of a sequential matrix's arrays.
 bool is_exposed(Mat A);
 

@@ -29,12 +29,17 @@ struct Redirects {
 };
 
 // "Named" objects have Graft's types by name.
-inline constexpr std::array<Redirects, 15> kRedirects{{
+inline constexpr std::array<Redirects, 16> kRedirects{{
     {" MatSeqAIJGetArray MatSeqAIJGetArrayRead MatSeqAIJGetArrayWrite MatSeqAIJGetCSRAndMemType"
      " MatCreateSeqAIJWithArrays MatCreateMPIAIJWithSplitArrays MatCreateMPIAIJWithSeqAIJ"
      " MatSeqBAIJGetArray MatSeqSBAIJGetArray MatCreateSeqBAIJWithArrays MatCreateSeqSBAIJWithArrays ",
      Callers::application,
      "each adopted solve reads its matrices on the host, to see whether the program wrote to them"},
+    {" VecGetArray VecGetArrayRead VecGetArrayWrite VecGetArrayAndMemType VecGetArrayReadAndMemType"
+     " VecGetArrayWriteAndMemType VecGetLocalVector VecGetLocalVectorRead VecGetSubVector VecPlaceArray VecReplaceArray"
+     " DMDAVecGetArray DMDAVecGetArrayRead DMDAVecGetArrayWrite DMDAVecGetArrayDOF DMDAVecGetArrayDOFRead"
+     " DMDAVecGetArrayDOFWrite ",
+     Callers::application, "the solution comes to the host for each of the program's callbacks"},
     {" PetscObjectBaseTypeCompare PetscObjectBaseTypeCompareAny MatSetType VecSetFromOptions ", Callers::application,
      "Graft's types do not pass for PETSc's in the program's tests and changes of type"},
     {" PetscRegisterFinalize ", Callers::application, "SLEPc's solvers keep their bases on the host"},

@@ -8,12 +8,14 @@
 #include "mat/types.hpp"
 #include "pc/direct/request.hpp"
 #include "petsc/boundary.hpp"
+#include "petsc/exposure.hpp"
 #include "petsc/fallbacks.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/journal.hpp"
 #include "petsc/runtime.hpp"
 #include "plugin/summary.hpp"
 #include "slepc/library.hpp"
+#include "vec/exposure.hpp"
 #include "vec/scatters.hpp"
 #include "vec/types.hpp"
 
@@ -61,7 +63,9 @@ PetscErrorCode GraftRegister() {
     if (registered) return;
     open_runtime();
     probe_redirects(options.redirects);
+    watch_exposures();
     register_vectors();
+    redirect_vector_exposure();
     redirect_scatters();
     redirect_section_scatters();
     hook_star_forests();

@@ -5,13 +5,10 @@
 #include <vector>
 
 #include "backend/scalar.hpp"
+#include "device/hash.hpp"
 #include "device/host_threads.hpp"
 
 namespace graft {
-
-// The second shares the work among the host's threads.
-std::uint64_t hash_piece(const void* data, std::size_t bytes);
-std::uint64_t hash_bytes(const void* data, std::size_t count);
 
 struct HostCsr {
   Index rows = 0;

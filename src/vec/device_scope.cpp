@@ -2,6 +2,7 @@
 
 #include "petsc/fallbacks.hpp"
 #include "petsc/hooks.hpp"
+#include "vec/exposure.hpp"
 #include "vec/in_place.hpp"
 
 namespace graft {
@@ -40,7 +41,8 @@ bool DeviceScope::rest(bool rests) {
 
 void DeviceScope::fetch_results() const {
   for (Vec v : attached_) {
-    if (Mirror& mirror = state_of(v)->span.mirror(); mirror.is_exposed()) mirror.hand_over();
+    Mirror& mirror = state_of(v)->span.mirror();
+    if (mirror.is_exposed() || state_of(v)->residency == Residency::borrowed) mirror.hand_over();
   }
 }
 
@@ -95,9 +97,11 @@ bool DeviceScope::attach(Vec v) {
   if (Vec local = local_form_of(v); local != nullptr && state_of(local) != nullptr) detach(local);
   bool shared = observed_;
   if (state_of(v) == nullptr) {
+    const bool is_held = is_exposed(v);
     graft_in_place(v, Residency::borrowed);
-    if (parent_data(v).array != nullptr) state_of(v)->span.mirror().expose();
-    shared = share_aliases_of(v) || shared;
+    const bool has_alias = share_aliases_of(v);
+    if (parent_data(v).array != nullptr && (is_held || has_alias)) state_of(v)->span.mirror().expose();
+    shared = shared || has_alias;
   }
   enlist(v);
   const VecState& state = *state_of(v);

@@ -24,7 +24,7 @@ class CheckedBackend final : public Backend {
     info_.device_index = index;
     info_.name = "checked";
     info_.device = "simulated on the CPU";
-    info_.runs_strands = true;
+    info_.runs_strands = info_.serves_other_threads = true;
     info_.combines_inputs = true;
     info_.reductions_after_slices = Program::kMaxReductions;
   }
@@ -67,6 +67,11 @@ class CheckedBackend final : public Backend {
   void invalidate_host(void* host, std::size_t bytes) noexcept override { poison(host, bytes); }
 
   void lend_memory(bool lent) noexcept override { lent ? memory_.open() : memory_.close(); }
+
+  bool read_from_other_thread(void* to, const void* from, std::size_t bytes) noexcept override {
+    memory_.read(to, from, bytes);
+    return true;
+  }
 
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
     attempt("copy");

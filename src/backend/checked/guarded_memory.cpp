@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstring>
+
 #include "backend/portable.hpp"
 
 namespace graft {
@@ -20,6 +22,7 @@ GuardedMemory::~GuardedMemory() {
 }
 
 void* GuardedMemory::allocate(std::size_t bytes) {
+  const std::lock_guard lock(changing_);
   const std::size_t page_bytes = ceil_div(bytes, page_) * page_;
   void* pages = mmap(nullptr, page_bytes + page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) return nullptr;  // NOLINT(performance-no-int-to-ptr)
@@ -35,6 +38,7 @@ void* GuardedMemory::allocate(std::size_t bytes) {
 }
 
 void GuardedMemory::release(void* block) {
+  const std::lock_guard lock(changing_);
   const auto found = blocks_.find(static_cast<char*>(block));
   munmap(found->second.pages, found->second.page_bytes + page_);
   blocks_.erase(found);
@@ -48,11 +52,21 @@ bool GuardedMemory::contains(const void* first, std::size_t bytes) const {
   return start + bytes <= found->first + found->second.bytes;
 }
 
+// A protection key is open or closed for each thread by itself.
+void GuardedMemory::read(void* to, const void* from, std::size_t bytes) {
+  const std::lock_guard lock(changing_);
+  set_access(true);
+  std::memcpy(to, from, bytes);
+  if (key_ >= 0 || openings_ == 0) set_access(false);
+}
+
 void GuardedMemory::open() {
+  const std::lock_guard lock(changing_);
   if (openings_++ == 0) set_access(true);
 }
 
 void GuardedMemory::close() {
+  const std::lock_guard lock(changing_);
   if (--openings_ == 0) set_access(false);
 }
 

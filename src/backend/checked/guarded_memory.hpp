@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <map>
+#include <mutex>
 
 namespace graft {
 
@@ -16,6 +17,9 @@ class GuardedMemory {
   void* allocate(std::size_t bytes);
   void release(void* block);
   bool contains(const void* first, std::size_t bytes) const;
+
+  // Any thread may call this, and only one the others.
+  void read(void* to, const void* from, std::size_t bytes);
 
   // Openings nest.
   void open();
@@ -45,6 +49,7 @@ class GuardedMemory {
   std::size_t page_;
   int key_;  // a protection key opens all blocks in one instruction; negative where the CPU has none
   int openings_ = 0;
+  std::mutex changing_;
 };
 
 }  // namespace graft

@@ -32,7 +32,7 @@ class CudaBackend final : public Backend {
     info_.device_index = index;
     info_.device_identity = device_identity(properties.uuid.bytes);
     info_.is_gpu = true;
-    info_.runs_strands = true;
+    info_.runs_strands = info_.serves_other_threads = true;
     info_.combines_inputs = true;
     info_.orders_allocations = properties.memoryPoolsSupported != 0;
     if (info_.orders_allocations) ordered_.emplace(index, stream_.get());
@@ -88,6 +88,13 @@ class CudaBackend final : public Backend {
   void unpin(void* host) noexcept override {
     release_after_work<cudaHostUnregister>(host);
     while_context_lasts(cudaGetLastError);
+  }
+
+  bool read_from_other_thread(void* to, const void* from, std::size_t bytes) noexcept override try {
+    const InContext in_context;
+    return cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToHost) == cudaSuccess;
+  } catch (const Error&) {
+    return false;
   }
 
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {

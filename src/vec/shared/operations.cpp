@@ -178,7 +178,14 @@ PetscErrorCode VecNorm_Shareable(Vec v, NormType type, PetscReal* norms) {
     combine(group, Global, norms, count, type == NORM_INFINITY ? MPIU_MAX : MPIU_SUM);
     if (squares) last = PetscSqrtReal(last);
   };
-  return run<Operation>({}, then, v, type, norms);
+  SharedScope* showing = Global && SharedScope::of(v) == nullptr ? SharedScope::showing(v) : nullptr;
+  if (showing == nullptr) return run<Operation>({}, then, v, type, norms);
+  return guarded([&] {
+    showing->resume_for([&] {
+      check(run<Operation>({}, then, v, type, norms));
+      return std::vector<Vec>();
+    });
+  });
 }
 
 template <Intent How, class Pointer>

@@ -9,6 +9,7 @@ SharedScope::SharedScope(Group& group) : GroupCopies(group), outer_(std::exchang
 
 SharedScope::~SharedScope() {
   active_ = outer_;
+  if (showing_ == this) showing_ = nullptr;
   touch_nests(group().comm());
 }
 
@@ -17,10 +18,29 @@ SharedScope* SharedScope::of(Vec v) {
   return scope != nullptr && is_standard(v) ? scope : nullptr;
 }
 
+std::int64_t SharedScope::show(const std::vector<Vec>& vectors) {
+  const std::int64_t bytes = lend(vectors);
+  set_on_demand(true);
+  showing_ = this;
+  return bytes;
+}
+
 void SharedScope::distrust_copies() {
   epoch_ = ++epochs_;
+  if (showing_ == this) showing_ = nullptr;
+  take_back();
   set_on_demand(false);
-  distrust_device();
+}
+
+void SharedScope::resume_for(const std::function<std::vector<Vec>()>& step) {
+  const Resumption on_devices(*this);
+  distrust_copies();
+  show(step());
+  // Once the ranks have met, each may read what is lent. A leader that has failed lends nothing, and the solve finds
+  // that after the callback.
+  if (!group().has_failed()) return;
+  take_back();
+  bring_shown_to_host();
 }
 
 }  // namespace graft

@@ -29,8 +29,14 @@ class SharedScope : public GroupCopies {
   // Differs between scopes, and changes whenever the program's code may have run.
   std::uint64_t epoch() const { return epoch_; }
 
-  // After the program's code has run, which may have written to any array that was current.
+  // These come before and after the program's code, which may use those vectors on one rank alone, and may write to any
+  // array that is current. The first returns the bytes that have come to the host.
+  std::int64_t show(const std::vector<Vec>& vectors);
   void distrust_copies();
+  // Gives the scope that is showing this vector while its values are only on the device, or null.
+  static SharedScope* showing(Vec v) { return showing_ != nullptr && showing_->host_is_stale(v) ? showing_ : nullptr; }
+  // Runs a collective step of the program's on the devices. The vectors that it returns are shown too from then on.
+  void resume_for(const std::function<std::vector<Vec>()>& step);
 
   // All is stock for its lifetime. Not collective.
   class Pause {
@@ -48,6 +54,7 @@ class SharedScope : public GroupCopies {
 
  private:
   static inline SharedScope* active_ = nullptr;
+  static inline SharedScope* showing_ = nullptr;
   static inline std::uint64_t epochs_ = 0;
 
   SharedScope* outer_;
