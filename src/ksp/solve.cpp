@@ -191,8 +191,9 @@ void KspSolve::move(bool has_begun) {
   }
   // The program's callbacks may have changed the solver since it was planned.
   Blocker found = has_begun ? offload.include(pc, ksp_, ksp_->vec_rhs, solution_) : Blocker();
-  if (!found) found = offload.prepare(pc, ksp_);
+  // The preconditioner's blocks then take their values from that copy.
   if (!found && is_adoptable(pc->mat)) gathered(*offload.shared(), pc->mat);
+  if (!found) found = offload.prepare(pc, ksp_);
   // A failure that is found now costs no iteration, unless it has changed the preconditioner.
   if (const Blocker failure = offload.look_for_failure()) {
     found = failure;

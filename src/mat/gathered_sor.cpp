@@ -19,7 +19,7 @@ void GatheredSor::analyse(Group& group, const Gathering& gathering, const HostCs
   if (multicolor) plan.rows = plan.columns = multicolor_order(own, size);
   const HostPattern reordered = multicolor ? factor_pattern(own, plan) : HostPattern();
   std::optional<DeviceAnalysis> analysis = analyse_together(group, multicolor ? reordered.view() : own, size);
-  const CsrPattern pattern = gathering.pattern();
+  const CsrPattern& pattern = pattern_ = gathering.pattern();
   const CsrPattern swept = multicolor ? Gathering(group, LocalRows::block(reordered.view())).pattern() : pattern;
   Buffer<Index> order = multicolor ? group.gather_places(plan.rows, group.displacements_of(own.rows)) : Buffer<Index>();
   group.lead([&] {
@@ -74,8 +74,10 @@ void GatheredSor::load(Group& group, const std::vector<Mat>& blocks, const Setti
   if (!key_.still_fits(group, mix_hash(stack.rows().pattern_hash(), 2 * size + (current_usage.multicolor ? 1 : 0)))) {
     analyse(group, gathering, stack.rows().inner, size);
   }
-  const SharedValues values = gathering.values();
+  const Extraction extract = is_scaled_ ? Extraction() : extraction_of_blocks(group, blocks);
+  SharedValues values = extract ? nullptr : gathering.values();
   group.lead([&] {
+    if (extract) values = extract(pattern_);
     if (!relaxation_.value().fill(values, rows[0].settings)) refuse("a zero on the diagonal");
     scaled_ = Buffer<Scalar>(device(), static_cast<std::size_t>(is_scaled_ ? inverses_.rows() : 0));
   });

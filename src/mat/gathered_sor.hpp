@@ -26,6 +26,7 @@ class GatheredSor {
 
   Watch watch_;
   PatternKey key_;
+  CsrPattern pattern_;
   bool by_inodes_ = false;
   bool by_rows_ = false;
   bool is_scaled_ = false;  // by the inverses of inodes, on the host

@@ -87,7 +87,7 @@ Mat whole_of(const Origin* origin) {
   return whole != nullptr && can_be_followed(whole) && versions_of(whole) == origin->of_whole ? whole : nullptr;
 }
 
-SharedValues extract(const Csr& whole, const CsrPattern& part, const Origin& origin) {
+SharedValues extract(const Csr& whole, const CsrPattern& part, const Origin& origin = {}) {
   Buffer<Scalar> values(device(), static_cast<std::size_t>(part.nonzeros));
   device().for_each(part.nonzeros, ExtractValues{whole.view(), part.view(), origin.on_device[0].data(),
                                                  origin.on_device[1].data(), values.data()});
@@ -124,6 +124,15 @@ Extraction extraction_of(Group& group, Mat A) {
   return [origin, &all = gathered(*scope, whole)](const CsrPattern& pattern) {
     return extract(all.format().csr(), pattern, *origin);
   };
+}
+
+Extraction extraction_of_blocks(Group& group, const std::vector<Mat>& blocks) {
+  SharedScope* scope = SharedScope::around(group.comm());
+  if (scope == nullptr) return {};
+  Mat whole = blocks.size() == 1 ? gathered_whole_of(blocks[0]) : nullptr;
+  if (!all_ranks(group.comm(), whole != nullptr && SharedScope::around(comm_of(whole)) == scope))
+    return extraction_of(group, blocks.size() == 1 ? blocks[0] : nullptr);
+  return [&all = gathered(*scope, whole)](const CsrPattern& pattern) { return extract(all.format().csr(), pattern); };
 }
 
 void redirect_submatrices() { GRAFT_REDIRECT(MatCreateSubMatrix, MatCreateSubMatrix_Graft); }

@@ -23,6 +23,10 @@ using Extraction = std::function<SharedValues(const CsrPattern&)>;
 Extraction extraction_of(Mat A);
 Extraction extraction_of(Group& group, Mat A);
 
+// Collective. The same for the sequential matrices that the ranks factor or sweep. It also serves the diagonal blocks
+// of any matrix that the group has multiplied.
+Extraction extraction_of_blocks(Group& group, const std::vector<Mat>& blocks);
+
 void redirect_submatrices();
 
 }  // namespace graft

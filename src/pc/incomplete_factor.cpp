@@ -73,7 +73,9 @@ class Factors final : public BlockSolver {
       factor_ = analyse_factors(group, matrices, plans, [&] { return pattern_; });
       has_transposed_ = false;
     }
-    const Extraction extract = extraction_of(group, blocks.size() == 1 ? blocks[0]->pmat : nullptr);
+    std::vector<Mat> factored(blocks.size());
+    std::transform(blocks.begin(), blocks.end(), factored.begin(), [](PC pc) { return pc->pmat; });
+    const Extraction extract = extraction_of_blocks(group, factored);
     SharedValues values = extract ? nullptr : gathering.values();
     group.lead([&] {
       if (extract) values = extract(pattern_);

@@ -40,7 +40,8 @@ struct CombineValues {
   GRAFT_BODY void operator()(Index e) const { out[e] = y != nullptr ? y[e] + alpha * x[e] : alpha * x[e]; }
 };
 
-// For each nonzero of a submatrix: its value in the whole, whose rows and columns it has at these places.
+// For each nonzero of a submatrix: its value in the whole, whose rows and columns it has at these places. They are
+// null if it has the same numbers.
 struct ExtractValues {
   CsrView whole, part;
   const Index* row;
@@ -48,7 +49,9 @@ struct ExtractValues {
   Scalar* out;
 
   GRAFT_BODY void operator()(Index e) const {
-    out[e] = value_at(whole, row[row_of_entry(part.row_start, 0, part.rows, e)], column[part.column[e]]);
+    const Index i = row_of_entry(part.row_start, 0, part.rows, e);
+    const Index j = part.column[e];
+    out[e] = row == nullptr ? value_at(whole, i, j) : value_at(whole, row[i], column[j]);
   }
 };
 

@@ -12,6 +12,8 @@ const _MatOps& shared_ops();
 
 // Collective. The matrix on the leaders' devices, with its present values.
 GatheredMatrix& gathered(SharedScope& scope, Mat A);
+// Gives the assembled matrix that has this diagonal block, if that has been gathered; and else null.
+Mat gathered_whole_of(Mat block);
 
 // Collective. y = alpha*op(matrix)*x + z, where z may be null or y.
 void multiply(SharedScope& scope, GatheredMatrix& matrix, bool transposed, Vec x, Vec z, Vec y, Real alpha = 1);

@@ -12,7 +12,11 @@ struct SharedCopy {
   Watch watch;
   PatternKey contents;  // This is of the values too.
   GatheredMatrix matrix;
+  std::shared_ptr<Mat> self;
 };
+
+// A diagonal block has the way to its matrix under this name.
+constexpr const char* kWhole = "GraftWhole";
 
 // With a null z, the operation has none.
 template <auto Operation, bool Transposed, class... Vectors>
@@ -43,6 +47,7 @@ GatheredMatrix& gathered(SharedScope& scope, Mat A) {
   const Blocks blocks = blocks_of(A);
   if (copy.watch.sees_change(scope.group(), {blocks.diagonal, blocks.off_diagonal},
                              {static_cast<double>(header(A)->state)})) {
+    attached<std::weak_ptr<Mat>>(header(blocks.diagonal), kWhole) = watch(copy.self, A);
     const LocalRows rows = LocalRows::of(A);
     if (copy.contents.still_fits(scope.group(), mix_hash(rows.pattern_hash(), values_key(rows.blocks))))
       return copy.matrix;
@@ -51,6 +56,14 @@ GatheredMatrix& gathered(SharedScope& scope, Mat A) {
     copy.matrix.update(scope.group(), rows, request, extraction_of(scope.group(), A));
   }
   return copy.matrix;
+}
+
+Mat gathered_whole_of(Mat block) {
+  const auto* link = attachment<std::weak_ptr<Mat>>(header(block), kWhole);
+  Mat whole = link != nullptr ? if_alive(*link) : nullptr;
+  const bool is_usable =
+      whole != nullptr && is_adoptable(whole) && is_parallel(whole) && whole->assembled == PETSC_TRUE;
+  return is_usable && stock_blocks_of(whole).diagonal == block ? whole : nullptr;
 }
 
 void multiply(SharedScope& scope, GatheredMatrix& matrix, bool transposed, Vec x, Vec z, Vec y, Real alpha) {
