@@ -19,19 +19,19 @@ double usual_solves(SNES snes) {
   return snes == nullptr || has_type(snes, SNESKSPONLY) ? 1 : least(kNewtonSteps, static_cast<double>(snes->max_its));
 }
 
-// A method that has outlasted the usual number of steps is taken to go on for half as many again as it has made.
-double steps_ahead(double usual, PetscInt done, PetscInt most) {
+// A method that has outlasted the usual number of steps is taken to go on for a share of those that it has made.
+double steps_ahead(double usual, double share, PetscInt done, PetscInt most) {
   const auto made = static_cast<double>(done);
   return greatest(0.0,
-                  least(greatest(usual - 1 - made, std::floor(made / 2) - 1), static_cast<double>(most) - 1 - made));
+                  least(greatest(usual - 1 - made, std::floor(share * made)), static_cast<double>(most) - 1 - made));
 }
 
-double solves_after_this(SNES snes) { return steps_ahead(usual_solves(snes), snes->iter, snes->max_its); }
+double solves_after_this(SNES snes) { return steps_ahead(usual_solves(snes), 0.25, snes->iter, snes->max_its); }
 
-// Bounds and trust regions take more steps than Newton's method does.
+// Bounds and trust regions take more steps than Newton's method does, and a number that varies far more.
 double solves_after_this(Tao tao) {
-  constexpr double kUsualSteps = 6;
-  return steps_ahead(kUsualSteps, tao->niter, tao->max_it);
+  constexpr double kUsualSteps = 4;
+  return steps_ahead(kUsualSteps, 1, tao->niter, tao->max_it);
 }
 
 double solves_after_this(TS ts) {

@@ -44,13 +44,14 @@ double Machine::device_seconds(const Cost& cost) const {
 }
 
 Cost Workload::iteration() const {
-  // The more elaborate a preconditioner, the more of its kernels are small, up to those of a multigrid's levels.
-  constexpr double kMultigridLevels = 7;
   Cost cost;
   cost.bytes = matrix_passes * nonzeros * kEntryBytes + vector_passes * rows * kScalarBytes;
   cost.flops = 2 * matrix_passes * nonzeros + vector_passes * rows;
-  cost.launches = kLaunchesAProduct * matrix_passes * std::min(matrix_passes, kMultigridLevels);
-  cost.levels = matrix_passes * levels;
+  // The more elaborate a preconditioner, the more of its kernels are small.
+  cost.launches = kLaunchesAProduct * matrix_passes * std::sqrt(matrix_passes);
+  // A level takes longer the longer its rows are.
+  constexpr double kUsualLength = 15;
+  cost.levels = matrix_passes * levels * std::clamp(nonzeros / std::max(rows, 1.0) / kUsualLength, 0.3, 1.5);
   cost.link_bytes = transfers * rows * kScalarBytes;
   return cost;
 }
@@ -77,9 +78,10 @@ CostEstimate::CostEstimate(const Workload& work, const Outlook& outlook, const M
       each_(machine.device_seconds(work.iteration())),
       seconds_a_solve_(once_ + work.direct.device_set_up - work.direct.host_set_up) {
   Cost on_host = work.iteration();
-  // Each row of a sweep waits for the one before, so a core takes twice as long for it as for a product.
-  const double sweeps = work.levels > 0 ? work.matrix_passes - 1 : 0;
-  on_host.add(passes_over(work.nonzeros, work.saved_passes + sweeps));
+  on_host.add(passes_over(work.nonzeros, work.saved_passes));
+  // Each row of a sweep waits for the one before, for as long as a core takes to read so many bytes.
+  constexpr double kBytesOfWait = 64;
+  if (work.levels > 0) on_host.bytes += (1 + work.matrix_passes / 2) * work.rows * kBytesOfWait;
   gain_an_iteration_ = machine.core_seconds(on_host) - each_ + work.direct.each;
   if (is_prepared) return;
   // Each rank hashes and packs its pattern, which goes up and gets a format. The analysis of sweeps takes far longer.

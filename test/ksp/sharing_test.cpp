@@ -87,6 +87,16 @@ TEST_CASE("Methods run with ranks that have no rows", "[sharing][parallel][devic
   });
 }
 
+TEST_CASE("IBCGS has stock's iterates on a device, on either side and with a lagging norm", "[sharing][device]") {
+  for (const char* options : {"", "-ksp_pc_side right", "-ksp_lag_norm 1", "-ksp_norm_type none"}) {
+    if (complex_scalars) continue;
+    CAPTURE(options);
+    const Solver solver{KSPIBCGS, PCBJACOBI, options};
+    CHECK(was_adopted(check_first_iterations(solver)));
+    with_each_grouping([&](int size) { CHECK(was_shared(check_first_iterations(solver), size)); });
+  }
+}
+
 TEST_CASE("What cannot be shared is left to all cores", "[sharing][parallel][device]") {
   with_each_grouping([&](int /*size*/) {
     for (const Solver& solver :

@@ -198,6 +198,20 @@ TEST_CASE("Single precision is chosen for a large factorisation on a card that i
   CHECK(steps_saved_by_single(3e14, 4e9, Machine()) == 0);
 }
 
+TEST_CASE("Solves that each look small move as a sequence, unless their new patterns take the gain", "[plan]") {
+  Machine shared;
+  shared.sharers = 16;
+  SolverTree plane = grid_solve(18000);
+  plane.work = {18000, 90000, 270, 0, 6};
+  const auto pays = [&](double iterations, double ahead, bool changes_pattern) {
+    return estimate(plane, shared, {0.4, ahead, 0, 1, changes_pattern}).pays(iterations);
+  };
+  CHECK_FALSE(pays(230, 0, true));
+  CHECK(pays(230, 5, true));
+  CHECK(pays(20, 200, false));
+  CHECK_FALSE(pays(20, 200, true));
+}
+
 TEST_CASE("The iterations that remain are guessed from the rate", "[plan]") {
   Progress progress;
   double remaining = 0;

@@ -77,6 +77,21 @@ class Solves(unittest.TestCase):
             self.assertEqual(self.solve_named("early_")["solves"], count)
         self.assertEqual(self.solve_named("early_")["where"], "device")
 
+    def test_a_monitor_that_reads_the_norm_moves_no_vector(self):
+        matrix = diagonal(numpy.linspace(1, 1000, ROWS).astype(PETSc.ScalarType))
+        ksp, (x, b), norms = solver(matrix, "watched_"), matrix.createVecs(), []
+        b.array[:] = 1
+        ksp.setType("cg")
+        ksp.setMonitor(lambda _ksp, _iteration, norm: norms.append(norm))
+        costs = []
+        for iterations in (2, 2, 12):
+            ksp.setTolerances(rtol=0, max_it=iterations)
+            before = moved()
+            ksp.solve(b, x)
+            costs.append(moved() - before)
+        self.assertEqual(len(norms), 19)
+        self.assertLess(costs[2] - costs[1], ROWS * numpy.dtype(PETSc.ScalarType).itemsize)
+
     def test_a_preconditioner_from_before_stays_on_the_host(self):
         x, b = EARLY_MATRIX.createVecs()
         b.set(1)

@@ -13,6 +13,7 @@ Group& PcMultigrid::group_for_levels() const {
 }
 
 DistributedCsr PcMultigrid::set_up() {
+  const std::uint64_t old_values = values_key_;
   SharedValues values;
   try {
     Group* group = &group_for_levels();
@@ -24,8 +25,10 @@ DistributedCsr PcMultigrid::set_up() {
     throw;
   }
   DistributedCsr used{{finest_.local.pattern, std::move(values)}, finest_.columns};
-  add_predicted_seconds(
-      rates_of(comm_of(pc_)).device_seconds(multigrid_set_up(finest_.local.pattern.nonzeros, outline_.levels > 0)));
+  if (outline_.levels == 0 || values_key_ != old_values) {
+    add_predicted_seconds(
+        rates_of(comm_of(pc_)).device_seconds(multigrid_set_up(finest_.local.pattern.nonzeros, outline_.levels > 0)));
+  }
   if (outline_.levels > 0) {
     ++refreshes_;
     return used;
