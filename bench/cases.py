@@ -63,13 +63,22 @@ def sweep_cases() -> list[Case]:
 
 def assembly_cases() -> list[Case]:
     """Elements of 12 to 81 unknowns, and stencils. The sides count nodes."""
-    elements = [("tets1", 3, 48), ("tets3", 1, 72), ("hexes1", 3, 48), ("hexes2", 1, 72), ("tets2", 3, 40), ("hexes2", 3, 32)]
+    elements = [
+        ("tets1", 3, 48),
+        ("tets3", 1, 72),
+        ("hexes1", 3, 48),
+        ("hexes2", 1, 72),
+        ("tets2", 3, 40),
+        ("hexes2", 3, 32),
+    ]
     ways = [("aij", "global"), ("aij", "local"), ("aij", "blocked"), ("baij", "global"), ("baij", "blocked")]
     cases = [Case(f"assembly-stencil{points}", "assembly", f"stencil{points}", 80, 2) for points in (5, 7, 9, 27)]
     for (workload, unknowns, n), (matrix, indices) in product(elements, ways):
         if unknowns > 1 or (matrix, indices) in ways[:2]:
             extra = f"-bench_unknowns {unknowns} -bench_matrix {matrix} -bench_indices {indices}"
-            cases.append(Case(f"assembly-{workload}x{unknowns}-{matrix}-{indices}", "assembly", workload, n, 2, extra=extra))
+            cases.append(
+                Case(f"assembly-{workload}x{unknowns}-{matrix}-{indices}", "assembly", workload, n, 2, extra=extra)
+            )
     return cases
 
 

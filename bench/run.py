@@ -124,8 +124,12 @@ def run_case(launcher: Launcher, case: Case, settings: Json, lock: str) -> tuple
     if not case.n and not Path(case.workload).is_file():
         return {**result, "skipped": f"no {case.workload}: install libmetis-doc, or give --graphs"}, ""
     cores = len(os.sched_getaffinity(0))
-    own_types = {"solution": [MULTIGRID, HYPRE], "assembly": [ASSEMBLY], "direct": settings["direct"]}
-    launches = [(case.ranks, own_types.get(case.job, settings["types"]))]
+    own_types: dict[str, list[str]] = {
+        "solution": [MULTIGRID, HYPRE],
+        "assembly": [ASSEMBLY],
+        "direct": settings["direct"],
+    }
+    launches = [(case.ranks, own_types.get(case.job, list[str](settings["types"])))]
     if case.job == "direct":
         result["ranks"] = min(case.ranks, cores)
         launches = [(1 if label in (DIRECT_ALONE, CUDSS) else result["ranks"], [label]) for label in settings["direct"]]

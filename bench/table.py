@@ -6,7 +6,21 @@ import re
 import statistics
 from collections.abc import Callable
 
-from results import ASSEMBLY, GRAFT, HYPRE, LAUNCHED, MULTIGRID, PLAIN, STOCK, Json, figure, labels, ratio, remarks, rival_name
+from results import (
+    ASSEMBLY,
+    GRAFT,
+    HYPRE,
+    LAUNCHED,
+    MULTIGRID,
+    PLAIN,
+    STOCK,
+    Json,
+    figure,
+    labels,
+    ratio,
+    remarks,
+    rival_name,
+)
 
 NOISY_SPREAD = 0.05
 UNITS = {"µs": 1e6, "ms": 1e3}

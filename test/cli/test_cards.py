@@ -35,7 +35,11 @@ class Cards(PretendedMachine):
 
     def test_a_large_factor_has_single_precision_on_a_card_that_is_slow_in_double(self):
         options = "-width 23 -depth 23 -planes 23 -ksp_type preonly -pc_type lu -ksp_view"
-        for card, more, is_single in (("few-cores", "", True), ("few-cores", "-graft_precision full", False), ("h100", "", False)):
+        for card, more, is_single in (
+            ("few-cores", "", True),
+            ("few-cores", "-graft_precision full", False),
+            ("h100", "", False),
+        ):
             with self.subTest(card=card, more=more):
                 self.assertEqual("in single precision" in self.solve(card, f"{options} {more}", 1)[1], is_single)
 

@@ -106,7 +106,9 @@ class UnusableGpus(PretendedMachine):
             (f"{TWO} -graft_checked_states busy,busy", ["", ""]),
         ):
             report, _ = self.launch(f"{weighed} {options}", each=each)
-            self.assertEqual([(s["where"], s["reason_code"]) for s in report["solves"]], [("left alone", "host_back_end")])
+            self.assertEqual(
+                [(s["where"], s["reason_code"]) for s in report["solves"]], [("left alone", "host_back_end")]
+            )
 
     def test_a_state_that_is_not_known_is_refused(self):
         self.refuse("not 'idle'", BIN / "graft-run", BIN / "machines", "-graft_checked_states", "free,idle")

@@ -59,7 +59,10 @@ class Multigrid(CliTest):
     def test_the_summary_names_what_kept_it_from_serving(self):
         for options, named in (
             ("-pc_type gamg -pc_gamg_agg_nsmooths 4", "-pc_gamg_agg_nsmooths 4"),
-            ("-pc_type bjacobi -sub_pc_type gamg -sub_mg_levels_ksp_monitor :/dev/null", "-sub_mg_levels_ksp_monitor :/dev/null"),
+            (
+                "-pc_type bjacobi -sub_pc_type gamg -sub_mg_levels_ksp_monitor :/dev/null",
+                "-sub_mg_levels_ksp_monitor :/dev/null",
+            ),
         ):
             with self.subTest(options):
                 iterations, text, solve = self.launch(CUBE, *options.split(), "-graft_view")

@@ -80,7 +80,9 @@ def table():
     size = {"size": "-width 24 -depth 24 -planes 12"}
     for groups in (2, 8, 32):
         for name, options in (("Jacobi", JACOBI), ("graftamg", MULTIGRID)):
-            print(groups, name, "set-up", set_up(options, groups, **size), "iteration", iteration(options, groups, **size))
+            print(
+                groups, name, "set-up", set_up(options, groups, **size), "iteration", iteration(options, groups, **size)
+            )
         print(groups, "graftamg takes", counts(MULTIGRID, groups, **size)["iterations"], flush=True)
 
 

@@ -37,7 +37,8 @@ __global__ void __launch_bounds__(kThreads, resident(Slices::kResident))
 }
 
 template <class Slices, class AnyProgram>
-__global__ void __launch_bounds__(kThreads, kIsShort<AnyProgram> ? resident(Slices::kResidentFused) : kResidentBlocks / 2)
+__global__ void __launch_bounds__(kThreads,
+                                  kIsShort<AnyProgram> ? resident(Slices::kResidentFused) : kResidentBlocks / 2)
     spmv_warp_per_slice_fused(const __grid_constant__ typename Slices::View matrix,
                               const __grid_constant__ Product product, int passes, const ReductionSpace space,
                               const __grid_constant__ AnyProgram program) {

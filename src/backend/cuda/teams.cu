@@ -150,7 +150,8 @@ class BlockTeam {
 };
 
 template <class Body>
-__global__ void __launch_bounds__(kMostBlockLanes, fewest_blocks<Body>(kMostBlockLanes)) block_per_item(const __grid_constant__ Body body) {
+__global__ void __launch_bounds__(kMostBlockLanes, fewest_blocks<Body>(kMostBlockLanes))
+    block_per_item(const __grid_constant__ Body body) {
   extern __shared__ __align__(16) char shared[];
   await_earlier_kernels();
   body(static_cast<Index>(blockIdx.x), BlockTeam(shared));

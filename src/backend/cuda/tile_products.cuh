@@ -34,23 +34,23 @@ struct Quarter {
   // Adds the product of four columns, from k on.
   __device__ __forceinline__ void add(const Stage<T>& a, const Stage<T>& b, int k) {
     if constexpr (kHasTensorCores && std::is_same_v<T, double>) {
-    double of_a[4];
+      double of_a[4];
 #pragma unroll
-    for (int i = 0; i < 4; ++i) of_a[i] = a[k + t][row + 8 * i + g];
+      for (int i = 0; i < 4; ++i) of_a[i] = a[k + t][row + 8 * i + g];
 #pragma unroll
-    for (int j = 0; j < 4; ++j) {
-      const double of_b = b[k + t][column + 8 * j + g];
+      for (int j = 0; j < 4; ++j) {
+        const double of_b = b[k + t][column + 8 * j + g];
 #pragma unroll
-      for (int i = 0; i < 4; i += 2) {
-        asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
-            : "+d"(sum[i][j][0]), "+d"(sum[i][j][1]), "+d"(sum[i + 1][j][0]), "+d"(sum[i + 1][j][1])
-            : "d"(of_a[i]), "d"(of_a[i + 1]), "d"(of_b));
+        for (int i = 0; i < 4; i += 2) {
+          asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+              : "+d"(sum[i][j][0]), "+d"(sum[i][j][1]), "+d"(sum[i + 1][j][0]), "+d"(sum[i + 1][j][1])
+              : "d"(of_a[i]), "d"(of_a[i + 1]), "d"(of_b));
+        }
       }
-    }
     } else {
-    for (int d = k; d < k + 4; ++d) {
-      for_entries([&](int i, int j, T& entry) { entry += a[d][i] * b[d][j]; });
-    }
+      for (int d = k; d < k + 4; ++d) {
+        for_entries([&](int i, int j, T& entry) { entry += a[d][i] * b[d][j]; });
+      }
     }
   }
 
@@ -68,8 +68,9 @@ template <class Body>
 using ProductOf = decltype(std::declval<Body>().describe(0));
 
 template <class Body, class T = typename ProductOf<Body>::Sum, class OfB = typename ProductOf<Body>::Stored>
-__global__ void __launch_bounds__(kTileThreads, sizeof(T) > 8 ? 2 : sizeof(T) > 4 ? 3 : 4)
-    multiply(const __grid_constant__ Body body) {
+__global__ void __launch_bounds__(kTileThreads, sizeof(T) > 8   ? 2
+                                                : sizeof(T) > 4 ? 3
+                                                                : 4) multiply(const __grid_constant__ Body body) {
   __shared__ Stage<T> a;
   __shared__ Stage<T> b;
   __shared__ T weight[kDepth];

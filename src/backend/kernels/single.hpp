@@ -19,6 +19,7 @@ GRAFT_BODY Scalar widened(Stored a) {
 // Calls work with a value of the type that has this precision.
 template <class Work>
 auto in_precision(Precision precision, Work work) {
+  // NOLINTNEXTLINE(bugprone-branch-clone): the types differ unless the build has single precision
   return precision == Precision::single ? work(Single()) : work(Scalar());
 }
 

@@ -29,7 +29,9 @@ bool map_points(const MatStencilInfo& grid, ISLocalToGlobalMapping mapping, Pets
       local = signs < 0 ? -1 : local * grid.dims[d] + offset;
     }
     if (local >= block * mapping->n) return false;
-    global[p] = local < 0 ? -1 : block == 1 ? mapping->indices[local] : mapping->indices[local / block] * block + local % block;
+    global[p] = local < 0    ? -1
+                : block == 1 ? mapping->indices[local]
+                             : mapping->indices[local / block] * block + local % block;
   }
   return true;
 }
@@ -50,8 +52,8 @@ PetscErrorCode MatSetValuesStencil_Graft(Mat A, PetscInt row_count, const MatSte
   static constexpr std::array kByDimensions{set_points<1>, set_points<2>, set_points<3>, set_points<4>};
   const bool is_short = least(row_count, column_count) > 0 && greatest(row_count, column_count) <= kMostPoints;
   const bool is_under_way = is_short && is_being_refilled(A) && mode != NOT_SET_VALUES && A->insertmode == mode;
-  if (is_under_way && is_in_graft(reinterpret_cast<void*>(A->ops->setvalues)) && A->stencil.dim > 0 && A->ops->setvalueslocal == nullptr && A->rmap->mapping != nullptr &&
-      A->cmap->mapping != nullptr) {
+  if (is_under_way && is_in_graft(reinterpret_cast<void*>(A->ops->setvalues)) && A->stencil.dim > 0 &&
+      A->ops->setvalueslocal == nullptr && A->rmap->mapping != nullptr && A->cmap->mapping != nullptr) {
     if (const auto code = kByDimensions[A->stencil.dim - 1](A, row_count, rows, column_count, columns, values))
       return *code;
   }
