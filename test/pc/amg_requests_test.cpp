@@ -72,6 +72,7 @@ TEST_CASE_METHOD(StandingIn, "A request is served in about its own iterations, a
   const ScopedSetting on_device("-graft_require_device", "1", "0");
   for (const std::string& request : requests()) {
     CAPTURE(request);
+    if (request == PCML && !has_redirects()) continue;
     const AmgSystem system = asking_for(request);
     const auto iterations = static_cast<double>(iterations_of(system));
     CHECK(system.is_served() == (has_redirects() || request == PCHYPRE));

@@ -166,15 +166,15 @@ DirectWork GatheredSolver::estimate() {
 bool GatheredSolver::start() {
   if (has_own_memory_) return *has_own_memory_;
   if (group_->is_shared() && (group_->start() || !group_->is_only_one())) group_ = &Group::alone(comm_);
-  const int gpu = agreed<int>([&](int& found) {
-    on_root([&] {
-      start_device();
-      found = own_gpu();
-    });
+  struct Started {
+    bool has_own_memory;
+    int gpu;
+  };
+  const auto root = agreed<Started>([&](Started& found) {
+    on_root([&] { found = {!start_device().info().shares_host_memory, own_gpu()}; });
   });
-  note_serving_gpu(gpu);
-  has_own_memory_ = gpu >= 0;
-  return *has_own_memory_;
+  note_serving_gpu(root.gpu);
+  return has_own_memory_.emplace(root.has_own_memory);
 }
 
 // The ordering needs no device, which may be starting meanwhile.
