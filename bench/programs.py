@@ -148,7 +148,9 @@ def first_difference(plain: str, launched: str, same_method: bool) -> str:
                 # hypre's last iteration can take it three digits past the tolerance.
                 same = b <= (2 if same_method else 1000) * a
             else:
-                same = all(math.isclose(*pair, rel_tol=1e-4) for pair in [*pairs, (a, b)])
+                # Where the exact figure is zero, a run prints its rounding, or what its solves have left.
+                noise = 1e-12 if same_method else 1e-8
+                same = all(math.isclose(*pair, rel_tol=1e-4, abs_tol=noise) for pair in [*pairs, (a, b)])
                 pairs = []
         if not same or any(a != b for a, b in pairs):
             return f"it printed {other.strip()!r} for {own.strip()!r}"

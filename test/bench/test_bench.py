@@ -13,7 +13,7 @@ import run
 from cases import GRID_SIZES
 from launch import Launcher
 from plot import svg
-from programs import first_difference
+from programs import PROGRAMS, first_difference
 from results import ratio
 from table import markdown, prediction_table, program_table
 
@@ -81,7 +81,7 @@ class Runs(InFolder):
     def test_whole_programs_run_both_ways_and_print_the_same(self):
         options = ("-graft_backend", "checked", "-graft_amg_rows", "0")
         status, table, results = self.bench("--only", "^program-", "--repeats", "1", "--", *options)
-        self.assertEqual((status, len(results["cases"])), (0, 13), table)
+        self.assertEqual((status, len(results["cases"])), (0, len(PROGRAMS)), table)
         for case in results["cases"]:
             if "skipped" not in case:
                 self.assertGreater(case["types"]["graft-run"]["solver_seconds"], 0)
@@ -89,7 +89,7 @@ class Runs(InFolder):
 
     def test_programs_that_print_other_results_fail(self):
         plain = "0 SNES Function norm 2.5\nLinear solve converged iterations 40\nResidual norm 1e-6\nerror 0.42\n"
-        plain += "Linear eigensolve converged (4 eigenpairs); iterations 90\n0.12345, 0.23456\n"
+        plain += "Linear eigensolve converged (4 eigenpairs); iterations 90\n0.12345, 0.23456\nmin -1e-13\n"
         for old, new, same_method, differs in (
             ("40", "41", True, False),
             ("40", "50", True, True),
@@ -99,6 +99,10 @@ class Runs(InFolder):
             ("(4", "(3", True, True),
             ("0.12345", "0.12346", True, False),
             ("0.12345", "0.12445", True, True),
+            ("-1e-13", "-6e-14", True, False),
+            ("-1e-13", "1e-9", False, False),
+            ("-1e-13", "1e-9", True, True),
+            ("-1e-13", "1e-6", False, True),
             ("2.5", "2.6", True, True),
             ("1e-6", "1e-5", True, True),
             ("1e-6", "1e-2", False, True),
@@ -118,6 +122,13 @@ class Runs(InFolder):
         for types in solutions:
             self.assertLess(types["graftamg"]["iterations"], 40)
             self.assertTrue({"first_seconds", "skipped"} & types["hypre"].keys())
+
+    def test_assembly_is_timed_beside_stock(self):
+        status, table, results = self.bench("--jobs", "2", "--only", "^assembly-")
+        self.assertEqual(status, 0, table)
+        self.assertTrue(results["cases"])
+        for case in results["cases"]:
+            self.assertGreater(min(case["types"]["graft"][key] for key in ("seconds", "stock_seconds")), 0)
 
     def test_direct_solves_are_timed_beside_mumps(self):
         status, table, results = self.bench("--only", "^direct-", "--", "-graft_backend", "checked")
