@@ -52,9 +52,22 @@ inline bool may_be_gathered() { return may_share() || SettingUpForGroup::is_unde
 void keep_stock_plan(Mat F, IS rows, IS columns, const MatFactorInfo& info);
 bool has_stock_plan(Mat F);
 FactorPlan plan_of_stock_factor(Mat F, Mat A);
+// Equal plans have the same key.
+std::uint64_t key_of_stock_plan(Mat F, Mat A);
 // Why the device cannot make it from a block matrix's present values; or nothing.
 std::string against_stock_factor(Mat F, Mat A);
 void repeat_symbolic_icc(Mat F, Mat A);
+
+// In its lifetime, the numeric factorisation of this factor of PETSc's own only keeps the matrix's values. The factor's
+// first use makes up for that, and calls the function if it then fails.
+class PostponingFactor : Immovable {
+ public:
+  PostponingFactor(Mat F, std::function<void(MatFactorError)> on_failure);
+  ~PostponingFactor();
+
+ private:
+  OwnedMat factor_;
+};
 
 // All that can be done with it once it has values.
 void install_factor_uses(_MatOps& ops, const IncompleteFactor& factor);

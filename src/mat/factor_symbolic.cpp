@@ -59,6 +59,7 @@ struct StockPlan {
 
   Handle<IS, ISDestroy> rows, columns;
   MatFactorInfo info{};
+  std::optional<std::uint64_t> key{};
 };
 
 }  // namespace
@@ -77,6 +78,16 @@ bool has_stock_plan(Mat F) {
 FactorPlan plan_of_stock_factor(Mat F, Mat A) {
   const auto& plan = attached<StockPlan>(header(F), StockPlan::kName);
   return plan_from(A, plan.rows, plan.columns, plan.info, F->factortype == MAT_FACTOR_ICC);
+}
+
+std::uint64_t key_of_stock_plan(Mat F, Mat A) {
+  std::optional<std::uint64_t>& key = attached<StockPlan>(header(F), StockPlan::kName).key;
+  if (key) return *key;
+  const FactorPlan plan = plan_of_stock_factor(F, A);
+  std::uint64_t hash = mix_hash(mix_hash(0, plan.fill_levels), plan.pivot_block);
+  for (const auto* order : {&plan.rows, &plan.columns})
+    hash = std::accumulate(order->begin(), order->end(), hash, mix_hash);
+  return key.emplace(hash);
 }
 
 void repeat_symbolic_icc(Mat F, Mat A) {

@@ -1,6 +1,7 @@
 #include "mat/submatrices.hpp"
 
 #include "mat/shared/operations.hpp"
+#include "mat/submatrix_refill.hpp"
 #include "mat/types.hpp"
 #include "petsc/arrays.hpp"
 #include "petsc/attachment.hpp"
@@ -10,16 +11,13 @@
 namespace graft {
 namespace {
 
-// Rows and columns, counted from the rank's first.
-using Places = std::array<std::vector<Index>, 2>;
-
 // It is attached to a submatrix's diagonal block.
 struct Origin {
   static constexpr const char* kName = "GraftOrigin";
 
   PetscObjectId whole = 0;
   Versions of_whole, own;
-  Places places;
+  RowsAndColumns places;
 
   std::array<Buffer<Index>, 2> on_device;
   std::optional<int> generation;  // of the group that has those; 0 for the rank's own device
@@ -52,12 +50,16 @@ std::optional<std::vector<Index>> own_places(IS set, PetscLayout layout) {
   return places;
 }
 
-void note_origin(Mat part, Mat A, IS row_set, IS column_set) {
-  if (part == A || !can_be_followed(A) || !can_be_followed(part)) return;
+// Nothing unless both matrices can be followed, and the part has only this rank's rows and columns.
+std::optional<RowsAndColumns> places_of(Mat part, Mat A, IS row_set, IS column_set) {
+  if (part == A || !can_be_followed(A) || !can_be_followed(part)) return std::nullopt;
   std::optional<std::vector<Index>> rows = own_places(row_set, A->rmap);
   std::optional<std::vector<Index>> columns = own_places(column_set, A->cmap);
-  if (!rows || !columns || columns->size() != static_cast<std::size_t>(part->cmap->n)) return;
-  Places places{std::move(*rows), std::move(*columns)};
+  if (!rows || !columns || columns->size() != static_cast<std::size_t>(part->cmap->n)) return std::nullopt;
+  return RowsAndColumns{std::move(*rows), std::move(*columns)};
+}
+
+void note_origin(Mat part, Mat A, RowsAndColumns places) {
   // A split inside a split.
   const Origin* outer = origin_of(A);
   for (std::size_t side = 0; outer != nullptr && side < places.size(); ++side) {
@@ -72,9 +74,15 @@ void note_origin(Mat part, Mat A, IS row_set, IS column_set) {
 }
 
 PetscErrorCode MatCreateSubMatrix_Graft(Mat A, IS rows, IS columns, MatReuse reuse, Mat* part) {
-  const PetscErrorCode code = original<MatCreateSubMatrix_Graft>(A, rows, columns, reuse, part);
-  if (code != PETSC_SUCCESS || !NotingSubmatrices::is_under_way()) return code;
-  return guarded([&] { note_origin(*part, A, rows, columns); });
+  const CreateSubMatrix stock = [](auto... arguments) { return original<MatCreateSubMatrix_Graft>(arguments...); };
+  if (!NotingSubmatrices::is_under_way()) return stock(A, rows, columns, reuse, part);
+  const bool refills = reuse == MAT_REUSE_MATRIX && is_stock_aij(A);
+  const PetscErrorCode code = refills ? PETSC_SUCCESS : stock(A, rows, columns, reuse, part);
+  return code != PETSC_SUCCESS ? code : guarded([&] {
+    std::optional<RowsAndColumns> places = places_of(*part, A, rows, columns);
+    if (refills) refill_submatrix(stock, A, rows, columns, *part, places && is_stock_aij(*part) ? &*places : nullptr);
+    if (places) note_origin(*part, A, std::move(*places));
+  });
 }
 
 // Null unless it is multiplied on the device, and has not changed.

@@ -1,4 +1,4 @@
-// The submatrices of a field split. PETSc extracts them on the host, whose values stay the truth. The device takes
+// The submatrices of a field split. The host has them too, and its values stay the truth. The device takes
 // theirs from its copy of the whole, which saves their upload.
 #pragma once
 

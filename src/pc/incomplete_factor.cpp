@@ -1,11 +1,15 @@
 // PCILU and PCICC. On a device of its own, the factor is made there in place of PETSc's. On a shared one, PETSc makes
-// each block's factor as ever, and the leader makes them all again as one.
+// each block's first factor as ever, and the leader makes them all as one. For new values, the host waits until its
+// factor is needed.
 #include "graft.h"
+#include "mat/block_storage.hpp"
 #include "mat/factor_mat.hpp"
+#include "mat/fingerprint.hpp"
 #include "mat/shared/analysis.hpp"
 #include "mat/submatrices.hpp"
 #include "mat/types.hpp"
 #include "pc/blocks.hpp"
+#include "petsc/callers.hpp"
 
 namespace graft {
 namespace {
@@ -40,6 +44,15 @@ PivotRule rule_of(PC pc) {
   return rule_from(info, pivot_block_of(pc->pmat), has_type(pc, PCICC));
 }
 
+// A program that sets the blocks up by itself may go on to ask whether one has failed. PETSc's ICC of a block matrix
+// keeps data of its own in that matrix.
+bool may_postpone(PC pc) {
+  if (!std::exchange(PcRecord::of(pc).is_factored_by_group, false) || pc->flag != SAME_NONZERO_PATTERN) return false;
+  Mat F = factor_in(pc);
+  return F != nullptr && has_stock_plan(F) && F->factorerrortype == MAT_FACTOR_NOERROR && is_adoptable(pc->pmat) &&
+         !(has_type(pc, PCICC) && is_block_matrix(pc->pmat)) && is_called_by_solve();
+}
+
 class Factors final : public BlockSolver {
   void update(Group& group, const std::vector<PC>& blocks) override {
     if (!sees_new_set_up(group, blocks)) return;
@@ -56,18 +69,18 @@ class Factors final : public BlockSolver {
       return;
 
     std::vector<HostCsr> matrices;
-    std::vector<FactorPlan> plans;
     std::uint64_t hash = 0;
     for (PC pc : blocks) {
-      const FactorPlan& plan = plans.emplace_back(plan_of_stock_factor(factor_in(pc), pc->pmat));
-      hash = mix_hash(mix_hash(hash, matrices.emplace_back(host_csr(pc->pmat)).pattern_hash()), plan.fill_levels);
-      hash = mix_hash(hash, plan.pivot_block);
-      for (const auto* order : {&plan.rows, &plan.columns})
-        hash = std::accumulate(order->begin(), order->end(), hash, mix_hash);
+      matrices.push_back(host_csr(pc->pmat));
+      hash = mix_hash(mix_hash(hash, pattern_key({pc->pmat})), key_of_stock_plan(factor_in(pc), pc->pmat));
+      PcRecord::of(pc).is_factored_by_group = true;
     }
     const StackedBlocks stack(matrices);
     const Gathering gathering(group, stack.rows());
     if (!key_.still_fits(group, hash)) {
+      std::vector<FactorPlan> plans(blocks.size());
+      std::transform(blocks.begin(), blocks.end(), plans.begin(),
+                     [](PC pc) { return plan_of_stock_factor(factor_in(pc), pc->pmat); });
       factor_.reset();
       pattern_ = gathering.pattern();
       factor_ = analyse_factors(group, matrices, plans, [&] { return pattern_; });
@@ -132,6 +145,12 @@ struct Incomplete : Kind {
         check(PCFactorGetMatSolverType(pc, &solver));
         if (solver == nullptr && !solver_type_blocker(pc)) check(PCFactorSetMatSolverType(pc, MATSOLVERGRAFT));
         name.emplace(header(pc->pmat)->type_name, plain.data());
+      }
+      std::optional<PostponingFactor> postponing;
+      if (may_postpone(pc)) {
+        postponing.emplace(factor_in(pc), [watched = watch(PcRecord::of(pc).self, pc)](MatFactorError error) {
+          if (PC alive = if_alive(watched)) alive->failedreason = static_cast<PCFailedReason>(error);
+        });
       }
       check(stock(pc));
       name.reset();

@@ -114,9 +114,10 @@ struct PcRecord {
 
   std::shared_ptr<StandIn> stand_in;
   std::unique_ptr<GroupForm> group_form;
-  double set_up_number = 0;        // This differs after each set-up.
-  DeviceCopies::Version factored;  // It is that of an incomplete factor's matrix.
-  std::shared_ptr<PC> self;        // A weak pointer to this tells whether the preconditioner still exists.
+  double set_up_number = 0;           // This differs after each set-up.
+  DeviceCopies::Version factored;     // It is that of an incomplete factor's matrix.
+  bool is_factored_by_group = false;  // since its last set-up
+  std::shared_ptr<PC> self;           // A weak pointer to this tells whether the preconditioner still exists.
 };
 
 // Gives a kind's own data for a preconditioner, which is kept under the name State::kName and made on first use.

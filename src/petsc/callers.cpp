@@ -122,6 +122,11 @@ bool application_calls(std::string_view family) {
   return caller != nullptr && is_in_application(caller) && !is_in_slepc(caller);
 }
 
+bool is_called_by_solve() {
+  const auto calls = [](const char* name) { return is_called_by(petsc_symbol(name)); };
+  return calls("KSPSolve") || calls("KSPSolveTranspose") || calls("KSPMatSolve");
+}
+
 bool application_uses_fortran() {
   // Only a PETSc with Fortran has this, and only Fortran's start-up sets it.
   static auto* const null_integer = static_cast<void* const*>(petsc_symbol("PETSC_NULL_INTEGER_Fortran"));

@@ -33,6 +33,8 @@ bool application_calls(std::string_view family);
 
 // Whether a call of that function is under way. It is taken to be if the stack cannot be read.
 bool is_called_by(const void* function);
+// The same for KSPSolve and its relatives, as opposed to a set-up that the program has asked for by itself.
+bool is_called_by_solve();
 
 // Its calls and callbacks pass through stubs in PETSc's library, where they look like PETSc's own.
 bool application_uses_fortran();

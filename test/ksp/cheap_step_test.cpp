@@ -66,5 +66,90 @@ TEST_CASE_METHOD(StandingIn, "Multigrid keeps its levels when the same values co
   CHECK(with_same.launches < with_new.launches - 20);
 }
 
+PC first_block_of(const StockSystem& s) {
+  KSP* blocks = nullptr;
+  PC pc = nullptr;
+  PCType type = nullptr;
+  OK(PCGetType(s.pc(), &type));
+  OK((std::string(type) == PCASM ? PCASMGetSubKSP : PCBJacobiGetSubKSP)(s.pc(), nullptr, nullptr, &blocks));
+  OK(KSPGetPC(blocks[0], &pc));
+  return pc;
+}
+
+double flops_of(const std::function<void()>& work) {
+  std::array<PetscLogDouble, 2> flops{};
+  OK(PetscGetFlops(flops.data()));
+  work();
+  OK(PetscGetFlops(&flops[1]));
+  return flops[1] - flops[0];
+}
+
+TEST_CASE("The host factors a block's new values only when it uses them, and then as they were",
+          "[sharing][parallel][device][redirects]") {
+  const std::vector<std::tuple<std::string, MatType, PetscInt>> cases{
+      {"-pc_type bjacobi", MATAIJ, 1}, {"-pc_type bjacobi", MATBAIJ, 3}, {"-pc_type asm -sub_pc_type icc", MATAIJ, 1}};
+  with_each_grouping([&](int size) {
+    for (const auto& [options, type, block] : cases) {
+      CAPTURE(options, type);
+      const auto given = scoped_options(options + " -sub_pc_factor_levels 1");
+      std::vector<double> late_flops;
+      const auto scenario = [&](StockSystem& s) {
+        use(s, KSPGMRES, PCBJACOBI);
+        s.solve();
+        Mat F = nullptr;
+        OK(PCFactorGetMatrix(first_block_of(s), &F));
+        for (const double shift : {1, 2}) {
+          OK(MatShift(s.A, shift));
+          s.solve();
+        }
+        OK(MatShift(s.A, 50));
+        OwnedVec x;
+        OwnedVec b;
+        OK(MatCreateVecs(F, x.out(), b.out()));
+        OK(VecSet(b, 1));
+        const double first = flops_of([&] { OK(MatSolve(F, b, x)); });
+        late_flops.push_back(first - flops_of([&] { OK(MatSolve(F, b, x)); }));
+        s.solve();
+        return local_values(x);
+      };
+      CHECK(was_shared(check_sights(scenario, type, block), size));
+      CHECK(late_flops[0] == 0);
+      CHECK(late_flops[1] > 0);
+    }
+  });
+}
+
+TEST_CASE("A zero pivot in a block's new values gives stock's reasons", "[sharing][parallel][device]") {
+  const auto given = scoped_options("-sub_pc_factor_shift_type none");
+  with_each_grouping([&](int /*size*/) {
+    for (const bool sets_up_first : {false, true}) {
+      check_sights([&](StockSystem& s) {
+        use(s, KSPGMRES, PCBJACOBI);
+        Scalars seen;
+        for (const double corner : {9, 0, 8, 7}) {
+          KSPConvergedReason reason{};
+          PCFailedReason failure{};
+          if (rank() == 0) OK(MatSetValue(s.A, 0, 0, corner, INSERT_VALUES));
+          assemble(s.A);
+          if (sets_up_first) {
+            OK(KSPSetUp(s.ksp));
+            OK(KSPSetUpOnBlocks(s.ksp));
+          } else {
+            s.solve();
+          }
+          OK(PCGetFailedReason(first_block_of(s), &failure));
+          s.solve();
+          OK(KSPGetConvergedReason(s.ksp, &reason));
+          CHECK((corner != 0 || reason == KSP_DIVERGED_PC_FAILED));
+          seen.insert(seen.end(), {scalar(reason), scalar(failure)});
+        }
+        use(s, KSPGMRES, PCBJACOBI);
+        s.solve();
+        return seen;
+      });
+    }
+  });
+}
+
 }  // namespace
 }  // namespace test

@@ -137,6 +137,46 @@ TEST_CASE("A split's submatrices take new values from the device's copy", "[shar
   });
 }
 
+TEST_CASE("A split's submatrices on the host follow new values and a new pattern, bit for bit",
+          "[sharing][inner-redirects]") {
+  const Adopting adopting;
+  for (const std::string& fields : {pairs, std::string("-pc_fieldsplit_block_size 2")}) {
+    const auto given = scoped_options(schur + "-ksp_max_it 1 " + fields);
+    Application application;
+    interlaced(application);
+    Mat A = application.matrices.front();
+    OK(MatCreateVecs(A, application.x.out(), application.b.out()));
+    OK(MatSetOption(A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+    PC pc = nullptr;
+    OK(KSPGetPC(application.ksp, &pc));
+    for (PetscInt step = 0; step < 7; ++step) {
+      CAPTURE(fields, step);
+      OK(VecSetRandom(application.b, nullptr));
+      OK(VecShift(application.b, 1));
+      OK(MatDiagonalScale(A, application.b, nullptr));
+      if (step == 3 && rank() == 0) OK(MatSetValue(A, 0, 1598, 0.125, INSERT_VALUES));
+      assemble(A);
+      OK(KSPSolve(application.ksp, application.b, application.x));
+      std::array<Mat, 4> parts{};
+      std::array<IS, 2> sets{};
+      OK(PCFieldSplitGetSchurBlocks(pc, parts.data(), &parts[1], &parts[2], &parts[3]));
+      for (const PetscInt f : {0, 1}) OK(PCFieldSplitGetISByIndex(pc, f, &sets[f]));
+      for (const int f : {0, 1}) {
+        OwnedMat fresh;
+        PetscBool is_equal = PETSC_FALSE;
+        OK(MatCreateSubMatrix(A, sets[f], sets[f], MAT_INITIAL_MATRIX, fresh.out()));
+        OK(MatEqual(fresh, parts[3 * f], &is_equal));
+        CHECK(is_equal == PETSC_TRUE);
+      }
+      std::array<PetscReal, 5> norms{};
+      for (const int k : {0, 1, 2, 3}) OK(MatNorm(parts[k], NORM_FROBENIUS, &norms[k]));
+      OK(MatNorm(A, NORM_FROBENIUS, &norms[4]));
+      CHECK(std::hypot(std::hypot(norms[0], norms[1]), std::hypot(norms[2], norms[3])) ==
+            Approx(norms[4]).epsilon(solver_tolerance));
+    }
+  }
+}
+
 PetscErrorCode halve(PC /*pc*/, Vec b, Vec x) {
   const Scalars values = local_values(b);
   PetscInt first = 0;

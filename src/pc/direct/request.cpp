@@ -188,10 +188,7 @@ bool DirectRequest::may_wait(Mat A) const {
   SettingUpParts* step = step_for_part(A);
   if (step == nullptr) return false;
   if (!step->has_blocks && A->erroriffailure == PETSC_FALSE) return true;
-  if (!step->is_for_solve) {
-    const auto calls = [](const char* name) { return is_called_by(petsc_symbol(name)); };
-    step->is_for_solve = calls("KSPSolve") || calls("KSPSolveTranspose") || calls("KSPMatSolve");
-  }
+  if (!step->is_for_solve) step->is_for_solve = is_called_by_solve();
   return *step->is_for_solve;
 }
 
