@@ -55,10 +55,12 @@ class Launcher:
             whole_lines = records.read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
             return Outcome([json.loads(line) for line in whole_lines], output, failure)
 
-    def execute(self, command: list[str], environment: dict[str, str]) -> tuple[str, str]:
+    def execute(self, command: list[str], environment: dict[str, str], folder: str | None = None) -> tuple[str, str]:
         with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
             try:
-                process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
+                process = subprocess.Popen(
+                    command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, cwd=folder
+                )
             except OSError as error:
                 return "", f"cannot start {command[0]}: {error.strerror}"
             # A wait with a time limit polls, and would add up to 50 ms to a program's time.

@@ -1,4 +1,4 @@
-"""Whole programs: PETSc's and SLEPc's tutorials on all cores, plain and behind the launcher."""
+"""Whole programs: PETSc's and SLEPc's tutorials and FEniCS's demos on all cores, plain and behind the launcher."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import json
 import math
 import os
 import re
+import shlex
 import statistics
 import tempfile
 import time
@@ -14,6 +15,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from cases import Case
+from demos import HYPERELASTICITY, STOKES, Demo, UnavailableError
 from launch import MPI_DEFAULTS, Launcher
 from results import LAUNCHED, PLAIN, Json
 
@@ -28,6 +30,7 @@ class Program:
     options: str  # with {n}, a side that is {longer}, {shorter} or {narrower}, or {halvings} of a side of 3 cells
     events: str = "KSPSolve|PCSetUp"  # whose times in -log_view add up to the solver's
     in_mean: bool = True
+    demo: Demo | None = None
 
 
 CUBE = "-da_grid_x {n} -da_grid_y {n} -da_grid_z {n} -ksp_converged_reason"
@@ -82,6 +85,17 @@ PROGRAMS = {
     "solid-cholesky": Program(
         "ksp-ex56", 8, 40, f"-ne {{cells}} {MUMPS} -pc_type cholesky -ksp_converged_reason", in_mean=False
     ),
+    # Its later set-ups are inside KSPSolve.
+    "hyperelasticity": Program(
+        "demo_hyperelasticity",
+        16,
+        32,
+        "-dolfinx_loglevel INFO",
+        "PCSetUp|MatSolve",
+        in_mean=False,
+        demo=HYPERELASTICITY,
+    ),
+    "dolfin-stokes": Program("demo_stokes-iterative", 16, 18, "", in_mean=False, demo=STOKES),
     "heat": Program(
         "ts-ex13",
         16,
@@ -168,10 +182,12 @@ def run_once(launcher: Launcher, command: list[str], launched: bool, events: str
     with tempfile.TemporaryDirectory(prefix="graft-") as scratch:
         log, report = Path(scratch, "log"), Path(scratch, "report")
         extra = ["-graft_report", str(report), *launcher.options] if launched else []
+        # The demos give PETSc no arguments, and their partitioner would start a thread for each core on each rank.
+        options = shlex.join(["-log_view", f":{log}", "-options_left", "0", *extra])
+        environment = {**defaults, "SCOTCH_PTHREAD_NUMBER": "1", **os.environ}
+        environment["PETSC_OPTIONS"] = f"{os.environ.get('PETSC_OPTIONS', '')} {options}"
         start = time.monotonic()
-        output, failure = launcher.execute(
-            [*command, "-log_view", f":{log}", "-options_left", "0", *extra], {**defaults, **os.environ}
-        )
+        output, failure = launcher.execute(command, environment, scratch)
         figures: Json = {"seconds": time.monotonic() - start}
         if failure:
             return {"failed": failure}, output
@@ -190,6 +206,10 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int) -> 
     result: Json = {"name": case.name, "job": case.job, "n": case.n, "ranks": ranks, "types": {}}
     result["in_mean"] = program.in_mean
     path = launcher.program.with_name(program.file)
+    try:
+        path = program.demo.build(path, case.n) if program.demo else path
+    except UnavailableError as cause:
+        return {**result, "skipped": str(cause)}, ""
     if not path.is_file():
         library = "SLEPc" if program.file.startswith("eps-") else "PETSc"
         return {**result, "skipped": f"{library}'s tutorials were not found: install it with its examples"}, ""
@@ -211,6 +231,8 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int) -> 
             if "failed" in figures:
                 return {**result, "failed": f"{label}: {figures['failed']}"}, printed[label]
             runs[label].append(figures)
+            if program.demo:
+                printed[label] = program.demo.results_in(printed[label])
         same_method = not any("graftamg" in solve["served_by"] for solve in runs[LAUNCHED][-1]["solves"])
         if difference := first_difference(printed[PLAIN], printed[LAUNCHED], same_method):
             result["failed"] = difference
