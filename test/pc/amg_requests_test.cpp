@@ -156,7 +156,7 @@ TEST_CASE_METHOD(StandingIn, "Options count although the program has removed the
     const std::map<std::string, Options::value_type> untranslated{
         {PCGAMG, {"-pc_gamg_agg_nsmooths", "4"}},
         {PCML, {"-pc_ml_nullspace", "scalar"}},
-        {PCHYPRE, {"-pc_hypre_boomeramg_restriction_type", "1"}}};
+        {PCHYPRE, {"-pc_hypre_boomeramg_numfunctions", "2"}}};
     std::optional<ScopedOption> brief(std::in_place, untranslated.at(request).first, untranslated.at(request).second);
     const AmgSystem system = asking_for(request, KSPGMRES);
     brief.reset();
