@@ -6,6 +6,7 @@ install(TARGETS graft-run RUNTIME DESTINATION bin)
 add_executable(graft-check check.cpp check_program.cpp shell.cpp ${PROJECT_SOURCE_DIR}/src/plugin/front/build_check.cpp)
 target_include_directories(graft-check SYSTEM PRIVATE ${GRAFT_PETSC_INCLUDES})
 target_compile_definitions(graft-check PRIVATE GRAFT_VERSION="${PROJECT_VERSION}"
+                           GRAFT_HAS_SLEPC=$<BOOL:${GRAFT_SLEPC_INCLUDES}> GRAFT_HAS_METIS=$<BOOL:${GRAFT_METIS_LIBRARY}>
                            $<TARGET_PROPERTY:Graft::petsc,INTERFACE_COMPILE_DEFINITIONS>)
 target_link_libraries(graft-check PRIVATE graft_seam ${CMAKE_DL_LIBS})
 add_executable(graft-check-solve check_solve.c)

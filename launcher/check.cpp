@@ -49,7 +49,8 @@ Finding check_launcher(const std::string& mpi) {
   if (!found.succeeded) return {"none on PATH, so only one rank or a scheduler's launcher will do"};
   const std::string version = run_shell("mpiexec --version").text;
   const bool is_open_mpi = mentions(version, "Open MPI") || mentions(version, "OpenRTE");
-  const bool differs = mentions(mpi, "Open MPI") ? mentions(version, "HYDRA") : is_open_mpi;
+  const bool is_of_mpich = mentions(version, "HYDRA") || mentions(version, "Intel");
+  const bool differs = mentions(mpi, "Open MPI") ? is_of_mpich : is_open_mpi;
   if (differs) return {found.after("") + " belongs to another MPI", "put the bin folder of PETSc's MPI first on PATH"};
   return {found.after("")};
 }
@@ -70,11 +71,23 @@ Finding check_solve(const Output& trial) {
   return {trial.after("solve: "), "do not use this build; report this output, and that of make test"};
 }
 
+// Graft works without these, so neither is a fault.
+void tell_of_optional_libraries() {
+  tell("SLEPc", {GRAFT_HAS_SLEPC != 0 ? "eigensolvers can run on the GPU"
+                                      : "not in this build, so eigensolvers stay on the host; to add it, build Graft "
+                                        "again with SLEPC_DIR naming one"});
+  tell("METIS",
+       {GRAFT_HAS_METIS != 0 ? "the direct solver orders with its help"
+                             : "not in this build, so direct solvers may do more work; to add it, install it and "
+                               "build Graft again"});
+}
+
 void check_installation(const Output& trial) {
   const bool has_started = !trial.after("MPI: ").empty();
   tell("PETSc", has_started ? Finding{trial.after("PETSc: ")} : failure_of(trial));
   if (has_started) tell("MPI", {trial.after("MPI: ")});
   if (has_started) tell("mpiexec", check_launcher(trial.after("MPI: ")));
+  tell_of_optional_libraries();
   tell("driver", {describe_driver()});
   if (!has_started) return;
 

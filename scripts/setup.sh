@@ -76,7 +76,8 @@ install_missing() {
   ((EUID == 0)) || command -v sudo >/dev/null || give_up "You are not root, and there is no sudo."
   echo "Installing: ${missing[*]}"
   if [[ -z $updated ]]; then
-    as_root apt-get update -qq || give_up "apt-get update failed."
+    # This cannot wait for another apt, and the lists that are there may do.
+    as_root apt-get update -qq || echo "apt-get update failed, so the lists of packages may be old." >&2
     updated=1
   fi
   for i in "${!missing[@]}"; do
@@ -84,8 +85,9 @@ install_missing() {
       missing[i]=$(examples_package "${missing[i]}" || echo "${missing[i]}")
     fi
   done
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends "${missing[@]}" ||
-    give_up "apt-get install failed."
+  # A fresh machine is often busy with its own upgrades, so this waits for the lock.
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends \
+    -o DPkg::Lock::Timeout=600 "${missing[@]}" || give_up "apt-get install failed."
   missing=()
 }
 
@@ -128,8 +130,10 @@ fi
 if [[ $goal == test || $goal == conformance || $goal == bench ]]; then
   need libpetsc3.18-dev-examples have_tutorials
 fi
-if [[ $goal != demo ]] && uses_debian_petsc; then
+if uses_debian_petsc; then
   need libslepc-real-dev pkg-config --exists slepc
+fi
+if [[ $goal != demo ]] && uses_debian_petsc; then
   need libslepc3.18-dev-examples compgen -G '/usr/share/slepc/*/share/slepc/examples/src/eps/tutorials/ex2.c'
 fi
 if [[ $goal == test || $goal == conformance ]]; then

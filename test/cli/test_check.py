@@ -25,7 +25,14 @@ class Check(CliTest):
     def test_a_sound_installation(self):
         program = shutil.copy(BIN / "diffusion", self.folder / "my $(app); 'x'")
         text = self.succeed(LAUNCHER, "--check", program, "-n", 4, env=SIMULATED).stdout
-        for line in (r"PETSc +3\.\d+\.\d+, /.*libpetsc", r"MPI +\S", r"driver +\S", "solve +right on the checked"):
+        for line in (
+            r"PETSc +3\.\d+\.\d+, /.*libpetsc",
+            r"MPI +\S",
+            r"driver +\S",
+            r"SLEPc +\S",
+            r"METIS +\S",
+            "solve +right on the checked",
+        ):
             self.assertRegex(text, f"(?m)^{line}")
         self.assertIn(f"{program} runs a PETSc that matches", text)
 
@@ -86,9 +93,10 @@ class Check(CliTest):
 
     def test_another_mpis_launcher(self):
         is_open_mpi = "Open MPI" in self.succeed(LAUNCHER, "--check", env=SIMULATED).stdout
-        self.write(f"#!/bin/sh\necho {'HYDRA' if is_open_mpi else 'OpenRTE'}\n", "mpiexec").chmod(0o755)
-        environment = {**SIMULATED, "PATH": f"{self.folder}:/usr/bin:/bin"}
-        self.has_one_fault("mpiexec +FAULT: .* another MPI", LAUNCHER, "--check", env=environment)
+        for name in ("HYDRA", "Intel(R) MPI Library for Linux* OS") if is_open_mpi else ("OpenRTE",):
+            self.write(f"#!/bin/sh\necho '{name}'\n", "mpiexec").chmod(0o755)
+            environment = {**SIMULATED, "PATH": f"{self.folder}:/usr/bin:/bin"}
+            self.has_one_fault("mpiexec +FAULT: .* another MPI", LAUNCHER, "--check", env=environment)
 
     def test_view_reaches_a_program_that_hides_its_arguments(self):
         hiding = ("sh", "-c", 'exec "$0" -n 4 -graft_backend checked', BIN / "diffusion")

@@ -31,7 +31,7 @@ class Setup(CliTest):
         self.assertEqual(self.set_up(*arguments).returncode, 0)
         update, install = self.log.read_text().splitlines()
         self.assertIn("update", update)
-        return [word for word in install.split()[1:] if not word.startswith("-")]
+        return [word for word in install.split()[1:] if not word.startswith(("-", "DPkg::"))]
 
     def test_nothing_missing_means_no_apt(self):
         self.assertEqual((self.set_up("demo").returncode, self.log.read_text()), (0, ""))
@@ -56,14 +56,19 @@ class Setup(CliTest):
             with self.subTest(prefix=prefix, petsc_dir=petsc_dir):
                 self.log.write_text("")
                 self.stand_in("pkg-config", f'[ "$2" != slepc ] && echo {prefix}')
-                self.assertEqual("libslepc-real-dev" in self.installed("bench", petsc_dir), wanted)
+                self.assertEqual("libslepc-real-dev" in self.installed("demo", petsc_dir), wanted)
+
+    def test_a_busy_apt_is_waited_for(self):
+        (self.folder / "cmake").unlink()
+        self.stand_in("apt-get", f'echo "$*" >> "{self.log}"; case "$*" in *Lock::Timeout*) ;; *) exit 100 ;; esac')
+        self.assertEqual(self.installed("demo"), ["cmake"])
 
     def test_failure_names_the_packages(self):
         (self.folder / "cmake").unlink()
         self.stand_in("apt-get", "exit 100")
         failed = self.set_up("demo")
         (self.folder / "apt-get").unlink()
-        for result, cause in ((failed, "apt-get update failed"), (self.set_up("demo"), "no apt-get")):
+        for result, cause in ((failed, "apt-get install failed"), (self.set_up("demo"), "no apt-get")):
             self.assertEqual(result.returncode, 1)
             self.assertRegex(result.stderr, f"equivalents: cmake\n.*{cause}")
 
