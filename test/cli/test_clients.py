@@ -187,7 +187,8 @@ class Petsc4py(Client):
         if not others:
             self.skipTest("there is no petsc4py for the other scalars")
         command = (BIN / "graft-run", PYTHON, CLIENTS / "laplace.py")
-        self.refuse("built for PETSc .* but the program runs PETSc", *command, env={"PETSC_DIR": str(others[0])})
+        result = self.succeed(*command, env={"PETSC_DIR": str(others[0])})
+        self.assertRegex(result.stderr, "built for PETSc .* but the program runs PETSc .* runs on the host")
 
 
 class Dolfinx(Client):

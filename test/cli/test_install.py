@@ -94,12 +94,20 @@ class Installed(CliTest):
 
 
 class AnotherPetsc(CliTest):
-    def test_is_refused_at_load(self):
+    def test_runs_on_the_host_after_one_message(self):
+        preload = f"LD_PRELOAD={BUILD / 'test/cli/libother_version.so'}"
+        result = self.succeed("env", preload, BIN / "graft-run", BIN / "habits", ranks=2)
+        self.assertRegex(
+            result.stderr, "\\AGraft: this library was built for PETSc .* runs on the host, without Graft.\n\\Z"
+        )
+        self.assertIn("solving took", result.stdout)
+
+    def test_is_refused_where_the_device_is_required(self):
         for difference, words in (("version", None), ("debugging", "debugging"), ("device", "GPU support")):
             with self.subTest(difference):
                 preload = {"LD_PRELOAD": str(BUILD / f"test/cli/libother_{difference}.so")}
                 cause = "built for PETSc .* but the program runs PETSc .* rebuild Graft"
-                result = self.refuse(cause, BIN / "graft-run", BIN / "diffusion", "-n", 4, env=preload)
+                result = self.refuse(cause, BIN / "graft-run", BIN / "diffusion", "-graft_require_device", env=preload)
                 line = next(line for line in result.stderr.splitlines() if "built for" in line)
                 if words:
                     self.assertEqual(line.split(" from /")[0].count(words), 1, line)

@@ -94,6 +94,19 @@ std::string RunningPetsc::against_binding(void* plugin) const {
   return apart ? mismatch("another copy, " + path_) : "";
 }
 
+bool RunningPetsc::has_option(const char* name) const {
+  // The library's own PetscBool may be wider than this build's.
+  std::int64_t is_set = 0;
+  if (library_ != nullptr)
+    (void)GRAFT_FUNCTION(PetscOptionsGetBool)(nullptr, nullptr, name, reinterpret_cast<PetscBool*>(&is_set), nullptr);
+  return is_set != 0;
+}
+
+void RunningPetsc::tell_once(const std::string& message) const {
+  const auto* rank = static_cast<const int*>(library_ != nullptr ? symbol("PetscGlobalRank") : nullptr);
+  if (rank == nullptr || *rank <= 0) (void)std::fprintf(stderr, "Graft: %s\n", message.c_str());
+}
+
 PetscErrorCode RunningPetsc::raise(const std::string& message) const {
   if (library_ == nullptr) {
     (void)std::fprintf(stderr, "Graft: %s\n", message.c_str());

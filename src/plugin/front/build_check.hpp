@@ -22,7 +22,10 @@ class RunningPetsc {
   std::string against_build() const;
   std::string against_binding(void* plugin) const;
 
+  bool has_option(const char* name) const;
   PetscErrorCode raise(const std::string& message) const;
+  // Only the first rank prints it.
+  void tell_once(const std::string& message) const;
 
  private:
   void* symbol(const char* name) const;

@@ -14,10 +14,9 @@ namespace {
 
 void* plugin = nullptr;
 
-PetscErrorCode load_plugin(const void* caller) {
-  if (plugin != nullptr) return PETSC_SUCCESS;
-  const RunningPetsc petsc(caller);
-  if (const std::string fault = petsc.against_build(); !fault.empty()) return petsc.raise(fault);
+// Gives what is wrong, or nothing.
+std::string try_plugin(const RunningPetsc& petsc) {
+  if (std::string fault = petsc.against_build(); !fault.empty()) return fault;
   Dl_info self{};
   dladdr(static_cast<void*>(&plugin), &self);
   std::error_code ignored;
@@ -26,21 +25,32 @@ PetscErrorCode load_plugin(const void* caller) {
   // others' in what the program loads later.
   void* loaded = open_unbound(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (loaded == nullptr) {
-    return petsc.raise(std::string("the plugin does not load: ") + dlerror() +
-                       "; if the program has another PETSc or MPI, rebuild Graft with PETSC_DIR naming that one");
+    return std::string("the plugin does not load: ") + dlerror() +
+           "; if the program has another PETSc or MPI, rebuild Graft with PETSC_DIR naming that one";
   }
-  if (const std::string fault = petsc.against_binding(loaded); !fault.empty()) return petsc.raise(fault);
-  plugin = loaded;
-  return PETSC_SUCCESS;
+  std::string fault = petsc.against_binding(loaded);
+  if (fault.empty()) plugin = loaded;
+  return fault;
+}
+
+PetscErrorCode load_plugin(const void* caller) {
+  if (plugin != nullptr) return PETSC_SUCCESS;
+  const RunningPetsc petsc(caller);
+  const std::string fault = try_plugin(petsc);
+  return fault.empty() ? PETSC_SUCCESS : petsc.raise(fault);
 }
 
 }  // namespace
 }  // namespace graft
 
-// What -dll_append calls.
+// What -dll_append calls. A program that has not called Graft itself can do without it.
 PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_graft() {
-  const PetscErrorCode code = graft::load_plugin(__builtin_return_address(0));
-  return code != PETSC_SUCCESS ? code : GraftRegister();
+  const graft::RunningPetsc petsc(__builtin_return_address(0));
+  const std::string fault = graft::plugin != nullptr ? "" : graft::try_plugin(petsc);
+  if (fault.empty()) return GraftRegister();
+  if (petsc.has_option("-graft_require_device")) return petsc.raise(fault);
+  petsc.tell_once(fault + ". The program runs on the host, without Graft.");
+  return PETSC_SUCCESS;
 }
 
 // For the Python module, whose calls come from no library that links PETSc. It names a function of its PETSc instead.
