@@ -25,6 +25,23 @@ def _listing(entries: list[dict[str, Any]], columns: tuple[str, ...]) -> str:
     return f"<table>{_row(columns, 'th')}{rows}</table>" if entries else ""
 
 
+def _chart(solver_share: float, device_share: float) -> str:
+    """Draws the run as one bar, with a legend."""
+    on_device = solver_share * device_share
+    parts = (
+        ("solvers on the device", on_device, "#2e8b57"),
+        ("solvers on the host", solver_share - on_device, "#d98e04"),
+        ("the rest of the program", 1 - solver_share, "#9aa5b1"),
+    )
+    bar = "".join(
+        f'<div title="{name}" style="width: {share:.1%}; background: {colour}"></div>' for name, share, colour in parts
+    )
+    legend = " ".join(
+        f'<span style="color: {colour}">&#9632;</span> {name} {share:.0%}' for name, share, colour in parts
+    )
+    return f'<div style="display: flex; height: 1.5em; max-width: 40em">{bar}</div><p>{legend}</p>'
+
+
 class Report(dict[str, Any]):
     """The keys of ``-graft_report``, as they stood when :func:`report` was called."""
 
@@ -39,10 +56,12 @@ class Report(dict[str, Any]):
             ("set-up", f"{self['setup_seconds']:.2f} s"),
             ("transfers", f"{self['transfer_seconds']:.2f} s"),
             ("to gain most", self["advice"]),
+            *(("note", note) for note in self["notes"]),
             ("back end", f"{self['backend']} {self['device']}"),
         ]
         return (
-            f"<table>{''.join(map(_row, answer))}</table>"
+            _chart(self["solver_share"], self["device_share"])
+            + f"<table>{''.join(map(_row, answer))}</table>"
             + _listing(self["solves"], _SOLVE_COLUMNS)
             + _listing(self["fallbacks"], _FALLBACK_COLUMNS)
             + _listing([self], _COUNTERS)

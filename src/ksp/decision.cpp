@@ -265,9 +265,8 @@ Blocker start_own_devices(Group& group, Mat A, bool is_any_size_fine) {
   }
   // The back end may have found a GPU that the node did not show.
   const bool is_small = options().adopt_rows < 0 && A->rmap->N / size_of(group.comm()) < kFewRowsForGpu;
-  return is_small && start_devices(group.comm()) && !is_any_size_fine
-             ? Blocker{Reason::too_small, std::to_string(kFewRowsForGpu)}
-             : Blocker();
+  return is_small && start_devices(group.comm()) && !is_any_size_fine ? Blocker::too_few_rows(kFewRowsForGpu)
+                                                                      : Blocker();
 }
 
 Plan plan_inner(PC pc, KSP ksp, Vec b, Vec x, bool is_shared) {

@@ -4,6 +4,7 @@
 // PETSc's own steps are never guarded here, so that an exception of the application's passes as it would without Graft.
 #include "ksp/hooks.hpp"
 
+#include "ksp/reporting.hpp"
 #include "ksp/solve.hpp"
 #include "mat/factor_mat.hpp"
 #include "mat/types.hpp"
@@ -11,6 +12,7 @@
 #include "pc/describe.hpp"
 #include "pc/direct/parts.hpp"
 #include "pc/program_code.hpp"
+#include "petsc/callers.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/wrappers.hpp"
 #include "vec/nests.hpp"
@@ -186,6 +188,7 @@ struct SettingUpPreconditioner {
       where.reset();
       hook(pc);
       if (!OfBlocks) note_set_up(pc);
+      if (!OfBlocks && !Frame::surrounds(PETSC_COMM_SELF, step.outer())) report_reallocations(pc);
       step.end();
     });
   }
@@ -276,7 +279,10 @@ PetscErrorCode dispatch(const Application& call) {
 template <Application::Of Part>
 struct Applying {
   static PetscErrorCode call(StockApply stock, PC pc, Vec b, Vec x) {
-    return is_bypassed(pc) ? stock(pc, b, x) : apply({pc, b, x, Part, stock});
+    if (is_bypassed(pc)) return stock(pc, b, x);
+    std::optional<BareApplication> bare;
+    if (BareApplication::is_due()) bare.emplace(pc);
+    return apply({pc, b, x, Part, stock});
   }
   static PetscErrorCode apply(const Application& call) {
     const Supervision::Applying marked(call.pc);
@@ -316,6 +322,8 @@ void after_creation(KSP ksp) {
 
 void after_creation(PC pc) {
   check(PetscObjectCompose(header(pc), PcRecord::kName, nullptr));
+  if (pc->setfromoptionscalled > 0 && !is_called_by(petsc_symbol("PCSetFromOptions")))
+    PcRecord::of(pc).overrides_options = true;
   kind_of(pc).after_creation(pc);
   hook(pc);
 }

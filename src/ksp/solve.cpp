@@ -1,16 +1,15 @@
 #include "ksp/solve.hpp"
 
 #include "ksp/hooks.hpp"
+#include "ksp/reporting.hpp"
 #include "mat/block_storage.hpp"
 #include "mat/operators.hpp"
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
 #include "pc/describe.hpp"
-#include "pc/direct/parts.hpp"
 #include "pc/program_code.hpp"
 #include "petsc/callers.hpp"
 #include "petsc/fallbacks.hpp"
-#include "petsc/journal.hpp"
 #include "vec/in_place.hpp"
 #include "vec/nests.hpp"
 
@@ -27,40 +26,7 @@ void renew_work_vectors(KSP ksp) {
   check(ksp->ops->setup(ksp));
 }
 
-void report_solve(KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, const char* stand_in,
-                  std::uint64_t shortcut = 0) {
-  const SolveTally tally = take_solves(1, ksp->its);
-  if (rank_in(comm_of(ksp)) != 0) return;
-  PC pc = ksp->pc;
-  const Service service = kind_of(pc).service(pc);
-  const bool is_direct = *service.served_by != 0 && has_type(ksp, KSPPREONLY);
-  if (is_direct) blockers = {};
-  if (service.trouble) blockers = {service.trouble};
-  has_moved = has_moved || is_direct;
-  const std::string served_by = all_who_serve(pc, stand_in);
-  const bool is_partly_there = has_moved || !served_by.empty() || is_named(ksp->vec_sol) ||
-                               (running_device() != nullptr && (is_named(pc->mat) || is_named(pc->pmat)));
-  const Where where = has_moved && !blockers[0] && !blockers[1] ? Where::device
-                      : is_partly_there                         ? Where::mixed
-                                                                : Where::left_alone;
-  journal().add(SolveKind{prefix_of(ksp), type_name(ksp), type_name(pc), type_name(pc->mat), pc->mat->rmap->N, where,
-                          std::move(blockers), served_by},
-                tally, shortcut);
-}
-
 }  // namespace
-
-void report_plain_solve(KSP ksp) {
-  PC pc = ksp->pc;
-  std::uint64_t hash = mix_hash(header(pc)->id, pc->mat->rmap->N);
-  for (const char* word : {prefix_of(ksp), type_name(ksp), type_name(pc), type_name(pc->mat)})
-    hash = mix_hash(hash, std::hash<std::string_view>()(word));
-  if (const auto known = journal().shortcuts.find(hash); known != journal().shortcuts.end()) {
-    *known->second += take_solves(1, ksp->its);
-  } else {
-    report_solve(ksp, false, {rank_in(comm_of(ksp)) == 0 ? plain_blocker(ksp) : Blocker()}, "", hash);
-  }
-}
 
 void enter_own_scope(KSP ksp, DeviceScope& scope) {
   // A block matrix that was never assembled by itself has PETSc's operations.

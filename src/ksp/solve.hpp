@@ -8,9 +8,6 @@
 
 namespace graft {
 
-// Tells the summary of a solve that was plainly stock's, and has just ended.
-void report_plain_solve(KSP ksp);
-
 // Lets a method that is about to be set up or to iterate work in a scope on the rank's own device.
 void enter_own_scope(KSP ksp, DeviceScope& scope);
 // A debugging PETSc wants all the vectors of a call to bear one name, so for this one's lifetime a solve's two take

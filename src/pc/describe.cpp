@@ -31,7 +31,8 @@ std::vector<SolverNode> describe_options(PC pc, const Kind& kind) {
     const bool may_be_served = is_among(value, {PCHYPRE, PCML})
                                    ? is_large_enough_to_serve(pc->pmat)
                                    : is_among(value.c_str(), {PCLU, PCCHOLESKY}) && may_hold_direct_solvers(pc);
-    if (!may_be_served) node.blocker = blocker_of_type(value.c_str());
+    const bool is_small = is_among(value, {PCHYPRE, PCML}) && options().amg;
+    if (!may_be_served) node.blocker = is_small ? too_small_to_serve(value) : blocker_of_type(value.c_str());
     blocked += node.blocker ? 1 : 0;
     is_for_all = is_for_all || (node.blocker && stem == std::strlen(kind.inner_prefix) + 1);
   }
@@ -46,6 +47,7 @@ std::vector<SolverNode> describe_options(PC pc, const Kind& kind) {
 Blocker type_blocker(PC pc) {
   Blocker found = blocker_of_type(type_name(pc));
   if (!found || is_served(pc) || kind_of(pc).may_leave_host(pc)) return {};
+  if (const StandIn* stand_in = StandIn::of(pc)) found = first_of({stand_in->why_not_method(), found});
   MatSolverType package = nullptr;
   if (has_type_among(pc, {PCLU, PCCHOLESKY, PCQR})) check(PCFactorGetMatSolverType(pc, &package));
   if (package != nullptr && !is_among(package, {MATSOLVERPETSC}))

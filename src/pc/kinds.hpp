@@ -117,6 +117,7 @@ struct PcRecord {
   double set_up_number = 0;           // This differs after each set-up.
   DeviceCopies::Version factored;     // It is that of an incomplete factor's matrix.
   bool is_factored_by_group = false;  // since its last set-up
+  bool overrides_options = false;     // The program has chosen its type after it had read the options.
   std::shared_ptr<PC> self;           // A weak pointer to this tells whether the preconditioner still exists.
 };
 

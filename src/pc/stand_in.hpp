@@ -57,6 +57,8 @@ class StandIn : Immovable {
   // will be as far as can be told.
   virtual void weigh() {}
   virtual bool is_method() const = 0;
+  // Gives a blocker if only the problem's size keeps it from being the method.
+  virtual Blocker why_not_method() const { return {}; }
 
   // Serve. The first two return false to leave the step to the type's own function, which is then ready for it. A call
   // `is_vouched_for` if only the speed of convergence depends on it; ksp/supervision.hpp has that rule.
@@ -94,5 +96,7 @@ class StandIn : Immovable {
 inline bool is_served(PC pc) { return StandIn::of(pc) != nullptr && StandIn::of(pc)->is_method(); }
 // Whether the options let any stand-in serve a matrix of that size. It takes null.
 bool is_large_enough_to_serve(Mat A);
+// Gives the reason for a request of that type whose matrix is smaller.
+Blocker too_small_to_serve(const std::string& type);
 
 }  // namespace graft

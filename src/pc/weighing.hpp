@@ -9,9 +9,6 @@
 
 namespace graft {
 
-// With fewer rows a rank, a GPU's latency outweighs its speed.
-constexpr long kFewRowsForGpu = 2000;
-
 // These read the options, and start no device. The second has the rates that are known for those ranks.
 Machine machine();
 Machine machine(MPI_Comm comm);

@@ -4,6 +4,7 @@
 #include <link.h>
 #include <unwind.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -120,6 +121,19 @@ bool application_calls(std::string_view family) {
     return !is_in_petsc(address) || name_at(address).substr(0, family.size()) != family;
   });
   return caller != nullptr && is_in_application(caller) && !is_in_slepc(caller);
+}
+
+std::vector<std::string> loaded_libraries(std::string_view part) {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* found) {
+        static_cast<std::vector<std::string>*>(found)->emplace_back(object->dlpi_name);
+        return 0;
+      },
+      &paths);
+  const auto is_other = [&](const std::string& path) { return path.find(part) == std::string::npos; };
+  paths.erase(std::remove_if(paths.begin(), paths.end(), is_other), paths.end());
+  return paths;
 }
 
 bool is_called_by_solve() {

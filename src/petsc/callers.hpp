@@ -2,12 +2,17 @@
 #pragma once
 
 #include <initializer_list>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace graft {
 
 bool is_in_petsc(const void* address);
 bool is_in_graft(const void* address);
+
+// Gives the paths of the loaded libraries that have these characters in them.
+std::vector<std::string> loaded_libraries(std::string_view part);
 
 // From now on, that library is SLEPc's.
 void note_slepc_at(const void* address);

@@ -1,5 +1,8 @@
 #include "petsc/journal.hpp"
 
+#include <algorithm>
+#include <regex>
+
 #include "petsc/boundary.hpp"
 
 namespace graft {
@@ -14,7 +17,15 @@ void trim(Map& map) {
 
 }  // namespace
 
-void Journal::add(const SolveKind& kind, SolveTally tally, std::uint64_t shortcut) {
+std::string steady_prefix(const std::string& prefix) {
+  if (std::count_if(prefix.begin(), prefix.end(), [](unsigned char c) { return std::isdigit(c); }) < 4) return prefix;
+  static const std::regex address("0x[0-9a-fA-F]{8,}|[0-9]{9,}");
+  return std::regex_replace(prefix, address, "*");
+}
+
+void Journal::add(SolveKind kind, SolveTally tally, std::uint64_t shortcut) {
+  kind.prefix = steady_prefix(kind.prefix);
+  for (Blocker& one : kind.blockers) one.prefix = steady_prefix(one.prefix);
   *(shortcuts[shortcut] = &solves[kind]) += tally;
   if (greatest(solves.size(), shortcuts.size()) > kMostKinds) shortcuts.clear();
   trim(solves);
@@ -29,6 +40,7 @@ void Journal::add(const OperatorKind& kind, OperatorTally tally) {
 void Journal::merge(const Journal& other) {
   for (const auto& [kind, tally] : other.solves) add(kind, tally);
   if (operators.empty()) operators = other.operators;
+  if (other.reallocations.seconds > reallocations.seconds) reallocations = other.reallocations;
 }
 
 Journal& journal() { return lasting<Journal>(); }

@@ -16,6 +16,14 @@ namespace graft {
 
 enum class Where { device, mixed, left_alone };
 
+// With fewer iterations in a solve, multigrid is not worth considering.
+constexpr std::int64_t kManyIterations = 100;
+// Says how a user could give a solve multigrid, if that would suit it.
+enum class MultigridChoice { none, by_option, in_program };
+
+// Some libraries put a solver's address in its prefix, which then differs in each run. This puts a * in its place.
+std::string steady_prefix(const std::string& prefix);
+
 struct SolveKind {
   std::string prefix, method, preconditioner, matrix;
   std::int64_t rows = 0;
@@ -23,6 +31,7 @@ struct SolveKind {
   // These say why the solve or its method stayed on the host, why a part of it did, and why no stand-in served.
   std::array<Blocker, 3> blockers{};
   std::string served_by{};
+  MultigridChoice multigrid = MultigridChoice::none;  // This is the first solve's, and does not tell kinds apart.
 
   // Gives the first that there is.
   Blocker blocker() const { return first_of({blockers[0], blockers[1], blockers[2]}); }
@@ -69,18 +78,30 @@ struct OperatorTally {
   std::int64_t refills = 0;
 };
 
+// Counts how often assembly has had to enlarge a matrix, and gives the cost model's time for that.
+struct Reallocations {
+  void operator+=(const Reallocations& more) {
+    count += more.count;
+    seconds += more.seconds;
+  }
+
+  std::int64_t count = 0;
+  double seconds = 0;
+};
+
 // The largest come first, and are the ones kept if there are very many.
 struct Journal {
   std::map<SolveKind, SolveTally> solves;
   std::map<OperatorKind, OperatorTally> operators;
+  Reallocations reallocations;
 
   // A tiny solve takes less time than it takes to describe, so it finds its kind's tally here, by a hash.
   std::unordered_map<std::uint64_t, SolveTally*> shortcuts;
 
-  void add(const SolveKind& kind, SolveTally tally, std::uint64_t shortcut = 0);
+  void add(SolveKind kind, SolveTally tally, std::uint64_t shortcut = 0);
   void add(const OperatorKind& kind, OperatorTally tally);
 
-  // Adds another rank's solves, and its operators if this has none.
+  // Adds another rank's solves, its operators if this has none, and its reallocations if they took longer.
   void merge(const Journal& other);
 };
 

@@ -36,6 +36,9 @@ bool switch_clock(Timed what, bool on) {
 Timing::Timing(Timed what, bool on) : what_(what), before_(switch_clock(what, on)) {}
 Timing::~Timing() { switch_clock(what_, before_); }
 
+bool is_clock_on(Timed what) { return stopwatch.is_on(what); }
+void add_seconds(Timed what, double seconds) { stopwatch.total[what] += seconds; }
+
 void restart_clocks() { stopwatch = {}; }
 
 Times times() {

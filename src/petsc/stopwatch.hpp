@@ -32,6 +32,10 @@ class Timing : Immovable {
 // The same for code that is told of a beginning and an end. Gives what it was.
 bool switch_clock(Timed what, bool on);
 
+bool is_clock_on(Timed what);
+// Credits a clock with time that has passed while it was off.
+void add_seconds(Timed what, double seconds);
+
 void restart_clocks();
 Times times();
 // Since this was last asked.

@@ -14,12 +14,12 @@ namespace graft {
 #define GRAFT_REASONS(ROW)                                                                                             \
   ROW(adopt_off, "-graft_adopt is off", "Use `graft-run`, without `-graft_adopt 0`")                                   \
   ROW(host_back_end, "the host back end is no faster than PETSc {}", "Run `graft-run --check`, to find the GPU")       \
-  ROW(too_small, "it is too small to gain, with fewer than {} rows a rank (-graft_adopt_rows)",                        \
-      "Solve a larger problem, or use fewer ranks")                                                                    \
+  ROW(too_small, "it is too small to gain, with fewer than {}", "Solve a larger problem, or use fewer ranks")          \
   ROW(no_gain, "it has too little work to gain, counting start-up and transfers (-graft_if_faster)",                   \
       "Solve a larger problem, or more of them in one run")                                                            \
   ROW(no_iterations, "{} does not iterate", "Use a Krylov method")                                                     \
   ROW(too_few_iterations, "it is a brief inner solve", "Move the solve around it")                                     \
+  ROW(bare_application, "the program applies the preconditioner by itself, outside any KSP", "Let a KSP iterate")      \
   ROW(few_ranks, "it is the solve of a few ranks, which would take turns with the others on their GPU (-graft_share)", \
       "Solve on all the ranks of a GPU")                                                                               \
   ROW(direct_solver, "{} is a direct solver", "Use an iterative solver")                                               \
@@ -67,6 +67,9 @@ inline constexpr std::array kReasonTable{ReasonRow{"", "", ""}, GRAFT_REASONS(GR
 struct Blocker {
   // Turns a failure that the host can make up for into the reason for staying there.
   static Blocker from(const Error& failure);
+  static Blocker too_few_rows(long fewest) {
+    return {Reason::too_small, std::to_string(fewest) + " rows a rank (-graft_adopt_rows)"};
+  }
 
   explicit operator bool() const { return reason != Reason::none; }
   const ReasonRow& row() const { return kReasonTable[static_cast<std::size_t>(reason)]; }

@@ -6,6 +6,9 @@
 
 namespace graft {
 
+// With fewer rows a rank, a GPU's latency outweighs its speed.
+constexpr long kFewRowsForGpu = 2000;
+
 struct Cost {
   // Adds work that comes after this, so many times.
   Cost& add(const Cost& more, double times = 1);

@@ -81,7 +81,7 @@ Blocker screen(const Outline& outline, const Machine& machine, const History& hi
   if (history.was_adopted) return {};
   if (outline.drawback) return outline.drawback;
   if (!outline.has_named_operator && !outline.has_stand_in && outline.rows_a_rank < machine.fewest_rows)
-    return {Reason::too_small, std::to_string(machine.fewest_rows)};
+    return Blocker::too_few_rows(machine.fewest_rows);
   return outline.takes_turns && !outline.has_named_object ? Blocker{Reason::few_ranks} : history.refusal;
 }
 

@@ -1,4 +1,5 @@
-// The one change that would gain a program most.
+// The one change that would gain a program most. It must be one that the user can make, and that is safe to expect a
+// gain of. So nothing is advised that may fail to converge, such as an iterative solver in the place of a direct one.
 #include "plugin/summary.hpp"
 
 #include <algorithm>
@@ -6,17 +7,18 @@
 #include <sstream>
 
 #include "petsc/fallbacks.hpp"
+#include "plan/cost.hpp"
 
 namespace graft {
 namespace {
 
-// Of the run: a change to less than this is not worth advising.
+// A change that saves less of the run than this is not worth advising.
 constexpr double kLeastShare = 0.05;
-// With more for each solve, multigrid is worth a try.
-constexpr std::int64_t kManyIterations = 100;
+// A solve that is large enough to move takes at most about this share of its time on the host.
+constexpr double kShareOnDevice = 0.25;
 
 struct Change {
-  double seconds;  // that it bears on
+  double saved;  // in seconds
   std::string text;
 };
 
@@ -26,71 +28,116 @@ std::string name_of(const SolveKind& kind) {
   return kind.method + " with " + kind.preconditioner + " on " + std::to_string(kind.rows) + " rows";
 }
 
-std::string for_host_solve(const SolveKind& kind) {
-  const Reason reason = kind.blocker().reason;
-  if (reason == Reason::too_small || reason == Reason::no_gain)
-    return "Solve a larger problem: " + name_of(kind) + " has too little work for a GPU";
-  if (reason == Reason::direct_solver && kind.where == Where::left_alone) {
-    return "Try an iterative solver, such as -" + kind.prefix + "ksp_type gmres -" + kind.prefix +
-           "pc_type gamg, for " + name_of(kind);
-  }
-  return "Remove what keeps " + name_of(kind) + " from the GPU: " + kind.reason();
+std::string with_share(double seconds, const Times& times) {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(seconds < 10 ? 2 : 0) << seconds << " s, which is " << std::setprecision(0)
+       << 100 * least(seconds / times[Timed::run], 1.0) << "% of the run";
+  return text.str();
 }
 
-void add_solves(const Summary& summary, std::vector<Change>& changes) {
+// A program that refines its mesh has one solver with many sizes. Each takes the name of its largest.
+std::vector<std::pair<SolveKind, SolveTally>> by_solver(const Journal& journal) {
+  std::vector<std::pair<SolveKind, SolveTally>> solvers;
+  for (const auto& [kind, tally] : journal.solves) {
+    const auto is_same = [&one = kind](const auto& known) {
+      const SolveKind& other = known.first;
+      return std::tie(one.prefix, one.method, one.preconditioner, one.where) ==
+                 std::tie(other.prefix, other.method, other.preconditioner, other.where) &&
+             one.blocker().reason == other.blocker().reason;
+    };
+    const auto known = std::find_if(solvers.begin(), solvers.end(), is_same);
+    known != solvers.end() ? known->second += tally : (void)solvers.emplace_back(kind, tally);
+  }
+  return solvers;
+}
+
+// The remedies for these leave the method as it is.
+bool has_safe_remedy(Reason reason) {
+  constexpr std::array kSafe{Reason::adopt_off,          Reason::host_back_end,       Reason::host_factor,
+                             Reason::set_up_on_host,     Reason::pc_predates_graft,   Reason::unsupported_matrix,
+                             Reason::unsupported_vector, Reason::too_large,           Reason::device_failed,
+                             Reason::levels_fetched,     Reason::untranslated_request};
+  return std::find(kSafe.begin(), kSafe.end(), reason) != kSafe.end();
+}
+
+double start_seconds(const Summary& summary) {
+  const auto has_gpu = [](const RankSummary& rank) { return rank.gpu >= 0; };
+  return std::any_of(summary.ranks.begin(), summary.ranks.end(), has_gpu) ? 0 : Machine().context_seconds;
+}
+
+void add_changes_of(const SolveKind& kind, const SolveTally& tally, const Summary& summary,
+                    std::vector<Change>& changes) {
   const Times& times = summary.times;
-  for (const auto& [kind, tally] : summary.journal.solves) {
-    const bool is_multigrid = mentions(kind.preconditioner, "mg") || !kind.served_by.empty();
-    const bool is_linear = !mentions(kind.method, " ");
-    const double setting_up = std::min(tally.seconds, times[Timed::set_up]);
-    if (kind.where == Where::left_alone || (kind.where == Where::mixed && kind.blocker())) {
-      changes.push_back(
-          {std::min(tally.seconds, times[Timed::solver] - times[Timed::on_device]), for_host_solve(kind)});
-    } else if (kind.preconditioner == "gamg" && !mentions(kind.served_by, "graftamg")) {
-      changes.push_back({setting_up, "Let graftamg stand in for GAMG, which sets up on the host: " +
-                                         (kind.blocker() ? kind.reason() : "give -graft_amg 1")});
-    } else if (is_linear && !is_multigrid && tally.iterations > kManyIterations * tally.solves) {
-      changes.push_back({tally.seconds - setting_up,
-                         "Try multigrid (-" + kind.prefix + "pc_type gamg): " + name_of(kind) + " takes " +
-                             std::to_string(tally.iterations / tally.solves) + " iterations a solve"});
-    } else if (tally.solves > 1) {
-      changes.push_back({setting_up, "Set the preconditioner up less often, with -" + kind.prefix +
-                                         "ksp_reuse_preconditioner or -snes_lag_preconditioner"});
-    }
+  if (kind.rows < kFewRowsForGpu * static_cast<std::int64_t>(summary.ranks.size())) return;
+  const auto* mendable = std::find_if(kind.blockers.begin(), kind.blockers.end(),
+                                      [](const Blocker& one) { return has_safe_remedy(one.reason); });
+  if (mendable != kind.blockers.end()) {
+    // A stand-in that has not served costs only the set-up, if the solve has moved.
+    const double on_host =
+        kind.where == Where::device ? times[Timed::set_up] : times[Timed::solver] - times[Timed::on_device];
+    std::string remedy = mendable->row().remedy;
+    remedy.erase(std::remove(remedy.begin(), remedy.end(), '`'), remedy.end());
+    changes.push_back({(1 - kShareOnDevice) * least(tally.seconds, on_host) - start_seconds(summary),
+                       name_of(kind) + " is held back, since " + mendable->text() + ". " + remedy});
+  } else if (kind.where == Where::device && kind.preconditioner == "gamg" && !summary.stands_in) {
+    changes.push_back({(1 - kShareOnDevice) * least(tally.seconds, times[Timed::set_up]),
+                       "GAMG sets up on the host. Give -graft_amg 1, so that Graft's multigrid stands in for it"});
+  } else if (kind.where == Where::device && kind.multigrid != MultigridChoice::none) {
+    // A solve with graftamg, with its set-up, takes as long as so many iterations. See docs/performance.md.
+    const bool is_light =
+        kind.preconditioner == "none" || kind.preconditioner == "jacobi" || kind.preconditioner == "pbjacobi";
+    const double equal = is_light ? 350 : 100;
+    const std::int64_t iterations = tally.iterations / tally.solves;
+    const double iterating = tally.seconds - least(tally.seconds, times[Timed::set_up] + times[Timed::start_up]);
+    changes.push_back({iterating * (1 - equal / static_cast<double>(greatest<std::int64_t>(iterations, 1))),
+                       name_of(kind) + " takes " + std::to_string(iterations) + " iterations a solve. " +
+                           (kind.multigrid == MultigridChoice::by_option
+                                ? "Use multigrid, with -" + kind.prefix + "pc_type gamg"
+                                : "Choose the multigrid gamg where the program sets its preconditioner")});
   }
 }
 
-std::string for_transfers(const Fallbacks& fallbacks) {
-  const auto avoidable_bytes = [](const Fallback& one) { return one.avoidable > 0 ? one.bytes : 0; };
-  const auto worst = std::max_element(fallbacks.begin(), fallbacks.end(), [&](auto& a, auto& b) {
-    return avoidable_bytes(a.second) < avoidable_bytes(b.second);
-  });
-  if (worst != fallbacks.end() && avoidable_bytes(worst->second) > 0)
-    return "Avoid the transfers of " + worst->first + ": " + hint_for(worst->first, true);
-  return "Keep data on the GPU between solves: with one rank a GPU, give -mat_type aijgraft -vec_type graft";
+Change for_transfers(const Summary& summary) {
+  const auto avoidable_bytes = [](const auto& one) { return one.second.avoidable > 0 ? one.second.bytes : 0; };
+  const auto worst = std::max_element(summary.fallbacks.begin(), summary.fallbacks.end(),
+                                      [&](auto& a, auto& b) { return avoidable_bytes(a) < avoidable_bytes(b); });
+  if (worst == summary.fallbacks.end() || !(mentions(worst->first, "Monitor") || mentions(worst->first, "(callbacks)")))
+    return {};
+  return {least(summary.times[Timed::transfers],
+                static_cast<double>(avoidable_bytes(*worst)) / Machine().link_bytes_a_second),
+          "A monitor or a convergence test reads vectors on the host in each iteration. Remove it, or let it use "
+          "VecNorm and VecDot in place of the arrays"};
+}
+
+std::string where_time_goes(const Summary& summary, const std::vector<std::pair<SolveKind, SolveTally>>& solvers) {
+  const Times& times = summary.times;
+  const auto longest = std::max_element(solvers.begin(), solvers.end(),
+                                        [](auto& a, auto& b) { return a.second.seconds < b.second.seconds; });
+  const double outside = times[Timed::run] - times[Timed::solver];
+  if (longest == solvers.end() || outside > times[Timed::solver])
+    return "The work outside the solvers runs on the CPU, and takes " + with_share(outside, times) + ".";
+  const auto& [kind, tally] = *longest;
+  return "The longest solver is " + name_of(kind) + ". It takes " + with_share(tally.seconds, times) +
+         (kind.where == Where::device ? ", and runs on the device."
+                                      : ". It uses the host, since " + kind.blocker().text() + ".");
 }
 
 }  // namespace
 
 std::string advise(const Summary& summary) {
-  const auto runs_on_cpu = [](const RankSummary& rank) { return rank.backend == "host"; };
-  if (std::any_of(summary.ranks.begin(), summary.ranks.end(), runs_on_cpu))
-    return "Use a GPU: graft-run --check says what is missing.";
   const Times& times = summary.times;
-  std::vector<Change> changes;
-  add_solves(summary, changes);
-  changes.push_back({times[Timed::transfers], for_transfers(summary.fallbacks)});
-  changes.push_back({times[Timed::start_up], "Do more in one run, since the GPU starts once in each"});
-  changes.push_back(
-      {times[Timed::run] - times[Timed::solver],
-       "Speed up what is outside the solvers, such as assembly: it runs on the CPU, where more ranks help"});
+  const auto solvers = by_solver(summary.journal);
+  const Reallocations& grown = summary.journal.reallocations;
+  std::vector<Change> changes{
+      for_transfers(summary),
+      {least(grown.seconds, times[Timed::run] - times[Timed::solver]),
+       "Assembly had to enlarge a matrix " + std::to_string(grown.count) +
+           " times. Preallocate enough entries for each row, with MatXAIJSetPreallocation or its like"}};
+  for (const auto& [kind, tally] : solvers) add_changes_of(kind, tally, summary, changes);
   const Change& best =
-      *std::max_element(changes.begin(), changes.end(), [](auto& a, auto& b) { return a.seconds < b.seconds; });
-  if (best.seconds < kLeastShare * times[Timed::run]) return "Nothing: the time goes to solves on the GPU.";
-  std::ostringstream text;
-  text << best.text << ". That is " << std::fixed << std::setprecision(0) << 100 * best.seconds / times[Timed::run]
-       << "% of the run.";
-  return text.str();
+      *std::max_element(changes.begin(), changes.end(), [](auto& a, auto& b) { return a.saved < b.saved; });
+  if (best.saved <= kLeastShare * times[Timed::run]) return "Graft has no advice. " + where_time_goes(summary, solvers);
+  return best.text + ". That should save about " + with_share(best.saved, times) + ".";
 }
 
 }  // namespace graft

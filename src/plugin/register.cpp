@@ -13,6 +13,7 @@
 #include "petsc/hooks.hpp"
 #include "petsc/journal.hpp"
 #include "petsc/runtime.hpp"
+#include "plugin/report_file.hpp"
 #include "plugin/summary.hpp"
 #include "slepc/library.hpp"
 #include "vec/exposure.hpp"
@@ -56,7 +57,7 @@ PetscErrorCode GraftRegister() {
                   "the PETSc that this library was built for has not been initialised: call PetscInitialize() first");
     }
     const Options options = read_options();
-    require_writable_report(options);
+    if (options.gathers_summary) expect_report_in(options.report);
     // New options free what the device only keeps for later.
     drop_spare_analysis();
     apply_options(options);

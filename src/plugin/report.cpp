@@ -3,17 +3,16 @@
 #include <iconv.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <iomanip>
 #include <sstream>
 #include <utility>
 
 #include "petsc/boundary.hpp"
+#include "petsc/callers.hpp"
 #include "petsc/fallbacks.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/runtime.hpp"
+#include "plugin/report_file.hpp"
 #include "plugin/summary.hpp"
 
 namespace graft {
@@ -98,6 +97,40 @@ void list_operators(std::ostream& text, const Journal& journal) {
   }
 }
 
+// Draws the run as one bar, with a line for each of its parts.
+void draw_time(std::ostream& text, const Times& times) {
+  constexpr int kWidth = 50;
+  const double solving = solver_share(times);
+  const double on_device = solving * device_share(times);
+  const std::array<std::tuple<char, double, const char*>, 3> parts{{{'#', on_device, "solvers on the device"},
+                                                                    {'=', solving - on_device, "solvers on the host"},
+                                                                    {'.', 1 - solving, "the rest of the program"}}};
+  std::string bar;
+  double end = 0;
+  for (const auto& [mark, share, name] : parts) bar.resize(std::lround(kWidth * (end += share)), mark);
+  text << "    [" << bar << "]\n";
+  for (const auto& [mark, share, name] : parts)
+    text << "     " << mark << std::right << std::setw(4) << rounded(100 * share, 0) << "% " << name << '\n';
+}
+
+// Gives what the user should know of the run as a whole.
+std::vector<std::string> notes_on(const Summary& summary) {
+  std::vector<std::string> notes;
+  const auto runs_on_cpu = [](const RankSummary& rank) { return rank.backend == "host"; };
+  if (options().backend.empty() && std::any_of(summary.ranks.begin(), summary.ranks.end(), runs_on_cpu))
+    notes.emplace_back("No GPU was used. graft-run --check says what is missing.");
+  if (const std::int64_t count = summary.journal.reallocations.count; count > 0)
+    notes.push_back("A matrix had too little preallocation, so one rank enlarged it " + counted(count, "time") + ".");
+#ifndef GRAFT_SLEPC
+  if (!loaded_libraries("/libslepc").empty()) {
+    notes.emplace_back(
+        "This Graft was built without SLEPc, so eigensolvers stay on the host and do not count as solvers. Build it "
+        "again with SLEPC_DIR naming the program's SLEPc.");
+  }
+#endif
+  return notes;
+}
+
 std::string as_table(const Summary& summary) {
   constexpr int kLabelWidth = 22;
   std::ostringstream text;
@@ -113,7 +146,11 @@ std::string as_table(const Summary& summary) {
   row("start-up") << seconds(Timed::start_up) << '\n';
   row("set-up") << seconds(Timed::set_up) << '\n';
   row("transfers") << seconds(Timed::transfers) << '\n';
-  row("to gain most") << advise(summary) << "\n\n";
+  row("to gain most") << advise(summary) << '\n';
+  for (const std::string& note : notes_on(summary)) row("note") << note << '\n';
+  text << '\n';
+  draw_time(text, times);
+  text << '\n';
   row("back end") << summary.backend() << '\n';
   if (!summary.device().empty()) row("device") << summary.device() << '\n';
   for (const Figure& figure : figures(summary)) row(figure.label) << figure.value << '\n';
@@ -221,26 +258,16 @@ std::string as_json(const Summary& summary) {
   text << "  \"rank_devices\": [";
   for (const RankSummary& rank : summary.ranks) text << std::exchange(before, ", ") << rank.serving_gpu;
   text << "],\n";
+  text << "  \"notes\": [";
+  before = "";
+  for (const std::string& note : notes_on(summary)) text << std::exchange(before, ", ") << json_string(note);
+  text << "],\n";
   json_details(text, summary);
   text << "  " << field("redirects", describe_redirects().first) << "\n}\n";
   return text.str();
 }
 
-[[noreturn]] void refuse(const std::string& path, int number) {
-  throw Error(Cause::file, "cannot write -graft_report " + path + ": " + std::strerror(number));
-}
-
 }  // namespace
-
-void require_writable_report(const Options& options) {
-  if (!options.gathers_summary) return;
-  int number = 0;
-  // Opened to append, which leaves an earlier report as it is.
-  if (rank_in(PETSC_COMM_WORLD) == 0 && !options.report.empty() && !std::ofstream(options.report, std::ios::app))
-    number = errno;
-  check_mpi(MPI_Bcast(&number, 1, MPI_INT, 0, PETSC_COMM_WORLD), "broadcast");
-  if (number != 0) refuse(options.report, number);
-}
 
 std::string report_on_all_ranks() {
   const Summary summary = gather_summary();
@@ -257,9 +284,7 @@ void report(const Options& options) {
     (void)std::fputs(as_table(summary).c_str(), PETSC_STDOUT);
     (void)std::fflush(PETSC_STDOUT);
   }
-  if (options.report.empty()) return;
-  std::ofstream file(options.report);
-  if (!(file << as_json(summary) << std::flush)) refuse(options.report, errno);
+  if (!options.report.empty()) write_report(options.report, as_json(summary));
 }
 
 }  // namespace graft

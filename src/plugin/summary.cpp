@@ -17,8 +17,8 @@ void pass(Stream& text, T& value, More&... more) {
   constexpr bool kWrites = std::is_same_v<Stream, std::ostringstream>;
   using Plain = std::remove_const_t<T>;
   if constexpr (std::is_same_v<Plain, SolveKind>) {
-    pass(text, value.prefix, value.method, value.preconditioner, value.matrix, value.rows, value.where,
-         value.served_by);
+    pass(text, value.prefix, value.method, value.preconditioner, value.matrix, value.rows, value.where, value.served_by,
+         value.multigrid);
     for (auto& one : value.blockers) pass(text, one.reason, one.detail, one.prefix);
   } else if constexpr (std::is_same_v<Plain, OperatorKind>) {
     pass(text, value.rows, value.columns, value.nonzeros, value.format, value.bytes);
@@ -44,7 +44,7 @@ template <class Stream>
 void pass_summary(Stream& text, Summary& own) {
   RankSummary& rank = own.ranks.at(0);
   pass(text, rank.node, rank.backend, rank.device, rank.gpu, rank.identity, rank.peak_device_bytes, rank.serving_gpu,
-       own.times, own.counters, own.fallbacks, own.journal.solves, own.journal.operators);
+       own.times, own.counters, own.fallbacks, own.journal.solves, own.journal.operators, own.journal.reallocations);
 }
 
 std::string describe_this_rank() {
@@ -117,6 +117,7 @@ Summary gather_summary() {
                           PETSC_COMM_WORLD),
             "gather the summary");
   Summary summary;
+  summary.stands_in = options().amg;
   for (std::size_t r = 0; r < lengths.size(); ++r) {
     add_rank(summary, all.substr(static_cast<std::size_t>(starts[r]), static_cast<std::size_t>(lengths[r])));
   }

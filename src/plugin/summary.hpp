@@ -28,6 +28,7 @@ struct Summary {
   Counters counters;
   Fallbacks fallbacks;
   Journal journal;
+  bool stands_in = true;  // The options let Graft's multigrid serve requests for others.
 
   // "none" if no rank started one.
   std::string backend() const;
@@ -39,14 +40,11 @@ struct Summary {
 // Collective over PETSC_COMM_WORLD. Has no ranks but on the first.
 Summary gather_summary();
 
-// Gives the one change that would gain a program most, from where the time went.
+// Gives the one change that would gain a program most, and how much; or else says where the time went.
 std::string advise(const Summary& summary);
 
 // A table with a line for each rank, and a warning for each GPU that several share. Empty for one rank.
 std::string describe_placement(const std::vector<RankSummary>& ranks);
-
-// So that a long run does not end by finding that it cannot write its report. Collective over PETSC_COMM_WORLD.
-void require_writable_report(const Options& options);
 
 // Both are collective over PETSC_COMM_WORLD. The first gives the JSON as it stands.
 std::string report_on_all_ranks();

@@ -1,10 +1,10 @@
 #include "slepc/library.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <memory>
 
+#include "petsc/callers.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/runtime.hpp"
 #include "slepc/bases.hpp"
@@ -63,14 +63,7 @@ PetscErrorCode PetscRegisterFinalize_Graft(PetscErrorCode (*finalizer)()) {
 
 // Those that have started before Graft, as slepc4py's do when it is imported.
 void hook_started_packages() {
-  std::vector<std::string> paths;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t /*size*/, void* found) {
-        if (std::strstr(object->dlpi_name, "/libslepc") != nullptr)
-          static_cast<std::vector<std::string>*>(found)->emplace_back(object->dlpi_name);
-        return 0;
-      },
-      &paths);
+  const std::vector<std::string> paths = loaded_libraries("/libslepc");
   for (const Package& package : kPackages) {
     void* finalizer = nullptr;
     for (const std::string& path : paths) {

@@ -16,7 +16,7 @@ function(add_cli_test name)
 endfunction()
 
 foreach(topic launcher options report examples ranks matrix_market petsc_binary metis setup configure install lifetime
-              nested released layers multigrid sharing solvers grids check machines cards scaling hosts)
+              nested released layers multigrid sharing solvers grids check machines cards scaling hosts summary)
   add_cli_test(${topic} test_${topic}.py)
 endforeach()
 foreach(client Petsc4py Dolfinx Fortran Slepc)
@@ -31,7 +31,7 @@ add_cli_test(python.module test_python.py Module)
 add_cli_test(python.pip test_python.py Pip)
 set_tests_properties(cli.python.pip PROPERTIES PROCESSORS 2 TIMEOUT 1000)
 
-foreach(program restart nested solver_cases springs machines)
+foreach(program restart nested solver_cases springs machines habits)
   add_executable(${program} ${program}.c)
   target_link_libraries(${program} PRIVATE Graft::petsc ${CMAKE_DL_LIBS})
 endforeach()

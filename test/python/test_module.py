@@ -6,6 +6,7 @@ On cuda it shares arrays with each of CuPy, PyTorch and JAX that is installed, a
 import gc
 import importlib.util
 import os
+import re
 import types
 import unittest
 
@@ -117,6 +118,8 @@ class Solves(unittest.TestCase):
         self.assertIsInstance(report, dict)
         self.assertIn(">&lt;b&gt;&amp;_</td>", report._repr_html_())
         self.assertIn(f"{report['solver_share']:.0%} of the run", report._repr_html_())
+        widths = map(float, re.findall(r'<div title="[^"]*" style="width: ([\d.]+)%', report._repr_html_()))
+        self.assertAlmostEqual(sum(widths), 100, delta=0.2)
 
 
 class Arrays(unittest.TestCase):

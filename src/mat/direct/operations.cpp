@@ -8,9 +8,9 @@
 namespace graft {
 namespace {
 
-// A KSP reports its own solves.
+// A KSP reports its own solves, and so does a PC.
 void report_bare_solve(Mat F, const DirectFactor& factor, std::int64_t solves) {
-  if (Frame::current_phase() != Phase::outside || factor.is_part()) return;
+  if (Frame::current_phase() != Phase::outside || is_clock_on(Timed::solver) || factor.is_part()) return;
   const SolveTally tally = take_solves(solves, solves);
   if (rank_in(comm_of(F)) != 0) return;
   journal().add(SolveKind{prefix_of(F),

@@ -16,11 +16,24 @@ std::string hypre_type(PC pc) {
   return type != nullptr ? type : "";
 }
 
+long fewest_rows_to_serve() {
+  constexpr long kManyRows = 20000;
+  return options().amg_rows < 0 ? kManyRows : options().amg_rows;
+}
+
 }  // namespace
 
-bool is_large_enough_to_serve(Mat A) {
-  constexpr long kManyRows = 20000;
-  return options().amg && A != nullptr && A->rmap->N >= (options().amg_rows < 0 ? kManyRows : options().amg_rows);
+bool is_large_enough_to_serve(Mat A) { return options().amg && A != nullptr && A->rmap->N >= fewest_rows_to_serve(); }
+
+Blocker Request::why_not_method() const {
+  if (!options().amg || pc_->pmat == nullptr || !is_among(hypre_type(pc_).c_str(), {"", "boomeramg"})) return {};
+  if (declined_) return lack_of_gain(comm_of(pc_));
+  return is_large_enough_to_serve(pc_->pmat) ? Blocker() : too_small_to_serve(type_name(pc_));
+}
+
+Blocker too_small_to_serve(const std::string& type) {
+  return {Reason::too_small,
+          std::to_string(fewest_rows_to_serve()) + " rows, below which " + type + " itself runs (-graft_amg_rows)"};
 }
 
 // Adds the options that the set-up would read, and finds the settings that they stand for.

@@ -18,6 +18,7 @@ class Request final : public PcMultigrid {
 
   void weigh() override;
   bool is_method() const override;
+  Blocker why_not_method() const override;
   bool takes_set_up() override;
   bool takes_call(bool is_vouched_for) override;
   bool can_renew() const override { return !is_stock_ && PcMultigrid::can_renew(); }
