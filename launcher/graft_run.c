@@ -1,4 +1,5 @@
 /* graft-run: starts a PETSc program with Graft loaded and its solves adopted. */
+#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -16,6 +17,7 @@ static const char usage[] =
     "Usage: graft-run PROGRAM [ARGUMENT...]\n"
     "       mpirun -n 4 graft-run PROGRAM [ARGUMENT...]\n"
     "       graft-run --view PROGRAM [ARGUMENT...]   the same, with a summary at the end\n"
+    "       graft-run --estimate[=CARD] PROGRAM ...  run it on the host, and predict the gain from a GPU\n"
     "       graft-run --check [PROGRAM]              test the installation, and PROGRAM's PETSc\n"
     "\n"
     "Runs a PETSc program with its solves on the GPU. What you give in PETSC_OPTIONS\n"
@@ -107,18 +109,31 @@ static const char* load_option(char** command, const char* library) {
   return appends || user_mentions(command, "options_file") || has_petscrc() ? "-dll_prepend" : "-dll_append";
 }
 
-static void set_options(char** command, bool views) {
+static void set_options(char** command, const char* mode) {
   char* library = find_library();
   const char* quote = strchr(library, ' ') ? "\"" : "";
   const char* user = environment("PETSC_OPTIONS");
   char* options = NULL;
-  if (asprintf(&options, "%s %s%s%s %s%s%s%s", load_option(command, library), quote, library, quote, choices,
-               views ? " -graft_view" : "", *user ? " " : "", user) < 0 ||
+  if (asprintf(&options, "%s %s%s%s %s%s%s%s", load_option(command, library), quote, library, quote, choices, mode,
+               *user ? " " : "", user) < 0 ||
       setenv("PETSC_OPTIONS", options, 1) != 0) {
     die(EXIT_LAUNCHER, "out of memory");
   }
   free(options);
   free(library);
+}
+
+/* Gives PETSc's options for one of the launcher's own, or null for any other word. */
+static const char* options_for(const char* word) {
+  static const char with_card[] = "--estimate=";
+  if (strcmp(word, "--view") == 0) return " -graft_view";
+  if (strcmp(word, "--estimate") == 0) return " -graft_view -graft_estimate h100";
+  if (strncmp(word, with_card, strlen(with_card)) != 0) return NULL;
+  const char* card = word + strlen(with_card);
+  for (const char* c = card; *c || c == card; c++) {
+    if (!isalnum((unsigned char)*c)) die(EXIT_LAUNCHER, "%s does not name a card, as --estimate=a100 does.", word);
+  }
+  return join(" -graft_view -graft_estimate ", card);
 }
 
 /* What follows the program's name is of no account. */
@@ -132,8 +147,8 @@ __attribute__((noreturn)) static void check_installation(const char* program) {
 int main(int argc, char** argv) {
   char** command = argv + (argc > 0);
   if (*command && strcmp(*command, "--check") == 0) check_installation(command[1]);
-  const bool views = *command && strcmp(*command, "--view") == 0;
-  if (views) command++;
+  const char* mode = "";
+  for (const char* more = NULL; *command && (more = options_for(*command)); command++) mode = join(mode, more);
   if (*command && strcmp(*command, "--") == 0) {
     command++;
   } else if (*command && **command == '-') {
@@ -148,7 +163,7 @@ int main(int argc, char** argv) {
   }
   if (!*command) die(EXIT_LAUNCHER, "no program given\n%s", usage);
 
-  set_options(command, views);
+  set_options(command, mode);
   execvp(*command, command);
 
   const int cause = errno;

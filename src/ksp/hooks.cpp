@@ -4,6 +4,7 @@
 // PETSc's own steps are never guarded here, so that an exception of the application's passes as it would without Graft.
 #include "ksp/hooks.hpp"
 
+#include "ksp/estimate.hpp"
 #include "ksp/reporting.hpp"
 #include "ksp/solve.hpp"
 #include "mat/factor_mat.hpp"
@@ -157,7 +158,9 @@ struct SettingUpPreconditioner {
     std::optional<DeviceScope::Suspension> on_host;
     std::optional<SettingUpForGroup> for_group;
     std::optional<Timing> where;
+    std::optional<Timing> spared;
     PetscErrorCode code = guarded([&] {
+      if (options().estimate && would_spare_set_up(pc)) spared.emplace(Timed::spared);
       // Such a set-up may run the program's code, and PETSc sends indices in vectors, which must not be undefined.
       const bool rests = !OfBlocks && !kind.is_leaf && !graft::is_served(pc);
       Offload* stay = stay_for(pc, step, rests);
@@ -198,7 +201,7 @@ struct SettingUpPreconditioner {
     static double count = 0;
     PcRecord::of(pc).set_up_number = ++count;
     if (!pc->setupcalled) pc->setupcalled = PETSC_TRUE;
-    if (const double passes = kind_of(pc).set_up_passes; passes > 0)
+    if (const double passes = kind_of(pc).set_up_passes; passes > 0 && !options().estimate)
       add_predicted_seconds(Machine().core_seconds(passes_over(sizes_of(pc->pmat, false).nonzeros, passes)));
     if (kind_of(pc).has_parts()) return;
     for (const Inner& inner : kind_of(pc).inner(pc)) {
@@ -210,8 +213,9 @@ struct SettingUpPreconditioner {
 struct Solving {
   static PetscErrorCode call(Step stock, KSP ksp) {
     if (is_bypassed(ksp->pc)) return stock(ksp);
+    const bool is_part_of_another = is_clock_on(Timed::solver);
     const Timing solving(Timed::solver);
-    if (is_plain(ksp->pc)) return solve_plainly(stock, ksp);
+    if (is_plain(ksp->pc)) return solve_plainly(stock, ksp, is_part_of_another);
     const ScopedValue no_bypass(plain_rows, -1);
     Rest rest;
     std::optional<KspSolve> solve;
@@ -227,14 +231,19 @@ struct Solving {
     return code;
   }
 
-  static PetscErrorCode solve_plainly(Step stock, KSP ksp) {
+  static PetscErrorCode solve_plainly(Step stock, KSP ksp, bool is_part_of_another) {
     if (ksp->pc == nullptr || ksp->pc->mat == nullptr || ksp->pc->pmat == nullptr) return stock(ksp);
     const bool is_inner = Frame::current_phase() != Phase::outside;
     const Frame frame(header(ksp), Phase::iterating);
     // A scope on fewer ranks would still take the solvers of this one's blocks.
     const ScopedValue bypass(plain_rows, DeviceScope::around(PETSC_COMM_SELF) == nullptr ? ksp->pc->pmat->rmap->N : -1);
+    // A solve inside a set-up estimates eigenvalues, which a GPU would do too.
+    const Timing spared(Timed::spared, options().estimate && is_clock_on(Timed::set_up));
+    const double began = options().estimate ? times()[Timed::solver] : 0;
     const PetscErrorCode code = stock(ksp);
-    return code != PETSC_SUCCESS || is_inner ? code : guarded([&] { report_plain_solve(ksp); });
+    return code != PETSC_SUCCESS || is_inner ? code : guarded([&] {
+      options().estimate ? report_estimate(ksp, began, is_part_of_another) : report_plain_solve(ksp);
+    });
   }
 };
 

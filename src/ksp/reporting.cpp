@@ -1,5 +1,6 @@
 #include "ksp/reporting.hpp"
 
+#include "ksp/estimate.hpp"
 #include "mat/types.hpp"
 #include "pc/direct/parts.hpp"
 #include "petsc/option_reader.hpp"
@@ -92,6 +93,13 @@ void report_plain_solve(KSP ksp) {
   const std::uint64_t shortcut = shortcut_for(ksp->pc, prefix_of(ksp), type_name(ksp));
   if (add_by_shortcut(shortcut, ksp->its)) return;
   report(ksp->pc, ksp, false, {rank_in(comm_of(ksp)) == 0 ? plain_blocker(ksp) : Blocker()}, "", shortcut);
+}
+
+void report_estimate(KSP ksp, double began, bool is_part_of_another) {
+  const SolveEstimate found = estimate_solve(ksp);
+  if (!found.blocker) add_predicted_seconds(found.seconds);
+  if (!is_part_of_another) return report(ksp->pc, ksp, false, {found.blocker}, "", 0);
+  if (found.blocker) add_predicted_seconds(times()[Timed::solver] - began);
 }
 
 void report_reallocations(PC pc) {

@@ -10,6 +10,9 @@ namespace graft {
 void report_solve(KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, const char* stand_in);
 // Does the same for a solve that is plainly stock's.
 void report_plain_solve(KSP ksp);
+// Does the same for an estimate. The solve `began` at that time of the solvers' clock. If it is a part of an
+// eigensolve, its time goes to that.
+void report_estimate(KSP ksp, double began, bool is_part_of_another);
 
 // Counts the matrices' growth during assembly, which too little preallocation causes.
 void report_reallocations(PC pc);

@@ -8,6 +8,7 @@
 #include "petsc/option_reader.hpp"
 #include "petsc/runtime.hpp"
 #include "petsc/type_name.hpp"
+#include "plan/hardware.hpp"
 #include "sparse/choice.hpp"
 
 namespace graft {
@@ -26,6 +27,16 @@ void read_pretence(OptionReader& read, Pretence& p) {
       throw Error(Cause::bad_option,
                   "-graft_checked_states takes free, busy, exclusive, old and slow, and not '" + word + "'");
   }
+}
+
+void read_estimate(OptionReader& read, Options& o) {
+  std::string card;
+  if (!read.text("-graft_estimate", "Run on the host, and predict the gain from a card: " + card_names(), card)) return;
+  if (card.empty()) card = "h100";
+  card_named(card);
+  o.estimate = {card, o.amg, o.direct};
+  o.adopt = o.amg = o.direct = o.share = o.require_device = o.strict = false;
+  o.backend = "host";
 }
 
 void read_all(OptionReader read, Options& o) {
@@ -69,6 +80,7 @@ void read_all(OptionReader read, Options& o) {
   read.number("-graft_fault", "On checked, the first allocation, copy or launch to fail; 0 for none", 0, 1e18, o.fault);
   read.number("-graft_fault_length", "How many in a row fail", 0, 1e18, o.fault_length);
   read_pretence(read, o.pretence);
+  read_estimate(read, o);
   if (o.backend != "checked") o.pretence = {};
 }
 
@@ -102,6 +114,10 @@ void take_common_options_from_first_rank(Options& o) {
   agree("-graft_checked_nodes", o.pretence.nodes);
   agree("-graft_redirects", o.redirects);
   agree("-graft_view or -graft_report", o.gathers_summary);
+  bool estimates = o.estimate.has_value();
+  agree("-graft_estimate", estimates);
+  if (estimates != o.estimate.has_value())
+    o.estimate = estimates ? std::optional(EstimateOptions{"h100"}) : std::nullopt;
   int first = differing.empty() ? INT_MAX : rank_in(PETSC_COMM_WORLD);
   check_mpi((MPI_Allreduce)(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, PETSC_COMM_WORLD), "compare options");
   if (first != rank_in(PETSC_COMM_WORLD)) return;

@@ -21,6 +21,13 @@ struct Pretence {
   std::vector<std::string> states;  // of the GPUs
 };
 
+// With an estimate all runs on the host, so these keep what the other options have asked for.
+struct EstimateOptions {
+  std::string card;
+  bool amg = false;
+  bool direct = false;
+};
+
 struct Options {
   std::string backend;  // empty to take the best that can run
   int device = -1;
@@ -45,6 +52,7 @@ struct Options {
   bool strict = false;
   bool view = false;
   std::string report;
+  std::optional<EstimateOptions> estimate;
   bool gathers_summary = false;  // for either of those two
 };
 

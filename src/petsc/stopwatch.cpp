@@ -23,6 +23,7 @@ struct Stopwatch {
   std::array<bool, std::tuple_size_v<decltype(Times::seconds)>> on{true};
   Clock::time_point last = Clock::now();
   double taken = 0;
+  double taken_of_set_up = 0;
   double predicted = 0;
 } stopwatch;
 
@@ -49,6 +50,11 @@ Times times() {
 double take_solver_seconds() {
   const double now = (stopwatch.is_on(Timed::solver) ? times() : stopwatch.total)[Timed::solver];
   return now - std::exchange(stopwatch.taken, now);
+}
+
+double take_unspared_set_up_seconds() {
+  const double now = stopwatch.total[Timed::set_up] - stopwatch.total[Timed::spared];
+  return now - std::exchange(stopwatch.taken_of_set_up, now);
 }
 
 void add_predicted_seconds(double seconds) { stopwatch.predicted += seconds; }

@@ -8,14 +8,15 @@
 
 namespace graft {
 
-// They overlap, and `on_device` counts only within `solver`.
-enum class Timed { run, solver, on_device, start_up, set_up, transfers };
+// They overlap, and `on_device` counts only within `solver`. An estimate has `spared` for the parts of set-ups that a
+// GPU would take over.
+enum class Timed { run, solver, on_device, start_up, set_up, transfers, spared };
 
 struct Times {
   double& operator[](Timed what) { return seconds[static_cast<std::size_t>(what)]; }
   double operator[](Timed what) const { return seconds[static_cast<std::size_t>(what)]; }
 
-  std::array<double, 6> seconds{};
+  std::array<double, 7> seconds{};
 };
 
 // Turns one of the clocks on or off, for its own lifetime.
@@ -38,8 +39,9 @@ void add_seconds(Timed what, double seconds);
 
 void restart_clocks();
 Times times();
-// Since this was last asked.
+// These give the time since they were last asked.
 double take_solver_seconds();
+double take_unspared_set_up_seconds();
 
 // Each step of a solve on the device adds the time that the cost model gives it, to be set beside the true one.
 void add_predicted_seconds(double seconds);

@@ -1,8 +1,11 @@
 #include "plan/hardware.hpp"
 
+#include <strings.h>
+
 #include <cmath>
 #include <initializer_list>
 
+#include "backend/error.hpp"
 #include "backend/scalar.hpp"
 
 namespace graft {
@@ -15,7 +18,33 @@ double slowness_in_double(int generation) {
   return is_for_science ? 2 : generation < 80 ? 32 : 64;
 }
 
+// The figures are from NVIDIA's data sheets, for the SXM form where there is one.
+constexpr std::pair<const char*, Card> kCards[]{
+    {"t4", {75, 2560, 1.59e9, 256, 5.0e9, 16e9, 3, 16}},
+    {"v100", {70, 5120, 1.53e9, 4096, 0.877e9, 32e9, 3, 16}},
+    {"a100", {80, 6912, 1.41e9, 5120, 1.593e9, 80e9, 4, 16}},
+    {"a6000", {86, 10752, 1.80e9, 384, 8.0e9, 48e9, 4, 16}},
+    {"l4", {89, 7424, 2.04e9, 192, 6.25e9, 24e9, 4, 16}},
+    {"l40s", {89, 18176, 2.52e9, 384, 9.0e9, 48e9, 4, 16}},
+    {"rtx4090", {89, 16384, 2.52e9, 384, 10.5e9, 24e9, 4, 16}},
+    {"h100", {90, 16896, 1.98e9, 5120, 2.619e9, 80e9, 5, 16}},
+    {"h200", {90, 16896, 1.98e9, 6016, 3.2e9, 141e9, 5, 16}},
+};
+
 }  // namespace
+
+Card card_named(const std::string& name) {
+  for (const auto& [known, card] : kCards) {
+    if (strcasecmp(known, name.c_str()) == 0) return card;
+  }
+  throw Error(Cause::bad_option, "there is no estimate for the card '" + name + "': choose from " + card_names());
+}
+
+std::string card_names() {
+  std::string names;
+  for (const auto& [name, card] : kCards) names.append(names.empty() ? "" : ", ").append(name);
+  return names;
+}
 
 // The shares of the peak rates are those that Graft's kernels reach on an H100.
 void fit_to_card(Machine& machine, const Card& card) {

@@ -1,6 +1,8 @@
 // The rates of the cost model, from what a driver and a system state of their hardware.
 #pragma once
 
+#include <string>
+
 #include "plan/cost.hpp"
 
 namespace graft {
@@ -19,6 +21,10 @@ struct Host {
   int sockets = 0;
   double bytes_a_second = 0;
 };
+
+// These are the cards that an estimate can be made for. The first throws for another name.
+Card card_named(const std::string& name);
+std::string card_names();
 
 // What is 0 in either is not known, and leaves the machine's rate as it was.
 void fit_to_card(Machine& machine, const Card& card);

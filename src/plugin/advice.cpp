@@ -117,9 +117,10 @@ std::string where_time_goes(const Summary& summary, const std::vector<std::pair<
   if (longest == solvers.end() || outside > times[Timed::solver])
     return "The work outside the solvers runs on the CPU, and takes " + with_share(outside, times) + ".";
   const auto& [kind, tally] = *longest;
-  return "The longest solver is " + name_of(kind) + ". It takes " + with_share(tally.seconds, times) +
-         (kind.where == Where::device ? ", and runs on the device."
-                                      : ". It uses the host, since " + kind.blocker().text() + ".");
+  const std::string text = "The longest solver is " + name_of(kind) + ". It takes " + with_share(tally.seconds, times);
+  if (summary.estimate) return text + ".";
+  return text + (kind.where == Where::device ? ", and runs on the device."
+                                             : ". It uses the host, since " + kind.blocker().text() + ".");
 }
 
 }  // namespace
@@ -133,7 +134,9 @@ std::string advise(const Summary& summary) {
       {least(grown.seconds, times[Timed::run] - times[Timed::solver]),
        "Assembly had to enlarge a matrix " + std::to_string(grown.count) +
            " times. Preallocate enough entries for each row, with MatXAIJSetPreallocation or its like"}};
-  for (const auto& [kind, tally] : solvers) add_changes_of(kind, tally, summary, changes);
+  for (const auto& [kind, tally] : solvers) {
+    if (!summary.estimate) add_changes_of(kind, tally, summary, changes);
+  }
   const Change& best =
       *std::max_element(changes.begin(), changes.end(), [](auto& a, auto& b) { return a.saved < b.saved; });
   if (best.saved <= kLeastShare * times[Timed::run]) return "Graft has no advice. " + where_time_goes(summary, solvers);

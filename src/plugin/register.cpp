@@ -63,6 +63,7 @@ PetscErrorCode GraftRegister() {
     apply_options(options);
     if (registered) return;
     open_runtime();
+    note_start_of_run();
     probe_redirects(options.redirects);
     watch_exposures();
     register_vectors();

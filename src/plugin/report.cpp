@@ -72,12 +72,20 @@ std::pair<const char*, const char*> describe_redirects() {
   return {"none", options().redirects ? "do not work on this system" : "off"};
 }
 
-void list_solves(std::ostream& text, const Journal& journal) {
-  for (const auto& [kind, tally] : journal.solves) {
+std::string fate_of(const SolveKind& kind, const SolveTally& tally, bool is_estimate) {
+  if (!is_estimate)
+    return describe(kind.where).second + (kind.served_by.empty() ? "" : ", served by " + kind.served_by);
+  return rounded(tally.seconds, 2) + " s, " +
+         (kind.blocker() ? "would stay on the host"
+                         : "would move and take " + rounded(tally.predicted_seconds, 2) + " s");
+}
+
+void list_solves(std::ostream& text, const Summary& summary) {
+  for (const auto& [kind, tally] : summary.journal.solves) {
     text << "    " << (kind.prefix.empty() ? "" : "(" + kind.prefix + ") ") << kind.method << " with "
          << kind.preconditioner << " on " << kind.matrix << ", " << counted(kind.rows, "row") << ": "
          << counted(tally.solves, "solve") << ", " << counted(tally.iterations, "iteration") << ", "
-         << describe(kind.where).second << (kind.served_by.empty() ? "" : ", served by " + kind.served_by) << '\n';
+         << fate_of(kind, tally, summary.estimate.has_value()) << '\n';
     if (kind.blocker()) text << "      why: " << kind.reason() << '\n';
   }
 }
@@ -131,12 +139,34 @@ std::vector<std::string> notes_on(const Summary& summary) {
   return notes;
 }
 
-std::string as_table(const Summary& summary) {
-  constexpr int kLabelWidth = 22;
+std::ostream& labelled(std::ostream& text, const std::string& label) {
+  constexpr int kWidth = 22;
+  return text << "  " << std::left << std::setw(kWidth) << label << ' ';
+}
+
+std::string ratio_of(const Estimate& estimate, double seconds) { return rounded(estimate.seconds / seconds, 1); }
+
+std::string as_estimate(const Summary& summary, const Estimate& estimate) {
   std::ostringstream text;
-  const auto row = [&](const std::string& label) -> std::ostream& {
-    return text << "  " << std::left << std::setw(kLabelWidth) << label << ' ';
-  };
+  text << "Graft estimate, for the card " << estimate.card << "\n";
+  labelled(text, "this run") << rounded(estimate.seconds, 2) << " s, on the host\n";
+  labelled(text, "with the GPU") << "about " << rounded(estimate.predicted_seconds, 2) << " s, which is "
+                                 << ratio_of(estimate, estimate.predicted_seconds) << " times as fast\n";
+  labelled(text, "ceiling") << ratio_of(estimate, estimate.seconds_outside_solvers)
+                            << " times as fast, if the solvers took no time\n";
+  for (const std::string& note : notes_on(summary)) labelled(text, "note") << note << '\n';
+  text << '\n';
+  draw_time(text, summary.times);
+  text << '\n';
+  labelled(text, "solves") << (summary.journal.solves.empty() ? "none" : "by size") << '\n';
+  list_solves(text, summary);
+  return text.str();
+}
+
+std::string as_table(const Summary& summary) {
+  if (summary.estimate) return as_estimate(summary, *summary.estimate);
+  std::ostringstream text;
+  const auto row = [&](const std::string& label) -> std::ostream& { return labelled(text, label); };
   text << "Graft summary, over all ranks\n";
   const Times& times = summary.times;
   const auto seconds = [&](Timed what) { return rounded(times[what], 2) + " s"; };
@@ -158,7 +188,7 @@ std::string as_table(const Summary& summary) {
   for (const std::string& loss : losses_of_redirects()) text << "      so " << loss << '\n';
 
   row("solves") << (summary.journal.solves.empty() ? "none" : "by size") << '\n';
-  list_solves(text, summary.journal);
+  list_solves(text, summary);
   row("operators") << (summary.journal.operators.empty() ? "none" : "by size, the first rank's blocks") << '\n';
   list_operators(text, summary.journal);
   row("host fallbacks") << (summary.fallbacks.empty() ? "none" : "by bytes moved") << '\n';
@@ -262,6 +292,12 @@ std::string as_json(const Summary& summary) {
   before = "";
   for (const std::string& note : notes_on(summary)) text << std::exchange(before, ", ") << json_string(note);
   text << "],\n";
+  if (const std::optional<Estimate>& estimate = summary.estimate) {
+    text << "  \"estimate\": {" << field("card", estimate->card) << ", " << field("seconds", estimate->seconds) << ", "
+         << field("predicted_seconds", estimate->predicted_seconds) << ", "
+         << field("ratio", estimate->seconds / estimate->predicted_seconds) << ", "
+         << field("ceiling", estimate->seconds / estimate->seconds_outside_solvers) << "},\n";
+  }
   json_details(text, summary);
   text << "  " << field("redirects", describe_redirects().first) << "\n}\n";
   return text.str();

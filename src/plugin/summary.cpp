@@ -11,6 +11,8 @@
 namespace graft {
 namespace {
 
+double seconds_before_run = 0;
+
 // Writes values as text, or reads them back.
 template <class Stream, class T, class... More>
 void pass(Stream& text, T& value, More&... more) {
@@ -104,6 +106,8 @@ std::int64_t Summary::peak_device_bytes() const {
                          [](std::int64_t sum, const RankSummary& rank) { return sum + rank.peak_device_bytes; });
 }
 
+void note_start_of_run() { seconds_before_run = options().estimate ? age_of_process() : 0; }
+
 Summary gather_summary() {
   const std::string mine = describe_this_rank();
   const int length = static_cast<int>(mine.size());
@@ -121,6 +125,7 @@ Summary gather_summary() {
   for (std::size_t r = 0; r < lengths.size(); ++r) {
     add_rank(summary, all.substr(static_cast<std::size_t>(starts[r]), static_cast<std::size_t>(lengths[r])));
   }
+  if (options().estimate && !lengths.empty()) add_estimate(summary, options().estimate->card, seconds_before_run);
   return summary;
 }
 

@@ -1,5 +1,6 @@
 #include "slepc/run.hpp"
 
+#include "ksp/estimate.hpp"
 #include "mat/operators.hpp"
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
@@ -32,7 +33,27 @@ double steps_of(const SpectralProblem& problem, PetscInt restarts) {
   return static_cast<double>(restarts * problem.basis_size) / 2;
 }
 
+// A step makes its vector orthogonal to most of the basis, twice, and each time reads that twice.
+Workload work_of(const SpectralProblem& problem) {
+  Workload work = sizes_of(problem.matrix, false);
+  work.matrix_passes = 1;
+  work.vector_passes = 3 * static_cast<double>(problem.basis_size);
+  work.vectors += static_cast<double>(problem.basis_size);
+  return work;
+}
+
+// For an estimate, this takes the place of the decision. The inner solves have added their own times.
+Decision foresee(const SpectralProblem& problem) {
+  MPI_Comm comm = problem.solver->comm;
+  const bool is_small = problem.matrix->rmap->N < kFewRowsForGpu * size_of(comm);
+  Decision decision{Site::host, first_of({problem.obstacle, product_blocker(problem.matrix),
+                                          is_small ? Blocker::too_few_rows(kFewRowsForGpu) : Blocker()})};
+  decision.model.emplace(work_of(problem), Outlook(), machine_of_estimate(comm), false);
+  return decision;
+}
+
 Decision decide(const SpectralProblem& problem) {
+  if (options().estimate) return foresee(problem);
   MPI_Comm comm = problem.solver->comm;
   const bool is_named = has_named_part(problem.matrix);
   SolverTree tree{
@@ -49,10 +70,7 @@ Decision decide(const SpectralProblem& problem) {
   if (group.is_shared() && problem.inner != nullptr) tree.operands = steps_around_blocker(problem.inner);
   for (Mat A : problem.operators) tree.operands = first_of({tree.operands, matrix_blocker(A, group.is_shared())});
   tree.preconditioner.work = {1, false};
-  tree.work = sizes_of(problem.matrix, false);
-  // A step makes its vector orthogonal to most of the basis, twice, and each time reads that twice.
-  tree.work.vector_passes = 3 * static_cast<double>(problem.basis_size);
-  tree.work.vectors += static_cast<double>(problem.basis_size);
+  tree.work = work_of(problem);
   tree.work.transfers = HostProducts::covers(problem.matrix) ? 2 : 0;
   const Plan agreed = agree(comm, plan(tree, own, history));
   if (agreed.blocker()) return {Site::host, agreed.blocker()};

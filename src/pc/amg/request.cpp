@@ -16,17 +16,21 @@ std::string hypre_type(PC pc) {
   return type != nullptr ? type : "";
 }
 
+}  // namespace
+
 long fewest_rows_to_serve() {
   constexpr long kManyRows = 20000;
   return options().amg_rows < 0 ? kManyRows : options().amg_rows;
 }
 
-}  // namespace
+bool is_multigrid_request(PC pc) {
+  return has_type_among(pc, {PCGAMG, PCML, PCHYPRE}) && is_among(hypre_type(pc).c_str(), {"", "boomeramg"});
+}
 
 bool is_large_enough_to_serve(Mat A) { return options().amg && A != nullptr && A->rmap->N >= fewest_rows_to_serve(); }
 
 Blocker Request::why_not_method() const {
-  if (!options().amg || pc_->pmat == nullptr || !is_among(hypre_type(pc_).c_str(), {"", "boomeramg"})) return {};
+  if (!options().amg || pc_->pmat == nullptr || !is_multigrid_request(pc_)) return {};
   if (declined_) return lack_of_gain(comm_of(pc_));
   return is_large_enough_to_serve(pc_->pmat) ? Blocker() : too_small_to_serve(type_name(pc_));
 }

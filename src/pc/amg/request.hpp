@@ -81,6 +81,10 @@ class Request final : public PcMultigrid {
   bool was_applied_ = false;  // since the last
 };
 
+// A request is served only if it is of such a type, and has so many rows.
+bool is_multigrid_request(PC pc);
+long fewest_rows_to_serve();
+
 // These are in level_access.cpp. The first wraps the composed functions that read levels, and the second redirects the
 // others.
 void wrap_level_functions(PC pc);

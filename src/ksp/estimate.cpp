@@ -1,0 +1,164 @@
+#include "ksp/estimate.hpp"
+
+#include "ksp/decision.hpp"
+#include "mat/direct/gathered_solver.hpp"
+#include "mat/types.hpp"
+#include "pc/amg/request.hpp"
+#include "pc/describe.hpp"
+#include "pc/direct/request.hpp"
+#include "petsc/stopwatch.hpp"
+#include "plan/hardware.hpp"
+
+namespace graft {
+namespace {
+
+const EstimateOptions& wishes() { return options().estimate.value(); }
+
+bool would_be_multigrid(PC pc) {
+  return wishes().amg && is_multigrid_request(pc) && is_stock_aij(pc->pmat) &&
+         pc->pmat->rmap->N >= fewest_rows_to_serve();
+}
+
+bool would_be_direct(PC pc) { return wishes().direct && is_complete_factor(pc) && is_adoptable(pc->pmat); }
+
+// What earlier estimates have counted of a preconditioner and its method.
+struct Counted {
+  static constexpr const char* kName = "GraftCounted";
+
+  std::pair<PetscObjectId, PetscObjectState> pattern{};
+  double set_up_number = 0;
+  PetscInt iterations = 0;
+  Workload sizes;
+  std::optional<DirectWork> factor;
+};
+
+// Adds up the work of a solver and of all inside it.
+class Walk {
+ public:
+  explicit Walk(MPI_Comm comm) : machine_(machine_of_estimate(comm)) {}
+
+  SolveEstimate result() const { return result_; }
+
+  // The outermost one also sends its matrix and its vectors.
+  void add_solver(KSP ksp, PC pc, double iterations, bool is_outermost) {
+    Counted& counted = attached<Counted>(pc);
+    const std::pair pattern(header(pc->pmat)->id, pc->pmat->nonzerostate);
+    const bool is_new = std::exchange(counted.pattern, pattern) != pattern;
+    const double set_up_number = PcRecord::of(pc).set_up_number;
+    const bool was_set_up = std::exchange(counted.set_up_number, set_up_number) != set_up_number;
+    if (is_new) counted.factor.reset();
+
+    const std::vector<Inner> inner = kind_of(pc).inner(pc);
+    const std::vector<PC> factors = factors_in(pc, inner);
+    PcWork own{1, false};
+    if (would_be_multigrid(pc)) {
+      own = kind_named(PCGAMG).work;
+    } else if (!factors.empty()) {
+      add_factors(counted, factors, was_set_up, iterations);
+    } else if (!inner.empty() && !kind_of(pc).has_parts() && inner[0].role != Role::coarse) {
+      for (const Inner& one : inner) add_inner(one, iterations);
+    } else {
+      own = work_of(describe(pc, false));
+      note(type_blocker(pc));
+      for (const Inner& one : inner) note(one.role != Role::coarse ? type_blocker(one.pc) : Blocker());
+    }
+    if (ksp != nullptr) note(first_of({method_blocker(ksp, false), product_blocker(pc->mat)}));
+
+    if (is_new) counted.sizes = sizes_of(pc->pmat, own.sweeps);
+    Workload work = counted.sizes;
+    const bool iterates = ksp != nullptr && !has_type_among(ksp, {KSPPREONLY, "none"});
+    work.matrix_passes = own.matrix_passes - (iterates ? 0 : 1);
+    work.vector_passes = !iterates ? 0 : Method(ksp, Role::none, false).has_basis ? 30 : 6;
+    if (would_be_multigrid(pc) && was_set_up) add(multigrid_set_up(work.nonzeros, !is_new && has_type(pc, PCGAMG)));
+    if (!is_outermost) return add(Cost().add(work.iteration(), iterations));
+    if (!iterates) return note(factors.empty() ? Blocker{Reason::no_iterations, type_name(ksp)} : Blocker());
+    require_room(work.solve());
+    result_.seconds += CostEstimate(work, {}, machine_, !is_new).seconds(iterations);
+  }
+
+ private:
+  // Gives the complete factors that are the preconditioner, or all of its blocks.
+  static std::vector<PC> factors_in(PC pc, const std::vector<Inner>& inner) {
+    if (would_be_direct(pc)) return {pc};
+    std::vector<PC> factors;
+    for (const Inner& one : inner) {
+      if (one.role == Role::block && one.pc->pmat != nullptr && would_be_direct(one.pc)) factors.push_back(one.pc);
+    }
+    return factors.size() == inner.size() ? factors : std::vector<PC>();
+  }
+
+  // One that has never been applied has no matrix yet.
+  void add_inner(const Inner& inner, double applications) {
+    if (!inner.pc->setupcalled) return;
+    if (inner.ksp != nullptr) {
+      const PetscInt total = inner.ksp->totalits;
+      applications = static_cast<double>(total - std::exchange(attached<Counted>(inner.pc).iterations, total));
+    }
+    add_solver(inner.ksp, inner.pc, applications, false);
+  }
+
+  void add_factors(Counted& counted, const std::vector<PC>& factors, bool was_set_up, double solves) {
+    // One GPU factors a parallel matrix, and orders it on all cores. Blocks are ordered by their own ranks.
+    Machine machine = machine_;
+    if (is_parallel(factors[0]->pmat)) machine.sharers = 1;
+    const bool is_new = !counted.factor;
+    for (PC pc : is_new ? factors : std::vector<PC>()) {
+      GatheredSolver solver(comm_of(pc));
+      solver.read(pc->pmat);
+      DirectWork work = solver.estimate();
+      work.threads = work.ranks;
+      if (has_type(pc, PCLU)) work.flops *= 2;
+      counted.factor = counted.factor ? * counted.factor += work : work;
+    }
+    const DirectWork& work = counted.factor.value();
+    const DirectTimes times(work, machine);
+    result_.seconds += (is_new ? times.analysis : 0) + (was_set_up ? times.factorisation : 0) + solves * times.solve;
+    Cost held;
+    held.peak_bytes = 2 * work.entries * sizeof(Scalar) * machine.sharers / machine_.sharers;
+    require_room(held);
+  }
+
+  void add(const Cost& cost) {
+    result_.seconds += machine_.device_seconds(cost);
+    require_room(cost);
+  }
+  void require_room(const Cost& cost) {
+    if (!machine_.holds(cost)) note({Reason::out_of_memory, "it would run out of device memory"});
+  }
+  void note(const Blocker& found) { result_.blocker = first_of({result_.blocker, found}); }
+
+  Machine machine_;
+  SolveEstimate result_;
+};
+
+int ranks_a_gpu() { return options().ranks_per_device > 0 ? options().ranks_per_device : neighbours().ranks_on_node; }
+
+}  // namespace
+
+Machine machine_of_estimate(MPI_Comm comm) {
+  Machine machine;
+  fit_to_card(machine, card_named(wishes().card));
+  machine.sharers = least(size_of(comm), ranks_a_gpu());
+  return machine;
+}
+
+bool would_spare_set_up(PC pc) {
+  return pc->pmat != nullptr &&
+         (would_be_multigrid(pc) || would_be_direct(pc) || (has_type_among(pc, {PCILU, PCICC}) && pc->setupcalled));
+}
+
+SolveEstimate estimate_solve(KSP ksp) {
+  const double set_up_on_host = take_unspared_set_up_seconds();
+  const MPI_Comm comm = comm_of(ksp);
+  PC pc = ksp->pc;
+  if (pc->mat->rmap->N < kFewRowsForGpu * size_of(comm)) return {Blocker::too_few_rows(kFewRowsForGpu)};
+  if (size_of(comm) == 1 && ranks_a_gpu() > 1) return {{Reason::few_ranks}};
+  // This work is no part of the program's.
+  const Timing not_running(Timed::run, false);
+  const Timing not_solving(Timed::solver, false);
+  Walk walk(comm);
+  walk.add_solver(ksp, pc, static_cast<double>(ksp->its), true);
+  return {walk.result().blocker, walk.result().seconds + set_up_on_host};
+}
+
+}  // namespace graft

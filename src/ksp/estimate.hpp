@@ -1,0 +1,24 @@
+// For -graft_estimate: the time that a solve which has just run on the host would have taken on a GPU. It goes by the
+// solver's types, its sizes and the iterations that it took. Nothing is decided by it.
+#pragma once
+
+#include <petscksp.h>
+
+#include "plan/blocker.hpp"
+#include "plan/cost.hpp"
+
+namespace graft {
+
+struct SolveEstimate {
+  Blocker blocker{};  // With this, the solve would stay on the host.
+  double seconds = 0;
+};
+
+// Gives the machine of the estimate, on which the ranks of a node share one GPU.
+Machine machine_of_estimate(MPI_Comm comm);
+// Whether a GPU would do this set-up, which is about to begin, in the place of the host.
+bool would_spare_set_up(PC pc);
+// Collective. The time includes the set-ups since the last estimate, but not the start of the GPU.
+SolveEstimate estimate_solve(KSP ksp);
+
+}  // namespace graft

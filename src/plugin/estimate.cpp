@@ -1,0 +1,43 @@
+// For -graft_estimate: what the whole program would gain from a GPU.
+#include "plugin/summary.hpp"
+
+#include <unistd.h>
+
+#include <ctime>
+#include <fstream>
+#include <limits>
+
+#include "plan/cost.hpp"
+
+namespace graft {
+
+// The 22nd field of that file is the process's start, in ticks since the system's. The second may have spaces in it.
+double age_of_process() {
+  std::ifstream status("/proc/self/stat");
+  status.ignore(std::numeric_limits<std::streamsize>::max(), ')');
+  std::string field;
+  for (int k = 3; k < 22; ++k) status >> field;
+  double ticks = 0;
+  timespec now{};
+  if (!(status >> ticks) || clock_gettime(CLOCK_BOOTTIME, &now) != 0) return 0;
+  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec) -
+         ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
+}
+
+void add_estimate(Summary& summary, const std::string& card, double seconds_before) {
+  double gain = 0;
+  for (const auto& [kind, tally] : summary.journal.solves) {
+    if (!kind.blocker()) gain += greatest(tally.seconds - tally.predicted_seconds, 0.0);
+  }
+  gain = greatest(gain - Machine().context_seconds, 0.0);
+  for (const auto& [kind, tally] : std::exchange(summary.journal.solves, {})) {
+    SolveKind judged = kind;
+    if (!kind.blocker() && (gain == 0 || tally.predicted_seconds >= tally.seconds))
+      judged.blockers = {{{Reason::no_gain}}};
+    summary.journal.solves[judged] += tally;
+  }
+  const double seconds = seconds_before + summary.times[Timed::run];
+  summary.estimate = {card, seconds, seconds - gain, seconds - summary.times[Timed::solver]};
+}
+
+}  // namespace graft

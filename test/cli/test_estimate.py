@@ -1,0 +1,83 @@
+"""graft-run --estimate runs a program on the host, and predicts what a GPU would gain."""
+
+import json
+import unittest
+
+from harness import BIN, REQUESTS, SINGLE, CliTest, run
+
+LAUNCHER = BIN / "graft-run"
+# The host takes about a second for these iterations, and a GPU a few hundredths.
+LONG = ("-side", 500, "-ksp_rtol", 0, "-ksp_max_it", 800)
+
+
+class Estimate(CliTest):
+    def estimate(self, *options, card="", program="habits", **keywords):
+        path = self.folder / "report.json"
+        command = (LAUNCHER, f"--estimate{card}", BIN / program, *options, "-graft_report", path)
+        self.view = self.succeed(*command, **keywords).stdout
+        report = json.loads(path.read_text())
+        self.assertEqual((report["devices_started"], report["kernel_launches"]), (0, 0))
+        return report
+
+    def test_results_are_stocks_to_the_last_bit(self):
+        for pc in (*REQUESTS, "asm -sub_pc_type lu", "fieldsplit -pc_fieldsplit_block_size 2"):
+            with self.subTest(pc):
+                options = ("-side", 150, "-ksp_max_it", 8, "-ksp_monitor", "-pc_type", *pc.split())
+                plain = self.succeed(BIN / "habits", *options, ranks=2).stdout
+                (solve,) = self.estimate(*options, ranks=2)["solves"]
+                self.assertEqual(self.view.split("solving took")[0], plain.split("solving took")[0])
+                self.assertIn(solve["reason_code"], ("", "no_gain"))
+                self.assertGreater(solve["predicted_seconds"], 0)
+
+    def test_the_figures_agree_with_each_other(self):
+        report = self.estimate(*LONG, "-solves", 3)
+        (solve,), whole = report["solves"], report["estimate"]
+        self.assertEqual((solve["where"], solve["reason_code"], whole["card"]), ("left alone", "", "h100"))
+        self.assertGreater(whole["seconds"], report["seconds"])
+        self.assertAlmostEqual(whole["ratio"], whole["seconds"] / whole["predicted_seconds"], delta=1e-3)
+        self.assertTrue(1 < whole["ratio"] < whole["ceiling"], whole)
+        self.assertIn(f"{whole['ratio']:.1f} times as fast", self.view)
+        self.assertIn("would move", self.view)
+
+    def test_the_prediction_follows_the_card_and_the_iterations(self):
+        def predicted(card, iterations):
+            options = ("-side", 1000, "-ksp_rtol", 0, "-ksp_max_it", iterations, "-pc_type", "none")
+            report = self.estimate(*options, card=card)
+            return report["solves"][0]["predicted_seconds"] - report["setup_seconds"]
+
+        fast, slow = ((predicted(card, 40) - predicted(card, 20)) for card in ("=H100", "=t4"))
+        self.assertTrue(0 < 3 * fast < slow, (fast, slow))
+
+    def test_a_solve_that_would_stay_has_its_reason(self):
+        for options, code in (
+            ("-side 20", "too_small"),
+            ("-side 60 -ksp_max_it 5", "no_gain"),
+            ("-side 60 -pc_type eisenstat", "host_preconditioner"),
+            ("-side 60 -pc_type asm -sub_pc_type kaczmarz -ksp_max_it 2", "host_preconditioner"),
+            ("-side 60 -ksp_type pipecg2", "host_method"),
+            ("-side 60 -ksp_type preonly", "no_iterations"),
+            ("-side 60 -pc_type lu -graft_direct 0", "direct_solver"),
+        ):
+            with self.subTest(options):
+                report = self.estimate(*options.split())
+                self.assertEqual((report["solves"][0]["reason_code"], report["estimate"]["ratio"]), (code, 1))
+                self.assertIn("would stay on the host", self.view)
+
+    @unittest.skipUnless((BIN / "eps-ex13").exists() and not SINGLE, "SLEPc's tutorials were not built")
+    def test_an_eigensolve_includes_its_linear_solves(self):
+        options = ("-n", 100, "-eps_nev", 4, "-eps_target", 0, "-st_type", "sinvert", "-terse")
+        solves = {solve["ksp"]: solve for solve in self.estimate(*options, program="eps-ex13")["solves"]}
+        self.assertGreater(solves["eps krylovschur"]["predicted_seconds"], 0)
+        # Only the few that purify the eigenvectors afterwards are listed apart.
+        self.assertLess(solves["preonly"]["solves"], 10)
+
+    def test_a_wrong_card_is_refused(self):
+        self.refuse("no estimate for the card 'x1': choose from .*a100", LAUNCHER, "--estimate=x1", BIN / "habits")
+        for word in ("--estimate=", "--estimate=a100 -help"):
+            result = run(LAUNCHER, word, BIN / "habits")
+            self.assertEqual(result.returncode, 125)
+            self.assertIn("does not name a card", result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
