@@ -30,15 +30,21 @@ double likely_steps(const SpectralProblem& problem) {
 }
 
 double steps_of(const SpectralProblem& problem, PetscInt restarts) {
-  return static_cast<double>(restarts * problem.basis_size) / 2;
+  return static_cast<double>(restarts) * static_cast<double>(problem.basis_size) / 2;
 }
 
-// A step makes its vector orthogonal to most of the basis, twice, and each time reads that twice.
+// The first solve on a GPU loads the vendor's dense products.
+double loading_seconds = Machine().library_seconds;
+
+// A step makes its vector orthogonal to most of the basis, twice, and each time reads that twice. A core reads a small
+// basis three times as fast, from its caches.
 Workload work_of(const SpectralProblem& problem) {
+  constexpr double kCachedBytes = 4e6;
   Workload work = sizes_of(problem.matrix, false);
   work.matrix_passes = 1;
-  work.vector_passes = 3 * static_cast<double>(problem.basis_size);
   work.vectors += static_cast<double>(problem.basis_size);
+  const bool is_cached = work.vectors * work.rows * sizeof(Scalar) < kCachedBytes;
+  work.vector_passes = (is_cached ? 1 : 3) * static_cast<double>(problem.basis_size);
   return work;
 }
 
@@ -59,7 +65,8 @@ Decision decide(const SpectralProblem& problem) {
   SolverTree tree{
       {problem.matrix->rmap->N / size_of(comm), is_named, is_named, false, takes_turns(comm), problem.obstacle}};
   if (in_scope(comm)) tree.outline.obstacle = {Reason::host_method, "an eigensolver inside another solve"};
-  const History history{adoption_of(problem).history.refusal, false, false, outlook()};
+  History history{adoption_of(problem).history.refusal, false, false, outlook()};
+  history.outlook.start_seconds += loading_seconds;
   Machine own = machine(comm);
   if (const Blocker found = screen(tree.outline, own, history)) return {Site::host, found};
 
@@ -108,10 +115,11 @@ void SpectralRun::begin() {
                                     " would not run on the device: " + decision_.blocker.text());
 }
 
-// As many steps are taken to follow as have been made.
+// As many steps are taken to follow as have been made, if the limit leaves room for them.
 bool SpectralRun::note_progress(PetscInt iterations) {
   has_failed_ = has_failed_ || (offload_ && offload_->group().has_failed());
-  if (!problem_.works_by_blocks) move_if_gainful(steps_of(problem_, iterations), steps_of(problem_, iterations));
+  const PetscInt ahead = least(iterations, problem_.most_iterations - iterations);
+  if (!problem_.works_by_blocks) move_if_gainful(steps_of(problem_, ahead), steps_of(problem_, iterations));
   return !has_failed_;
 }
 
@@ -188,9 +196,8 @@ bool SpectralRun::end_attempt(PetscInt iterations) {
     decision_.blocker = lack_of_gain(solver()->comm);
   }
   if (!failure) {
-    static double loading = Machine().library_seconds;
-    if (decision_.model)
-      add_predicted_seconds(std::exchange(loading, 0) + decision_.model->seconds(steps_of(problem_, iterations + 1)));
+    const double loading = moved || options().estimate ? std::exchange(loading_seconds, 0) : 0;
+    if (decision_.model) add_predicted_seconds(loading + decision_.model->seconds(steps_of(problem_, iterations + 1)));
     report(iterations, moved);
     return false;
   }

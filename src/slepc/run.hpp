@@ -20,7 +20,7 @@ struct SpectralProblem {
   KSP inner = nullptr;
   bool vouches = false;  // The inner solver only preconditions it; see ksp/supervision.hpp.
   bool works_by_blocks = false;
-  PetscInt basis_size = 0, initial_vectors = 0;
+  PetscInt basis_size = 0, initial_vectors = 0, most_iterations = 0;
   Blocker obstacle{};  // This is about its method or its callbacks.
 };
 

@@ -170,6 +170,7 @@ SpectralProblem problem_of(EPS eps) {
   problem.vouches = st->ksp != nullptr && has_type(st, STPRECOND) && may_vouch(eps->tol, eps->max_it);
   problem.works_by_blocks = has_type(eps, EPSLOBPCG);
   problem.basis_size = eps->ncv;
+  problem.most_iterations = eps->max_it;
   problem.initial_vectors = greatest<PetscInt>(0, greatest(eps->nini, eps->ninil));
   problem.obstacle =
       first_of({method_blocker(eps), basis_blocker(problem.bases), outer != nullptr ? outer->obstacle : Blocker()});
@@ -188,6 +189,7 @@ SpectralProblem problem_of(PEP pep) {
   problem.bases = {pep->V};
   problem.vectors.insert(problem.vectors.end(), pep->work, pep->work + pep->nwork);
   problem.basis_size = pep->ncv;
+  problem.most_iterations = pep->max_it;
   problem.initial_vectors = greatest<PetscInt>(0, pep->nini);
   problem.obstacle = first_of({method_blocker(pep), basis_blocker(problem.bases)});
   return problem;
@@ -202,6 +204,7 @@ SpectralProblem problem_of(SVD svd) {
   problem.vectors.assign(svd->workl, svd->workl + svd->nworkl);
   problem.vectors.insert(problem.vectors.end(), svd->workr, svd->workr + svd->nworkr);
   problem.basis_size = svd->ncv;
+  problem.most_iterations = svd->max_it;
   problem.initial_vectors = greatest<PetscInt>(0, greatest(svd->nini, svd->ninil));
   problem.obstacle = is_plain(svd) ? basis_blocker(problem.bases)
                                    : Blocker{Reason::host_method, "the method for a generalised or hyperbolic problem"};

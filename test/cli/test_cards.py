@@ -1,8 +1,9 @@
 """The cost model asks the driver about the card, and only once a solve would move."""
 
+import json
 import unittest
 
-from harness import SINGLE
+from harness import BIN, SINGLE
 from pretence import LIBRARIES, PretendedMachine
 
 DRIVER = f"-graft_checked_gpus 1 LD_PRELOAD={LIBRARIES / 'libpretended_nvidia-ml.so'}"
@@ -27,6 +28,15 @@ class Cards(PretendedMachine):
         solve, said = self.solve("h100", "-graft_if_faster -width 50 -planes 50")
         self.assertEqual((solve["reason_code"], said.count(ASKED)), ("no_gain", 0))
         self.assertGreater(solve["predicted_seconds"], 0)
+
+    @unittest.skipUnless((BIN / "eps-ex19").exists(), "SLEPc's tutorials were not built")
+    def test_an_eigensolve_moves_only_if_its_limit_leaves_room_to_gain(self):
+        path = self.folder / "report.json"
+        options = "-da_grid_x 10000 -da_grid_y 2 -da_grid_z 2 -terse -graft_backend checked -graft_if_faster"
+        for limit, where in ((40, "left alone"), (70, "device")):
+            command = (BIN / "graft-run", BIN / "eps-ex19", *options.split(), "-eps_max_it", limit)
+            self.succeed(*command, "-graft_report", path)
+            self.assertEqual(json.loads(path.read_text())["solves"][0]["where"], where)
 
     def test_the_prediction_follows_the_card(self):
         options = "-width 100 -planes 100 -ksp_type preonly -pc_type lu"
