@@ -1,12 +1,12 @@
-"""A run's ratios as an SVG bar chart."""
+"""A run's ratios as SVG bar charts."""
 
 import math
 from html import escape
 
-from results import Json, ratio, rival_name
+from results import LAUNCHED, PLAIN, Json, figure, ratio, remarks, rival_name
 
 WIDTH, LEFT, RIGHT, TOP, ROW = 760, 200, 60, 64, 20
-COLOURS = {"product": "#2a6fb0", "solve": "#2e8b57", "reassembly": "#8a5bb0"}
+COLOURS = {"product": "#2a6fb0", "solve": "#2e8b57", "reassembly": "#8a5bb0", "program": "#2e8b57"}
 
 
 def text(x: float, y: float, words: str, style: str = "") -> str:
@@ -15,6 +15,22 @@ def text(x: float, y: float, words: str, style: str = "") -> str:
 
 def svg(run: Json) -> str:
     bars = [(case, value) for case in run["cases"] if (value := ratio(run, case))]
+    return chart(run, f"Graft's speed over the {rival_name(run)}'s", bars)
+
+
+def programs_svg(run: Json) -> str:
+    """All whole programs that gave stock's results, from the one that gains most to the one that gains least."""
+    bars = []
+    for case in run["cases"]:
+        plain, launched = (figure(case, label, "seconds") for label in (PLAIN, LAUNCHED))
+        if plain and launched and not remarks(case, "failed"):
+            bars.append(({**case, "name": case["name"].removeprefix("program-")}, plain / launched))
+    return chart(
+        run, "Whole programs: the speed behind graft-run, by the wall clock", sorted(bars, key=lambda bar: -bar[1])
+    )
+
+
+def chart(run: Json, title: str, bars: list[tuple[Json, float]]) -> str:
     longest = max([1.0, *(value for _, value in bars)])
     magnitude = 10 ** math.floor(math.log10(longest))
     tick = next(step * magnitude for step in (0.25, 0.5, 1, 2) if longest <= 6 * step * magnitude)
@@ -29,7 +45,7 @@ def svg(run: Json) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" '
         'font-family="sans-serif" font-size="12" fill="#222">',
         '<rect width="100%" height="100%" fill="white"/>',
-        text(16, 26, f"Graft's speed over the {rival_name(run)}'s", 'font-size="16" font-weight="bold"'),
+        text(16, 26, title, 'font-size="16" font-weight="bold"'),
         text(16, 45, f"{place}; {machine['petsc']}. The dashed line is equal speed.", 'fill="#666"'),
     ]
     for index in range(ticks + 1):

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from cases import Case, all_cases
 from launch import Launcher
-from plot import svg
+from plot import programs_svg, svg
 from programs import program_cases, run_program
 from results import ASSEMBLY, CUDSS, DIRECT, DIRECT_ALONE, GRAFT, HYPRE, MULTIGRID, MUMPS, STOCK, Json, figure, remarks
 from table import markdown
@@ -59,7 +59,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("--build", type=Path, default=Path("build"), help="the folder that holds bin/graft-bench")
-    add("--out", type=Path, help="the folder for results.json, .md, .svg and .log (default: BUILD/bench-results)")
+    add("--out", type=Path, help="the folder for the figures, tables, charts and log (default: BUILD/bench-results)")
     add("--only", type=pattern, default="", metavar="REGEX", help="run the cases whose names match")
     add("--list", action="store_true", help="print the cases' names")
     add("--types", type=names, metavar="A,B", help="matrix types to run beside stock AIJ (default: all there are)")
@@ -210,8 +210,9 @@ def report(run: Json, out: Path) -> int:
     out.mkdir(parents=True, exist_ok=True)
     (out / "results.md").write_text(table, encoding="utf-8")
     (out / "results.svg").write_text(svg(run), encoding="utf-8")
+    (out / "programs.svg").write_text(programs_svg(run), encoding="utf-8")
     print(table, end="", flush=True)
-    say(f"The table, the plot and what the cases printed are in {out}.")
+    say(f"The table, the charts and what the cases printed are in {out}.")
     return 1 if any(remarks(case, "failed") for case in run["cases"]) else 0
 
 

@@ -82,7 +82,9 @@ class Runs(InFolder):
         options = ("-graft_backend", "checked", "-graft_amg_rows", "0")
         status, table, results = self.bench("--only", "^program-", "--repeats", "1", "--", *options)
         self.assertEqual((status, len(results["cases"])), (0, len(PROGRAMS)), table)
+        labels = list(ElementTree.parse(self.folder / "programs.svg").getroot().itertext())
         for case in results["cases"]:
+            self.assertEqual(case["name"].removeprefix("program-") in labels, "skipped" not in case)
             if "skipped" not in case:
                 self.assertGreater(case["types"]["graft-run"]["solver_seconds"], 0)
                 self.assertGreater(case["types"]["graft-run"]["devices_started"], 0)
