@@ -82,7 +82,8 @@ class Walk {
     if (would_be_direct(pc)) return {pc};
     std::vector<PC> factors;
     for (const Inner& one : inner) {
-      if (one.role == Role::block && one.pc->pmat != nullptr && would_be_direct(one.pc)) factors.push_back(one.pc);
+      const bool is_own_block = one.role == Role::block && one.pc->pmat != nullptr && !is_parallel(one.pc->pmat);
+      if (is_own_block && would_be_direct(one.pc)) factors.push_back(one.pc);
     }
     return factors.size() == inner.size() ? factors : std::vector<PC>();
   }
@@ -108,7 +109,8 @@ class Walk {
       DirectWork work = solver.estimate();
       work.threads = work.ranks;
       if (has_type(pc, PCLU)) work.flops *= 2;
-      counted.factor = counted.factor ? * counted.factor += work : work;
+      if (counted.factor) work += counted.factor.value();
+      counted.factor = work;
     }
     const DirectWork& work = counted.factor.value();
     const DirectTimes times(work, machine);
@@ -157,7 +159,12 @@ SolveEstimate estimate_solve(KSP ksp) {
   const Timing not_running(Timed::run, false);
   const Timing not_solving(Timed::solver, false);
   Walk walk(comm);
-  walk.add_solver(ksp, pc, static_cast<double>(ksp->its), true);
+  try {
+    walk.add_solver(ksp, pc, static_cast<double>(ksp->its), true);
+  } catch (const Error& failure) {
+    if (!failure.has_remedy_on_host()) throw;
+    return {Blocker::from(failure)};
+  }
   return {walk.result().blocker, walk.result().seconds + set_up_on_host};
 }
 

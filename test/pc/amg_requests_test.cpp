@@ -39,7 +39,7 @@ TEST_CASE_METHOD(StandingIn, "The options of real codes are served in at most tw
       {PCGAMG, "-mg_levels_ksp_type richardson -mg_levels_pc_type sor"},
       {PCGAMG,
        "-pc_gamg_repartition 1 -pc_mg_type additive -pc_gamg_agg_nsmooths 2 -mg_levels_ksp_max_it 3 "
-       "-mg_levels_ksp_converged_maxits 1"},
+       "-mg_levels_ksp_converged_maxits 1 -pc_gamg_mat_partitioning_type average"},
       {PCGAMG, "-pc_mg_type kaskade"},
       {PCGAMG, "-mg_levels_pc_type asm -mg_levels_sub_pc_type ilu -pc_mg_type full"},
       {PCHYPRE, "-pc_hypre_boomeramg_max_iter 4"},
@@ -153,10 +153,9 @@ TEST_CASE_METHOD(StandingIn, "Options with a meaning are translated, and the oth
 
 TEST_CASE_METHOD(StandingIn, "Options count although the program has removed them since", "[amg][device]") {
   for (const std::string& request : requests()) {
-    const std::map<std::string, Options::value_type> untranslated{
-        {PCGAMG, {"-pc_gamg_agg_nsmooths", "4"}},
-        {PCML, {"-pc_ml_nullspace", "scalar"}},
-        {PCHYPRE, {"-pc_hypre_boomeramg_numfunctions", "2"}}};
+    const std::map<std::string, Options::value_type> untranslated{{PCGAMG, {"-pc_gamg_agg_nsmooths", "4"}},
+                                                                  {PCML, {"-pc_ml_nullspace", "scalar"}},
+                                                                  {PCHYPRE, {"-pc_hypre_boomeramg_numfunctions", "2"}}};
     std::optional<ScopedOption> brief(std::in_place, untranslated.at(request).first, untranslated.at(request).second);
     const AmgSystem system = asking_for(request, KSPGMRES);
     brief.reset();

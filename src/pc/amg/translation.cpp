@@ -65,7 +65,7 @@ const Rules kGamgRules{
     {"pc_gamg_@(type|threshold|threshold_scale|coarse_eq_limit|reuse_interpolation|asm_*)"},
     {"pc_gamg_agg_nsmooths", "[0-3]", [](Settings& s, const std::string& v) { s.smoothing_steps = count_in(v); }},
     {"pc_gamg_@(aggressive_*|square_graph|mis_k_*|sym_graph|graph_symmetrize|low_memory_*|classical_*)"},
-    {"?(pc_gamg_)mat_coarsen_*"},
+    {"?(pc_gamg_)mat_@(coarsen|partitioning)_*"},
     {"pc_gamg_@(process_eq_limit|repartition|rank_reduction_factors|*parallel_coarse_grid_solver|cpu_pin_*|*layout_"
      "type)"},
     {"pc_gamg_@(use_sa_esteig|recompute_esteig|eigenvalues|esteig_*)"},
