@@ -8,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <map>
 
 #include "petsc/boundary.hpp"
 #include "petsc/guards.hpp"
@@ -17,8 +18,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::file_time_type began;
-fs::file_time_type written_before;  // by an earlier run
+// These are the times of the reports that were there when this run began, by their absolute paths.
+std::map<fs::path, fs::file_time_type> earlier;
+
+// The first member of an ensemble has the path itself.
+fs::path name_for(int member, const fs::path& path) {
+  return member == 1 ? path : fs::path(path).replace_extension(std::to_string(member) + path.extension().string());
+}
 
 // Gives the earliest time for anything but a regular file that holds a report.
 fs::file_time_type time_of(const fs::path& path) {
@@ -39,8 +45,10 @@ int why_unwritable(const fs::path& path) {
   return access(fs::absolute(path, ignored).parent_path().c_str(), W_OK | X_OK) == 0 ? 0 : errno;
 }
 
-// /dev/stdout leads to a regular file if the output is redirected, and the program itself writes to that.
-bool is_taken(const std::string& path) { return path.rfind("/dev/", 0) != 0 && time_of(path) > written_before; }
+bool has_changed(const fs::path& name) {
+  const auto known = earlier.find(fs::absolute(name));
+  return time_of(name) != (known != earlier.end() ? known->second : fs::file_time_type::min());
+}
 
 }  // namespace
 
@@ -48,8 +56,11 @@ void expect_report_in(const std::string& path) {
   int number = rank_in(PETSC_COMM_WORLD) == 0 && !path.empty() ? why_unwritable(path) : 0;
   check_mpi(MPI_Bcast(&number, 1, MPI_INT, 0, PETSC_COMM_WORLD), "broadcast");
   if (number != 0) refuse(path, number);
-  began = fs::file_time_type::clock::now();
-  if (rank_in(PETSC_COMM_WORLD) == 0) written_before = time_of(path);
+  earlier.clear();
+  // /dev/stdout leads to a regular file if the output is redirected, and the program itself writes to that.
+  if (rank_in(PETSC_COMM_WORLD) != 0 || path.empty() || path.rfind("/dev/", 0) == 0) return;
+  for (int member = 1; member == 1 || time_of(name_for(member, path)) != fs::file_time_type::min(); ++member)
+    earlier[fs::absolute(name_for(member, path))] = time_of(name_for(member, path));
 }
 
 void write_report(const std::string& path, const std::string& json) {
@@ -59,8 +70,9 @@ void write_report(const std::string& path, const std::string& json) {
   const ScopeExit unlock([&] { close(lock); });
   flock(lock, LOCK_EX);
   fs::path name = path;
-  for (int member = 2; name == path ? is_taken(path) : time_of(name) >= began; ++member)
-    name = fs::path(path).replace_extension(std::to_string(member) + fs::path(path).extension().string());
+  // A program that has changed its folder since has another file.
+  const bool was_expected = earlier.count(fs::absolute(name)) > 0;
+  for (int member = 2; was_expected && has_changed(name); ++member) name = name_for(member, path);
   if (name != path)
     (void)std::fprintf(stderr, "Graft: another run has just written %s, so this report is in %s\n", path.c_str(),
                        name.c_str());

@@ -87,6 +87,9 @@ class Summary(CliTest):
         run(*dies)
         self.assertEqual(json.loads(self.path.read_text()), report)
 
+    def test_a_report_may_go_to_the_standard_output(self):
+        self.assertIn('"solver_share"', self.succeed(*HABITS, "-graft_report", "/dev/stdout").stdout)
+
     def test_each_member_of_an_ensemble_has_its_report_and_a_later_run_replaces_them(self):
         for _ in range(2):
             command = (BIN / "graft-run", BIN / "habits", "-graft_backend", "checked", "-graft_report", self.path)
