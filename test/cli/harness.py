@@ -1,5 +1,6 @@
 """Runs Graft's programs as a user would. CTest describes the build in GRAFT_TEST_* variables."""
 
+import json
 import os
 import re
 import shlex
@@ -87,6 +88,14 @@ class CliTest(unittest.TestCase):
         self.assertRegex(result.stderr, f"PETSC ERROR: .*(?:{cause})")
         self.assertNotIn("Caught signal", result.stderr)
         return result
+
+    def check_stand_ins(self, launcher, program):
+        """An installed launcher serves GAMG and LU for the example `diffusion`."""
+        path = self.folder / "served.json"
+        for pc, server in (("gamg", "graftamg"), ("lu", "graftlu")):
+            options = ("-n", 12, "-pc_type", pc, "-graft_backend", "checked", "-graft_amg_rows", 0)
+            self.succeed(launcher, program, *options, "-graft_report", path)
+            self.assertEqual([solve["served_by"] for solve in json.loads(path.read_text())["solves"]], [server])
 
     def matrix_in(self, path, *options, launcher=(), **keywords):
         """The nonzeros that `solve` reads from a file, by row and column from 1."""

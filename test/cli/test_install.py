@@ -62,6 +62,9 @@ class Installed(CliTest):
             self.assertIn(backend, result.stdout)
             self.assertAlmostEqual(int(summary(result)["iterations"]), int(stock["iterations"]), delta=2)
 
+    def test_serves_multigrid_and_lu(self):
+        self.check_stand_ins(self.prefix / "bin/graft-run", self.prefix / "libexec/graft/diffusion")
+
     def test_nothing_leads_back_to_the_checkout(self):
         for path in (self.prefix / "lib").glob("*.so"):
             loaded = self.succeed("ldd", path).stdout

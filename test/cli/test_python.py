@@ -107,6 +107,7 @@ class Pip(WithPetsc4py):
 
         self.check_laplace(venv / "bin/python", (ENABLE,), ranks=2)
         self.check_laplace(venv / "bin/python", (), launcher=(venv / "bin/graft-run",), env={"PETSC_OPTIONS": OPTIONS})
+        self.check_stand_ins(venv / "bin/graft-run", BIN / "diffusion")
         self.succeed(venv / "bin/graft-run", "--check", venv / "bin/python", env={"PETSC_OPTIONS": OPTIONS})
 
 
