@@ -141,7 +141,8 @@ TEST_CASE("A split's submatrices on the host follow new values and a new pattern
           "[sharing][inner-redirects]") {
   const Adopting adopting;
   for (const std::string& fields : {pairs, std::string("-pc_fieldsplit_block_size 2")}) {
-    const auto given = scoped_options(schur + "-ksp_max_it 1 " + fields);
+    const auto briefly = scoped_options("-ksp_max_it 1");
+    const auto given = scoped_options(schur + fields);
     Application application;
     interlaced(application);
     Mat A = application.matrices.front();
