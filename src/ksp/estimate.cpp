@@ -21,6 +21,13 @@ bool would_be_multigrid(PC pc) {
 
 bool would_be_direct(PC pc) { return wishes().direct && is_complete_factor(pc) && is_adoptable(pc->pmat); }
 
+Blocker blocker_of(PC pc) {
+  const bool is_small_request =
+      wishes().amg && is_multigrid_request(pc) && pc->pmat != nullptr && pc->pmat->rmap->N < fewest_rows_to_serve();
+  const Blocker found = type_blocker(pc);
+  return found && is_small_request ? too_small_to_serve(type_name(pc)) : found;
+}
+
 // What earlier estimates have counted of a preconditioner and its method.
 struct Counted {
   static constexpr const char* kName = "GraftCounted";
@@ -59,8 +66,8 @@ class Walk {
       for (const Inner& one : inner) add_inner(one, iterations);
     } else {
       own = work_of(describe(pc, false));
-      note(type_blocker(pc));
-      for (const Inner& one : inner) note(one.role != Role::coarse ? type_blocker(one.pc) : Blocker());
+      note(blocker_of(pc));
+      for (const Inner& one : inner) note(one.role != Role::coarse ? blocker_of(one.pc) : Blocker());
     }
     if (ksp != nullptr) note(first_of({method_blocker(ksp, false), product_blocker(pc->mat)}));
 

@@ -27,13 +27,17 @@ double age_of_process() {
 void add_estimate(Summary& summary, const std::string& card, double seconds_before) {
   double gain = 0;
   for (const auto& [kind, tally] : summary.journal.solves) {
-    if (!kind.blocker()) gain += greatest(tally.seconds - tally.predicted_seconds, 0.0);
+    if (!kind.blocker() && kind.where == Where::left_alone)
+      gain += greatest(tally.seconds - tally.predicted_seconds, 0.0);
   }
   gain = greatest(gain - Machine().context_seconds, 0.0);
   for (const auto& [kind, tally] : std::exchange(summary.journal.solves, {})) {
     SolveKind judged = kind;
     if (!kind.blocker() && (gain == 0 || tally.predicted_seconds >= tally.seconds))
       judged.blockers = {{{Reason::no_gain}}};
+    if (kind.where != Where::left_alone)
+      judged.blockers = {
+          {{Reason::unsupported_matrix, "or a vector has Graft's type, for which there is no estimate"}}};
     summary.journal.solves[judged] += tally;
   }
   const double seconds = seconds_before + summary.times[Timed::run];

@@ -57,6 +57,7 @@ class Estimate(CliTest):
             ("-side 60 -ksp_type pipecg2", "host_method"),
             ("-side 60 -ksp_type preonly", "no_iterations"),
             ("-side 60 -pc_type lu -graft_direct 0", "direct_solver"),
+            *([("-side 60 -pc_type hypre", "too_small")] if "hypre" in REQUESTS else []),
         ):
             with self.subTest(options):
                 report = self.estimate(*options.split())
@@ -70,6 +71,11 @@ class Estimate(CliTest):
         self.assertGreater(solves["eps krylovschur"]["predicted_seconds"], 0)
         # Only the few that purify the eigenvectors afterwards are listed apart.
         self.assertLess(solves["preonly"]["solves"], 10)
+
+    def test_grafts_own_types_are_promised_nothing(self):
+        named = ("-n", 40, "-mat_type", "aijgraft", "-vec_type", "graft")
+        view = self.succeed(LAUNCHER, "--estimate", BIN / "diffusion", *named).stdout
+        self.assertRegex(view, "(?s)1.0 times as fast.*would stay on the host.*no estimate")
 
     def test_a_wrong_card_is_refused(self):
         self.refuse("no estimate for the card 'x1': choose from .*a100", LAUNCHER, "--estimate=x1", BIN / "habits")
