@@ -19,8 +19,10 @@ void trim(Map& map) {
 
 std::string steady_prefix(const std::string& prefix) {
   if (std::count_if(prefix.begin(), prefix.end(), [](unsigned char c) { return std::isdigit(c); }) < 4) return prefix;
-  static const std::regex address("0x[0-9a-fA-F]{8,}|[0-9]{9,}");
-  return std::regex_replace(prefix, address, "*");
+  struct Address {
+    std::regex pattern{"0x[0-9a-fA-F]{8,}|[0-9]{9,}"};
+  };
+  return std::regex_replace(prefix, lasting<Address>().pattern, "*");
 }
 
 void Journal::add(SolveKind kind, SolveTally tally, std::uint64_t shortcut) {

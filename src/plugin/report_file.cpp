@@ -18,8 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// These are the times of the reports that were there when this run began, by their absolute paths.
-std::map<fs::path, fs::file_time_type> earlier;
+// Gives the times of the reports that were there when this run began, by their absolute paths.
+auto& earlier() { return lasting<std::map<fs::path, fs::file_time_type>>(); }
 
 // The first member of an ensemble has the path itself.
 fs::path name_for(int member, const fs::path& path) {
@@ -46,8 +46,8 @@ int why_unwritable(const fs::path& path) {
 }
 
 bool has_changed(const fs::path& name) {
-  const auto known = earlier.find(fs::absolute(name));
-  return time_of(name) != (known != earlier.end() ? known->second : fs::file_time_type::min());
+  const auto known = earlier().find(fs::absolute(name));
+  return time_of(name) != (known != earlier().end() ? known->second : fs::file_time_type::min());
 }
 
 }  // namespace
@@ -56,11 +56,11 @@ void expect_report_in(const std::string& path) {
   int number = rank_in(PETSC_COMM_WORLD) == 0 && !path.empty() ? why_unwritable(path) : 0;
   check_mpi(MPI_Bcast(&number, 1, MPI_INT, 0, PETSC_COMM_WORLD), "broadcast");
   if (number != 0) refuse(path, number);
-  earlier.clear();
+  earlier().clear();
   // /dev/stdout leads to a regular file if the output is redirected, and the program itself writes to that.
   if (rank_in(PETSC_COMM_WORLD) != 0 || path.empty() || path.rfind("/dev/", 0) == 0) return;
   for (int member = 1; member == 1 || time_of(name_for(member, path)) != fs::file_time_type::min(); ++member)
-    earlier[fs::absolute(name_for(member, path))] = time_of(name_for(member, path));
+    earlier()[fs::absolute(name_for(member, path))] = time_of(name_for(member, path));
 }
 
 void write_report(const std::string& path, const std::string& json) {
@@ -71,7 +71,7 @@ void write_report(const std::string& path, const std::string& json) {
   flock(lock, LOCK_EX);
   fs::path name = path;
   // A program that has changed its folder since has another file.
-  const bool was_expected = earlier.count(fs::absolute(name)) > 0;
+  const bool was_expected = earlier().count(fs::absolute(name)) > 0;
   for (int member = 2; was_expected && has_changed(name); ++member) name = name_for(member, path);
   if (name != path)
     (void)std::fprintf(stderr, "Graft: another run has just written %s, so this report is in %s\n", path.c_str(),
