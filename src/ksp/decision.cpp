@@ -22,6 +22,10 @@ using Site = Decision::Site;
 bool has_useless_back_end = false;
 Blocker useless_back_end() { return {Reason::host_back_end, "on one CPU thread"}; }
 
+bool has_basis(KSP ksp) {
+  return std::strstr(type_name(ksp), "gmres") != nullptr || has_type_among(ksp, {KSPGCR, KSPFCG});
+}
+
 bool has_named_matrix(PC pc) {
   return running_device() != nullptr && (has_named_part(pc->mat) || (pc->pmat != pc->mat && has_named_part(pc->pmat)));
 }
@@ -114,7 +118,7 @@ struct Question {
     // PETSc's multigrids may take their residuals from the program's product.
     if (kind_of(pc).inner_role == Role::smoother && !outline.has_stand_in && pc->useAmat) tree.host_residuals = 5;
     tree.work = sizes_of(pc->pmat, weighs && work_of(tree.preconditioner).sweeps);
-    tree.work.vector_passes = method.has_basis ? 30 : 6;
+    tree.work.vector_passes = method.vector_passes;
     constexpr double kOfStrongMethod = 6;
     const double passes = has_direct_parts(pc) ? kOfStrongMethod : work_of(tree.preconditioner).matrix_passes;
     tree.work.iterations = likely_iterations(method.goal, static_cast<double>(pc->pmat->rmap->N), passes);
@@ -164,7 +168,7 @@ Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
   question.weighs = question.machine.weighs && !is_bound && !outline.has_stand_in && !is_inner;
   question.history.has_device_factors = adoption.store->device_factors > 0 && adoption.history.was_adopted;
   question.history.outlook = outlook();
-  const bool has_new_pattern = adoption.pattern != std::pair(header(pc->pmat)->id, pc->pmat->nonzerostate);
+  const bool has_new_pattern = adoption.pattern != pattern_version(pc->pmat);
   question.history.outlook.changes_pattern = has_new_pattern && adoption.pattern.first > 0;
   make_matrices_adoptable(pc);
   // Ranks that share set their solver up on the host, and plan it when it is whole.
@@ -210,7 +214,7 @@ Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
 Method::Method(KSP ksp, Role role, bool is_inner)
     : role(role),
       on_host(method_blocker(ksp, false)),
-      has_basis(std::strstr(type_name(ksp), "gmres") != nullptr || has_type_among(ksp, {KSPGCR, KSPFCG})),
+      vector_passes(has_basis(ksp) ? 30 : 6),
       may_move_late(!has_type(ksp, KSPIBCGS)),
       goal{ksp->normtype != KSP_NORM_NONE, ksp->rtol, ksp->abstol, static_cast<double>(ksp->max_it)} {
   // An inner solve with no more iterations than this would spend its time moving its two vectors.
@@ -233,7 +237,7 @@ void Adoption::refuse(const Blocker& why) {
 }
 
 void Adoption::note_solve(Mat A, PetscInt iterations) {
-  pattern = {header(A)->id, A->nonzerostate};
+  pattern = pattern_version(A);
   last_iterations = static_cast<double>(iterations);
   if (--solves_to_wait <= 0) history.refusal = {};
 }

@@ -24,8 +24,8 @@ struct Method {
 
   Role role;
   Blocker on_host, brief;
-  bool has_basis;
-  bool may_move_late;  // It has the same code on the host and on a device.
+  double vector_passes;  // in an iteration
+  bool may_move_late;    // It has the same code on the host and on a device.
   bool has_only_named_vectors = true, has_named_vector = false, has_nest = false;
   Goal goal;
 };
@@ -47,6 +47,10 @@ struct Decision {
   std::optional<CostEstimate> model{};  // This predicts the time of a solve that has been planned, wherever it runs.
 };
 
+// This changes when a matrix gets another pattern, or when another matrix takes its place.
+using PatternVersion = std::pair<PetscObjectId, PetscObjectState>;
+inline PatternVersion pattern_version(Mat A) { return {header(A)->id, A->nonzerostate}; }
+
 // What a solver keeps from one solve to the next. It lives with the preconditioner.
 struct Adoption {
   static constexpr const char* kName = "GraftAdoption";
@@ -61,8 +65,8 @@ struct Adoption {
   History history;
   bool was_shared = false;
   bool is_expected = false;  // Its first set-up has found that it is sure to gain, so it moves without delay.
-  std::pair<PetscObjectId, PetscObjectState> pattern{};  // This tells that of the last solve's matrix.
-  double levels = 0;                                     // of its sweeps, when those were last counted
+  PatternVersion pattern{};  // This is that of the last solve's matrix.
+  double levels = 0;         // of its sweeps, when those were last counted
   double last_iterations = 0;
   double patience = 1, solves_to_wait = 0;
 

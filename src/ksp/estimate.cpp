@@ -32,7 +32,7 @@ Blocker blocker_of(PC pc) {
 struct Counted {
   static constexpr const char* kName = "GraftCounted";
 
-  std::pair<PetscObjectId, PetscObjectState> pattern{};
+  PatternVersion pattern{};
   double set_up_number = 0;
   PetscInt iterations = 0;
   Workload sizes;
@@ -49,7 +49,7 @@ class Walk {
   // The outermost one also sends its matrix and its vectors.
   void add_solver(KSP ksp, PC pc, double iterations, bool is_outermost) {
     Counted& counted = attached<Counted>(pc);
-    const std::pair pattern(header(pc->pmat)->id, pc->pmat->nonzerostate);
+    const PatternVersion pattern = pattern_version(pc->pmat);
     const bool is_new = std::exchange(counted.pattern, pattern) != pattern;
     const double set_up_number = PcRecord::of(pc).set_up_number;
     const bool was_set_up = std::exchange(counted.set_up_number, set_up_number) != set_up_number;
@@ -75,7 +75,7 @@ class Walk {
     Workload work = counted.sizes;
     const bool iterates = ksp != nullptr && !has_type_among(ksp, {KSPPREONLY, "none"});
     work.matrix_passes = own.matrix_passes - (iterates ? 0 : 1);
-    work.vector_passes = !iterates ? 0 : Method(ksp, Role::none, false).has_basis ? 30 : 6;
+    work.vector_passes = iterates ? Method(ksp, Role::none, false).vector_passes : 0;
     if (would_be_multigrid(pc) && was_set_up) add(multigrid_set_up(work.nonzeros, !is_new && has_type(pc, PCGAMG)));
     if (!is_outermost) return add(Cost().add(work.iteration(), iterations));
     if (!iterates) return note(factors.empty() ? Blocker{Reason::no_iterations, type_name(ksp)} : Blocker());

@@ -1,6 +1,5 @@
 // PETSc's own incomplete factor of a block that a group's leader factors too. The host keeps the matrix's values, and
 // factors those only if someone uses its factor.
-#include "mat/block_storage.hpp"
 #include "mat/factor_mat.hpp"
 #include "mat/fingerprint.hpp"
 #include "vec/scopes.hpp"
