@@ -56,7 +56,8 @@ class Solvers(CliTest):
         self.types = set(self.succeed(BIN / "solver_cases").stdout.splitlines())
 
     def norms(self, *command, ranks):
-        printed = self.succeed(*command, ranks=ranks).stdout
+        # Deflation uses SuperLU_DIST, whose threads give wrong answers now and then if the BLAS is not thread-safe.
+        printed = self.succeed(*command, ranks=ranks, env={"OMP_NUM_THREADS": "1"}).stdout
         return {prefix: float(norm) for prefix, norm in re.findall(r"^(\w+_) (\S+)$", printed, re.MULTILINE)}
 
     def test_the_table_has_every_type(self):
