@@ -2,14 +2,15 @@
 # Builds and tests Graft on other PETScs than the default, each in BUILD/matrix/FLAVOUR, and fetches those it lacks.
 # Usage: test-matrix.sh BUILD [FLAVOUR...]
 #
-# The 3.18 flavours are Debian's, and need apt. 3.20 to 3.26 and mpich are conda-forge's, and need micromamba.
+# The 3.18 flavours are Debian's, and need apt. 3.20 to 3.26, mpich and newest are conda-forge's, and need micromamba.
+# newest has the newest PETSc, GCC and Catch2.
 # ubuntu, single-debug and cuda are built from PyPI's source packages, and need curl, MPI's compilers, BLAS and LAPACK.
 #
 # GRAFT_PETSCS names the folder that keeps fetched PETScs. With QUICK=1 little is optimised, no module is built, and
 # only the Catch2 suite runs, on the checked back end.
 set -euo pipefail
 
-all=(3.18-real 3.18-complex 3.18-int64 ubuntu 3.20 3.21 3.22 3.23 3.24 3.25 3.26 mpich single-debug cuda)
+all=(3.18-real 3.18-complex 3.18-int64 ubuntu 3.20 3.21 3.22 3.23 3.24 3.25 3.26 newest mpich single-debug cuda)
 scripts=$(cd "$(dirname "$0")" && pwd)
 build=$(realpath -m -- "${1:?usage: test-matrix.sh BUILD [FLAVOUR...]}")
 shift
@@ -35,7 +36,7 @@ from_conda() {
     echo "PETSc $1 comes from conda-forge, which needs micromamba on PATH: install it, or leave $1 out of FLAVOURS." >&2
     exit 1
   fi
-  micromamba create -q -y -p "$PETSC_DIR" --override-channels -c conda-forge "petsc=${2:-$1}.*=real*" "${3:-openmpi}"
+  micromamba create -q -y -p "$PETSC_DIR" --override-channels -c conda-forge "petsc=$2.*=real*" "${@:3}"
   touch "$PETSC_DIR/complete"
 }
 
@@ -56,7 +57,11 @@ fetch() {
       PETSC_RELEASE=3.19.6 from_source "$1" build-petsc.sh --with-cxx=0 --with-fc=mpifort --with-debugging=0 \
         COPTFLAGS=-O0 FOPTFLAGS=-O0 --LDFLAGS=-Wl,-Bsymbolic-functions
       ;;
-    3.2[0-6]) from_conda "$1" ;;
+    3.2[0-6]) from_conda "$1" "$1" openmpi ;;
+    newest)
+      from_conda "$1" 3.26 openmpi gxx=16 catch2
+      export CC=$PETSC_DIR/bin/gcc CXX=$PETSC_DIR/bin/g++ Catch2_ROOT=$PETSC_DIR CUDAHOSTCXX=c++
+      ;;
     mpich) from_conda "$1" 3.25 mpich ;;
     single-debug) from_source "$1" build-petsc.sh --with-cxx=0 --with-precision=single --with-debugging=1 COPTFLAGS=-O0 ;;
     cuda)

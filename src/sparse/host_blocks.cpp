@@ -41,8 +41,9 @@ bool HostBlocks::has_symmetric_diagonal() const {
 void ExpandedBlocks::expand_pattern(const HostBlocks& blocks) {
   const HostCsr& stored = blocks.nodes;
   HostPattern whole;
-  lower_.reset();
-  if (blocks.mirror != HostBlocks::Mirror::none) {
+  if (blocks.mirror == HostBlocks::Mirror::none) {
+    lower_.reset();
+  } else {
     const HostTranspose& lower = lower_.emplace(stored);
     for (Index node = 0; node < stored.rows; ++node) {
       const HostIndex* upper = stored.column + stored.row_start[node];

@@ -35,6 +35,7 @@ foreach(program restart nested solver_cases springs machines habits)
   add_executable(${program} ${program}.c)
   target_link_libraries(${program} PRIVATE Graft::petsc ${CMAKE_DL_LIBS})
 endforeach()
+target_compile_definitions(machines PRIVATE _GNU_SOURCE)
 add_executable(unbound unbound.cpp)
 target_link_libraries(unbound PRIVATE graft_seam ${CMAKE_DL_LIBS})
 

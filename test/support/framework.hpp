@@ -3,7 +3,9 @@
 #define GRAFT_TEST_FRAMEWORK_HPP
 
 #ifdef GRAFT_CATCH2_V3
+#include <catch2/catch_approx.hpp>
 #include <catch2/catch_test_macros.hpp>
+using Catch::Approx;
 #else
 #include <catch2/catch.hpp>
 #endif
@@ -18,6 +20,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <sstream>
 #include <string>

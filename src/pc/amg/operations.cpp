@@ -97,7 +97,8 @@ void Request::watch(PC pc) {
       Request& own = *of(ending);
       own.stop_serving();
       own.modes = {};
-      own.first_missed_ = own.last_missed_ = std::nullopt;
+      own.first_missed_.reset();
+      own.last_missed_.reset();
       own.stock_has_levels_ = false;
       check(own.stock_.reset(ending));
     });

@@ -135,7 +135,8 @@ bool Request::serves_set_up() {
     replay_earlier_set_ups();
   }
   drop_levels();
-  first_missed_ = last_missed_ = std::nullopt;
+  first_missed_.reset();
+  last_missed_.reset();
   return false;
 }
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdint>
 #include <utility>
 
 #define GRAFT_FUNCTION(name) reinterpret_cast<decltype(&(name))>(symbol(#name))
