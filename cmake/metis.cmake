@@ -6,13 +6,19 @@ if(NOT GRAFT_METIS)
 endif()
 
 # The header and the library must come from one place, since builds of METIS differ in the widths of their numbers.
-find_path(METIS_INCLUDE_DIR metis.h)
+# On a cluster or in a conda environment, the only METIS is often the one that came with PETSc.
+find_path(METIS_INCLUDE_DIR metis.h HINTS ${PETSC_INCLUDE_DIRS})
 if(METIS_INCLUDE_DIR)
   find_library(METIS_LIBRARY libmetis.so HINTS ${METIS_INCLUDE_DIR}/.. PATH_SUFFIXES lib lib64
                lib/${CMAKE_LIBRARY_ARCHITECTURE} NO_DEFAULT_PATH)
 endif()
-if(NOT METIS_LIBRARY)
-  message(STATUS "METIS was not found: the direct solver will find all separators by itself")
+# Some builds of METIS leave their helper library to the program, and so cannot be loaded by themselves.
+if(METIS_LIBRARY)
+  include(CheckLibraryExists)
+  check_library_exists(${METIS_LIBRARY} METIS_ComputeVertexSeparator "" METIS_STANDS_ALONE)
+endif()
+if(NOT METIS_LIBRARY OR NOT METIS_STANDS_ALONE)
+  message(STATUS "No METIS was found that can be loaded by itself: the direct solver will find all separators by itself")
   return()
 endif()
 

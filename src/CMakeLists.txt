@@ -14,8 +14,8 @@ target_link_libraries(graft_core PUBLIC graft_seam)
 graft_precompile(graft_core <algorithm> <map> <optional> <unordered_map> device/buffer.hpp)
 if(GRAFT_METIS_LIBRARY)
   target_compile_definitions(graft_core PRIVATE GRAFT_METIS_LIBRARY="${GRAFT_METIS_LIBRARY}")
-  set_source_files_properties(direct/ordering/metis.cpp PROPERTIES COMPILE_OPTIONS -idirafter${METIS_INCLUDE_DIR}
-                              SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(direct/ordering/metis.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                              COMPILE_DEFINITIONS GRAFT_METIS_HEADER="${METIS_INCLUDE_DIR}/metis.h")
 endif()
 # A build that optimises nothing would spend its tests in the loops over kernels.
 option(GRAFT_OPTIMISE_LOOPS "Optimise the CPU back ends' loops in any type of build" OFF)

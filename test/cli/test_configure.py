@@ -1,4 +1,4 @@
-"""What CMake says of a PETSc or a CUDA that Graft cannot use. Both are stand-ins that only describe themselves."""
+"""What CMake makes of a PETSc, a CUDA or a METIS. All are stand-ins that only describe themselves."""
 
 import re
 import shutil
@@ -59,6 +59,19 @@ class Configure(CliTest):
                 f"-DCMAKE_CUDA_COMPILER={nvcc}",
                 f"-DPETSC_DIR={PETSC_DIR}",
             )
+
+    def test_the_metis_beside_petsc_is_taken_if_it_loads_by_itself(self):
+        for folder in ("include", "lib"):
+            (self.folder / folder).mkdir()
+        self.write("", "include/metis.h")
+        project = f"cmake_minimum_required(VERSION 3.22)\nproject(probe C)\ninclude([[{ROOT}/cmake/metis.cmake]])\n"
+        self.write(project, "CMakeLists.txt")
+        library = self.folder / "lib/libmetis.so"
+        for name, result, said in (("alone", "0", f"METIS: {library}"), ("needy", "helper()", "No METIS was found")):
+            code = f"int helper(void);\nint METIS_ComputeVertexSeparator(void) {{ return {result}; }}\n"
+            self.succeed("cc", "-shared", "-fPIC", self.write(code, "metis.c"), "-o", library)
+            petsc = f"-DPETSC_INCLUDE_DIRS={self.folder / 'include'}"
+            self.assertIn(said, self.succeed("cmake", "-S", self.folder, "-B", self.folder / name, petsc).stdout)
 
 
 if __name__ == "__main__":

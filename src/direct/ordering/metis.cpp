@@ -2,8 +2,10 @@
 
 #ifdef GRAFT_METIS_LIBRARY
 
+// By its whole path, since the system's header may be for another build than the library.
+#include GRAFT_METIS_HEADER
+
 #include <dlfcn.h>
-#include <metis.h>
 
 #include <array>
 #include <csignal>
