@@ -11,10 +11,8 @@ constexpr const char* kRebuild = "build Graft again with PETSC_DIR naming that P
 
 Finding compare(const std::string& name, const std::string& petsc, const std::filesystem::path& libraries) {
   void* library = dlopen(petsc.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  if (library == nullptr) {
-    return {name + " has a PETSc that does not load: " + dlerror(),
-            "put the missing library's folder on LD_LIBRARY_PATH"};
-  }
+  // All its libraries have been found, so it clashes with those of Graft's PETSc, which this process has loaded.
+  if (library == nullptr) return {name + " has a PETSc that does not load beside Graft's: " + dlerror(), kRebuild};
   const RunningPetsc running(dlsym(library, "PetscGetVersionNumber"));
   std::string fault = running.against_build();
   void* plugin = fault.empty() ? dlopen((libraries / "libgraft_plugin.so").c_str(), RTLD_LAZY | RTLD_LOCAL) : nullptr;
@@ -55,7 +53,11 @@ Finding check_program(const std::string& name, const std::filesystem::path& libr
             "if it starts or loads another program, check that one; if its PETSc is static, link it with a shared one"};
   }
   const std::string petsc = line.after("=> ");
-  if (petsc == "not found") return {name + " cannot find its PETSc", "put that library's folder on LD_LIBRARY_PATH"};
+  if (const std::size_t end = links.text.find(" => not found"); end != std::string::npos) {
+    const std::size_t start = links.text.rfind('\t', end) + 1;
+    const std::string missing = petsc == "not found" ? "its PETSc" : links.text.substr(start, end - start);
+    return {name + " cannot find " + missing, "put that library's folder on LD_LIBRARY_PATH"};
+  }
   return compare(name, petsc.substr(0, petsc.rfind(" (")), libraries);
 }
 

@@ -69,23 +69,34 @@ class Check(CliTest):
             with self.subTest(program):
                 self.has_one_fault(f"program +FAULT: .*{pattern}", LAUNCHER, "--check", program, env=SIMULATED)
 
+    def program_with(self, *libraries):
+        command = ["cc", self.write("int main(void) { return 0; }", "app.c"), "-o", self.folder / "app"]
+        command += ["-Wl,--no-as-needed", "-Wl,--allow-shlib-undefined"]
+        for library in map(Path, libraries):
+            command += [f"-L{library.parent}", f"-l:{library.name}", f"-Wl,-rpath,{library.parent}"]
+        self.succeed(*command)
+        return self.folder / "app"
+
+    def library(self, name, code="int number;"):
+        self.succeed("cc", "-shared", "-fPIC", self.write(code, "library.c"), "-o", self.folder / name)
+        return self.folder / name
+
     def test_a_program_with_another_petsc(self):
         stand_in = shutil.copy(BIN.parent / "test/cli/libother_version.so", self.folder / "libpetsc_other.so")
         others = Path("/usr/lib/petscdir").glob(f"*/*-{'real' if COMPLEX else 'complex'}/lib/libpetsc*.so")
-        for petsc in (stand_in, *others):
-            source = self.write("int main(void) { return 0; }", "app.c")
-            self.succeed(
-                "cc",
-                source,
-                "-o",
-                self.folder / "app",
-                "-Wl,--no-as-needed",
-                f"-L{Path(petsc).parent}",
-                f"-l:{Path(petsc).name}",
-                f"-Wl,-rpath,{Path(petsc).parent}",
-            )
-            pattern = "built for PETSc .* but the program runs PETSc .*\n +To do: build Graft again with PETSC_DIR"
-            self.has_one_fault(pattern, LAUNCHER, "--check", self.folder / "app", env=SIMULATED)
+        differs, clashes = "built for PETSc .* but the program runs PETSc", "does not load beside Graft's"
+        of_another_mpi = self.library("libpetsc_clashing.so", "extern int of_mpi; int* pointer = &of_mpi;")
+        cases = {stand_in: differs, of_another_mpi: clashes, **dict.fromkeys(others, f"({differs}|{clashes})")}
+        for petsc, fault in cases.items():
+            pattern = f"{fault}.*\n +To do: build Graft again with PETSC_DIR"
+            self.has_one_fault(pattern, LAUNCHER, "--check", self.program_with(petsc), env=SIMULATED)
+
+    def test_a_program_that_lacks_a_library(self):
+        for name, missing in (("libpetsc_some.so", "its PETSc"), ("libmesh.so", "libmesh.so")):
+            program = self.program_with(self.library("libpetsc_some.so"), self.library("libmesh.so"))
+            (self.folder / name).unlink()
+            pattern = f"cannot find {missing}\n +To do: .*LD_LIBRARY_PATH"
+            self.has_one_fault(pattern, LAUNCHER, "--check", program, env=SIMULATED)
 
     def test_faults_of_the_installation(self):
         self.has_one_fault("the plugin does not load", self.copy_without("libgraft_plugin.so"), "--check")
