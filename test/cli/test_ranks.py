@@ -52,14 +52,14 @@ class Ranks(CliTest):
 
     def test_view_lists_the_ranks(self):
         text = self.succeed(*CHECKED, "-graft_view", ranks=2).stdout
-        self.assertRegex(text, r"rank +node +device\n +0 .*simulated.*\n +1 .*simulated")
+        self.assertRegex(text, r"ranks +node +device\n +0-1 .*simulated")
         self.assertNotIn("warning", text)
 
     @unittest.skipUnless(has_gpu(BIN), "needs a GPU")
     def test_view_warns_of_a_shared_gpu(self):
         result = self.succeed(*HALO, "-graft_backend", "cuda", "-graft_device", 0, "-graft_view", ranks=2)
         self.entries_moved(result)
-        self.assertRegex(result.stdout, "warning: ranks 0, 1 share GPU [0-9a-f]{8}-")
+        self.assertRegex(result.stdout, "warning: ranks 0-1 share GPU [0-9a-f]{8}-")
 
 
 if __name__ == "__main__":
