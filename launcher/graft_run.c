@@ -25,7 +25,7 @@ static const char usage[] =
     "\n"
     "  -graft_backend NAME   cuda, kokkos, host or checked (default: a GPU if there is one, else host)\n"
     "  -graft_adopt 0        leave solves with stock matrices and vectors on the host\n"
-    "  -graft_amg 0          run gamg and hypre themselves, not Graft's multigrid in their place\n"
+    "  -graft_amg 0          run gamg, ml and hypre themselves, not Graft's multigrid in their place\n"
     "  -graft_assembly 0     leave MatSetValues to PETSc\n"
     "  -graft_direct 0       run mumps and other direct solvers themselves, not Graft's in their place\n"
     "  -graft_share 0        let each rank use the GPU by itself, not through one of them\n"

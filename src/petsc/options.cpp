@@ -54,7 +54,7 @@ void read_all(OptionReader read, Options& o) {
   read.flag("-graft_adopt", "Solve on the device with stock matrices and vectors too", o.adopt);
   read.number("-graft_adopt_rows", "The fewest rows a rank to adopt; -1 for 2000 on a GPU, else 0", -1, 1e18,
               o.adopt_rows);
-  read.flag("-graft_amg", "Serve requests for gamg and boomeramg with graftamg", o.amg);
+  read.flag("-graft_amg", "Serve requests for gamg, ml and boomeramg with graftamg", o.amg);
   read.number("-graft_amg_rows", "The fewest global rows for which it does; by default 20000", 0, 1e18, o.amg_rows);
   read.flag("-graft_direct", "Serve requests for LU and Cholesky factors with graftlu", o.direct);
   if (bool assembly = true; read.flag("-graft_assembly", "Set values in a fixed pattern more quickly", assembly))
