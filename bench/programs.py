@@ -17,7 +17,7 @@ from pathlib import Path
 from cases import Case
 from demos import HYPERELASTICITY, STOKES, Demo, UnavailableError
 from launch import MPI_DEFAULTS, Launcher
-from results import LAUNCHED, PLAIN, Json
+from results import ESTIMATED, LAUNCHED, PLAIN, Json
 
 NUMBER = re.compile(r"(?<![\w.])[-+]?\d+\.?\d*(?:e[-+]?\d+)?")
 
@@ -195,10 +195,13 @@ def run_once(launcher: Launcher, command: list[str], launched: bool, events: str
         if launched:
             summary = json.loads(report.read_text(encoding="utf-8"))
             figures.update(devices_started=summary["devices_started"], solves=summary["solves"])
+            if "estimate" in summary:
+                figures["ratio"] = summary["estimate"]["ratio"]
     return figures, re.sub(r"^Graft: .*\n", "", output, flags=re.MULTILINE)
 
 
-def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int) -> tuple[Json, str]:
+def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int, card: str | None) -> tuple[Json, str]:
+    """With a card, the program also runs with an estimate for it."""
     program = PROGRAMS[case.workload]
     ranks = min(case.ranks, len(os.sched_getaffinity(0)))
     if "{cells}" in program.options and ranks < 8:
@@ -220,11 +223,15 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int) -> 
     sizes.update(longer=case.n * 9 // 8, shorter=case.n * 7 // 8, narrower=case.n * 9 // 10)
     words = [str(path), *program.options.format(**sizes).split()]
     starts = {PLAIN: [], LAUNCHED: [str(path.with_name("graft-run"))]}
+    if card:
+        starts[ESTIMATED] = [*starts[LAUNCHED], f"--estimate={card}"]
     launcher = replace(launcher, backstop=launcher.time_limit)
     runs: dict[str, list[Json]] = {label: [] for label in starts}
     printed = {}
-    for _ in range(repeats):
+    for repeat in range(repeats):
         for label, start in starts.items():
+            if label == ESTIMATED and repeat > 0:
+                continue
             figures, printed[label] = run_once(
                 launcher, [*launcher.mpiexec, "-n", str(ranks), *start, *words], bool(start), program.events
             )
@@ -236,6 +243,8 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int) -> 
         same_method = not any("graftamg" in solve["served_by"] for solve in runs[LAUNCHED][-1]["solves"])
         if difference := first_difference(printed[PLAIN], printed[LAUNCHED], same_method):
             result["failed"] = difference
+    if card and (difference := first_difference(printed[PLAIN], printed[ESTIMATED], True)):
+        result["failed"] = f"{ESTIMATED}: {difference}"
     for label, all_figures in runs.items():
         medians = {key: statistics.median(one[key] for one in all_figures) for key in ("seconds", "solver_seconds")}
         result["types"][label] = {**all_figures[-1], **medians}

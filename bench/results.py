@@ -22,6 +22,7 @@ ASSEMBLY = "graft"
 # And what a whole program does.
 PLAIN = "plain"
 LAUNCHED = "graft-run"
+ESTIMATED = "estimate"
 
 
 def is_graft(label: str) -> bool:

@@ -68,6 +68,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     add("--size-scale", type=positive, help=f"factor on a grid's side (default: 1, or {CPU_SIZE_SCALE} with no GPU)")
     add("--jobs", type=count, default=1, help="cases to run at a time; they take turns on the GPU")
     add("--repeats", type=count, default=3, help="runs of a whole program, each way (default: %(default)s)")
+    add("--estimate", metavar="CARD", help="also run each whole program once with graft-run --estimate=CARD")
     add("--time-limit", type=count, default=180, metavar="SECONDS", help="for each case (default: %(default)s)")
     add("--graphs", type=Path, default=os.environ.get("GRAFT_GRAPHS", DEBIAN_GRAPHS), help="the real graphs' folder")
     add("--mpiexec", type=shlex.split, default="mpiexec", metavar="COMMAND", help="what starts several ranks")
@@ -192,7 +193,7 @@ def run_all(args: argparse.Namespace, cases: list[Case], out: Path) -> Json:
         # These take all cores, and so run by themselves.
         for case in scaled:
             if case.job == "program":
-                record(*run_program(launcher, case, machine, args.repeats))
+                record(*run_program(launcher, case, machine, args.repeats, args.estimate))
             elif case.job in ("direct", "assembly"):
                 record(*run_case(launcher, case, {**settings, "jobs": 1}, lock.name))
         pool = ThreadPoolExecutor(args.jobs)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from results import (
     ASSEMBLY,
+    ESTIMATED,
     GRAFT,
     HYPRE,
     LAUNCHED,
@@ -107,6 +108,21 @@ def program_table(run: Json) -> list[str]:
     lines += below_mean
     header = ["Case", "Ranks", PLAIN, LAUNCHED, "Ratio", f"Solver, {PLAIN}", LAUNCHED, "Ratio", "Solves", "Check"]
     return titled("Whole programs (s)", header, lines) if lines else []
+
+
+def estimate_table(run: Json) -> list[str]:
+    """Holds each whole program's estimate against the gain that it has had."""
+    lines, close = [], 0
+    for case in run["cases"]:
+        estimated = figure(case, ESTIMATED, "ratio")
+        before, after = (figure(case, label, "seconds") for label in (PLAIN, LAUNCHED))
+        if estimated and before and after and verdict(case) == "ok":
+            error = estimated / (before / after) - 1
+            close += abs(error) <= 1 / 3
+            lines.append([case["name"], *(number(gain, ".2f", "×") for gain in (estimated, before / after))])
+            lines[-1].append(number(error, "+.0%"))
+    title = f"Estimates: {close} of {len(lines)} are within a third"
+    return titled(title, ["Case", "Estimated ratio", "Measured ratio", "Error"], lines) if lines else []
 
 
 def prediction_table(run: Json) -> list[str]:
@@ -247,6 +263,7 @@ def markdown(run: Json) -> str:
     lines = [
         *preamble(run),
         *program_table(run),
+        *estimate_table(run),
         *prediction_table(run),
         *solution_table(run),
         *direct_table(run),

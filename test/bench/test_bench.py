@@ -15,7 +15,7 @@ from launch import Launcher
 from plot import svg
 from programs import PROGRAMS, first_difference
 from results import ratio
-from table import markdown, prediction_table, program_table
+from table import estimate_table, markdown, prediction_table, program_table
 
 BUILD = Path(sys.argv.pop(1) if len(sys.argv) > 1 else "build").absolute()
 LAUNCHER = Launcher(BUILD / "bin" / "graft-bench", ["mpiexec"], [], 60, 90)
@@ -88,6 +88,15 @@ class Runs(InFolder):
             if "skipped" not in case:
                 self.assertGreater(case["types"]["graft-run"]["solver_seconds"], 0)
                 self.assertGreater(case["types"]["graft-run"]["devices_started"], 0)
+
+    def test_a_program_also_runs_with_an_estimate(self):
+        status, table, results = self.bench("--only", "program-laplace-gamg", "--repeats", "2", "--estimate", "a100")
+        self.assertEqual(status, 0, table)
+        (case,) = results["cases"]
+        if "skipped" in case:
+            self.skipTest(case["skipped"])
+        self.assertGreaterEqual(case["types"]["estimate"]["ratio"], 1)
+        self.assertIn("Estimated ratio", table)
 
     def test_programs_that_print_other_results_fail(self):
         plain = "0 SNES Function norm 2.5\nLinear solve converged iterations 40\nResidual norm 1e-6\nerror 0.42\n"
@@ -184,6 +193,12 @@ class Reports(unittest.TestCase):
 
         table = "\n".join(program_table({"cases": [case("a", 2, True), case("b", 50, False), case("c", 8, True)]}))
         self.assertRegex(table, r"Geometric mean[ |]+4.00×[ |]+4.00×.*\n\| b .*50.00×")
+
+    def test_estimates_within_a_third_are_counted(self):
+        times = {"plain": {"seconds": 6}, "graft-run": {"seconds": 2}}
+        cases = [{"name": "a", "types": {**times, "estimate": {"ratio": ratio}}} for ratio in (1.8, 2.1, 3.9, 4.2)]
+        table = "\n".join(estimate_table({"cases": [*cases, {"name": "b", "types": times}]}))
+        self.assertRegex(table, r"(?s)2 of 4 are within.*-40%.*-30%.*\+30%.*\+40%")
 
     def test_predictions_within_a_factor_of_two_are_counted(self):
         solves = [
