@@ -60,6 +60,13 @@ outputs:
           - test -f "$PREFIX/lib/libgraft_cuda.so"
           - >-
             graft-run "$PREFIX/libexec/graft/diffusion" -n 16 -graft_backend checked -graft_require_device
+          - >-
+            graft-run "$PREFIX/libexec/graft/diffusion" -n 12 -pc_type gamg -graft_backend checked -graft_amg_rows 0
+            -graft_report gamg.json
+          - grep -F '"graftamg"' gamg.json
+          - >-
+            graft-run "$PREFIX/libexec/graft/diffusion" -n 12 -pc_type lu -graft_backend checked -graft_report lu.json
+          - grep -F '"graftlu"' lu.json
 
   # What users install: that, and the Python module.
   - package:

@@ -108,7 +108,15 @@ class Pip(WithPetsc4py):
         self.check_laplace(venv / "bin/python", (ENABLE,), ranks=2)
         self.check_laplace(venv / "bin/python", (), launcher=(venv / "bin/graft-run",), env={"PETSC_OPTIONS": OPTIONS})
         self.check_stand_ins(venv / "bin/graft-run", BIN / "diffusion")
-        self.succeed(venv / "bin/graft-run", "--check", venv / "bin/python", env={"PETSC_OPTIONS": OPTIONS})
+        # It has found the same optional libraries as the build in the checkout.
+        checks = [
+            self.succeed(folder / "graft-run", "--check", venv / "bin/python", env={"PETSC_OPTIONS": OPTIONS}).stdout
+            for folder in (venv / "bin", BIN)
+        ]
+        installed, built = (
+            [line for line in text.splitlines() if line.startswith(("SLEPc", "METIS"))] for text in checks
+        )
+        self.assertEqual((len(installed), installed), (2, built))
 
 
 if __name__ == "__main__":
