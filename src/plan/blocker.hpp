@@ -14,44 +14,53 @@ namespace graft {
 #define GRAFT_REASONS(ROW)                                                                                             \
   ROW(adopt_off, "-graft_adopt is off", "Use `graft-run`, without `-graft_adopt 0`")                                   \
   ROW(host_back_end, "the host back end is no faster than PETSc {}", "Run `graft-run --check`, to find the GPU")       \
-  ROW(too_small, "it is too small to gain, with fewer than {}", "Solve a larger problem, or use fewer ranks")          \
+  ROW(too_small, "it is too small to gain, with fewer than {}",                                                        \
+      "Leave it, since the host is quicker. Only a larger problem gains")                                              \
   ROW(no_gain, "it has too little work to gain, counting start-up and transfers (-graft_if_faster)",                   \
-      "Solve a larger problem, or more of them in one run")                                                            \
+      "Leave it. A larger problem gains, and so do more solves in one run")                                            \
   ROW(no_iterations, "{} does not iterate", "Use a Krylov method")                                                     \
-  ROW(too_few_iterations, "it is a brief inner solve", "Move the solve around it")                                     \
-  ROW(bare_application, "the program applies the preconditioner by itself, outside any KSP", "Let a KSP iterate")      \
+  ROW(too_few_iterations, "it is a brief inner solve", "Remove the outer solve's reason, and this one moves with it")  \
+  ROW(bare_application, "the program applies the preconditioner by itself, outside any KSP",                           \
+      "Use a `KSP` in place of your own iteration")                                                                    \
   ROW(few_ranks, "it is the solve of a few ranks, which would take turns with the others on their GPU (-graft_share)", \
-      "Solve on all the ranks of a GPU")                                                                               \
-  ROW(direct_solver, "{} is a direct solver", "Use an iterative solver")                                               \
-  ROW(host_preconditioner, "the preconditioner {} works on the host", "Choose a type that runs on the device")         \
-  ROW(host_method, "{} works on the host", "Choose a method that runs on the device")                                  \
-  ROW(program_code, "{} is the program's own code", "Use one of PETSc's own in its place")                             \
+      "Solve on a communicator that has all the ranks of the GPU")                                                     \
+  ROW(direct_solver, "{} is a direct solver that graftlu does not stand in for",                                       \
+      "Ask for MUMPS or PETSc's own solver, and do not give `-graft_direct 0`")                                        \
+  ROW(host_preconditioner, "the preconditioner {} works on the host",                                                  \
+      "Keep it, or choose one that the table of solvers puts on the device")                                           \
+  ROW(host_method, "{} works on the host", "Choose a method that the table of solvers puts on the device")             \
+  ROW(program_code, "{} is the program's own code",                                                                    \
+      "Keep it, or replace the part that is named with one that PETSc has")                                            \
   ROW(host_product, "the operator multiplies on the host: {}", "Assemble the operator as an AIJ matrix")               \
   ROW(unsupported_matrix, "a matrix {}", "Use assembled AIJ, BAIJ or SBAIJ matrices")                                  \
   ROW(unsupported_vector, "a vector {}", "Use standard vectors")                                                       \
   ROW(unsupported_blocks, "the blocks cannot be solved together: {}",                                                  \
       "Give all blocks `preonly`, with the same `ilu`, `icc`, `lu`, `cholesky`, `sor` or `jacobi`")                    \
-  ROW(not_shareable, "a shared GPU cannot run it: {}", "Do without what is named, or run one rank for each GPU")       \
-  ROW(host_factor, "the factor is on the host: {}", "Call `KSPSetUp` in place of `PCSetUp`, and name no solver type")  \
+  ROW(not_shareable, "a shared GPU cannot run it: {}",                                                                 \
+      "Do without the feature that is named, or run one rank for each GPU")                                            \
+  ROW(host_factor, "the factor is on the host: {}",                                                                    \
+      "Give no `-pc_factor_mat_solver_type` or `-pc_factor_in_place`, and call `KSPSetUp` if you now call `PCSetUp`")  \
   ROW(set_up_on_host, "the preconditioner was set up on the host, apart from this solve",                              \
       "Call `KSPSetUp` in place of `PCSetUp`")                                                                         \
   ROW(set_up_failed, "the preconditioner's set-up has failed", "Run with `-ksp_error_if_not_converged` to see why")    \
-  ROW(pc_predates_graft, "the preconditioner was made before Graft was enabled", "Enable Graft first")                 \
+  ROW(pc_predates_graft, "the preconditioner was made before Graft was enabled",                                       \
+      "Enable Graft before you make the solver")                                                                       \
   ROW(chain_of_rows, "its rows form a long chain, which one core sweeps faster",                                       \
-      "Use a `multicolor` ordering, or multigrid")                                                                     \
+      "Give `-pc_factor_mat_ordering_type multicolor` or `-pc_sor_ordering_type multicolor`, or use multigrid")        \
   ROW(too_large, "it is too large for a GPU's 32-bit indices: {}", "Use more GPUs")                                    \
-  ROW(out_of_memory, "it does not fit: {}", "Use more GPUs, or a shorter GMRES restart")                               \
-  ROW(unsupported_on_device, "the device cannot do it: {}", "Do without what is named")                                \
+  ROW(out_of_memory, "it does not fit: {}",                                                                            \
+      "Use more GPUs or a shorter GMRES restart. A direct solver needs a larger GPU, since it uses only one")          \
+  ROW(unsupported_on_device, "the device cannot do it: {}", "Do without the feature that is named")                    \
   ROW(device_failed, "the GPU was lost: {}", "Run `graft-run --check`")                                                \
-  ROW(untranslated_request, "graftamg has nothing for {}", "Do without what is named")                                 \
+  ROW(untranslated_request, "graftamg has nothing for {}", "Leave out the option that is named")                       \
   ROW(result_depends_on_method,                                                                                        \
       "the result depends on the multigrid itself, since no solve to a tolerance, with room in its iteration limit, "  \
       "has it as a preconditioner",                                                                                    \
-      "Give the solve a tolerance, and a higher `-ksp_max_it`")                                                        \
-  ROW(levels_fetched, "the program {}", "Configure the levels by options")                                             \
-  ROW(stand_in_failed, "graftamg gave way: {}", "Give `-graft_amg 0`, to save its attempt")                            \
-  ROW(package_needed, "the direct solver that was asked for is needed for {}", "Do without what is named")             \
-  ROW(direct_solver_failed, "graftlu gave way: {}", "Give `-graft_direct 0`, to save its attempt")
+      "Give the solve a tolerance, and a `-ksp_max_it` of at least 4 plus 2 for each of its digits")                   \
+  ROW(levels_fetched, "the program {}", "Configure the levels with options such as `-mg_levels_ksp_type`")             \
+  ROW(stand_in_failed, "graftamg gave way: {}", "Give `-graft_amg 0`, to save the time of the first attempt")          \
+  ROW(package_needed, "the direct solver that was asked for is needed for {}", "Do without the feature that is named") \
+  ROW(direct_solver_failed, "graftlu gave way: {}", "Give `-graft_direct 0`, to save the time of the first attempt")
 
 #define GRAFT_CODE(code, text, remedy) code,
 enum class Reason { none, GRAFT_REASONS(GRAFT_CODE) };

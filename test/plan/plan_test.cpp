@@ -57,20 +57,24 @@ std::vector<Plan> agreed(std::vector<Plan> plans) {
 TEST_CASE("Each reason has a code of its own, and its remedy in the manual", "[plan]") {
   std::ostringstream manual;
   manual << std::ifstream(GRAFT_MANUAL).rdbuf();
+  const std::string text = manual.str();
   std::set<std::string> codes;
   for (const ReasonRow& row : kReasonTable) {
     CAPTURE(row.code);
     CHECK(codes.insert(row.code).second);
-    const std::string line = std::string("| `") + row.code + "` | " + row.remedy + " |\n";
-    if (&row != &Blocker().row()) CHECK(manual.str().find(line) != std::string::npos);
+    if (&row == &Blocker().row()) continue;
+    const std::size_t start = text.find(std::string("\n| `") + row.code + "` | ");
+    REQUIRE(start != std::string::npos);
+    const std::string ending = std::string(" | ") + row.remedy + ". |\n";
+    CHECK(text.find(ending, start) + ending.size() == text.find('\n', start + 1) + 1);
   }
   CHECK(std::string(Blocker{Reason::no_gain}.row().code) == "no_gain");
 }
 
 TEST_CASE("A blocker's text names its detail and the inner solver", "[plan]") {
-  CHECK(direct_solver.text() == "lu is a direct solver");
+  CHECK(direct_solver.text() == "lu is a direct solver that graftlu does not stand in for");
   CHECK(blocker_of_any(node(Role::none, "", {}, {node(Role::block, "sub_", direct_solver)})).text() ==
-        "-sub_pc_type: lu is a direct solver");
+        "-sub_pc_type: lu is a direct solver that graftlu does not stand in for");
   CHECK(Blocker::from(Error(Cause::out_of_memory, "8 bytes")).text() == "it does not fit: 8 bytes");
 }
 
