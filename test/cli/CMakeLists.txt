@@ -16,7 +16,8 @@ function(add_cli_test name)
 endfunction()
 
 foreach(topic launcher options report examples ranks matrix_market petsc_binary metis setup configure install lifetime
-              nested released layers multigrid sharing solvers grids check machines cards scaling hosts summary estimate)
+              nested released layers multigrid sharing solvers grids check machines cards scaling hosts summary estimate
+              manual)
   add_cli_test(${topic} test_${topic}.py)
 endforeach()
 foreach(client Petsc4py Dolfinx Fortran Slepc)
