@@ -197,7 +197,8 @@ def run_once(launcher: Launcher, command: list[str], launched: bool, events: str
             figures.update(devices_started=summary["devices_started"], solves=summary["solves"])
             if "estimate" in summary:
                 figures["ratio"] = summary["estimate"]["ratio"]
-    return figures, re.sub(r"^Graft: .*\n", "", output, flags=re.MULTILINE)
+    # Graft's notices and its estimate are no results of the program.
+    return figures, re.sub(r"^Graft(: .*\n| estimate.*\n( .*\n|\n)*)", "", output, flags=re.MULTILINE)
 
 
 def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int, card: str | None) -> tuple[Json, str]:
