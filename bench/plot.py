@@ -3,7 +3,7 @@
 import math
 from html import escape
 
-from results import LAUNCHED, PLAIN, Json, figure, ratio, remarks, rival_name
+from results import Json, gain, ratio, rival_name
 
 WIDTH, LEFT, RIGHT, TOP, ROW = 760, 200, 60, 64, 20
 COLOURS = {"product": "#2a6fb0", "solve": "#2e8b57", "reassembly": "#8a5bb0", "program": "#2e8b57"}
@@ -20,11 +20,11 @@ def svg(run: Json) -> str:
 
 def programs_svg(run: Json) -> str:
     """All whole programs that gave stock's results, from the one that gains most to the one that gains least."""
-    bars = []
-    for case in run["cases"]:
-        plain, launched = (figure(case, label, "seconds") for label in (PLAIN, LAUNCHED))
-        if plain and launched and not remarks(case, "failed"):
-            bars.append(({**case, "name": case["name"].removeprefix("program-")}, plain / launched))
+    bars = [
+        ({**case, "name": case["name"].removeprefix("program-")}, value)
+        for case in run["cases"]
+        if (value := gain(case))
+    ]
     return chart(
         run, "Whole programs: the speed behind graft-run, by the wall clock", sorted(bars, key=lambda bar: -bar[1])
     )

@@ -57,6 +57,12 @@ def ratio(run: Json, case: Json, key: str = "seconds") -> float | None:
     return min(rivals) / own if own and rivals else None
 
 
+def gain(case: Json, key: str = "seconds") -> float | None:
+    """A whole program's plain time over its time behind the launcher, if it has passed its check."""
+    plain, launched = (figure(case, label, key) for label in (PLAIN, LAUNCHED))
+    return plain / launched if plain and launched and not remarks(case, "failed") else None
+
+
 def remarks(case: Json, kind: str) -> list[str]:
     """The reasons under `kind`, which is "failed" or "skipped", of the case and of its types."""
     found = [f"{label}: {entry[kind]}" for label, entry in case["types"].items() if kind in entry]

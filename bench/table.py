@@ -17,6 +17,7 @@ from results import (
     STOCK,
     Json,
     figure,
+    gain,
     labels,
     ratio,
     remarks,
@@ -95,9 +96,9 @@ def program_table(run: Json) -> list[str]:
         cells = []
         for key in keys:
             before, after = (figure(case, label, key) for label in (PLAIN, LAUNCHED))
-            gain = before / after if before and after and verdict(case) == "ok" else None
-            gains[key] += [gain] if gain and in_mean else []
-            cells += [number(before, ".2f"), number(after, ".2f"), number(gain, ".2f", "×")]
+            measured = gain(case, key)
+            gains[key] += [measured] if measured and in_mean else []
+            cells += [number(before, ".2f"), number(after, ".2f"), number(measured, ".2f", "×")]
         places = sorted({solve["where"] for solve in case["types"].get(LAUNCHED, {}).get("solves", [])})
         (lines if in_mean else below_mean).append(
             [case["name"], str(case["ranks"]), *cells, ", ".join(places), verdict(case)]
@@ -114,13 +115,12 @@ def estimate_table(run: Json) -> list[str]:
     """Holds each whole program's estimate against the gain that it has had."""
     lines, close = [], 0
     for case in run["cases"]:
-        estimated = figure(case, ESTIMATED, "ratio")
-        before, after = (figure(case, label, "seconds") for label in (PLAIN, LAUNCHED))
-        if estimated and before and after and verdict(case) == "ok":
-            error = estimated / (before / after) - 1
+        estimated, measured = figure(case, ESTIMATED, "ratio"), gain(case)
+        if estimated and measured:
+            error = estimated / measured - 1
             close += abs(error) <= 1 / 3
-            lines.append([case["name"], *(number(gain, ".2f", "×") for gain in (estimated, before / after))])
-            lines[-1].append(number(error, "+.0%"))
+            ratios = (number(value, ".2f", "×") for value in (estimated, measured))
+            lines.append([case["name"], *ratios, number(error, "+.0%")])
     title = f"Estimates: {close} of {len(lines)} are within a third"
     return titled(title, ["Case", "Estimated ratio", "Measured ratio", "Error"], lines) if lines else []
 
