@@ -69,13 +69,14 @@ class Walk {
       note(blocker_of(pc));
       for (const Inner& one : inner) note(one.role != Role::coarse ? blocker_of(one.pc) : Blocker());
     }
-    if (ksp != nullptr) note(first_of({method_blocker(ksp, false), product_blocker(pc->mat)}));
+    std::optional<Method> method;
+    if (ksp != nullptr) note(first_of({method.emplace(ksp, Role::none, false).on_host, product_blocker(pc->mat)}));
 
     if (is_new) counted.sizes = sizes_of(pc->pmat, own.sweeps);
     Workload work = counted.sizes;
-    const bool iterates = ksp != nullptr && !has_type_among(ksp, {KSPPREONLY, "none"});
+    const bool iterates = method && method->brief.reason != Reason::no_iterations;
     work.matrix_passes = own.matrix_passes - (iterates ? 0 : 1);
-    work.vector_passes = iterates ? Method(ksp, Role::none, false).vector_passes : 0;
+    work.vector_passes = iterates ? method->vector_passes : 0;
     if (would_be_multigrid(pc) && was_set_up) add(multigrid_set_up(work.nonzeros, !is_new && has_type(pc, PCGAMG)));
     if (!is_outermost) return add(Cost().add(work.iteration(), iterations));
     if (!iterates) return note(factors.empty() ? Blocker{Reason::no_iterations, type_name(ksp)} : Blocker());
