@@ -14,6 +14,8 @@
 namespace graft {
 namespace {
 
+constexpr const char* kDefaultCard = "h100";
+
 void read_pretence(OptionReader& read, Pretence& p) {
   constexpr int kMostGpus = 64;
   read.number("-graft_checked_gpus", "On checked, pretend that each node has so many GPUs", 0, kMostGpus, p.gpus);
@@ -32,7 +34,7 @@ void read_pretence(OptionReader& read, Pretence& p) {
 void read_estimate(OptionReader& read, Options& o) {
   std::string card;
   if (!read.text("-graft_estimate", "Run on the host, and predict the gain from a card: " + card_names(), card)) return;
-  if (card.empty()) card = "h100";
+  if (card.empty()) card = kDefaultCard;
   card_named(card);
   o.estimate = {card, o.amg, o.direct};
   o.adopt = o.amg = o.direct = o.share = o.require_device = o.strict = false;
@@ -117,7 +119,7 @@ void take_common_options_from_first_rank(Options& o) {
   bool estimates = o.estimate.has_value();
   agree("-graft_estimate", estimates);
   if (estimates != o.estimate.has_value())
-    o.estimate = estimates ? std::optional(EstimateOptions{"h100"}) : std::nullopt;
+    o.estimate = estimates ? std::optional(EstimateOptions{kDefaultCard}) : std::nullopt;
   int first = differing.empty() ? INT_MAX : rank_in(PETSC_COMM_WORLD);
   check_mpi((MPI_Allreduce)(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, PETSC_COMM_WORLD), "compare options");
   if (first != rank_in(PETSC_COMM_WORLD)) return;

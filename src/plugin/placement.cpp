@@ -22,13 +22,16 @@ std::string device_of(const RankSummary& rank) {
          (rank.identity.empty() ? "" : " (its device " + std::to_string(rank.gpu) + ")");
 }
 
+std::string range_of(std::size_t first, std::size_t last) {
+  return std::to_string(first) + (last > first ? "-" + std::to_string(last) : "");
+}
+
 // Such as "0, 2, 4-7", for ranks in rising order.
 std::string list_of(const std::vector<std::size_t>& ranks) {
   std::string list;
   for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
     while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
-    list += (first > 0 ? ", " : "") + std::to_string(ranks[first]);
-    if (last > first) list += "-" + std::to_string(ranks[last]);
+    list += (first > 0 ? ", " : "") + range_of(ranks[first], ranks[last]);
   }
   return list;
 }
@@ -47,11 +50,10 @@ std::string describe_placement(const std::vector<RankSummary>& ranks) {
   };
   row("ranks", "node", "device");
   std::map<std::string, std::vector<std::size_t>> users;
-  std::vector<std::size_t> alike;  // consecutive ranks that share a row
+  std::size_t first_of_row = 0;
   for (std::size_t r = 0; r < ranks.size(); ++r) {
-    alike.push_back(r);
     if (r + 1 == ranks.size() || ranks[r + 1].node != ranks[r].node || device_of(ranks[r + 1]) != device_of(ranks[r]))
-      row(list_of(std::exchange(alike, {})), ranks[r].node, device_of(ranks[r]));
+      row(range_of(std::exchange(first_of_row, r + 1), r), ranks[r].node, device_of(ranks[r]));
     if (ranks[r].gpu >= 0) users[gpu_of(ranks[r]) + " on " + ranks[r].node].push_back(r);
   }
   for (const auto& [gpu, sharers] : users) {

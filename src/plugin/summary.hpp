@@ -60,7 +60,7 @@ void add_estimate(Summary& summary, const std::string& card, double seconds_befo
 // It is called when they do.
 void note_start_of_run();
 
-// A table with a line for each rank, and a warning for each GPU that several share. Empty for one rank.
+// Gives a table of the ranks' devices, and a warning for each GPU that several share. It is empty for one rank.
 std::string describe_placement(const std::vector<RankSummary>& ranks);
 
 // Both are collective over PETSC_COMM_WORLD. The first gives the JSON as it stands.
