@@ -5,6 +5,7 @@
 #include "petsc/wrappers.hpp"
 #include "slepc/bases.hpp"
 #include "slepc/library.hpp"
+#include "slepc/run.hpp"
 
 namespace graft {
 namespace {
@@ -188,8 +189,12 @@ struct OnDevice {
   }
 };
 
+// Finding out who asks takes as long as a small step of a solver. An exposed basis costs transfers only for the
+// program's callbacks, so a solver without any takes the worst for granted.
 void expose_if_asked(BV bv) {
-  if (bases_for(bv) == nullptr && application_is_calling()) expose(bv);
+  if (bases_for(bv) != nullptr) return;
+  const auto* run = Frame::find<SpectralRun>();
+  if ((run != nullptr && !run->is_watched()) || application_is_calling()) expose(bv);
 }
 
 struct GettingColumn {

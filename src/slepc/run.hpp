@@ -20,6 +20,7 @@ struct SpectralProblem {
   KSP inner = nullptr;
   bool vouches = false;  // The inner solver only preconditions it; see ksp/supervision.hpp.
   bool works_by_blocks = false;
+  bool is_watched = false;  // A monitor or a test is the program's own.
   PetscInt basis_size = 0, initial_vectors = 0, most_iterations = 0;
   Blocker obstacle{};  // This is about its method or its callbacks.
 };
@@ -39,6 +40,7 @@ class SpectralRun final : public Frame {
   // Returns true if the method must run again. Its bases are then as they were at the beginning.
   bool end_attempt(PetscInt iterations);
 
+  bool is_watched() const { return problem_.is_watched; }
   bool is_on_device() const { return bases_.has_value(); }
   bool is_known_to_have_failed() const { return has_failed_; }
   // These bracket the program's code. The first is false if a device has failed.

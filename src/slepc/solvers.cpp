@@ -79,6 +79,8 @@ class Callbacks : Immovable {
     return most[0] != -most[1] ? Blocker{Reason::program_code, "a callback that only some ranks have"} : Blocker();
   }
 
+  bool reach_application() const { return of_application_ > 0; }
+
  private:
   struct Entry {
     void** place;
@@ -125,6 +127,7 @@ struct Delegation final : Frame {
   using Frame::Frame;
   SVD cross = nullptr;  // It is null unless the eigenproblem is that of the plain cross product.
   Blocker obstacle;
+  bool is_watched = false;  // by a callback of the program's
 };
 
 Blocker own_code_blocker(bool selects_by_itself, ST st) {
@@ -235,6 +238,8 @@ PetscErrorCode run(PetscErrorCode (*stock)(Solver), Solver solver) {
   PetscErrorCode code = guarded([&] {
     SpectralProblem problem = problem_of(solver);
     if (!problem.obstacle) problem.obstacle = callbacks.intercept(solver);
+    const auto* outer = Frame::find<Delegation>();
+    problem.is_watched = callbacks.reach_application() || (outer != nullptr && outer->is_watched);
     run.emplace(std::move(problem)).begin();
   });
   for (bool again = true; again && code == PETSC_SUCCESS;) {
@@ -282,6 +287,7 @@ struct SolvingForSingularValues {
     const PetscErrorCode code = guarded([&] {
       frame.cross = has_type(svd, SVDCROSS) && is_plain(svd) ? svd : nullptr;
       frame.obstacle = callbacks.intercept(svd);
+      frame.is_watched = callbacks.reach_application();
     });
     return code != PETSC_SUCCESS ? code : stock(svd);
   }

@@ -17,7 +17,7 @@ endfunction()
 
 foreach(topic launcher options report examples ranks matrix_market petsc_binary metis setup configure install lifetime
               nested released layers multigrid sharing solvers grids check machines cards scaling hosts summary estimate
-              manual)
+              manual overhead)
   add_cli_test(${topic} test_${topic}.py)
 endforeach()
 foreach(client Petsc4py Dolfinx Fortran Slepc)
@@ -43,11 +43,15 @@ target_link_libraries(unbound PRIVATE graft_seam ${CMAKE_DL_LIBS})
 # The tests preload these. The pretended driver is built under the names of two libraries.
 add_library(count_messages MODULE count_messages.c)
 target_link_libraries(count_messages PRIVATE Graft::petsc)
+add_library(count_walks MODULE count_walks.c)
+target_compile_definitions(count_walks PRIVATE _GNU_SOURCE)
+target_compile_options(count_walks PRIVATE -O2)
+target_link_libraries(count_walks PRIVATE ${CMAKE_DL_LIBS})
 foreach(library cuda nvidia-ml)
   add_library(pretended_${library} MODULE pretended_driver.c)
   target_link_options(pretended_${library} PRIVATE LINKER:-soname,lib${library}.so.1)
 endforeach()
-set_target_properties(count_messages pretended_cuda pretended_nvidia-ml
+set_target_properties(count_messages count_walks pretended_cuda pretended_nvidia-ml
                       PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 foreach(difference version debugging device)
