@@ -5,7 +5,7 @@ from html import escape
 
 from results import Json, gain, ratio, rival_name
 
-WIDTH, LEFT, RIGHT, TOP, ROW = 760, 200, 60, 64, 20
+WIDTH, LEFT, RIGHT, TOP, ROW = 780, 230, 60, 64, 20
 COLOURS = {"product": "#2a6fb0", "solve": "#2e8b57", "reassembly": "#8a5bb0", "program": "#2e8b57"}
 
 
@@ -20,11 +20,7 @@ def svg(run: Json) -> str:
 
 def programs_svg(run: Json) -> str:
     """All whole programs that gave stock's results, from the one that gains most to the one that gains least."""
-    bars = [
-        ({**case, "name": case["name"].removeprefix("program-")}, value)
-        for case in run["cases"]
-        if (value := gain(case))
-    ]
+    bars = [(case, value) for case in run["cases"] if (value := gain(case))]
     return chart(
         run, "Whole programs: the speed behind graft-run, by the wall clock", sorted(bars, key=lambda bar: -bar[1])
     )
@@ -55,7 +51,7 @@ def chart(run: Json, title: str, bars: list[tuple[Json, float]]) -> str:
     for index, (case, value) in enumerate(bars):
         y = TOP + ROW * index
         colour = COLOURS[case["job"]]
-        parts.append(text(LEFT - 8, y + 14, case["name"], 'text-anchor="end"'))
+        parts.append(text(LEFT - 8, y + 14, case.get("title") or case["name"], 'text-anchor="end"'))
         parts.append(f'<rect x="{LEFT}" y="{y + 3}" width="{value * unit:.1f}" height="{ROW - 6}" fill="{colour}"/>')
         # A label beside a bar just short of equal speed would cross the dashed line.
         parts.append(text(LEFT + max(value, 1) * unit + 5, y + 14, f"{value:.2f}×"))

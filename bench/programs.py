@@ -24,12 +24,12 @@ NUMBER = re.compile(r"(?<![\w.])[-+]?\d+\.?\d*(?:e[-+]?\d+)?")
 
 @dataclass(frozen=True)
 class Program:
+    title: str
     file: str
     ranks: int
     n: int
     options: str  # with {n}, a side that is {longer}, {shorter} or {narrower}, or {halvings} of a side of 3 cells
     events: str = "KSPSolve|PCSetUp"  # whose times in -log_view add up to the solver's
-    in_mean: bool = True
     demo: Demo | None = None
 
 
@@ -37,10 +37,13 @@ CUBE = "-da_grid_x {n} -da_grid_y {n} -da_grid_z {n} -ksp_converged_reason"
 NEWTON = "-snes_monitor -snes_converged_reason"
 MUMPS = "-ksp_type preonly -pc_factor_mat_solver_type mumps"
 PROGRAMS = {
-    "laplace-gamg": Program("ksp-ex45", 16, 193, f"{CUBE} -ksp_type cg -pc_type gamg -ksp_rtol 1e-8"),
-    "laplace-hypre": Program("ksp-ex45", 16, 129, f"{CUBE} -ksp_type cg -pc_type hypre -ksp_rtol 1e-8"),
-    "laplace-default": Program("ksp-ex45", 16, 161, CUBE),
+    "laplace-gamg": Program("Laplace, GAMG", "ksp-ex45", 16, 193, f"{CUBE} -ksp_type cg -pc_type gamg -ksp_rtol 1e-8"),
+    "laplace-hypre": Program(
+        "Laplace, hypre", "ksp-ex45", 16, 129, f"{CUBE} -ksp_type cg -pc_type hypre -ksp_rtol 1e-8"
+    ),
+    "laplace-default": Program("Laplace, GMRES and ILU", "ksp-ex45", 16, 161, CUBE),
     "elasticity": Program(
+        "Elasticity, GAMG",
         "ksp-ex56",
         8,
         64,
@@ -48,15 +51,28 @@ PROGRAMS = {
         "-ksp_converged_reason -ksp_view_final_residual",
     ),
     "bratu": Program(
-        "snes-ex5", 16, 1536, f"-da_refine {{halvings}} -par 6 -mms 0 -ksp_type cg -pc_type gamg {NEWTON}"
+        "Bratu, Newton and GAMG",
+        "snes-ex5",
+        16,
+        1536,
+        f"-da_refine {{halvings}} -par 6 -mms 0 -ksp_type cg -pc_type gamg {NEWTON}",
     ),
     "cavity": Program(
-        "snes-ex19", 16, 384, f"-da_refine {{halvings}} -lidvelocity 10 -grashof 100 -pc_type mg {NEWTON}"
+        "Cavity, geometric multigrid",
+        "snes-ex19",
+        16,
+        384,
+        f"-da_refine {{halvings}} -lidvelocity 10 -grashof 100 -pc_type mg {NEWTON}",
     ),
     "reaction": Program(
-        "ts-ex5", 16, 768, f"-da_grid_x {{n}} -da_grid_y {{n}} -ts_type beuler -ts_dt 1 -ts_max_steps 4 {NEWTON}"
+        "Reaction in time, ILU",
+        "ts-ex5",
+        16,
+        768,
+        f"-da_grid_x {{n}} -da_grid_y {{n}} -ts_type beuler -ts_dt 1 -ts_max_steps 4 {NEWTON}",
     ),
     "stokes": Program(
+        "Stokes, Schur complement",
         "ksp-ex43",
         16,
         1200,
@@ -65,75 +81,78 @@ PROGRAMS = {
         "-stokes_fieldsplit_u_ksp_type preonly -stokes_fieldsplit_u_pc_type gamg "
         "-stokes_fieldsplit_p_ksp_type preonly -stokes_fieldsplit_p_pc_type jacobi "
         "-stokes_ksp_converged_reason -stokes_ksp_view_final_residual",
-        in_mean=False,
     ),
     "cavity-lu": Program(
+        "Cavity, LU from MUMPS",
         "snes-ex19",
         16,
         384,
         f"-da_refine {{halvings}} -lidvelocity 10 -grashof 100 {MUMPS} -pc_type lu {NEWTON}",
-        in_mean=False,
     ),
     "cavity-asm-lu": Program(
+        "Cavity, ASM and LU",
         "snes-ex19",
         16,
         384,
         "-da_refine {halvings} -lidvelocity 10 -grashof 100 -pc_type asm -sub_pc_type lu -ksp_gmres_restart 100 "
         + NEWTON,
-        in_mean=False,
     ),
     "solid-cholesky": Program(
-        "ksp-ex56", 8, 40, f"-ne {{cells}} {MUMPS} -pc_type cholesky -ksp_converged_reason", in_mean=False
+        "Elasticity, Cholesky from MUMPS",
+        "ksp-ex56",
+        8,
+        40,
+        f"-ne {{cells}} {MUMPS} -pc_type cholesky -ksp_converged_reason",
     ),
     # Its later set-ups are inside KSPSolve.
     "hyperelasticity": Program(
+        "Hyperelasticity in DOLFINx, LU",
         "demo_hyperelasticity",
         16,
         32,
         "-dolfinx_loglevel INFO",
         "PCSetUp|MatSolve",
-        in_mean=False,
         demo=HYPERELASTICITY,
     ),
-    "dolfin-stokes": Program("demo_stokes-iterative", 16, 18, "", in_mean=False, demo=STOKES),
+    "dolfin-stokes": Program("Stokes in FEniCS, ML", "demo_stokes-iterative", 16, 18, "", demo=STOKES),
     "heat": Program(
+        "Heat in time, GAMG",
         "ts-ex13",
         16,
         1024,
         "-da_grid_x {n} -da_grid_y {n} -ts_max_steps 60 -ts_dt 1e-4 -ksp_type cg -pc_type gamg -ts_monitor_extreme",
-        in_mean=False,
     ),
     "bearing": Program(
+        "Bearing, Tao with bounds",
         "tao-jbearing2",
         16,
         700,
         "-mx {n} -my {n} -tao_type tron -tao_gatol 1e-5 -tao_max_it 20 -tao_converged_reason",
-        in_mean=False,
     ),
     "obstacle": Program(
+        "Obstacle, grid sequencing",
         "snes-obstacle",
         16,
         768,
         "-da_grid_x 5 -da_grid_y 5 -snes_grid_sequence {halvings} -snes_type vinewtonrsls -ksp_type cg -pc_type mg",
-        in_mean=False,
     ),
     # A cube has multiple eigenvalues, whose copies Krylov-Schur finds only by rounding.
     "eigenvalues": Program(
+        "Eigenvalues, Krylov-Schur",
         "eps-ex19",
         16,
         128,
         "-da_grid_x {n} -da_grid_y {longer} -da_grid_z {shorter} -eps_nev 4 -eps_tol 1e-6 -eps_converged_reason -terse",
         events="EPSSolve|EPSSetUp",
-        in_mean=False,
     ),
     "modes": Program(
+        "Eigenvalues, shift-and-invert",
         "eps-ex13",
         16,
         1000,
         "-n {n} -m {narrower} -eps_nev 20 -eps_target 0 -st_type sinvert -st_pc_type cholesky "
         "-st_pc_factor_mat_solver_type mumps -eps_converged_reason -terse",
         events="EPSSolve|EPSSetUp",
-        in_mean=False,
     ),
 }
 
@@ -208,7 +227,7 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int, car
     if "{cells}" in program.options and ranks < 8:
         ranks = 1  # it wants a cube
     result: Json = {"name": case.name, "job": case.job, "n": case.n, "ranks": ranks, "types": {}}
-    result["in_mean"] = program.in_mean
+    result["title"] = program.title
     path = launcher.program.with_name(program.file)
     try:
         path = program.demo.build(path, case.n) if program.demo else path

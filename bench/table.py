@@ -88,25 +88,20 @@ def program_table(run: Json) -> list[str]:
     keys = ("seconds", "solver_seconds")
     gains: dict[str, list[float]] = {key: [] for key in keys}
     lines: list[list[str]] = []
-    below_mean: list[list[str]] = []
     for case in run["cases"]:
         if case["job"] != "program":
             continue
-        in_mean = case.get("in_mean", True)
         cells = []
         for key in keys:
             before, after = (figure(case, label, key) for label in (PLAIN, LAUNCHED))
             measured = gain(case, key)
-            gains[key] += [measured] if measured and in_mean else []
+            gains[key] += [measured] if measured else []
             cells += [number(before, ".2f"), number(after, ".2f"), number(measured, ".2f", "×")]
         places = sorted({solve["where"] for solve in case["types"].get(LAUNCHED, {}).get("solves", [])})
-        (lines if in_mean else below_mean).append(
-            [case["name"], str(case["ranks"]), *cells, ", ".join(places), verdict(case)]
-        )
+        lines.append([case["name"], str(case["ranks"]), *cells, ", ".join(places), verdict(case)])
     if len(gains["seconds"]) > 1:
         wall, solver = (number(statistics.geometric_mean(gains[key]), ".2f", "×") for key in keys)
         lines.append(["Geometric mean", "", "", "", wall, "", "", solver, "", ""])
-    lines += below_mean
     header = ["Case", "Ranks", PLAIN, LAUNCHED, "Ratio", f"Solver, {PLAIN}", LAUNCHED, "Ratio", "Solves", "Check"]
     return titled("Whole programs (s)", header, lines) if lines else []
 

@@ -84,7 +84,7 @@ class Runs(InFolder):
         self.assertEqual((status, len(results["cases"])), (0, len(PROGRAMS)), table)
         labels = list(ElementTree.parse(self.folder / "programs.svg").getroot().itertext())
         for case in results["cases"]:
-            self.assertEqual(case["name"].removeprefix("program-") in labels, "skipped" not in case)
+            self.assertEqual(case["title"] in labels, "skipped" not in case)
             if "skipped" not in case:
                 self.assertGreater(case["types"]["graft-run"]["solver_seconds"], 0)
                 self.assertGreater(case["types"]["graft-run"]["devices_started"], 0)
@@ -184,15 +184,15 @@ class Runs(InFolder):
 
 
 class Reports(unittest.TestCase):
-    def test_a_program_outside_the_mean_stands_below_it(self):
-        def case(name, gain, in_mean):
+    def test_the_mean_counts_every_program_that_has_passed(self):
+        def case(name, gain, **more):
             types = {
                 label: {"seconds": time, "solver_seconds": time} for label, time in (("plain", gain), ("graft-run", 1))
             }
-            return {"name": name, "job": "program", "ranks": 1, "in_mean": in_mean, "types": types}
+            return {"name": name, "job": "program", "ranks": 1, "types": types, **more}
 
-        table = "\n".join(program_table({"cases": [case("a", 2, True), case("b", 50, False), case("c", 8, True)]}))
-        self.assertRegex(table, r"Geometric mean[ |]+4.00×[ |]+4.00×.*\n\| b .*50.00×")
+        table = program_table({"cases": [case("a", 0.5), case("b", 50, failed="it differs"), case("c", 32)]})
+        self.assertRegex("\n".join(table), r"Geometric mean[ |]+4.00×[ |]+4.00×")
 
     def test_estimates_within_a_third_are_counted(self):
         times = {"plain": {"seconds": 6}, "graft-run": {"seconds": 2}}
