@@ -20,6 +20,7 @@ from launch import MPI_DEFAULTS, Launcher
 from results import ESTIMATED, LAUNCHED, PLAIN, Json
 
 NUMBER = re.compile(r"(?<![\w.])[-+]?\d+\.?\d*(?:e[-+]?\d+)?")
+TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Program:
     options: str  # with {n}, a side that is {longer}, {shorter} or {narrower}, or {halvings} of a side of 3 cells
     events: str = "KSPSolve|PCSetUp"  # whose times in -log_view add up to the solver's
     demo: Demo | None = None
+    tolerance: float = TOLERANCE  # How closely its own solves determine the figures that it prints.
 
 
 CUBE = "-da_grid_x {n} -da_grid_y {n} -da_grid_z {n} -ksp_converged_reason"
@@ -114,7 +116,8 @@ PROGRAMS = {
         "PCSetUp|MatSolve",
         demo=HYPERELASTICITY,
     ),
-    "dolfin-stokes": Program("Stokes in FEniCS, ML", "demo_stokes-iterative", 16, 18, "", demo=STOKES),
+    # Without Graft, its solution has an error of 1.1e-3, and the norm that it prints has one of 2.4e-4.
+    "dolfin-stokes": Program("Stokes in FEniCS, ML", "demo_stokes-iterative", 16, 18, "", demo=STOKES, tolerance=5e-4),
     "heat": Program(
         "Heat in time, GAMG",
         "ts-ex13",
@@ -152,7 +155,7 @@ PROGRAMS = {
         1000,
         "-n {n} -m {narrower} -eps_nev 20 -eps_target 0 -st_type sinvert -st_pc_type cholesky "
         "-st_pc_factor_mat_solver_type mumps -eps_converged_reason -terse",
-        events="EPSSolve|EPSSetUp",
+        events="EPSSolve",  # Its set-up is inside that.
     ),
 }
 
@@ -161,7 +164,7 @@ def program_cases() -> list[Case]:
     return [Case(f"program-{name}", "program", name, one.n, one.ranks) for name, one in PROGRAMS.items()]
 
 
-def first_difference(plain: str, launched: str, same_method: bool) -> str:
+def first_difference(plain: str, launched: str, same_method: bool, tolerance: float = TOLERANCE) -> str:
     """Empty if the two runs printed the same results. Another multigrid may take another way to them."""
     if not same_method:
         plain, launched = (re.sub(r".*SNES Function norm.*\n| iterations \d+", "", text) for text in (plain, launched))
@@ -183,7 +186,7 @@ def first_difference(plain: str, launched: str, same_method: bool) -> str:
             else:
                 # Where the exact figure is zero, a run prints its rounding, or what its solves have left.
                 noise = 1e-12 if same_method else 1e-8
-                same = all(math.isclose(*pair, rel_tol=1e-4, abs_tol=noise) for pair in [*pairs, (a, b)])
+                same = all(math.isclose(*pair, rel_tol=tolerance, abs_tol=noise) for pair in [*pairs, (a, b)])
                 pairs = []
         if not same or any(a != b for a, b in pairs):
             return f"it printed {other.strip()!r} for {own.strip()!r}"
@@ -261,7 +264,7 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int, car
             if program.demo:
                 printed[label] = program.demo.results_in(printed[label])
         same_method = not any("graftamg" in solve["served_by"] for solve in runs[LAUNCHED][-1]["solves"])
-        if difference := first_difference(printed[PLAIN], printed[LAUNCHED], same_method):
+        if difference := first_difference(printed[PLAIN], printed[LAUNCHED], same_method, program.tolerance):
             result["failed"] = difference
     if card and (difference := first_difference(printed[PLAIN], printed[ESTIMATED], True)):
         result["failed"] = f"{ESTIMATED}: {difference}"

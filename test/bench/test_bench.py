@@ -124,6 +124,11 @@ class Runs(InFolder):
             with self.subTest(new=new, same_method=same_method):
                 self.assertEqual(bool(first_difference(plain, plain.replace(old, new), same_method)), differs)
 
+    def test_a_loose_solve_determines_fewer_digits(self):
+        tolerance = PROGRAMS["dolfin-stokes"].tolerance
+        self.assertFalse(first_difference("Soln norm: 198.207", "Soln norm: 198.248", False, tolerance))
+        self.assertTrue(first_difference("Soln norm: 198.207", "Soln norm: 198.407", False, tolerance))
+
     def test_time_to_solution_leads_the_tables(self):
         status, table, results = self.bench("--jobs", "2", "--only", "^amg-|4elt")
         self.assertEqual(status, 0, table)
