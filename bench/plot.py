@@ -36,13 +36,14 @@ def chart(run: Json, title: str, bars: list[tuple[Json, float]]) -> str:
     height = bottom + 32
     machine = run["machine"]
     place = machine["gpu"] if machine["device"] == "gpu" else "CPU"
+    petsc = machine["petsc"].partition(",")[0]
 
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" '
         'font-family="sans-serif" font-size="12" fill="#222">',
         '<rect width="100%" height="100%" fill="white"/>',
         text(16, 26, title, 'font-size="16" font-weight="bold"'),
-        text(16, 45, f"{place}; {machine['petsc']}. The dashed line is equal speed.", 'fill="#666"'),
+        text(16, 45, f"{place}; {petsc}. The dashed line is equal speed.", 'fill="#666"'),
     ]
     for index in range(ticks + 1):
         x = LEFT + index * tick * unit
