@@ -1,10 +1,11 @@
 #include "petsc/linker.hpp"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <map>
 #include <string>
@@ -36,8 +37,7 @@ struct Redirection {
   const char* name;
   Address original, replacement;
   Callers callers;
-  std::size_t code_bytes;
-  Address* symbol_value;  // in the table of the object that defines it
+  std::size_t code_bytes = 0;
 };
 
 std::vector<Redirection>& redirections() { return lasting<std::vector<Redirection>>(); }
@@ -46,9 +46,12 @@ class LoadedObject {
  public:
   explicit LoadedObject(const dl_phdr_info& info) : info_(info) {}
 
-  void retarget(const std::unordered_map<std::string_view, const Redirection*>& functions, bool undoes) const {
+  void retarget(const std::unordered_map<std::string_view, Redirection*>& functions, bool undoes) const {
     for (const auto& [name, function] : functions) {
-      write(function->symbol_value, (undoes ? function->original : function->replacement) - info_.dlpi_addr);
+      ElfW(Sym)* symbol = is_in_petsc(info_.dlpi_phdr) ? definition_of(function->name) : nullptr;
+      if (symbol == nullptr) continue;
+      function->code_bytes = symbol->st_size;
+      write(&symbol->st_value, (undoes ? function->original : function->replacement) - info_.dlpi_addr);
     }
     if (!refers_to_petsc()) return;
     for_each_slot([&](const char* name, Address* slot) {
@@ -82,6 +85,33 @@ class LoadedObject {
   }
 
  private:
+  // Gives null if it has no such symbol. dladdr would take 0.1 ms for each, since it searches the whole table.
+  ElfW(Sym) * definition_of(std::string_view name) const {
+    auto* symbols = const_cast<ElfW(Sym)*>(table<ElfW(Sym)>(DT_SYMTAB));
+    const auto defines = [&, names = table<char>(DT_STRTAB)](const ElfW(Sym) & symbol) {
+      return symbol.st_shndx != SHN_UNDEF && names + symbol.st_name == name;
+    };
+    const auto [first, end] = places_for(name);
+    ElfW(Sym)* found = std::find_if(symbols + first, symbols + end, defines);
+    return found != symbols + end ? found : nullptr;
+  }
+
+  // Gives the part of its symbol table that may have the name. GNU's hash table has the counts of its buckets, of the
+  // symbols that it leaves out and of its filter's words, and a shift. The filter, the buckets and the chains follow.
+  std::pair<std::uint32_t, std::uint32_t> places_for(std::string_view name) const {
+    const auto* counts = table<std::uint32_t>(DT_GNU_HASH);
+    // The older kind of table has the number of symbols in its second word.
+    if (counts == nullptr) return {0, table<std::uint32_t>(DT_HASH)[1]};
+    std::uint32_t hash = 5381;
+    for (const unsigned char letter : name) hash = 33 * hash + letter;
+    const std::uint32_t* buckets = counts + 4 + counts[2] * sizeof(Address) / sizeof(std::uint32_t);
+    const std::uint32_t first = buckets[hash % counts[0]];
+    if (first == 0) return {};
+    std::uint32_t last = first;
+    while ((buckets[counts[0] + last - counts[1]] & 1U) == 0) ++last;
+    return {first, last + 1};
+  }
+
   // Few objects do, and to read the names of all the others takes milliseconds.
   bool refers_to_petsc() const {
     const auto [known, fresh] =
@@ -159,8 +189,8 @@ void for_each_object(Visit visit) {
 
 // In one pass, since PETSc and its libraries have hundreds of thousands of slots.
 void retarget_everywhere(bool undoes) {
-  std::unordered_map<std::string_view, const Redirection*> functions;
-  for (const Redirection& function : redirections()) functions[function.name] = &function;
+  std::unordered_map<std::string_view, Redirection*> functions;
+  for (Redirection& function : redirections()) functions[function.name] = &function;
   if (!functions.empty()) for_each_object([&](const LoadedObject& object) { object.retarget(functions, undoes); });
 }
 
@@ -172,18 +202,8 @@ void redirect_function(const char* name, void* replacement, Callers callers, voi
   for (const Redirection& known : redirections()) {
     if (std::strcmp(known.name, name) == 0) throw Error(Cause::wrong_state, std::string(name) + " is redirected twice");
   }
-  Redirection function{name,   reinterpret_cast<Address>(address), reinterpret_cast<Address>(replacement), callers, 0,
-                       nullptr};
-  Dl_info info{};
-  void* found = nullptr;
-  if (dladdr1(address, &info, &found, RTLD_DL_SYMENT) != 0 && found != nullptr &&
-      std::strcmp(info.dli_sname, name) == 0) {
-    auto* symbol = static_cast<ElfW(Sym)*>(found);
-    function.code_bytes = symbol->st_size;
-    function.symbol_value = &symbol->st_value;
-  }
   store_original(address);
-  redirections().push_back(function);
+  redirections().push_back({name, reinterpret_cast<Address>(address), reinterpret_cast<Address>(replacement), callers});
 }
 
 void apply_redirections() { retarget_everywhere(false); }
