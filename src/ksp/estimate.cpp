@@ -1,9 +1,11 @@
 #include "ksp/estimate.hpp"
 
 #include "ksp/decision.hpp"
+#include "ksp/supervision.hpp"
 #include "mat/direct/gathered_solver.hpp"
 #include "mat/types.hpp"
 #include "pc/amg/request.hpp"
+#include "pc/blocks.hpp"
 #include "pc/describe.hpp"
 #include "pc/direct/request.hpp"
 #include "petsc/stopwatch.hpp"
@@ -14,18 +16,23 @@ namespace {
 
 const EstimateOptions& wishes() { return options().estimate.value(); }
 
-bool would_be_multigrid(PC pc) {
-  return wishes().amg && is_multigrid_request(pc) && is_stock_aij(pc->pmat) &&
-         pc->pmat->rmap->N >= fewest_rows_to_serve();
-}
+bool asks_for_multigrid(PC pc) { return wishes().amg && is_multigrid_request(pc) && pc->pmat != nullptr; }
 
 bool would_be_direct(PC pc) { return wishes().direct && is_complete_factor(pc) && is_adoptable(pc->pmat); }
 
-Blocker blocker_of(PC pc) {
-  const bool is_small_request =
-      wishes().amg && is_multigrid_request(pc) && pc->pmat != nullptr && pc->pmat->rmap->N < fewest_rows_to_serve();
+// Collective. Gives what would keep Graft's multigrid from standing in.
+Blocker multigrid_blocker(PC pc, bool is_vouched_for) {
+  if (pc->pmat->rmap->N < fewest_rows_to_serve()) return too_small_to_serve(type_name(pc));
+  RequestOptions given;
+  amg::Settings chosen;
+  return first_of({translate(pc, may_fetch_levels_unanswered(pc), {}, given, chosen),
+                   is_vouched_for ? Blocker() : Blocker{Reason::result_depends_on_method}});
+}
+
+// GAMG itself may run on the device, and the others may not.
+Blocker blocker_of(PC pc, const Blocker& of_stand_in = {}) {
   const Blocker found = type_blocker(pc);
-  return found && is_small_request ? too_small_to_serve(type_name(pc)) : found;
+  return found ? first_of({of_stand_in, found}) : found;
 }
 
 // What earlier estimates have counted of a preconditioner and its method.
@@ -42,9 +49,11 @@ struct Counted {
 // Adds up the work of a solver and of all inside it.
 class Walk {
  public:
-  explicit Walk(MPI_Comm comm) : machine_(machine_of_estimate(comm)) {}
+  Walk(MPI_Comm comm, bool is_vouched_for) : machine_(machine_of_estimate(comm)), is_vouched_for_(is_vouched_for) {}
 
-  SolveEstimate result() const { return result_; }
+  SolveEstimate result(const SetUpSeconds& set_ups) const {
+    return {result_.blocker, result_.seconds + set_ups.all - (keeps_a_multigrid_ ? 0 : set_ups.spared)};
+  }
 
   // The outermost one also sends its matrix and its vectors.
   void add_solver(KSP ksp, PC pc, double iterations, bool is_outermost) {
@@ -57,8 +66,12 @@ class Walk {
 
     const std::vector<Inner> inner = kind_of(pc).inner(pc);
     const std::vector<PC> factors = factors_in(pc, inner);
+    const ScopedValue within(is_vouched_for_, is_vouched_for_ || (ksp != nullptr && method_may_vouch(ksp)));
+    const Blocker of_stand_in = asks_for_multigrid(pc) ? multigrid_blocker(pc, is_vouched_for_) : Blocker();
+    const bool is_multigrid = asks_for_multigrid(pc) && !of_stand_in;
+    keeps_a_multigrid_ = keeps_a_multigrid_ || (of_stand_in && would_spare_set_up(pc));
     PcWork own{1, false};
-    if (would_be_multigrid(pc)) {
+    if (is_multigrid) {
       own = kind_named(PCGAMG).work;
     } else if (!factors.empty()) {
       add_factors(counted, factors, was_set_up, iterations);
@@ -66,8 +79,8 @@ class Walk {
       for (const Inner& one : inner) add_inner(one, iterations);
     } else {
       own = work_of(describe(pc, false));
-      note(blocker_of(pc));
-      for (const Inner& one : inner) note(one.role != Role::coarse ? blocker_of(one.pc) : Blocker());
+      note(blocker_of(pc, of_stand_in));
+      for (const Inner& one : inner) note(blocker_of_inner(one));
     }
     std::optional<Method> method;
     if (ksp != nullptr) note(first_of({method.emplace(ksp, Role::none, false).on_host, product_blocker(pc->mat)}));
@@ -77,7 +90,7 @@ class Walk {
     const bool iterates = method && method->brief.reason != Reason::no_iterations;
     work.matrix_passes = own.matrix_passes - (iterates ? 0 : 1);
     work.vector_passes = iterates ? method->vector_passes : 0;
-    if (would_be_multigrid(pc) && was_set_up) add(multigrid_set_up(work.nonzeros, !is_new && has_type(pc, PCGAMG)));
+    if (is_multigrid && was_set_up) add(multigrid_set_up(work.nonzeros, !is_new && has_type(pc, PCGAMG)));
     if (!is_outermost) return add(Cost().add(work.iteration(), iterations));
     if (!iterates) return note(factors.empty() ? Blocker{Reason::no_iterations, type_name(ksp)} : Blocker());
     require_room(work.solve());
@@ -85,6 +98,13 @@ class Walk {
   }
 
  private:
+  // Only the type of a block's preconditioner counts, since the host has made its factor otherwise than a GPU would.
+  Blocker blocker_of_inner(const Inner& inner) const {
+    if (inner.role == Role::block && machine_.sharers > 1)
+      return first_of({block_form_blocker(inner.ksp), kind_of(inner.pc).Kind::block_blocker(inner.pc)});
+    return inner.role != Role::coarse ? blocker_of(inner.pc) : Blocker();
+  }
+
   // Gives the complete factors that are the preconditioner, or all of its blocks.
   static std::vector<PC> factors_in(PC pc, const std::vector<Inner>& inner) {
     if (would_be_direct(pc)) return {pc};
@@ -138,6 +158,9 @@ class Walk {
   void note(const Blocker& found) { result_.blocker = first_of({result_.blocker, found}); }
 
   Machine machine_;
+  bool is_vouched_for_;  // See supervision.hpp.
+  // Which set-ups would be spared is settled before the solve is known. If a multigrid is not, none count as spared.
+  bool keeps_a_multigrid_ = false;
   SolveEstimate result_;
 };
 
@@ -153,12 +176,12 @@ Machine machine_of_estimate(MPI_Comm comm) {
 }
 
 bool would_spare_set_up(PC pc) {
-  return pc->pmat != nullptr &&
-         (would_be_multigrid(pc) || would_be_direct(pc) || (has_type_among(pc, {PCILU, PCICC}) && pc->setupcalled));
+  if (asks_for_multigrid(pc)) return pc->pmat->rmap->N >= fewest_rows_to_serve();
+  return pc->pmat != nullptr && (would_be_direct(pc) || (has_type_among(pc, {PCILU, PCICC}) && pc->setupcalled));
 }
 
-SolveEstimate estimate_solve(KSP ksp) {
-  const double set_up_on_host = take_unspared_set_up_seconds();
+SolveEstimate estimate_solve(KSP ksp, bool is_part_of_another) {
+  const SetUpSeconds set_ups = take_set_up_seconds();
   const MPI_Comm comm = comm_of(ksp);
   PC pc = ksp->pc;
   if (pc->mat->rmap->N < kFewRowsForGpu * size_of(comm)) return {Blocker::too_few_rows(kFewRowsForGpu)};
@@ -166,14 +189,14 @@ SolveEstimate estimate_solve(KSP ksp) {
   // This work is no part of the program's.
   const Timing not_running(Timed::run, false);
   const Timing not_solving(Timed::solver, false);
-  Walk walk(comm);
+  Walk walk(comm, is_part_of_another);
   try {
     walk.add_solver(ksp, pc, static_cast<double>(ksp->its), true);
   } catch (const Error& failure) {
     if (!failure.has_remedy_on_host()) throw;
     return {Blocker::from(failure)};
   }
-  return {walk.result().blocker, walk.result().seconds + set_up_on_host};
+  return walk.result(set_ups);
 }
 
 }  // namespace graft

@@ -18,7 +18,8 @@ struct SolveEstimate {
 Machine machine_of_estimate(MPI_Comm comm);
 // Whether a GPU would do this set-up, which is about to begin, in the place of the host.
 bool would_spare_set_up(PC pc);
-// Collective. The time includes the set-ups since the last estimate, but not the start of the GPU.
-SolveEstimate estimate_solve(KSP ksp);
+// Collective. The time includes the set-ups since the last estimate, but not the start of the GPU. A solve that
+// is part of another, such as an eigensolver's, is taken to have its result checked by that.
+SolveEstimate estimate_solve(KSP ksp, bool is_part_of_another);
 
 }  // namespace graft

@@ -96,7 +96,7 @@ void report_plain_solve(KSP ksp) {
 }
 
 void report_estimate(KSP ksp, double began, bool is_part_of_another) {
-  const SolveEstimate found = estimate_solve(ksp);
+  const SolveEstimate found = estimate_solve(ksp, is_part_of_another);
   if (!found.blocker) add_predicted_seconds(found.seconds);
   if (!is_part_of_another) return report(ksp->pc, ksp, false, {found.blocker}, "", 0);
   if (found.blocker) add_predicted_seconds(times()[Timed::solver] - began);

@@ -15,15 +15,6 @@ bool tests_residual(KSP ksp) {
          ksp->converged != KSPConvergedSkip;
 }
 
-bool method_may_vouch(KSP ksp) {
-  // Least squares leave a residual that says nothing.
-  if (!tests_residual(ksp) || has_type_among(ksp, {KSPLSQR, KSPCGLS, KSPCGNE})) return false;
-  // How many digits an absolute tolerance means is not known yet, nor how many the program's own test wants.
-  constexpr PetscReal kUsual = 1e-8;
-  const bool has_other = ksp->abstol >= kLeastAbsolute || ksp->converged != KSPConvergedDefault;
-  return may_vouch(has_other ? greatest(ksp->rtol, kUsual) : ksp->rtol, ksp->max_it);
-}
-
 bool may_give_way(PC pc) { return StandIn::of(pc) != nullptr && StandIn::of(pc)->may_give_way(); }
 
 bool says_solved(KSPConvergedReason reason) {
@@ -43,6 +34,15 @@ bool may_vouch(PetscReal tolerance, PetscInt most_iterations) {
   if (!(tolerance >= kLeastRelative)) return false;
   // A multigrid takes up to two iterations for a digit.
   return static_cast<PetscReal>(most_iterations) >= std::floor(4 - 2 * std::log10(least<PetscReal>(tolerance, 1)));
+}
+
+bool method_may_vouch(KSP ksp) {
+  // Least squares leave a residual that says nothing.
+  if (!tests_residual(ksp) || has_type_among(ksp, {KSPLSQR, KSPCGLS, KSPCGNE})) return false;
+  // How many digits an absolute tolerance means is not known yet, nor how many the program's own test wants.
+  constexpr PetscReal kUsual = 1e-8;
+  const bool has_other = ksp->abstol >= kLeastAbsolute || ksp->converged != KSPConvergedDefault;
+  return may_vouch(has_other ? greatest(ksp->rtol, kUsual) : ksp->rtol, ksp->max_it);
 }
 
 // Another solver, a monitor or an operator may apply the same preconditioner. An eigensolver applies its own through

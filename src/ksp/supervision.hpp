@@ -14,8 +14,9 @@
 
 namespace graft {
 
-// Whether a solve with these limits may vouch.
+// Whether a solve with these limits may vouch, and whether one by this solver may.
 bool may_vouch(PetscReal tolerance, PetscInt most_iterations);
+bool method_may_vouch(KSP ksp);
 
 // Each run of a method has one, and so do inner ones.
 class Supervision final : public Frame {

@@ -9,15 +9,15 @@ namespace {
 
 Blocker unsupported(const std::string& why) { return {Reason::unsupported_blocks, why}; }
 
-Blocker block_solver_blocker(KSP solver) {
+}  // namespace
+
+Blocker block_form_blocker(KSP solver) {
   PC pc = solver->pc;
   if (Blocker found = skipping_blocker(solver)) return found;
   if (!is_adoptable(pc->pmat) || is_parallel(pc->pmat))
     return unsupported(std::string("a block is of type ") + type_name(pc->pmat));
-  return first_of({size_blocker(pc->pmat), kind_of(pc).block_blocker(pc)});
+  return size_blocker(pc->pmat);
 }
-
-}  // namespace
 
 Blocker skipping_blocker(KSP solver) {
   PC pc = solver->pc;
@@ -79,7 +79,8 @@ Blocker blocks_blocker(PC pc) {
   if (blocks.empty() && pc->setupcalled) return unsupported("a rank has no block");
   for (const Inner& block : blocks) {
     if (!has_type(block.pc, type_name(blocks[0].pc))) return unsupported("their solvers are of several types");
-    if (Blocker found = block_solver_blocker(block.ksp)) return found;
+    if (Blocker found = block_form_blocker(block.ksp)) return found;
+    if (Blocker found = kind_of(block.pc).block_blocker(block.pc)) return found;
   }
   return {};
 }

@@ -40,8 +40,10 @@ class BlocksForm : public GroupForm {
   std::unique_ptr<BlockSolver> solver_;
 };
 
-// Says what keeps a preconditioner's blocks from that form.
+// Says what keeps a preconditioner's blocks from that form. The second takes one block, and leaves out its
+// preconditioner.
 Blocker blocks_blocker(PC pc);
+Blocker block_form_blocker(KSP solver);
 // A form never calls the inner solvers. The first says why one of those must be called, and the second leaves them as a
 // call would have.
 Blocker skipping_blocker(KSP solver);

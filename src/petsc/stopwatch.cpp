@@ -23,7 +23,7 @@ struct Stopwatch {
   std::array<bool, std::tuple_size_v<decltype(Times::seconds)>> on{true};
   Clock::time_point last = Clock::now();
   double taken = 0;
-  double taken_of_set_up = 0;
+  SetUpSeconds taken_of_set_up;
   double predicted = 0;
 } stopwatch;
 
@@ -52,9 +52,10 @@ double take_solver_seconds() {
   return now - std::exchange(stopwatch.taken, now);
 }
 
-double take_unspared_set_up_seconds() {
-  const double now = stopwatch.total[Timed::set_up] - stopwatch.total[Timed::spared];
-  return now - std::exchange(stopwatch.taken_of_set_up, now);
+SetUpSeconds take_set_up_seconds() {
+  const SetUpSeconds now{stopwatch.total[Timed::set_up], stopwatch.total[Timed::spared]};
+  const SetUpSeconds before = std::exchange(stopwatch.taken_of_set_up, now);
+  return {now.all - before.all, now.spared - before.spared};
 }
 
 void add_predicted_seconds(double seconds) { stopwatch.predicted += seconds; }

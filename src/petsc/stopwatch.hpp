@@ -37,11 +37,15 @@ bool is_clock_on(Timed what);
 // Credits a clock with time that has passed while it was off.
 void add_seconds(Timed what, double seconds);
 
+struct SetUpSeconds {
+  double all = 0, spared = 0;
+};
+
 void restart_clocks();
 Times times();
 // These give the time since they were last asked.
 double take_solver_seconds();
-double take_unspared_set_up_seconds();
+SetUpSeconds take_set_up_seconds();
 
 // Each step of a solve on the device adds the time that the cost model gives it, to be set beside the true one.
 void add_predicted_seconds(double seconds);

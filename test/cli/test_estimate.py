@@ -22,7 +22,7 @@ class Estimate(CliTest):
     def test_results_are_stocks_to_the_last_bit(self):
         for pc in (*REQUESTS, "asm -sub_pc_type lu", "fieldsplit -pc_fieldsplit_block_size 2"):
             with self.subTest(pc):
-                options = ("-side", 150, "-ksp_max_it", 8, "-ksp_monitor", "-pc_type", *pc.split())
+                options = ("-side", 150, "-ksp_max_it", 16, "-ksp_monitor", "-pc_type", *pc.split())
                 plain = self.succeed(BIN / "habits", *options, ranks=2).stdout
                 (solve,) = self.estimate(*options, ranks=2)["solves"]
                 self.assertEqual(self.view.split("solving took")[0], plain.split("solving took")[0])
@@ -63,6 +63,27 @@ class Estimate(CliTest):
                 report = self.estimate(*options.split())
                 self.assertEqual((report["solves"][0]["reason_code"], report["estimate"]["ratio"]), (code, 1))
                 self.assertIn("would stay on the host", self.view)
+
+    def test_the_solves_that_would_move_are_those_that_do(self):
+        cases = ["gamg", "bjacobi", "asm -sub_pc_type icc", "asm -sub_pc_type lu", "gasm", "bjacobi -sub_pc_type gamg"]
+        cases += ["bjacobi -sub_ksp_type cg -sub_ksp_max_it 2", "bjacobi -pc_bjacobi_blocks 1"]
+        if "hypre" in REQUESTS:
+            cases += ["hypre", "hypre -ksp_max_it 3", "hypre -pc_hypre_boomeramg_print_statistics"]
+        on_gpu = ("-graft_backend", "checked", "-graft_checked_gpus", 1, "-graft_if_faster", 0)
+        path = self.folder / "report.json"
+        for case in cases:
+            with self.subTest(case):
+                options = ("-side", 70, "-graft_amg_rows", 0, "-ksp_max_it", 20, "-pc_type", *case.split())
+                would_move = self.estimate(*options, ranks=2)["solves"][-1]["reason_code"] in ("", "no_gain")
+                self.succeed(LAUNCHER, BIN / "habits", *options, *on_gpu, "-graft_report", path, ranks=2)
+                outermost = next(solve for solve in json.loads(path.read_text())["solves"] if not solve["prefix"])
+                self.assertEqual(would_move, outermost["where"] == "device")
+
+    def test_a_multigrid_that_graft_cannot_serve_keeps_its_set_up(self):
+        for options, is_kept in (("", False), ("-ksp_max_it 3", True), ("-mg_levels_ksp_converged_reason", True)):
+            with self.subTest(options):
+                report = self.estimate("-side", 400, "-pc_type", "gamg", *options.split())
+                self.assertEqual(report["solves"][0]["predicted_seconds"] >= report["setup_seconds"], is_kept)
 
     @unittest.skipUnless((BIN / "eps-ex13").exists() and not SINGLE, "SLEPc's tutorials were not built")
     def test_an_eigensolve_includes_its_linear_solves(self):

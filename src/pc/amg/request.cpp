@@ -40,21 +40,25 @@ Blocker too_small_to_serve(const std::string& type) {
           std::to_string(fewest_rows_to_serve()) + " rows, below which " + type + " itself runs (-graft_amg_rows)"};
 }
 
-// Adds the options that the set-up would read, and finds the settings that they stand for.
-Blocker Request::translate(RequestOptions& given, amg::Settings& chosen) const {
-  Mat A = pc_->pmat;
+Blocker translate(PC pc, bool has_fetching_program, std::optional<PetscInt> levels, RequestOptions& given,
+                  amg::Settings& chosen) {
+  Mat A = pc->pmat;
   if (!has_aij_arrays(A)) return {Reason::untranslated_request, std::string("a matrix of type ") + type_name(A)};
-  if (const std::string type = hypre_type(pc_); !type.empty() && type != "boomeramg")
-    return {Reason::untranslated_request, std::string("-") + prefix_of(pc_) + "pc_hypre_type " + type};
-  if (DeviceScope::around(comm_of(pc_)) == nullptr && !is_named(A) && takes_turns(comm_of(pc_)))
-    return {Reason::few_ranks};
-  if (has_fetching_program_) {
+  if (const std::string type = hypre_type(pc); !type.empty() && type != "boomeramg")
+    return {Reason::untranslated_request, std::string("-") + prefix_of(pc) + "pc_hypre_type " + type};
+  if (has_fetching_program) {
     return {Reason::levels_fetched,
             "calls PCMGGetSmoother or its like, and GAMG's levels could not be made ready for such a call"};
   }
-  collect_options(pc_, true, given);
-  const std::string unknown = translate_request(pc_, given, requested_levels_, chosen);
+  collect_options(pc, true, given);
+  const std::string unknown = translate_request(pc, given, levels, chosen);
   return unknown.empty() ? Blocker() : Blocker{Reason::untranslated_request, unknown};
+}
+
+Blocker Request::translate(RequestOptions& given, amg::Settings& chosen) const {
+  if (DeviceScope::around(comm_of(pc_)) == nullptr && !is_named(pc_->pmat) && takes_turns(comm_of(pc_)))
+    return {Reason::few_ranks};
+  return graft::translate(pc_, has_fetching_program_, requested_levels_, given, chosen);
 }
 
 bool Request::is_method() const {

@@ -84,6 +84,10 @@ class Request final : public PcMultigrid {
 // A request is served only if it is of such a type, and has so many rows.
 bool is_multigrid_request(PC pc);
 long fewest_rows_to_serve();
+// Adds the options that the set-up would read, and finds the settings that they stand for. It returns what in the
+// request or in the program keeps Graft's multigrid from serving.
+Blocker translate(PC pc, bool has_fetching_program, std::optional<PetscInt> levels, RequestOptions& given,
+                  amg::Settings& chosen);
 
 // These are in level_access.cpp. The first wraps the composed functions that read levels, and the second redirects the
 // others.
