@@ -81,6 +81,13 @@ class CliTest(unittest.TestCase):
         self.assertEqual(result.returncode, 0, transcript(result))
         return result
 
+    def reported(self, *command, **keywords):
+        """Gives the report of a run that succeeds, and its result."""
+        path = self.folder / "a report.json"
+        path.unlink(missing_ok=True)
+        result = self.succeed(*command, "-graft_report", path, **keywords)
+        return json.loads(path.read_text()), result
+
     def refuse(self, cause, *command, **keywords):
         """Expects a PETSc error that matches the pattern, and no crash."""
         result = run(*command, **keywords)
@@ -91,11 +98,10 @@ class CliTest(unittest.TestCase):
 
     def check_stand_ins(self, launcher, program):
         """An installed launcher serves GAMG and LU for the example `diffusion`."""
-        path = self.folder / "served.json"
         for pc, server in (("gamg", "graftamg"), ("lu", "graftlu")):
             options = ("-n", 12, "-pc_type", pc, "-graft_backend", "checked", "-graft_amg_rows", 0)
-            self.succeed(launcher, program, *options, "-graft_report", path)
-            self.assertEqual([solve["served_by"] for solve in json.loads(path.read_text())["solves"]], [server])
+            report, _ = self.reported(launcher, program, *options)
+            self.assertEqual([solve["served_by"] for solve in report["solves"]], [server])
 
     def matrix_in(self, path, *options, launcher=(), **keywords):
         """The nonzeros that `solve` reads from a file, by row and column from 1."""

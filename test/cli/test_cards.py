@@ -1,6 +1,5 @@
 """The cost model asks the driver about the card, and only once a solve would move."""
 
-import json
 import unittest
 
 from harness import BIN, SINGLE
@@ -31,12 +30,11 @@ class Cards(PretendedMachine):
 
     @unittest.skipUnless((BIN / "eps-ex19").exists(), "SLEPc's tutorials were not built")
     def test_an_eigensolve_moves_only_if_its_limit_leaves_room_to_gain(self):
-        path = self.folder / "report.json"
         options = "-da_grid_x 10000 -da_grid_y 2 -da_grid_z 2 -terse -graft_backend checked -graft_if_faster"
         for limit, where in ((40, "left alone"), (70, "device")):
             command = (BIN / "graft-run", BIN / "eps-ex19", *options.split(), "-eps_max_it", limit)
-            self.succeed(*command, "-graft_report", path)
-            self.assertEqual(json.loads(path.read_text())["solves"][0]["where"], where)
+            report, _ = self.reported(*command)
+            self.assertEqual(report["solves"][0]["where"], where)
 
     def test_the_prediction_follows_the_card(self):
         options = "-width 100 -planes 100 -ksp_type preonly -pc_type lu"

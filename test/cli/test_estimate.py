@@ -1,6 +1,5 @@
 """graft-run --estimate runs a program on the host, and predicts what a GPU would gain."""
 
-import json
 import unittest
 
 from harness import BIN, REQUESTS, SINGLE, CliTest, run
@@ -12,10 +11,8 @@ LONG = ("-side", 500, "-ksp_rtol", 0, "-ksp_max_it", 800)
 
 class Estimate(CliTest):
     def estimate(self, *options, card="", program="habits", **keywords):
-        path = self.folder / "report.json"
-        command = (LAUNCHER, f"--estimate{card}", BIN / program, *options, "-graft_report", path)
-        self.view = self.succeed(*command, **keywords).stdout
-        report = json.loads(path.read_text())
+        report, result = self.reported(LAUNCHER, f"--estimate{card}", BIN / program, *options, **keywords)
+        self.view = result.stdout
         self.assertEqual((report["devices_started"], report["kernel_launches"]), (0, 0))
         return report
 
@@ -70,13 +67,12 @@ class Estimate(CliTest):
         if "hypre" in REQUESTS:
             cases += ["hypre", "hypre -ksp_max_it 3", "hypre -pc_hypre_boomeramg_print_statistics"]
         on_gpu = ("-graft_backend", "checked", "-graft_checked_gpus", 1, "-graft_if_faster", 0)
-        path = self.folder / "report.json"
         for case in cases:
             with self.subTest(case):
                 options = ("-side", 70, "-graft_amg_rows", 0, "-ksp_max_it", 20, "-pc_type", *case.split())
                 would_move = self.estimate(*options, ranks=2)["solves"][-1]["reason_code"] in ("", "no_gain")
-                self.succeed(LAUNCHER, BIN / "habits", *options, *on_gpu, "-graft_report", path, ranks=2)
-                outermost = next(solve for solve in json.loads(path.read_text())["solves"] if not solve["prefix"])
+                report, _ = self.reported(LAUNCHER, BIN / "habits", *options, *on_gpu, ranks=2)
+                outermost = next(solve for solve in report["solves"] if not solve["prefix"])
                 self.assertEqual(would_move, outermost["where"] == "device")
 
     def test_a_multigrid_that_graft_cannot_serve_keeps_its_set_up(self):

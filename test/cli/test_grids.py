@@ -1,6 +1,5 @@
 """PETSc's tutorials with geometric multigrid, which -graft_strict keeps from moving a fine vector."""
 
-import json
 import re
 import sys
 import unittest
@@ -15,19 +14,18 @@ class Grids(CliTest):
         if not (BIN / name).exists() or COMPLEX or SINGLE:
             self.skipTest("it needs PETSc's tutorials, and real numbers in double precision")
         limits = ("-snes_max_it", 2, "-ksp_max_it", 3, "-snes_max_linear_solve_fail", 9)
-        path = self.folder / "report.json"
         own = ("-graft_backend", BACKENDS[-1], "-graft_strict", "-graft_require_device", "-graft_adopt_rows", 0)
         for ranks, sharing in PLACEMENTS:
             with self.subTest(ranks=ranks):
                 command = (BIN / name, "-pc_type", "mg", *options.format(ranks=ranks).split(), *limits, "-ksp_monitor")
                 stock = self.succeed(*command, ranks=ranks)
-                launched = self.succeed(BIN / "graft-run", *command, *own, *sharing, "-graft_report", path, ranks=ranks)
+                report, launched = self.reported(BIN / "graft-run", *command, *own, *sharing, ranks=ranks)
                 expected, found = (re.findall(r"Residual norm (\S+)", run.stdout) for run in (stock, launched))
                 self.assertGreater(len(expected), 3)
                 self.assertEqual(len(found), len(expected))
                 for a, b in zip(map(float, expected), map(float, found)):
                     self.assertAlmostEqual(b, a, delta=1e-3 * a + 1e-9)
-                solve = json.loads(path.read_text())["solves"][0]
+                solve = report["solves"][0]
                 self.assertIn(solve["where"], places)
                 self.assertEqual(solve["served_by"], served_by)
 

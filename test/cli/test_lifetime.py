@@ -1,6 +1,5 @@
 """A whole program's life: restarts of PETSc, memory left at the end, and a failure on one rank."""
 
-import json
 import unittest
 
 from harness import BIN, MPIRUN, CliTest
@@ -19,13 +18,12 @@ class Lifetime(CliTest):
                     self.assertEqual(result.stdout + result.stderr, f"{kind}{matrix} right\n" * 3)
 
     def test_petsc_can_end_in_an_exit_handler(self):
-        path = self.folder / "report"
         # glibc then overwrites what is freed.
         environment = {"AT_EXIT": "1", "MALLOC_PERTURB_": "165"}
         for ranks in (1, 3):
-            result = self.succeed(*RESTART, "-graft_report", path, env=environment, ranks=ranks)
+            report, result = self.reported(*RESTART, env=environment, ranks=ranks)
             self.assertEqual(result.stdout.count("right"), 3)
-            self.assertEqual(json.loads(path.read_text())["solves"][0]["rows"], 600)
+            self.assertEqual(report["solves"][0]["rows"], 600)
 
     def test_the_parts_of_a_split_world_know_their_places_on_the_node(self):
         # The first rank on a node picks the first GPU, and is the one to say that there is none.

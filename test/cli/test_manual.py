@@ -1,6 +1,5 @@
 """The manual's links lead somewhere, and it lists the options, cards and report keys that Graft has."""
 
-import json
 import re
 import unittest
 
@@ -46,12 +45,8 @@ class Manual(CliTest):
         self.assertEqual(set(re.findall(OPTION, manual)), options)
 
     def test_each_key_of_the_report_is_explained(self):
-        path = self.folder / "report.json"
         types = ("-mat_type", "aijgraft", "-pc_type", "lu", "-graft_direct", 0, "-graft_backend", "checked")
-        reports = []
-        for options in (types, ("-graft_estimate",)):
-            self.succeed(*PROGRAM, *options, "-graft_report", path)
-            reports.append(json.loads(path.read_text()))
+        reports = [self.reported(*PROGRAM, *options)[0] for options in (types, ("-graft_estimate",))]
         report, estimate = reports
         text = section("The report")
         self.assertEqual(set(re.findall(r"`(\w+)`", first_cells(text))), {*report, *estimate, *report["solves"][0]})

@@ -88,9 +88,9 @@ class Multigrid(CliTest):
         self.assertEqual(solve["where"], "device")
 
     def springs(self, *options, ranks=1):
-        path = self.folder / "report.json"
-        command = (BIN / "graft-run", BIN / "springs", "-graft_backend", "checked", "-graft_report", path, *options)
-        return summary(self.succeed(*command, ranks=ranks)), json.loads(path.read_text())["solves"]
+        command = (BIN / "graft-run", BIN / "springs", "-graft_backend", "checked", *options)
+        report, result = self.reported(*command, ranks=ranks)
+        return summary(result), report["solves"]
 
     def test_one_rank_may_fetch_the_levels(self):
         for ranks in (1, 2):

@@ -1,6 +1,5 @@
 """Solves that SNES, TS and Tao start from inside PETSc's library, where no redirect need reach."""
 
-import json
 import unittest
 from itertools import product
 
@@ -17,16 +16,15 @@ SOLVERS = {
 
 class Nested(CliTest):
     def test_solves_run_on_the_device(self):
-        path = self.folder / "report.json"
         for (name, options), ranks in product(SOLVERS.items(), (1, 3)):
             stock = float(summary(self.succeed(BIN / "nested", *options, ranks=ranks))["norm"])
             for backend, redirects in product(BACKENDS, (1, 0)):
                 with self.subTest(name, ranks=ranks, backend=backend, redirects=redirects):
-                    graft = ("-graft_backend", backend, "-graft_redirects", redirects, "-graft_report", path)
+                    graft = ("-graft_backend", backend, "-graft_redirects", redirects)
                     demands = ("-graft_adopt_rows", 0, "-graft_strict", "-graft_require_device")
-                    result = self.succeed(BIN / "graft-run", BIN / "nested", *options, *graft, *demands, ranks=ranks)
+                    command = (BIN / "graft-run", BIN / "nested", *options, *graft, *demands)
+                    report, result = self.reported(*command, ranks=ranks)
                     self.assertAlmostEqual(float(summary(result)["norm"]) / stock, 1, delta=1e-3 if SINGLE else 1e-7)
-                    report = json.loads(path.read_text())
                     (solve,) = report["solves"]
                     self.assertEqual(solve["where"], "device")
                     self.assertGreater(report["kernel_launches"], solve["iterations"])

@@ -1,6 +1,5 @@
 """Graft's runtime options, given to a program that knows nothing of it."""
 
-import json
 import unittest
 
 from harness import BIN, CliTest, has_gpu, summary
@@ -11,14 +10,9 @@ COUNTERS = ("bytes_to_device", "bytes_to_host", "kernel_launches", "host_waits")
 
 
 class Options(CliTest):
-    def report(self, *command, **keywords):
-        path = self.folder / "a report.json"
-        result = self.succeed(*command, "-graft_report", path, **keywords)
-        return json.loads(path.read_text()), result
-
     def test_report_is_summed_over_ranks(self):
-        one, _ = self.report(*CHECKED)
-        three, _ = self.report(*CHECKED, ranks=3)
+        one, _ = self.reported(*CHECKED)
+        three, _ = self.reported(*CHECKED, ranks=3)
         for report in (one, three):
             self.assertEqual(report["backend"], "checked")
             for counter in COUNTERS:
@@ -58,7 +52,7 @@ class Options(CliTest):
     def test_without_a_gpu(self):
         hidden = {"CUDA_VISIBLE_DEVICES": ""} if has_gpu(BIN) else {}
         self.refuse("cuda|CUDA|GPU", *PROGRAM, "-graft_backend", "cuda", env=hidden)
-        report, result = self.report(*PROGRAM, ranks=3, env=hidden)
+        report, result = self.reported(*PROGRAM, ranks=3, env=hidden)
         self.assertEqual(report["backend"], "host")
         notices = [line for line in result.stderr.splitlines() if "graft" in line.lower() and "host" in line]
         self.assertEqual(len(notices), 1, result.stderr)

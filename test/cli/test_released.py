@@ -1,6 +1,5 @@
 """What programs may rely on: the options, names, calls and report keys. CHANGELOG.md tells of each removal."""
 
-import json
 import re
 import unittest
 
@@ -99,10 +98,8 @@ class Released(CliTest):
             self.assertLessEqual(set(CALLS), set(symbols))
 
     def test_the_report_keeps_its_keys(self):
-        path = self.folder / "report.json"
         types = ("-mat_type", "aijgraft", "-pc_type", "lu", "-graft_direct", 0)
-        self.succeed(*PROGRAM, *types, "-graft_backend", "checked", "-graft_report", path)
-        report = json.loads(path.read_text())
+        report, _ = self.reported(*PROGRAM, *types, "-graft_backend", "checked")
         for part, keys in KEYS.items():
             self.assertLessEqual(set(keys.split()), set(report[part][0] if part else report))
 

@@ -18,9 +18,8 @@ STOCK = (*PROGRAM, "-mat_type", "aij", "-vec_type", "standard")
 
 class Report(CliTest):
     def report(self, *command, **keywords):
-        path = self.folder / "report.json"
-        view = self.succeed(*command, "-graft_view", "-graft_report", path, **keywords).stdout
-        return json.loads(path.read_text()), view
+        report, result = self.reported(*command, "-graft_view", **keywords)
+        return report, result.stdout
 
     def test_solves_and_formats_are_listed(self):
         for command, where, matrix in (

@@ -1,6 +1,5 @@
 """PETSc's tutorials behind the launcher, on ranks that share a device; and which solves are worth one."""
 
-import json
 import re
 import subprocess
 import sys
@@ -20,10 +19,9 @@ def cube(side):
 @unittest.skipUnless((BIN / "ex45").exists(), "PETSc's tutorials were not found")
 class Sharing(CliTest):
     def launch(self, *options, size=4, ranks=4):
-        path = self.folder / "report.json"
-        own = ("-graft_backend", BACKENDS[-1], "-graft_ranks_per_device", size, "-graft_report", path)
-        result = self.succeed(BIN / "graft-run", BIN / "ex45", *options, *own, ranks=ranks)
-        return result.stdout, json.loads(path.read_text())
+        own = ("-graft_backend", BACKENDS[-1], "-graft_ranks_per_device", size)
+        report, result = self.reported(BIN / "graft-run", BIN / "ex45", *options, *own, ranks=ranks)
+        return result.stdout, report
 
     def test_each_group_starts_one_device_and_takes_the_iterations_of_stock(self):
         options = (*cube(12), "-ksp_converged_reason")
@@ -86,10 +84,9 @@ class Sharing(CliTest):
     def weighed_solves(self, name, options):
         if not (BIN / name).exists():
             self.skipTest("the benchmark's programs were not built")
-        path = self.folder / "report.json"
-        own = ("-graft_backend", "checked", "-graft_ranks_per_device", 2, "-graft_if_faster", "-graft_report", path)
-        self.succeed(BIN / "graft-run", BIN / name, *options.split(), *own, ranks=2)
-        return json.loads(path.read_text())["solves"]
+        own = ("-graft_backend", "checked", "-graft_ranks_per_device", 2, "-graft_if_faster")
+        report, _ = self.reported(BIN / "graft-run", BIN / name, *options.split(), *own, ranks=2)
+        return report["solves"]
 
     def test_direct_blocks_that_the_host_has_factored_move_once_the_solve_proves_long(self):
         solver = "-da_grid_x 300 -da_grid_y 300 -snes_type ksponly -ksp_type richardson -pc_type asm -sub_pc_type lu"
@@ -119,7 +116,8 @@ class Sharing(CliTest):
     def test_shared_memory_is_the_users_alone_and_goes_with_a_kill(self):
         def segments(pid):
             lines = [line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines()[1:]]
-            return [line[2][-3:] for line in lines if line[4] == pid]
+            # Open MPI tries such memory out when it starts, with a segment of one page.
+            return [line[2][-3:] for line in lines if line[4] == pid and int(line[3]) > 1 << 20]
 
         endless = "-ksp_type richardson -ksp_richardson_scale 1e-9 -ksp_max_it 100000000 -graft_ranks_per_device 2"
         wrapper = ("sh", "-c", 'echo $$; exec "$@"', "sh")
