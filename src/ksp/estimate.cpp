@@ -29,12 +29,6 @@ Blocker multigrid_blocker(PC pc, bool is_vouched_for) {
                    is_vouched_for ? Blocker() : Blocker{Reason::result_depends_on_method}});
 }
 
-// GAMG itself may run on the device, and the others may not.
-Blocker blocker_of(PC pc, const Blocker& of_stand_in = {}) {
-  const Blocker found = type_blocker(pc);
-  return found ? first_of({of_stand_in, found}) : found;
-}
-
 // What earlier estimates have counted of a preconditioner and its method.
 struct Counted {
   static constexpr const char* kName = "GraftCounted";
@@ -67,8 +61,9 @@ class Walk {
     const std::vector<Inner> inner = kind_of(pc).inner(pc);
     const std::vector<PC> factors = factors_in(pc, inner);
     const ScopedValue within(is_vouched_for_, is_vouched_for_ || (ksp != nullptr && method_may_vouch(ksp)));
-    const Blocker of_stand_in = asks_for_multigrid(pc) ? multigrid_blocker(pc, is_vouched_for_) : Blocker();
-    const bool is_multigrid = asks_for_multigrid(pc) && !of_stand_in;
+    const bool is_request = asks_for_multigrid(pc);
+    const Blocker of_stand_in = is_request ? multigrid_blocker(pc, is_vouched_for_) : Blocker();
+    const bool is_multigrid = is_request && !of_stand_in;
     keeps_a_multigrid_ = keeps_a_multigrid_ || (of_stand_in && would_spare_set_up(pc));
     PcWork own{1, false};
     if (is_multigrid) {
@@ -79,7 +74,8 @@ class Walk {
       for (const Inner& one : inner) add_inner(one, iterations);
     } else {
       own = work_of(describe(pc, false));
-      note(blocker_of(pc, of_stand_in));
+      // GAMG itself may run on the device, and the other multigrids may not.
+      if (const Blocker found = type_blocker(pc)) note(first_of({of_stand_in, found}));
       for (const Inner& one : inner) note(blocker_of_inner(one));
     }
     std::optional<Method> method;
@@ -102,7 +98,7 @@ class Walk {
   Blocker blocker_of_inner(const Inner& inner) const {
     if (inner.role == Role::block && machine_.sharers > 1)
       return first_of({block_form_blocker(inner.ksp), kind_of(inner.pc).Kind::block_blocker(inner.pc)});
-    return inner.role != Role::coarse ? blocker_of(inner.pc) : Blocker();
+    return inner.role != Role::coarse ? type_blocker(inner.pc) : Blocker();
   }
 
   // Gives the complete factors that are the preconditioner, or all of its blocks.

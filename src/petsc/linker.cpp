@@ -47,11 +47,8 @@ class LoadedObject {
   explicit LoadedObject(const dl_phdr_info& info) : info_(info) {}
 
   void retarget(const std::unordered_map<std::string_view, Redirection*>& functions, bool undoes) const {
-    for (const auto& [name, function] : functions) {
-      ElfW(Sym)* symbol = is_in_petsc(info_.dlpi_phdr) ? definition_of(function->name) : nullptr;
-      if (symbol == nullptr) continue;
-      function->code_bytes = symbol->st_size;
-      write(&symbol->st_value, (undoes ? function->original : function->replacement) - info_.dlpi_addr);
+    if (is_in_petsc(info_.dlpi_phdr)) {
+      for (const auto& [name, function] : functions) redefine(*function, undoes);
     }
     if (!refers_to_petsc()) return;
     for_each_slot([&](const char* name, Address* slot) {
@@ -85,6 +82,14 @@ class LoadedObject {
   }
 
  private:
+  // Objects that are loaded later take the function's address from here.
+  void redefine(Redirection& function, bool undoes) const {
+    ElfW(Sym)* symbol = definition_of(function.name);
+    if (symbol == nullptr) return;
+    function.code_bytes = symbol->st_size;
+    write(&symbol->st_value, (undoes ? function.original : function.replacement) - info_.dlpi_addr);
+  }
+
   // Gives null if it has no such symbol. dladdr would take 0.1 ms for each, since it searches the whole table.
   ElfW(Sym) * definition_of(std::string_view name) const {
     auto* symbols = const_cast<ElfW(Sym)*>(table<ElfW(Sym)>(DT_SYMTAB));
