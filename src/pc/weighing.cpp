@@ -1,6 +1,9 @@
 #include "pc/weighing.hpp"
 
+#include <strings.h>
+
 #include "pc/kinds.hpp"
+#include "petsc/linker.hpp"
 
 namespace graft {
 namespace {
@@ -17,6 +20,22 @@ Machine with_options(Machine own) {
   own.fewest_rows =
       options().adopt_rows < 0 && (neighbours().have_gpus || weighs_solves()) ? kFewRowsForGpu : options().adopt_rows;
   return own;
+}
+
+// A program with a Krylov method of its own, or with no solver at all, refers to none of these. Fortran's names for
+// them are in lower case. A program that looks all of PETSc's functions up as it runs tells nothing.
+bool may_solve() {
+  static constexpr auto kBegins = [](const char* name, std::string_view start) {
+    return strncasecmp(name, start.data(), start.size()) == 0;
+  };
+  const auto is_solve = [](const char* name) {
+    const auto starts = {"KSPSolve", "KSPMatSolve", "SNESSolve", "TSSolve", "TSStep", "TaoSolve"};
+    return std::any_of(starts.begin(), starts.end(), [&](const char* start) { return kBegins(name, start); });
+  };
+  const auto is_start = [](const char* name) { return kBegins(name, "PetscInitialize"); };
+  static const bool found =
+      application_imports(is_solve, Bindings::count) || !application_imports(is_start, Bindings::count);
+  return found;
 }
 
 }  // namespace
@@ -91,7 +110,7 @@ void expect_matrix(Mat A) {
   if (static_cast<double>(rows) * greatest(1.0, outlook().solves_ahead / 4) < kManyRows) return;
   std::array<char, 16> type{};
   check(PetscOptionsGetString(header(A)->options, nullptr, "-pc_type", type.data(), type.size(), nullptr));
-  if (kind_named(type.data()).on_host != Reason::direct_solver) start_own_device_early();
+  if (kind_named(type.data()).on_host != Reason::direct_solver && may_solve()) start_own_device_early();
 }
 
 }  // namespace graft

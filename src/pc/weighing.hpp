@@ -39,8 +39,8 @@ Plan agree(MPI_Comm comm, Plan plan);
 // side by side.
 bool takes_turns(MPI_Comm comm);
 
-// These begin to start the device in the background, if this rank is sure to have it. The second does so only if a
-// solve with a new matrix of that size may gain.
+// These begin to start the device in the background, if this rank is sure to have it. The second does so only if the
+// program has a solver, and a solve with a new matrix of that size may gain.
 void start_own_device_early();
 void expect_matrix(Mat A);
 

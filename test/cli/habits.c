@@ -4,7 +4,8 @@
      overrides  with a preconditioner that is chosen after the options have been read
      grows      with a matrix that has too little preallocation
      dies       and is then killed
-   Without the option it just solves. With APART in the environment, each rank does so by itself, as in an ensemble. */
+   Without the option it just solves. With APART in the environment, each rank does so by itself, as in an ensemble.
+   With WITHOUT_KSP defined, the program refers to no KSP, and always iterates by itself. */
 #include <petscksp.h>
 #include <petsctime.h>
 #include <signal.h>
@@ -58,6 +59,9 @@ static PetscErrorCode iterate(Mat A, Vec r, Vec x) {
   PetscFunctionReturn(0);
 }
 
+#ifdef WITHOUT_KSP
+static PetscErrorCode solve(Mat A, Vec b, Vec x, PETSC_UNUSED long number) { return iterate(A, b, x); }
+#else
 static PetscErrorCode solve(Mat A, Vec b, Vec x, long number) {
   KSP ksp;
   PC pc;
@@ -76,6 +80,7 @@ static PetscErrorCode solve(Mat A, Vec b, Vec x, long number) {
   PetscCall(KSPDestroy(&ksp));
   PetscFunctionReturn(0);
 }
+#endif
 
 int main(int argc, char** argv) {
   Mat A;

@@ -22,6 +22,13 @@ class Overhead(CliTest):
 
         self.assertEqual(walks(4), walks(8))
 
+    def test_a_large_matrix_starts_the_device_only_if_the_program_has_a_solver(self):
+        options = ("-side", 400, "-habit", "own", "-pc_type", "jacobi", "-steps", 2)
+        for program, started in (("habits_without_ksp", 0), ("habits", 1)):
+            with self.subTest(program):
+                report, _ = self.reported(BIN / "graft-run", BIN / program, *options, *ON_HOST)
+                self.assertEqual(report["devices_started"], started)
+
     def test_linear_solver(self):
         self.check_walks("habits", "-side 60", "-ksp_max_it")
 
