@@ -26,7 +26,7 @@ find_file(petsc_conf petscconf.h PATHS ${PETSC_INCLUDE_DIRS} ${PETSC_INCLUDEDIR}
 if(NOT petsc_conf)
   message(FATAL_ERROR "The PETSc in ${PETSC_PREFIX} has no petscconf.h: install its development files.")
 endif()
-foreach(name USE_64BIT_INDICES USE_COMPLEX USE_DEBUG USE_REAL_SINGLE USE_REAL_DOUBLE USE_SHARED_LIBRARIES HAVE_CUDA HAVE_HYPRE
+foreach(name USE_64BIT_INDICES USE_COMPLEX USE_DEBUG USE_REAL_SINGLE USE_REAL_DOUBLE USE_SHARED_LIBRARIES HAVE_CUDA
              HAVE_MPIUNI HAVE_THREADSAFETY)
   file(STRINGS ${petsc_conf} line REGEX "^#define PETSC_${name} ")
   if(line)

@@ -60,7 +60,8 @@ class Walk {
 
     const std::vector<Inner> inner = kind_of(pc).inner(pc);
     const std::vector<PC> factors = factors_in(pc, inner);
-    const ScopedValue within(is_vouched_for_, is_vouched_for_ || (ksp != nullptr && method_may_vouch(ksp)));
+    const ScopedValue within(is_vouched_for_,
+                             is_vouched_for_ || (ksp != nullptr && ksp->reason > 0 && method_may_vouch(ksp)));
     const bool is_request = asks_for_multigrid(pc);
     const Blocker of_stand_in = is_request ? multigrid_blocker(pc, is_vouched_for_) : Blocker();
     const bool is_multigrid = is_request && !of_stand_in;
@@ -70,6 +71,9 @@ class Walk {
       own = kind_named(PCGAMG).work;
     } else if (!factors.empty()) {
       add_factors(counted, factors, was_set_up, iterations);
+      for_each_pc(pc, [&](PC one) {
+        if (Mat F = one->setupcalled ? complete_factor_of(one) : nullptr) note(package_blocker(F));
+      });
     } else if (!inner.empty() && !kind_of(pc).has_parts() && inner[0].role != Role::coarse) {
       for (const Inner& one : inner) add_inner(one, iterations);
     } else {
@@ -78,8 +82,16 @@ class Walk {
       if (const Blocker found = type_blocker(pc)) note(first_of({of_stand_in, found}));
       for (const Inner& one : inner) note(blocker_of_inner(one));
     }
+    const bool is_shared = machine_.sharers > 1;
+    if (is_shared && kind_of(pc).inner_role == Role::block) {
+      note(kind_of(pc).arrangement_blocker(pc));
+      for (const Inner& one : inner) note(block_form_blocker(one.ksp));
+    }
     std::optional<Method> method;
-    if (ksp != nullptr) note(first_of({method.emplace(ksp, Role::none, false).on_host, product_blocker(pc->mat)}));
+    if (ksp != nullptr) {
+      method.emplace(ksp, Role::none, false);
+      note(first_of({method_blocker(ksp, is_shared), product_blocker(pc->mat)}));
+    }
 
     if (is_new) counted.sizes = sizes_of(pc->pmat, own.sweeps);
     Workload work = counted.sizes;
@@ -88,7 +100,7 @@ class Walk {
     work.vector_passes = iterates ? method->vector_passes : 0;
     if (is_multigrid && was_set_up) add(multigrid_set_up(work.nonzeros, !is_new && has_type(pc, PCGAMG)));
     if (!is_outermost) return add(Cost().add(work.iteration(), iterations));
-    if (!iterates) return note(factors.empty() ? Blocker{Reason::no_iterations, type_name(ksp)} : Blocker());
+    if (!iterates) return note(would_be_direct(pc) ? Blocker() : Blocker{Reason::no_iterations, type_name(ksp)});
     require_room(work.solve());
     result_.seconds += CostEstimate(work, {}, machine_, !is_new).seconds(iterations);
   }
@@ -96,14 +108,20 @@ class Walk {
  private:
   // Only the type of a block's preconditioner counts, since the host has made its factor otherwise than a GPU would.
   Blocker blocker_of_inner(const Inner& inner) const {
-    if (inner.role == Role::block && machine_.sharers > 1)
-      return first_of({block_form_blocker(inner.ksp), kind_of(inner.pc).Kind::block_blocker(inner.pc)});
-    return inner.role != Role::coarse ? type_blocker(inner.pc) : Blocker();
+    if (inner.role == Role::coarse) return {};
+    if (inner.pc->pmat != nullptr && inner.pc->pmat->factortype != MAT_FACTOR_NONE)
+      return {Reason::host_factor, "the matrix is factored in place"};
+    if (inner.role == Role::block && machine_.sharers > 1) return kind_of(inner.pc).Kind::block_blocker(inner.pc);
+    const Blocker found = type_blocker(inner.pc);
+    return found && asks_for_multigrid(inner.pc) ? multigrid_blocker(inner.pc, is_vouched_for_) : found;
   }
 
-  // Gives the complete factors that are the preconditioner, or all of its blocks.
+  // Collective. Gives the preconditioner if it comes down to one complete factor, or its blocks if each of those is
+  // one.
   static std::vector<PC> factors_in(PC pc, const std::vector<Inner>& inner) {
-    if (would_be_direct(pc)) return {pc};
+    const bool moves_to_direct = kind_of(pc).inner_role == Role::whole && is_adoptable(pc->pmat) &&
+                                 all_ranks(comm_of(pc), inner.empty() || would_be_direct(inner[0].pc));
+    if (moves_to_direct || would_be_direct(pc)) return {pc};
     std::vector<PC> factors;
     for (const Inner& one : inner) {
       const bool is_own_block = one.role == Role::block && one.pc->pmat != nullptr && !is_parallel(one.pc->pmat);
@@ -132,7 +150,7 @@ class Walk {
       solver.read(pc->pmat);
       DirectWork work = solver.estimate();
       work.threads = work.ranks;
-      if (has_type(pc, PCLU)) work.flops *= 2;
+      if (!has_type(pc, PCCHOLESKY)) work.flops *= 2;
       if (counted.factor) work += counted.factor.value();
       counted.factor = work;
     }

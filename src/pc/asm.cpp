@@ -38,9 +38,9 @@ struct Asm : Kind {
   std::vector<Inner> inner(PC pc) const override {
     return with_role(Role::block, data_of(pc).ksp, pc->setupcalled ? data_of(pc).n_local_true : 0);
   }
-  Blocker blocker(PC pc, bool is_shared) const override {
-    if (!is_shared) return {};
-    if (data_of(pc).loctype == PC_COMPOSITE_ADDITIVE) return blocks_blocker(pc);
+  Blocker blocker(PC pc, bool is_shared) const override { return is_shared ? blocks_blocker(pc) : Blocker(); }
+  Blocker arrangement_blocker(PC pc) const override {
+    if (data_of(pc).loctype == PC_COMPOSITE_ADDITIVE) return {};
     return {Reason::unsupported_blocks, "they are solved one after another"};
   }
   std::unique_ptr<GroupForm> group_form() const override { return std::make_unique<AsmForm>(); }

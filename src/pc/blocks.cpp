@@ -75,6 +75,7 @@ void BlocksForm::apply(Group& group, PC pc, const Span* b, const Span* x, bool t
 }
 
 Blocker blocks_blocker(PC pc) {
+  if (Blocker found = kind_of(pc).arrangement_blocker(pc)) return found;
   const std::vector<Inner> blocks = kind_of(pc).inner(pc);
   if (blocks.empty() && pc->setupcalled) return unsupported("a rank has no block");
   for (const Inner& block : blocks) {

@@ -56,10 +56,10 @@ struct Gasm : Kind {
     if (count > 0) check(PCGASMGetSubKSP(pc, nullptr, nullptr, &solvers));
     return with_role(Role::block, solvers, count);
   }
-  Blocker blocker(PC pc, bool /*is_shared*/) const override {
-    if (options_for(header(pc)).count("pc_gasm_use_hierachical_partitioning") > 0)
-      return {Reason::unsupported_blocks, "PETSc renumbers their rows"};
-    return blocks_blocker(pc);
+  Blocker blocker(PC pc, bool /*is_shared*/) const override { return blocks_blocker(pc); }
+  Blocker arrangement_blocker(PC pc) const override {
+    if (options_for(header(pc)).count("pc_gasm_use_hierachical_partitioning") == 0) return {};
+    return {Reason::unsupported_blocks, "PETSc renumbers their rows"};
   }
   void after_creation(PC pc) const override {
     wrap_composed<ChosenType, 1, decltype(&PCGASMSetType)>(header(pc), "PCGASMSetType_C");

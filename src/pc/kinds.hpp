@@ -89,6 +89,8 @@ class Kind {
   // A kind with these two can be the solver of the blocks in such a form.
   virtual std::unique_ptr<BlockSolver> block_solver() const;
   virtual Blocker block_blocker(PC pc) const;
+  // This is the part of its own blocker that is about how its blocks are arranged, whatever their solvers are.
+  virtual Blocker arrangement_blocker(PC /*pc*/) const { return {}; }
 
   // Whether a group's form may take the place of its inner solvers, which then never run.
   bool has_parts() const { return inner_role == Role::block || inner_role == Role::whole; }

@@ -11,7 +11,7 @@ function(add_cli_test name)
                   GRAFT_TEST_COMPLEX=${GRAFT_PETSC_USE_COMPLEX} GRAFT_TEST_SINGLE=${GRAFT_PETSC_USE_REAL_SINGLE}
                   GRAFT_TEST_PETSC_DIR=${PETSC_DIR} GRAFT_TEST_PETSC_LIBRARIES=${petsc_libraries}
                   GRAFT_TEST_PETSC_INCLUDES=${petsc_includes} GRAFT_TEST_PETSC_CONFIGURATION=${petsc_conf}
-                  GRAFT_TEST_BINDS_ITSELF=${petsc_binds_itself} GRAFT_TEST_HYPRE=${GRAFT_PETSC_HAVE_HYPRE})
+                  GRAFT_TEST_BINDS_ITSELF=${petsc_binds_itself})
   set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS cli SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 

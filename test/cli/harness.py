@@ -16,8 +16,15 @@ COMPLEX = os.environ.get("GRAFT_TEST_COMPLEX") == "1"
 SINGLE = os.environ.get("GRAFT_TEST_SINGLE") == "1"
 PETSC_DIR = os.environ.get("GRAFT_TEST_PETSC_DIR", "")
 SKIPPED = 77
+
+
+def has_package(name):
+    configuration = Path(os.environ.get("GRAFT_TEST_PETSC_CONFIGURATION", os.devnull)).read_text()
+    return f"define PETSC_HAVE_{name} " in configuration
+
+
 # The multigrids that Graft's stands in for, and how many times their iterations it may take.
-REQUESTS = {"gamg": 1.5, **({"hypre": 3} if os.environ.get("GRAFT_TEST_HYPRE") == "1" else {})}
+REQUESTS = {"gamg": 1.5, **({"hypre": 3} if has_package("HYPRE") else {})}
 
 
 def run(*command, ranks=1, env=None, cwd=None, stdin=None, timeout=120):

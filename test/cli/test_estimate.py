@@ -2,7 +2,7 @@
 
 import unittest
 
-from harness import BIN, REQUESTS, SINGLE, CliTest, run
+from harness import BIN, REQUESTS, SINGLE, CliTest, has_package, run
 
 LAUNCHER = BIN / "graft-run"
 # The host takes about a second for these iterations, and a GPU a few hundredths.
@@ -64,8 +64,14 @@ class Estimate(CliTest):
     def test_the_solves_that_would_move_are_those_that_do(self):
         cases = ["gamg", "bjacobi", "asm -sub_pc_type icc", "asm -sub_pc_type lu", "gasm", "bjacobi -sub_pc_type gamg"]
         cases += ["bjacobi -sub_ksp_type cg -sub_ksp_max_it 2", "bjacobi -pc_bjacobi_blocks 1"]
+        cases += ["bjacobi -sub_pc_factor_levels 2", "asm -sub_pc_factor_in_place"]
+        cases += ["asm -pc_asm_local_type multiplicative", "redundant", "redundant -ksp_type preonly"]
+        cases += ["telescope -pc_telescope_reduction_factor 2 -telescope_pc_type lu"]
+        cases += ["jacobi -ksp_type gmres -ksp_pc_side symmetric"]
         if "hypre" in REQUESTS:
             cases += ["hypre", "hypre -ksp_max_it 3", "hypre -pc_hypre_boomeramg_print_statistics"]
+        if has_package("MUMPS"):
+            cases += [f"lu -pc_factor_mat_solver_type mumps -mat_mumps_icntl_33 {wanted}" for wanted in (0, 1)]
         on_gpu = ("-graft_backend", "checked", "-graft_checked_gpus", 1, "-graft_if_faster", 0)
         for case in cases:
             with self.subTest(case):
@@ -74,6 +80,12 @@ class Estimate(CliTest):
                 report, _ = self.reported(LAUNCHER, BIN / "habits", *options, *on_gpu, ranks=2)
                 outermost = next(solve for solve in report["solves"] if not solve["prefix"])
                 self.assertEqual(would_move, outermost["where"] == "device")
+
+    @unittest.skipUnless("hypre" in REQUESTS, "this PETSc has no hypre")
+    def test_hypre_in_the_block_of_one_rank_would_move_if_it_is_large(self):
+        for rows, code in ((0, "no_gain"), (100000, "too_small")):
+            options = ("-side", 70, "-graft_amg_rows", rows, "-pc_type", "asm", "-sub_pc_type", "hypre")
+            self.assertEqual(self.estimate(*options)["solves"][0]["reason_code"], code)
 
     def test_a_multigrid_that_graft_cannot_serve_keeps_its_set_up(self):
         for options, is_kept in (("", False), ("-ksp_max_it 3", True), ("-mg_levels_ksp_converged_reason", True)):

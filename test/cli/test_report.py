@@ -4,11 +4,9 @@ import json
 import os
 import re
 import unittest
-from pathlib import Path
 
-from harness import BIN, CliTest
+from harness import BIN, CliTest, has_package
 
-PETSC_CONFIGURATION = Path(os.environ.get("GRAFT_TEST_PETSC_CONFIGURATION", os.devnull)).read_text()
 BINDS_ITSELF = os.environ.get("GRAFT_TEST_BINDS_ITSELF") == "1"
 PROGRAM = (BIN / "graft-run", BIN / "diffusion", "-n", 8, "-graft_backend", "checked")
 NAMED = (*PROGRAM, "-mat_type", "aijgraft", "-vec_type", "graft")
@@ -82,7 +80,7 @@ class Report(CliTest):
         packages = {"HYPRE": "-pc_type hypre", "MUMPS": mumps}
         for package, options in packages.items():
             with self.subTest(package):
-                if f"define PETSC_HAVE_{package} " not in PETSC_CONFIGURATION:
+                if not has_package(package):
                     self.skipTest(f"this PETSc has no {package}")
                 (solve,) = self.report(*PROGRAM, *options.split(), "-graft_strict")[0]["solves"]
                 self.assertEqual(solve["where"], "left alone")

@@ -39,6 +39,8 @@ struct MumpsSettings final : PackageSettings {
     return request == nullptr ? nullptr : &static_cast<MumpsSettings&>(request->settings());
   }
 
+  void watch(Mat F) const override;
+
   // Options are read at the symbolic factorisation, and so win over what was set before that.
   void take_option(const std::string& name, const std::string& value) override {
     const auto take = [&](auto& controls, const std::string& word, auto convert) {
@@ -170,18 +172,16 @@ void watch_numbers(PetscObject F, const char* setter, const std::array<const cha
   wrap_composed<Getting<Value, Question::all_ranks>, 1, Getter<Value>>(F, getters[2]);
 }
 
-}  // namespace
-
-std::unique_ptr<PackageSettings> watch_mumps(Mat F) {
-  auto settings = std::make_unique<MumpsSettings>();
-  watch_numbers<PetscInt>(header(F), settings->icntl.setter,
-                          {"MatMumpsGetIcntl_C", "MatMumpsGetInfo_C", "MatMumpsGetInfog_C"});
-  watch_numbers<PetscReal>(header(F), settings->cntl.setter,
-                           {"MatMumpsGetCntl_C", "MatMumpsGetRinfo_C", "MatMumpsGetRinfog_C"});
+void MumpsSettings::watch(Mat F) const {
+  watch_numbers<PetscInt>(header(F), icntl.setter, {"MatMumpsGetIcntl_C", "MatMumpsGetInfo_C", "MatMumpsGetInfog_C"});
+  watch_numbers<PetscReal>(header(F), cntl.setter, {"MatMumpsGetCntl_C", "MatMumpsGetRinfo_C", "MatMumpsGetRinfog_C"});
   for (const char* name : {"MatMumpsGetInverse_C", "MatMumpsGetInverseTranspose_C"})
     wrap_composed<Inverting, 2, PetscErrorCode (*)(Mat, Mat)>(header(F), name);
   wrap_composed<ListingNullPivots, 1, ListingNullPivots::Function>(header(F), "MatMumpsGetNullPivots_C");
-  return settings;
 }
+
+}  // namespace
+
+std::unique_ptr<PackageSettings> new_mumps_settings() { return std::make_unique<MumpsSettings>(); }
 
 }  // namespace graft

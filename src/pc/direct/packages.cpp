@@ -2,6 +2,7 @@
 #include "mat/types.hpp"
 #include "pc/direct/request.hpp"
 #include "petsc/hooks.hpp"
+#include "petsc/option_reader.hpp"
 #include "vec/scopes.hpp"
 
 namespace graft {
@@ -129,6 +130,32 @@ struct GettingFactor {
 };
 
 }  // namespace
+
+std::unique_ptr<PackageSettings> Package::new_settings() const {
+  return std::string_view(name) == MATSOLVERMUMPS ? new_mumps_settings() : std::make_unique<PackageSettings>();
+}
+
+Blocker Package::read_options(Mat F, PackageSettings& settings) const {
+  const std::string word = option_word();
+  for (const auto& [option, value] : options_for(header(F))) {
+    if (option.rfind(word, 0) != 0) continue;
+    const std::string own = option.substr(word.size());
+    if (refused_options.find(" " + own + " ") != std::string_view::npos) return {Reason::package_needed, "-" + option};
+    settings.take_option(own, value);
+  }
+  // PETSc's own Cholesky, and those that stand on SuiteSparse, differ in whether they conjugate.
+  if (GRAFT_COMPLEX != 0 && F->factortype == MAT_FACTOR_CHOLESKY && !settings.reads_upper_triangle())
+    return {Reason::package_needed, "a complex Cholesky factor"};
+  const std::string more = settings.excess(nullptr);
+  return more.empty() ? Blocker() : Blocker{Reason::package_needed, more};
+}
+
+Blocker package_blocker(Mat F) {
+  for (const Package& package : kPackages) {
+    if (is_among(F->solvertype, {package.name})) return package.read_options(F, *package.new_settings());
+  }
+  return {Reason::direct_solver, F->solvertype};
+}
 
 void hook_direct_packages() {
   GettingFactor<0>::hook();

@@ -81,10 +81,11 @@ DirectRequest* DirectRequest::of(Mat F) {
 DirectRequest::DirectRequest(Mat F, const Package& package)
     : DirectFactor(F),
       package_(package),
-      settings_(std::string_view(package.name) == MATSOLVERMUMPS ? watch_mumps(F)
-                                                                 : std::make_unique<PackageSettings>()),
+      settings_(package.new_settings()),
       stock_ops_(*F->ops),
-      was_preallocated_(F->preallocated) {}
+      was_preallocated_(F->preallocated) {
+  settings_->watch(F);
+}
 
 void DirectRequest::decline(Mat F, const Blocker& why) {
   *F->ops = stock_ops_;
@@ -126,25 +127,14 @@ Blocker DirectRequest::weigh(Mat F, Mat A) {
   work_of_part_.reset();
   if (is_within_unknown_kind()) return {Reason::direct_solver, package_.name};
   if (!is_part_ && takes_turns(comm_of(A))) return {Reason::few_ranks};
-  const std::string word = std::string("mat_") + package_.name + "_";
-  std::vector<std::string> understood;
-  for (const auto& [name, value] : options_for(header(F))) {
-    if (name.rfind(word, 0) != 0) continue;
-    const std::string own = name.substr(word.size());
-    if (package_.refused_options.find(" " + own + " ") != std::string_view::npos)
-      return {Reason::package_needed, "-" + name};
-    settings_->take_option(own, value);
-    understood.push_back("-" + name);
-  }
-  // PETSc's own Cholesky, and those that stand on SuiteSparse, differ in whether they conjugate.
-  if (GRAFT_COMPLEX != 0 && factor_type_ == MAT_FACTOR_CHOLESKY && !settings_->reads_upper_triangle())
-    return {Reason::package_needed, "a complex Cholesky factor"};
-  if (const std::string more = settings_->excess(nullptr); !more.empty()) return {Reason::package_needed, more};
-
+  if (Blocker found = package_.read_options(F, *settings_)) return found;
   if (Blocker found = is_part_ ? Blocker() : weigh_gain(A)) return found;
+  // The options then count as used.
   PetscBool is_given = PETSC_FALSE;
-  for (const std::string& name : understood)
-    check(PetscOptionsHasName(header(F)->options, header(F)->prefix, name.c_str(), &is_given));
+  for (const auto& [name, value] : options_for(header(F))) {
+    if (name.rfind(package_.option_word(), 0) == 0)
+      check(PetscOptionsHasName(header(F)->options, header(F)->prefix, ("-" + name).c_str(), &is_given));
+  }
   return {};
 }
 

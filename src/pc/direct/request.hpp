@@ -11,8 +11,28 @@
 
 namespace graft {
 
+// What a package's own functions have been told. The default is for a package that has none.
+class PackageSettings {
+ public:
+  virtual ~PackageSettings() = default;
+  // Learns from now on what the program tells those functions of the factor.
+  virtual void watch(Mat /*F*/) const {}
+  // Is given the options that begin with the package's own word, without that.
+  virtual void take_option(const std::string& /*name*/, const std::string& /*value*/) {}
+  // Gives what they ask for that graftlu does not have, or nothing.
+  virtual std::string excess(const DirectFacts* /*facts*/) const { return {}; }
+  virtual bool expects_null_pivots() const { return false; }
+  virtual bool reads_upper_triangle() const { return false; }
+  virtual void repeat_on(Mat /*other*/) const {}
+};
+
 // A row of the table of packages.
 struct Package {
+  std::unique_ptr<PackageSettings> new_settings() const;
+  std::string option_word() const { return std::string("mat_") + name + "_"; }
+  // Hands the factor's options to the settings, and gives what they ask for that graftlu does not have.
+  Blocker read_options(Mat F, PackageSettings& settings) const;
+
   const char* name;
   bool is_supernodal;
   // Options that ask for more than graftlu has, each between spaces. Its others change no result.
@@ -21,19 +41,6 @@ struct Package {
   bool pivots = true;
   // Its Cholesky needs a positive definite matrix. Otherwise it reads the upper triangle, or assumes a symmetry.
   bool needs_definite = false;
-};
-
-// What a package's own functions have been told. The default is for a package that has none.
-class PackageSettings {
- public:
-  virtual ~PackageSettings() = default;
-  // Is given the options that begin with the package's own word, without that.
-  virtual void take_option(const std::string& /*name*/, const std::string& /*value*/) {}
-  // Gives what they ask for that graftlu does not have, or nothing.
-  virtual std::string excess(const DirectFacts* /*facts*/) const { return {}; }
-  virtual bool expects_null_pivots() const { return false; }
-  virtual bool reads_upper_triangle() const { return false; }
-  virtual void repeat_on(Mat /*other*/) const {}
 };
 
 class DirectRequest final : public DirectFactor {
@@ -93,8 +100,9 @@ struct SettingUpParts final : Frame {
 // Whether the options let graftlu serve a factor of so many rows.
 bool may_serve_direct(PetscInt rows);
 
-// Watches MUMPS's own functions of the factor.
-std::unique_ptr<PackageSettings> watch_mumps(Mat F);
+std::unique_ptr<PackageSettings> new_mumps_settings();
+// Gives what would keep graftlu from serving a factor that a package has made, as far as its options tell.
+Blocker package_blocker(Mat F);
 
 // Whether it is an LU or Cholesky preconditioner that does not work in place. The second gives the factor of such a one
 // whose set-up has got so far, or null for any other.
