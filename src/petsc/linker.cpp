@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -49,8 +48,9 @@ class LoadedObject {
   void retarget(const std::unordered_map<std::string_view, Redirection*>& functions, bool undoes) const {
     if (is_in_petsc(info_.dlpi_phdr)) {
       for (const auto& [name, function] : functions) redefine(*function, undoes);
+    } else if (!refers_to_petsc()) {
+      return;
     }
-    if (!refers_to_petsc()) return;
     for_each_slot([&](const char* name, Address* slot) {
       const auto found = functions.find(name);
       if (found == functions.end()) return;
@@ -64,6 +64,23 @@ class LoadedObject {
   bool is_applications() const { return !is_in_petsc(info_.dlpi_phdr) && !is_in_graft(info_.dlpi_phdr); }
   bool is_petsc4py() const { return std::strstr(info_.dlpi_name, "/petsc4py/") != nullptr; }
 
+  // Whether it takes a function with such a name from another object. A library lists those ahead of the symbols in
+  // its hash table, and they are far fewer than its slots. An executable may have them anywhere, and the table of a
+  // library that exports nothing does not count them.
+  bool imports(bool (*is_wanted)(const char* name)) const {
+    bool found = false;
+    const auto* counts = table<std::uint32_t>(DT_GNU_HASH);
+    if (counts == nullptr || counts[1] <= 1 || *info_.dlpi_name == 0) {
+      for_each_slot([&](const char* name, Address* /*slot*/) { found = found || is_wanted(name); });
+      return found;
+    }
+    const auto* symbols = table<ElfW(Sym)>(DT_SYMTAB);
+    return std::any_of(symbols, symbols + counts[1], [&, names = table<char>(DT_STRTAB)](const ElfW(Sym) & symbol) {
+      return is_wanted(names + symbol.st_name);
+    });
+  }
+
+ private:
   // Calls visit(name, slot) for the entries of its offset tables.
   template <class Visit>
   void for_each_slot(Visit visit) const {
@@ -81,7 +98,6 @@ class LoadedObject {
     scan(table<ElfW(Rela)>(DT_RELA), entry(DT_RELACOUNT), entry(DT_RELASZ));
   }
 
- private:
   // Objects that are loaded later take the function's address from here.
   void redefine(Redirection& function, bool undoes) const {
     ElfW(Sym)* symbol = definition_of(function.name);
@@ -117,18 +133,14 @@ class LoadedObject {
     return {first, last + 1};
   }
 
-  // Few objects do, and to read the names of all the others takes milliseconds.
+  // Few objects do, and to read the slots of all the others takes milliseconds.
   bool refers_to_petsc() const {
-    const auto [known, fresh] =
-        lasting<std::map<std::pair<Address, std::string>, bool>>().try_emplace({info_.dlpi_addr, info_.dlpi_name});
-    bool& refers = known->second;
-    if (!fresh) return refers;
-    for_each_slot([&](const char* name, Address* /*slot*/) {
-      for (const char* start : {"Vec", "Mat", "PC", "DM", "Petsc"}) {
-        refers = refers || (*name == *start && std::strncmp(name, start, std::strlen(start)) == 0);
-      }
+    return imports([](const char* name) {
+      const auto starts = {"Vec", "Mat", "PC", "DM", "Petsc"};
+      return std::any_of(starts.begin(), starts.end(), [&](const char* start) {
+        return *name == *start && std::strncmp(name, start, std::strlen(start)) == 0;
+      });
     });
-    return refers;
   }
 
   // Zero if the dynamic section has none.
@@ -222,7 +234,7 @@ bool application_imports(bool (*is_wanted)(const char* name), Bindings bindings)
   bool found = kCallSlot == 0;
   for_each_object([&](const LoadedObject& object) {
     if (found || !object.is_applications() || (bindings == Bindings::ignore && object.is_petsc4py())) return;
-    object.for_each_slot([&](const char* name, Address* /*slot*/) { found = found || is_wanted(name); });
+    found = object.imports(is_wanted);
   });
   return found;
 }
