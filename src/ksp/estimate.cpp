@@ -156,7 +156,11 @@ class Walk {
     }
     const DirectWork& work = counted.factor.value();
     const DirectTimes times(work, machine);
-    result_.seconds += (is_new ? times.analysis : 0) + (was_set_up ? times.factorisation : 0) + solves * times.solve;
+    // The leader then goes through the patterns of all its ranks' blocks.
+    DirectWork gathered = work;
+    gathered.nonzeros *= machine.sharers;
+    if (is_new) result_.seconds += DirectTimes(gathered, machine).analysis;
+    result_.seconds += (was_set_up ? times.factorisation : 0) + solves * times.solve;
     Cost held;
     held.peak_bytes = 2 * work.entries * sizeof(Scalar) * machine.sharers / machine_.sharers;
     require_room(held);
