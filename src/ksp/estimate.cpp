@@ -90,7 +90,8 @@ class Walk {
     std::optional<Method> method;
     if (ksp != nullptr) {
       method.emplace(ksp, Role::none, false);
-      note(first_of({method_blocker(ksp, is_shared), product_blocker(pc->mat)}));
+      // The levels of a multigrid that Graft stands in for would not exist, and those of ML are shells.
+      note(first_of({method_blocker(ksp, is_shared && !is_multigrid), product_blocker(pc->mat)}));
     }
 
     if (is_new) counted.sizes = sizes_of(pc->pmat, own.sweeps);
@@ -116,8 +117,7 @@ class Walk {
     return found && asks_for_multigrid(inner.pc) ? multigrid_blocker(inner.pc, is_vouched_for_) : found;
   }
 
-  // Collective. Gives the preconditioner if it comes down to one complete factor, or its blocks if each of those is
-  // one.
+  // Collective. Gives the preconditioner if it comes down to one complete factor, or its blocks if they all are such.
   static std::vector<PC> factors_in(PC pc, const std::vector<Inner>& inner) {
     const bool moves_to_direct = kind_of(pc).inner_role == Role::whole && is_adoptable(pc->pmat) &&
                                  all_ranks(comm_of(pc), inner.empty() || would_be_direct(inner[0].pc));

@@ -70,6 +70,8 @@ class Estimate(CliTest):
         cases += ["jacobi -ksp_type gmres -ksp_pc_side symmetric"]
         if "hypre" in REQUESTS:
             cases += ["hypre", "hypre -ksp_max_it 3", "hypre -pc_hypre_boomeramg_print_statistics"]
+        if has_package("ML"):
+            cases += ["ml"]
         if has_package("MUMPS"):
             cases += [f"lu -pc_factor_mat_solver_type mumps -mat_mumps_icntl_33 {wanted}" for wanted in (0, 1)]
         on_gpu = ("-graft_backend", "checked", "-graft_checked_gpus", 1, "-graft_if_faster", 0)
