@@ -3,10 +3,12 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <ctime>
 #include <fstream>
 #include <limits>
 
+#include "petsc/runtime.hpp"
 #include "plan/cost.hpp"
 
 namespace graft {
@@ -40,7 +42,9 @@ void add_estimate(Summary& summary, const std::string& card, double seconds_befo
           {{Reason::unsupported_matrix, "or a vector has Graft's type, for which there is no estimate"}}};
     summary.journal.solves[judged] += tally;
   }
-  const double seconds = seconds_before + summary.times[Timed::run];
+  // The wall clock also has the launcher's work before this process begins, and MPI's end after this summary.
+  const double around = 0.08 * std::sqrt(neighbours().ranks_on_node);
+  const double seconds = around + seconds_before + summary.times[Timed::run];
   summary.estimate = {card, seconds, seconds - gain, seconds - summary.times[Timed::solver]};
 }
 
