@@ -1,25 +1,12 @@
-"""Whole programs: PETSc's and SLEPc's tutorials and FEniCS's demos on all cores, plain and behind the launcher."""
+"""The whole programs of the benchmark, which are PETSc's and SLEPc's tutorials and FEniCS's demos."""
 
 from __future__ import annotations
 
-import json
-import math
-import os
-import re
-import shlex
-import statistics
-import tempfile
-import time
-from dataclasses import dataclass, replace
-from itertools import zip_longest
-from pathlib import Path
+from dataclasses import dataclass
 
 from cases import Case
-from demos import HYPERELASTICITY, STOKES, Demo, UnavailableError
-from launch import MPI_DEFAULTS, Launcher
-from results import ESTIMATED, LAUNCHED, PLAIN, Json
+from demos import HYPERELASTICITY, STOKES, Demo
 
-NUMBER = re.compile(r"(?<![\w.])[-+]?\d+\.?\d*(?:e[-+]?\d+)?")
 TOLERANCE = 1e-4
 
 
@@ -33,12 +20,21 @@ class Program:
     events: str = "KSPSolve|PCSetUp"  # whose times in -log_view add up to the solver's
     demo: Demo | None = None
     tolerance: float = TOLERANCE  # How closely its own solves determine the figures that it prints.
+    wanders: bool = False  # Rounding alone changes its iterations, so only its results are compared.
 
 
 CUBE = "-da_grid_x {n} -da_grid_y {n} -da_grid_z {n} -ksp_converged_reason"
 NEWTON = "-snes_monitor -snes_converged_reason"
 MUMPS = "-ksp_type preonly -pc_factor_mat_solver_type mumps"
-PROGRAMS = {
+SCHUR = (
+    "-stokes_ksp_type fgmres -stokes_ksp_rtol 1e-8 -stokes_pc_type fieldsplit "
+    "-stokes_pc_fieldsplit_type schur -stokes_pc_fieldsplit_schur_fact_type upper "
+    "-stokes_fieldsplit_u_ksp_type preonly -stokes_fieldsplit_u_pc_type gamg "
+    "-stokes_fieldsplit_p_ksp_type preonly -stokes_fieldsplit_p_pc_type jacobi "
+    "-stokes_ksp_converged_reason -stokes_ksp_view_final_residual"
+)
+TAO = "-mx {n} -my {n} -tao_smonitor -tao_converged_reason"
+MAIN = {
     "laplace-gamg": Program("Laplace, GAMG", "ksp-ex45", 16, 193, f"{CUBE} -ksp_type cg -pc_type gamg -ksp_rtol 1e-8"),
     "laplace-hypre": Program(
         "Laplace, hypre", "ksp-ex45", 16, 129, f"{CUBE} -ksp_type cg -pc_type hypre -ksp_rtol 1e-8"
@@ -73,17 +69,7 @@ PROGRAMS = {
         768,
         f"-da_grid_x {{n}} -da_grid_y {{n}} -ts_type beuler -ts_dt 1 -ts_max_steps 4 {NEWTON}",
     ),
-    "stokes": Program(
-        "Stokes, Schur complement",
-        "ksp-ex43",
-        16,
-        1200,
-        "-mx {n} -my {n} -solcx_eta1 10 -stokes_ksp_type fgmres -stokes_ksp_rtol 1e-8 -stokes_pc_type fieldsplit "
-        "-stokes_pc_fieldsplit_type schur -stokes_pc_fieldsplit_schur_fact_type upper "
-        "-stokes_fieldsplit_u_ksp_type preonly -stokes_fieldsplit_u_pc_type gamg "
-        "-stokes_fieldsplit_p_ksp_type preonly -stokes_fieldsplit_p_pc_type jacobi "
-        "-stokes_ksp_converged_reason -stokes_ksp_view_final_residual",
-    ),
+    "stokes": Program("Stokes, Schur complement", "ksp-ex43", 16, 1200, f"-mx {{n}} -my {{n}} -solcx_eta1 10 {SCHUR}"),
     "cavity-lu": Program(
         "Cavity, LU from MUMPS",
         "snes-ex19",
@@ -158,118 +144,75 @@ PROGRAMS = {
         events="EPSSolve",  # Its set-up is inside that.
     ),
 }
+# Most of these spend more of their time outside the solver.
+OTHERS = {
+    "surface": Program(
+        "Minimal surface, Tao",
+        "tao-minsurf2",
+        16,
+        700,
+        f"{TAO} -tao_type nls -tao_nls_ksp_type cg -tao_nls_pc_type jacobi",
+    ),
+    "torsion": Program("Torsion, a trust region", "tao-eptorsion2", 16, 700, f"{TAO} -tao_type ntr"),
+    "cavity-in-time": Program(
+        "Cavity in time, ILU",
+        "ts-ex26",
+        16,
+        192,
+        "-da_refine {halvings} -ts_max_steps 8 -lidvelocity 100 -grashof 1e3 -ts_monitor_extreme",
+    ),
+    "ice": Program(
+        "Ice sheet, geometric multigrid",
+        "snes-ex48",
+        16,
+        48,
+        "-M 8 -P 3 -da_refine {halvings} -thi_mat_type baij -pc_type mg",
+    ),
+    "p-bratu": Program("p-Bratu, Newton and hypre", "snes-ex15", 16, 768, f"-da_refine {{halvings}} -pc_type hypre {NEWTON}"),
+    # Without Graft, bcgs and ibcgs differ by a quarter in their iterations, though they are one method.
+    "neumann": Program(
+        "Neumann problem, BiCGStab",
+        "ksp-ex34",
+        16,
+        160,
+        f"{CUBE} -ksp_type ibcgs -ksp_rtol 1e-8",
+        tolerance=2e-3,
+        wanders=True,
+    ),
+    "plane-elasticity": Program(
+        "Plane elasticity, GAMG",
+        "ksp-ex49",
+        16,
+        700,
+        "-mx {n} -my {n} -no_view -elas_ksp_type cg -elas_pc_type gamg -elas_ksp_converged_reason "
+        "-elas_ksp_view_final_residual",
+    ),
+    "stokes-in-a-box": Program("Stokes in a box, field split", "ksp-ex42", 16, 48, f"-mx {{n}} {SCHUR}"),
+    "meshes": Program(
+        "Elasticity on DMPlex, GAMG",
+        "snes-ex56",
+        16,
+        96,
+        "-cells 2,2,2 -max_conv_its {halvings} -petscspace_degree 1 -snes_type ksponly -ksp_type cg -pc_type gamg "
+        "-use_mat_nearnullspace -ksp_rtol 1e-10 -ksp_converged_reason",
+    ),
+    "fiedler": Program(
+        "Fiedler vector, Krylov-Schur",
+        "eps-ex11",
+        16,
+        500,
+        "-n {n} -m {narrower} -eps_max_it 300 -eps_converged_reason -terse",
+        events="EPSSolve",
+    ),
+}
+PROGRAMS = {**MAIN, **OTHERS}
 
 
 def program_cases() -> list[Case]:
-    return [Case(f"program-{name}", "program", name, one.n, one.ranks) for name, one in PROGRAMS.items()]
-
-
-def first_difference(plain: str, launched: str, same_method: bool, tolerance: float = TOLERANCE) -> str:
-    """Empty if the two runs printed the same results. Another multigrid may take another way to them."""
-    if not same_method:
-        plain, launched = (re.sub(r".*SNES Function norm.*\n| iterations \d+", "", text) for text in (plain, launched))
-    previous = 0.0
-    for own, other in zip_longest(plain.splitlines(), launched.splitlines(), fillvalue=""):
-        same = NUMBER.sub("#", own).split() == NUMBER.sub("#", other).split()
-        pairs = [(float(a), float(b)) for a, b in zip(NUMBER.findall(own), NUMBER.findall(other))]
-        if same and pairs:
-            a, b = pairs.pop()
-            if "SNES Function norm" in own:
-                # What a Newton step leaves is known only to the tolerance of its linear solve.
-                same = abs(a - b) <= 1e-3 * (a + (previous if pairs[0][0] > 0 else 0))
-                previous = a
-            elif re.search(r"Linear .*solve", own):
-                same = abs(a - b) <= 2 + a / 50
-            elif "residual" in own.lower():
-                # hypre's last iteration can take it three digits past the tolerance.
-                same = b <= (2 if same_method else 1000) * a
-            else:
-                # Where the exact figure is zero, a run prints its rounding, or what its solves have left.
-                noise = 1e-12 if same_method else 1e-8
-                same = all(math.isclose(*pair, rel_tol=tolerance, abs_tol=noise) for pair in [*pairs, (a, b)])
-                pairs = []
-        if not same or any(a != b for a, b in pairs):
-            return f"it printed {other.strip()!r} for {own.strip()!r}"
-    return "" if plain.strip() else "it printed nothing"
-
-
-def solver_seconds(log: str, events: str) -> float:
-    """The slowest rank's, over all stages of -log_view."""
-    return sum(float(found) for found in re.findall(rf"^(?:{events}) +\d+ +\S+ +(\S+)", log, re.MULTILINE))
-
-
-def run_once(launcher: Launcher, command: list[str], launched: bool, events: str) -> tuple[Json, str]:
-    # Ranks are bound as mpiexec would bind a user's.
-    defaults = {name: value for name, value in MPI_DEFAULTS.items() if "binding" not in name}
-    with tempfile.TemporaryDirectory(prefix="graft-") as scratch:
-        log, report = Path(scratch, "log"), Path(scratch, "report")
-        extra = ["-graft_report", str(report), *launcher.options] if launched else []
-        # The demos give PETSc no arguments, and their partitioner would start a thread for each core on each rank.
-        options = shlex.join(["-log_view", f":{log}", "-options_left", "0", *extra])
-        environment = {**defaults, "SCOTCH_PTHREAD_NUMBER": "1", **os.environ}
-        environment["PETSC_OPTIONS"] = f"{os.environ.get('PETSC_OPTIONS', '')} {options}"
-        start = time.monotonic()
-        output, failure = launcher.execute(command, environment, scratch)
-        figures: Json = {"seconds": time.monotonic() - start}
-        if failure:
-            return {"failed": failure}, output
-        figures["solver_seconds"] = solver_seconds(log.read_text(encoding="utf-8", errors="replace"), events)
-        if launched:
-            summary = json.loads(report.read_text(encoding="utf-8"))
-            figures.update(devices_started=summary["devices_started"], solves=summary["solves"])
-            if "estimate" in summary:
-                figures["ratio"] = summary["estimate"]["ratio"]
-    # Graft's notices and its estimate are no results of the program.
-    return figures, re.sub(r"^Graft(: .*\n| estimate.*\n( .*\n|\n)*)", "", output, flags=re.MULTILINE)
-
-
-def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int, card: str | None) -> tuple[Json, str]:
-    """With a card, the program also runs with an estimate for it."""
-    program = PROGRAMS[case.workload]
-    ranks = min(case.ranks, len(os.sched_getaffinity(0)))
-    if "{cells}" in program.options and ranks < 8:
-        ranks = 1  # it wants a cube
-    result: Json = {"name": case.name, "job": case.job, "n": case.n, "ranks": ranks, "types": {}}
-    result["title"] = program.title
-    path = launcher.program.with_name(program.file)
-    try:
-        path = program.demo.build(path, case.n) if program.demo else path
-    except UnavailableError as cause:
-        return {**result, "skipped": str(cause)}, ""
-    if not path.is_file():
-        library = "SLEPc" if program.file.startswith("eps-") else "PETSc"
-        return {**result, "skipped": f"{library}'s tutorials were not found: install it with its examples"}, ""
-    for package in ("hypre", "mumps"):
-        if package in program.options and not machine[package]:
-            return {**result, "skipped": f"this PETSc has no {package}"}, ""
-    sizes = {"n": case.n, "cells": case.n // 2 * 2 - 1, "halvings": round(math.log2(case.n / 3))}
-    sizes.update(longer=case.n * 9 // 8, shorter=case.n * 7 // 8, narrower=case.n * 9 // 10)
-    words = [str(path), *program.options.format(**sizes).split()]
-    starts = {PLAIN: [], LAUNCHED: [str(path.with_name("graft-run"))]}
-    if card:
-        starts[ESTIMATED] = [*starts[LAUNCHED], f"--estimate={card}"]
-    launcher = replace(launcher, backstop=launcher.time_limit)
-    runs: dict[str, list[Json]] = {label: [] for label in starts}
-    printed = {}
-    for repeat in range(repeats):
-        for label, start in starts.items():
-            if label == ESTIMATED and repeat > 0:
-                continue
-            figures, printed[label] = run_once(
-                launcher, [*launcher.mpiexec, "-n", str(ranks), *start, *words], bool(start), program.events
-            )
-            if "failed" in figures:
-                return {**result, "failed": f"{label}: {figures['failed']}"}, printed[label]
-            runs[label].append(figures)
-            if program.demo:
-                printed[label] = program.demo.results_in(printed[label])
-        same_method = not any("graftamg" in solve["served_by"] for solve in runs[LAUNCHED][-1]["solves"])
-        if difference := first_difference(printed[PLAIN], printed[LAUNCHED], same_method, program.tolerance):
-            result["failed"] = difference
-    if card and (difference := first_difference(printed[PLAIN], printed[ESTIMATED], True)):
-        result["failed"] = f"{ESTIMATED}: {difference}"
-    for label, all_figures in runs.items():
-        medians = {key: statistics.median(one[key] for one in all_figures) for key in ("seconds", "solver_seconds")}
-        result["types"][label] = {**all_figures[-1], **medians}
-    result["wall_seconds"] = round(sum(one["seconds"] for all_figures in runs.values() for one in all_figures), 1)
-    return result, "".join(f"{label}:\n{text}" for label, text in printed.items())
+    """A case's name begins with its family, each of which has a mean of its own."""
+    families = {"program": MAIN, "other": OTHERS}
+    return [
+        Case(f"{family}-{name}", "program", name, one.n, one.ranks)
+        for family, programs in families.items()
+        for name, one in programs.items()
+    ]

@@ -21,7 +21,8 @@ from pathlib import Path
 from cases import Case, all_cases
 from launch import Launcher
 from plot import programs_svg, svg
-from programs import program_cases, run_program
+from program_runs import run_program
+from programs import program_cases
 from results import ASSEMBLY, CUDSS, DIRECT, DIRECT_ALONE, GRAFT, HYPRE, MULTIGRID, MUMPS, STOCK, Json, figure, remarks
 from table import markdown
 

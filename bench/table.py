@@ -84,12 +84,12 @@ def timed_table(run: Json, title: str, unit: str, rows: list[tuple[str, Json, st
     return titled(f"{title} ({unit})", header, lines)
 
 
-def program_table(run: Json) -> list[str]:
+def program_table(run: Json, family: str, title: str) -> list[str]:
     keys = ("seconds", "solver_seconds")
     gains: dict[str, list[float]] = {key: [] for key in keys}
     lines: list[list[str]] = []
     for case in run["cases"]:
-        if case["job"] != "program":
+        if not case["name"].startswith(f"{family}-"):
             continue
         cells = []
         for key in keys:
@@ -103,7 +103,7 @@ def program_table(run: Json) -> list[str]:
         wall, solver = (number(statistics.geometric_mean(gains[key]), ".2f", "×") for key in keys)
         lines.append(["Geometric mean", "", "", "", wall, "", "", solver, "", ""])
     header = ["Case", "Ranks", PLAIN, LAUNCHED, "Ratio", f"Solver, {PLAIN}", LAUNCHED, "Ratio", "Solves", "Check"]
-    return titled("Whole programs (s)", header, lines) if lines else []
+    return titled(f"{title} (s)", header, lines) if lines else []
 
 
 def estimate_table(run: Json) -> list[str]:
@@ -257,7 +257,8 @@ def markdown(run: Json) -> str:
     firsts = [(case["name"], case, "first_seconds") for case in run["cases"] if case["job"] not in tabled]
     lines = [
         *preamble(run),
-        *program_table(run),
+        *program_table(run, "program", "Whole programs"),
+        *program_table(run, "other", "Other whole programs"),
         *estimate_table(run),
         *prediction_table(run),
         *solution_table(run),

@@ -13,7 +13,8 @@ import run
 from cases import GRID_SIZES
 from launch import Launcher
 from plot import svg
-from programs import PROGRAMS, first_difference
+from program_runs import first_difference
+from programs import PROGRAMS
 from results import ratio
 from table import estimate_table, markdown, prediction_table, program_table
 
@@ -80,7 +81,7 @@ class Runs(InFolder):
 
     def test_whole_programs_run_both_ways_and_print_the_same(self):
         options = ("-graft_backend", "checked", "-graft_amg_rows", "0")
-        status, table, results = self.bench("--only", "^program-", "--repeats", "1", "--", *options)
+        status, table, results = self.bench("--only", "^(program|other)-", "--repeats", "1", "--", *options)
         self.assertEqual((status, len(results["cases"])), (0, len(PROGRAMS)), table)
         labels = list(ElementTree.parse(self.folder / "programs.svg").getroot().itertext())
         for case in results["cases"]:
@@ -101,10 +102,13 @@ class Runs(InFolder):
     def test_programs_that_print_other_results_fail(self):
         plain = "0 SNES Function norm 2.5\nLinear solve converged iterations 40\nResidual norm 1e-6\nerror 0.42\n"
         plain += "Linear eigensolve converged (4 eigenpairs); iterations 90\n0.12345, 0.23456\nmin -1e-13\n"
+        plain += "Number of nonlinear iterations = 7\n"
         for old, new, same_method, differs in (
             ("40", "41", True, False),
             ("40", "50", True, True),
             ("40", "50", False, False),
+            ("= 7", "= 6", True, True),
+            ("= 7", "= 6", False, False),
             ("90", "92", True, False),
             ("90", "99", True, True),
             ("(4", "(3", True, True),
@@ -189,14 +193,15 @@ class Runs(InFolder):
 
 
 class Reports(unittest.TestCase):
-    def test_the_mean_counts_every_program_that_has_passed(self):
+    def test_the_mean_counts_every_program_of_its_family_that_has_passed(self):
         def case(name, gain, **more):
             types = {
                 label: {"seconds": time, "solver_seconds": time} for label, time in (("plain", gain), ("graft-run", 1))
             }
-            return {"name": name, "job": "program", "ranks": 1, "types": types, **more}
+            return {"name": name, "ranks": 1, "types": types, **more}
 
-        table = program_table({"cases": [case("a", 0.5), case("b", 50, failed="it differs"), case("c", 32)]})
+        cases = [case("a-1", 0.5), case("a-2", 50, failed="it differs"), case("a-3", 32), case("b-1", 9)]
+        table = program_table({"cases": cases}, "a", "Family a")
         self.assertRegex("\n".join(table), r"Geometric mean[ |]+4.00×[ |]+4.00×")
 
     def test_estimates_within_a_third_are_counted(self):
