@@ -186,6 +186,13 @@ int ranks_a_gpu() { return options().ranks_per_device > 0 ? options().ranks_per_
 
 }  // namespace
 
+Blocker screen_for_estimate(Mat A, bool has_stand_in) {
+  const int ranks = size_of(comm_of(A));
+  const std::int64_t fewest_rows = options().adopt_rows < 0 ? kFewRowsForGpu : options().adopt_rows;
+  if (!has_stand_in && A->rmap->N / ranks < fewest_rows) return Blocker::too_few_rows(fewest_rows);
+  return ranks == 1 && ranks_a_gpu() > 1 ? Blocker{Reason::few_ranks} : Blocker();
+}
+
 Machine machine_of_estimate(MPI_Comm comm) {
   Machine machine;
   fit_to_card(machine, card_named(wishes().card));
@@ -200,14 +207,13 @@ bool would_spare_set_up(PC pc) {
 
 SolveEstimate estimate_solve(KSP ksp, bool is_part_of_another) {
   const SetUpSeconds set_ups = take_set_up_seconds();
-  const MPI_Comm comm = comm_of(ksp);
   PC pc = ksp->pc;
-  if (pc->mat->rmap->N < kFewRowsForGpu * size_of(comm)) return {Blocker::too_few_rows(kFewRowsForGpu)};
-  if (size_of(comm) == 1 && ranks_a_gpu() > 1) return {{Reason::few_ranks}};
+  const bool has_stand_in = asks_for_multigrid(pc) && !multigrid_blocker(pc, true);
+  if (const Blocker found = screen_for_estimate(pc->mat, has_stand_in)) return {found};
   // This work is no part of the program's.
   const Timing not_running(Timed::run, false);
   const Timing not_solving(Timed::solver, false);
-  Walk walk(comm, is_part_of_another);
+  Walk walk(comm_of(ksp), is_part_of_another);
   try {
     walk.add_solver(ksp, pc, static_cast<double>(ksp->its), true);
   } catch (const Error& failure) {

@@ -14,6 +14,8 @@ struct SolveEstimate {
   double seconds = 0;
 };
 
+// Gives what the size of a solver's matrix and its ranks say against a move. A stand-in has its own limit on the size.
+Blocker screen_for_estimate(Mat A, bool has_stand_in);
 // Gives the machine of the estimate, on which the ranks of a node share one GPU.
 Machine machine_of_estimate(MPI_Comm comm);
 // Whether a GPU would do this set-up, which is about to begin, in the place of the host.

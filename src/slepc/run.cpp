@@ -50,11 +50,9 @@ Workload work_of(const SpectralProblem& problem) {
 
 // For an estimate, this takes the place of the decision. The inner solves have added their own times.
 Decision foresee(const SpectralProblem& problem) {
-  MPI_Comm comm = problem.solver->comm;
-  const bool is_small = problem.matrix->rmap->N < kFewRowsForGpu * size_of(comm);
   Decision decision{Site::host, first_of({problem.obstacle, product_blocker(problem.matrix),
-                                          is_small ? Blocker::too_few_rows(kFewRowsForGpu) : Blocker()})};
-  decision.model.emplace(work_of(problem), Outlook(), machine_of_estimate(comm), false);
+                                          screen_for_estimate(problem.matrix, false)})};
+  decision.model.emplace(work_of(problem), Outlook(), machine_of_estimate(problem.solver->comm), false);
   return decision;
 }
 

@@ -61,6 +61,18 @@ class Estimate(CliTest):
                 self.assertEqual((report["solves"][0]["reason_code"], report["estimate"]["ratio"]), (code, 1))
                 self.assertIn("would stay on the host", self.view)
 
+    def test_the_limits_on_the_size_are_those_of_a_real_run(self):
+        for options, is_too_small in (
+            ("-pc_type gamg", True),
+            ("-pc_type gamg -graft_amg_rows 900", False),
+            ("-pc_type jacobi -graft_amg_rows 900", True),
+            ("-graft_adopt_rows 450", False),
+            ("-graft_adopt_rows 451", True),
+        ):
+            with self.subTest(options):
+                (solve,) = self.estimate("-side", 30, *options.split(), ranks=2)["solves"]
+                self.assertEqual(solve["reason_code"], "too_small" if is_too_small else "no_gain")
+
     def test_the_solves_that_would_move_are_those_that_do(self):
         cases = ["gamg", "bjacobi", "asm -sub_pc_type icc", "asm -sub_pc_type lu", "gasm", "bjacobi -sub_pc_type gamg"]
         cases += ["bjacobi -sub_ksp_type cg -sub_ksp_max_it 2", "bjacobi -pc_bjacobi_blocks 1"]
