@@ -3,6 +3,7 @@
 #include "ksp/decision.hpp"
 #include "ksp/supervision.hpp"
 #include "mat/direct/gathered_solver.hpp"
+#include "mat/operators.hpp"
 #include "mat/types.hpp"
 #include "pc/amg/request.hpp"
 #include "pc/blocks.hpp"
@@ -80,6 +81,7 @@ class Walk {
       own = work_of(describe(pc, false));
       // GAMG itself may run on the device, and the other multigrids may not.
       if (const Blocker found = type_blocker(pc)) note(first_of({of_stand_in, found}));
+      note(kind_of(pc).settings_blocker(pc));
       for (const Inner& one : inner) note(blocker_of_inner(one));
     }
     const bool is_shared = machine_.sharers > 1;
@@ -90,6 +92,7 @@ class Walk {
     std::optional<Method> method;
     if (ksp != nullptr) {
       method.emplace(ksp, Role::none, false);
+      make_operator_adoptable(pc->mat);
       // The levels of a multigrid that Graft stands in for would not exist, and those of ML are shells.
       note(first_of({method_blocker(ksp, is_shared && !is_multigrid), product_blocker(pc->mat)}));
     }
@@ -101,17 +104,19 @@ class Walk {
     work.vector_passes = iterates ? method->vector_passes : 0;
     if (is_multigrid && was_set_up) add(multigrid_set_up(work.nonzeros, !is_new && has_type(pc, PCGAMG)));
     if (!is_outermost) return add(Cost().add(work.iteration(), iterations));
-    if (!iterates) return note(would_be_direct(pc) ? Blocker() : Blocker{Reason::no_iterations, type_name(ksp)});
+    if (method && !would_be_direct(pc)) note(method->brief);
+    if (!iterates) return;
     require_room(work.solve());
     result_.seconds += CostEstimate(work, {}, machine_, !is_new).seconds(iterations);
   }
 
  private:
-  // Only the type of a block's preconditioner counts, since the host has made its factor otherwise than a GPU would.
+  // The factor of a block is not looked at, since the host has made it otherwise than a GPU would.
   Blocker blocker_of_inner(const Inner& inner) const {
     if (inner.role == Role::coarse) return {};
     if (inner.pc->pmat != nullptr && inner.pc->pmat->factortype != MAT_FACTOR_NONE)
       return {Reason::host_factor, "the matrix is factored in place"};
+    if (Blocker found = kind_of(inner.pc).settings_blocker(inner.pc)) return found;
     if (inner.role == Role::block && machine_.sharers > 1) return kind_of(inner.pc).Kind::block_blocker(inner.pc);
     const Blocker found = type_blocker(inner.pc);
     return found && asks_for_multigrid(inner.pc) ? multigrid_blocker(inner.pc, is_vouched_for_) : found;

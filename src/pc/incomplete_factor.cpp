@@ -129,6 +129,7 @@ struct Incomplete : Kind {
         "it was set up apart from this solve, its rows form a long chain, or it is ICC of blocks with fill, or with "
         "a diagonal that is not symmetric"};
   }
+  Blocker settings_blocker(PC pc) const override { return solver_type_blocker(pc); }
   bool depends_on_device(PC pc, bool /*has_met_set_up*/) const override {
     return factor_in(pc) != nullptr && device_factor_of(factor_in(pc)) != nullptr;
   }

@@ -89,6 +89,8 @@ class Kind {
   // A kind with these two can be the solver of the blocks in such a form.
   virtual std::unique_ptr<BlockSolver> block_solver() const;
   virtual Blocker block_blocker(PC pc) const;
+  // This is the part of its own blocker that holds wherever it is set up, and whoever shares the device.
+  virtual Blocker settings_blocker(PC /*pc*/) const { return {}; }
   // This is the part of its own blocker that is about how its blocks are arranged, whatever their solvers are.
   virtual Blocker arrangement_blocker(PC /*pc*/) const { return {}; }
 

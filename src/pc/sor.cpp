@@ -91,6 +91,7 @@ struct Sor : Kind {
     const bool is_chain = forms_chain(2 * std::llround(own.levels), std::llround(own.nonzeros), 1);
     return is_chain ? Blocker{Reason::chain_of_rows} : matrix_type_blocker(pc);
   }
+  Blocker settings_blocker(PC pc) const override { return pc->pmat != nullptr ? matrix_type_blocker(pc) : Blocker(); }
 
   void after_creation(PC pc) const override {
     attached<Ordering>(pc) = {};

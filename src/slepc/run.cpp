@@ -50,6 +50,7 @@ Workload work_of(const SpectralProblem& problem) {
 
 // For an estimate, this takes the place of the decision. The inner solves have added their own times.
 Decision foresee(const SpectralProblem& problem) {
+  make_operator_adoptable(problem.matrix);
   Decision decision{Site::host, first_of({problem.obstacle, product_blocker(problem.matrix),
                                           screen_for_estimate(problem.matrix, false)})};
   decision.model.emplace(work_of(problem), Outlook(), machine_of_estimate(problem.solver->comm), false);

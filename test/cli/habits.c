@@ -2,7 +2,9 @@
      own        with conjugate gradients of its own around PCApply
      addresses  with many solvers, each of which has an address in its prefix
      overrides  with a preconditioner that is chosen after the options have been read
+     smooths    with a solver that is marked as part of another, as a smoother is
      grows      with a matrix that has too little preallocation
+     copies     with a copy of its matrix in BAIJ, which is never assembled itself
      dies       and is then killed
    Without the option it just solves. With APART in the environment, each rank does so by itself, as in an ensemble.
    With WITHOUT_KSP defined, the program refers to no KSP, and always iterates by itself. */
@@ -29,6 +31,13 @@ static PetscErrorCode assemble(PetscInt side, Mat* A) {
   }
   PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  if (has_habit("copies")) {
+    Mat blocks;
+    PetscCall(MatConvert(*A, MATBAIJ, MAT_INITIAL_MATRIX, &blocks));
+    PetscCall(MatDestroy(A));
+    PetscCall(MatDuplicate(blocks, MAT_COPY_VALUES, A));
+    PetscCall(MatDestroy(&blocks));
+  }
   PetscFunctionReturn(0);
 }
 
@@ -70,6 +79,7 @@ static PetscErrorCode solve(Mat A, Vec b, Vec x, long number) {
   PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
   PetscCall(PetscSNPrintf(prefix, sizeof prefix, "solve_%ld_", 140000000000000 + 4096 * number));
   if (has_habit("addresses")) PetscCall(KSPSetOptionsPrefix(ksp, prefix));
+  if (has_habit("smooths")) PetscCall(PetscObjectIncrementTabLevel((PetscObject)ksp, NULL, 1));
   PetscCall(KSPSetOperators(ksp, A, A));
   PetscCall(KSPSetType(ksp, KSPCG));
   PetscCall(KSPGetPC(ksp, &pc));

@@ -51,6 +51,8 @@ class Estimate(CliTest):
             ("-side 60 -ksp_max_it 5", "no_gain"),
             ("-side 60 -pc_type eisenstat", "host_preconditioner"),
             ("-side 60 -pc_type asm -sub_pc_type kaczmarz -ksp_max_it 2", "host_preconditioner"),
+            ("-side 60 -habit smooths -ksp_norm_type none -ksp_max_it 4", "too_few_iterations"),
+            ("-side 60 -pc_type icc -pc_factor_mat_solver_type petsc", "host_factor"),
             ("-side 60 -ksp_type pipecg2", "host_method"),
             ("-side 60 -ksp_type preonly", "no_iterations"),
             ("-side 60 -pc_type lu -graft_direct 0", "direct_solver"),
@@ -60,6 +62,11 @@ class Estimate(CliTest):
                 report = self.estimate(*options.split())
                 self.assertEqual((report["solves"][0]["reason_code"], report["estimate"]["ratio"]), (code, 1))
                 self.assertIn("would stay on the host", self.view)
+
+    def test_a_sweep_that_only_petsc_has_would_stay(self):
+        options = ("-n", 16, "-mat_type", "baij", "-pc_type", "sor", "-ksp_type", "gmres", "-ksp_rtol", 0.5)
+        report = self.estimate(*options, program="diffusion")
+        self.assertEqual(report["solves"][0]["reason_code"], "unsupported_on_device")
 
     def test_the_limits_on_the_size_are_those_of_a_real_run(self):
         for options, is_too_small in (
@@ -79,7 +86,8 @@ class Estimate(CliTest):
         cases += ["bjacobi -sub_pc_factor_levels 2", "asm -sub_pc_factor_in_place"]
         cases += ["asm -pc_asm_local_type multiplicative", "redundant", "redundant -ksp_type preonly"]
         cases += ["telescope -pc_telescope_reduction_factor 2 -telescope_pc_type lu"]
-        cases += ["jacobi -ksp_type gmres -ksp_pc_side symmetric"]
+        cases += ["jacobi -ksp_type gmres -ksp_pc_side symmetric", "jacobi -habit copies"]
+        cases += ["asm -sub_pc_type icc -sub_pc_factor_mat_solver_type petsc"]
         if "hypre" in REQUESTS:
             cases += ["hypre", "hypre -ksp_max_it 3", "hypre -pc_hypre_boomeramg_print_statistics"]
         if has_package("ML"):
