@@ -38,7 +38,7 @@ def first_difference(plain: str, launched: str, same_method: bool, tolerance: fl
                 # What a Newton step leaves is known only to the tolerance of its linear solve.
                 same = abs(a - b) <= 1e-3 * (a + (previous if pairs[0][0] > 0 else 0))
                 previous = a
-            elif re.search(r"Linear .*solve", own):
+            elif re.search(r"Linear .*solve|total (KSP|linear) iterations", own):
                 same = abs(a - b) <= 2 + a / 50
             elif "residual" in own.lower():
                 # hypre's last iteration can take it three digits past the tolerance.

@@ -168,7 +168,9 @@ OTHERS = {
         48,
         "-M 8 -P 3 -da_refine {halvings} -thi_mat_type baij -pc_type mg",
     ),
-    "p-bratu": Program("p-Bratu, Newton and hypre", "snes-ex15", 16, 768, f"-da_refine {{halvings}} -pc_type hypre {NEWTON}"),
+    "p-bratu": Program(
+        "p-Bratu, Newton and hypre", "snes-ex15", 16, 768, f"-da_refine {{halvings}} -pc_type hypre {NEWTON}"
+    ),
     # Without Graft, bcgs and ibcgs differ by a quarter in their iterations, though they are one method.
     "neumann": Program(
         "Neumann problem, BiCGStab",

@@ -128,6 +128,12 @@ class Runs(InFolder):
             with self.subTest(new=new, same_method=same_method):
                 self.assertEqual(bool(first_difference(plain, plain.replace(old, new), same_method)), differs)
 
+    def test_rounding_may_change_a_total_of_linear_iterations(self):
+        for line in ("total KSP iterations: {}", "Number of SNES iterations = 7, total linear iterations = {}"):
+            with self.subTest(line):
+                self.assertFalse(first_difference(line.format(13353), line.format(13342), True))
+                self.assertTrue(first_difference(line.format(13353), line.format(14000), True))
+
     def test_a_loose_solve_determines_fewer_digits(self):
         tolerance = PROGRAMS["dolfin-stokes"].tolerance
         self.assertFalse(first_difference("Soln norm: 198.207", "Soln norm: 198.248", False, tolerance))
