@@ -26,6 +26,14 @@ bool has_basis(KSP ksp) {
   return std::strstr(type_name(ksp), "gmres") != nullptr || has_type_among(ksp, {KSPGCR, KSPFCG});
 }
 
+// BiCGStab and its kin apply the operator twice in an iteration, and so do the methods that also apply its transpose.
+double applications_of(KSP ksp) {
+  if (has_type(ksp, KSPTCQMR)) return 3;
+  const bool is_twice = std::strstr(type_name(ksp), "cgs") != nullptr ||
+                        has_type_among(ksp, {KSPTFQMR, KSPBICG, KSPCGNE, KSPCGLS, KSPLSQR});
+  return is_twice ? 2 : 1;
+}
+
 bool has_named_matrix(PC pc) {
   return running_device() != nullptr && (has_named_part(pc->mat) || (pc->pmat != pc->mat && has_named_part(pc->pmat)));
 }
@@ -118,10 +126,12 @@ struct Question {
     // PETSc's multigrids may take their residuals from the program's product.
     if (kind_of(pc).inner_role == Role::smoother && !outline.has_stand_in && pc->useAmat) tree.host_residuals = 5;
     tree.work = sizes_of(pc->pmat, weighs && work_of(tree.preconditioner).sweeps);
+    tree.work.applications = method.applications;
     tree.work.vector_passes = method.vector_passes;
     constexpr double kOfStrongMethod = 6;
     const double passes = has_direct_parts(pc) ? kOfStrongMethod : work_of(tree.preconditioner).matrix_passes;
-    tree.work.iterations = likely_iterations(method.goal, static_cast<double>(pc->pmat->rmap->N), passes);
+    tree.work.iterations =
+        likely_iterations(method.goal, static_cast<double>(pc->pmat->rmap->N), method.applications * passes);
     const Plan agreed = agree(comm_of(pc), plan(tree, machine, history));
     // If only now a rank has found that the program multiplies, that product was still taken for an obstacle.
     return agreed.host_product && !host_product ? ask(is_shared, agreed.host_product) : agreed;
@@ -214,7 +224,8 @@ Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
 Method::Method(KSP ksp, Role role, bool is_inner)
     : role(role),
       on_host(method_blocker(ksp, false)),
-      vector_passes(has_basis(ksp) ? 30 : 6),
+      applications(applications_of(ksp)),
+      vector_passes(has_basis(ksp) ? 30 : 6 * applications),
       may_move_late(!has_type(ksp, KSPIBCGS)),
       goal{ksp->normtype != KSP_NORM_NONE, ksp->rtol, ksp->abstol, static_cast<double>(ksp->max_it)} {
   // An inner solve with no more iterations than this would spend its time moving its two vectors.

@@ -24,7 +24,8 @@ struct Method {
 
   Role role;
   Blocker on_host, brief;
-  double vector_passes;  // in an iteration
+  double applications;   // of the preconditioned operator, in an iteration
+  double vector_passes;  // for each of those
   bool may_move_late;    // It has the same code on the host and on a device.
   bool has_only_named_vectors = true, has_named_vector = false, has_nest = false;
   Goal goal;

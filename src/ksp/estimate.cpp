@@ -59,6 +59,9 @@ class Walk {
     const bool was_set_up = std::exchange(counted.set_up_number, set_up_number) != set_up_number;
     if (is_new) counted.factor.reset();
 
+    std::optional<Method> method;
+    if (ksp != nullptr) method.emplace(ksp, Role::none, false);
+    const double applications = method ? method->applications : 1;
     const std::vector<Inner> inner = kind_of(pc).inner(pc);
     const std::vector<PC> factors = factors_in(pc, inner);
     const ScopedValue within(is_vouched_for_,
@@ -71,12 +74,12 @@ class Walk {
     if (is_multigrid) {
       own = kind_named(PCGAMG).work;
     } else if (!factors.empty()) {
-      add_factors(counted, factors, was_set_up, iterations);
+      add_factors(counted, factors, was_set_up, applications * iterations);
       for_each_pc(pc, [&](PC one) {
         if (Mat F = one->setupcalled ? complete_factor_of(one) : nullptr) note(package_blocker(F));
       });
     } else if (!inner.empty() && !kind_of(pc).has_parts() && inner[0].role != Role::coarse) {
-      for (const Inner& one : inner) add_inner(one, iterations);
+      for (const Inner& one : inner) add_inner(one, applications * iterations);
     } else {
       own = work_of(describe(pc, false));
       // GAMG itself may run on the device, and the other multigrids may not.
@@ -89,9 +92,7 @@ class Walk {
       note(kind_of(pc).arrangement_blocker(pc));
       for (const Inner& one : inner) note(block_form_blocker(one.ksp));
     }
-    std::optional<Method> method;
     if (ksp != nullptr) {
-      method.emplace(ksp, Role::none, false);
       make_operator_adoptable(pc->mat);
       // The levels of a multigrid that Graft stands in for would not exist, and those of ML are shells.
       note(first_of({method_blocker(ksp, is_shared && !is_multigrid), product_blocker(pc->mat)}));
@@ -101,6 +102,7 @@ class Walk {
     Workload work = counted.sizes;
     const bool iterates = method && method->brief.reason != Reason::no_iterations;
     work.matrix_passes = own.matrix_passes - (iterates ? 0 : 1);
+    work.applications = applications;
     work.vector_passes = iterates ? method->vector_passes : 0;
     if (is_multigrid && was_set_up) add(multigrid_set_up(work.nonzeros, !is_new && has_type(pc, PCGAMG)));
     if (!is_outermost) return add(Cost().add(work.iteration(), iterations));

@@ -53,7 +53,7 @@ Cost Workload::iteration() const {
   constexpr double kUsualLength = 15;
   cost.levels = matrix_passes * levels * std::clamp(nonzeros / std::max(rows, 1.0) / kUsualLength, 0.3, 1.5);
   cost.link_bytes = transfers * rows * kScalarBytes;
-  return cost;
+  return Cost().add(cost, applications);
 }
 
 // Sweeps have a second copy of the values.
@@ -81,8 +81,8 @@ CostEstimate::CostEstimate(const Workload& work, const Outlook& outlook, const M
   on_host.add(passes_over(work.nonzeros, work.saved_passes));
   // Each row of a sweep waits for the one before, for as long as a core takes to read so many bytes.
   constexpr double kBytesOfWait = 64;
-  if (work.levels > 0) on_host.bytes += (1 + work.matrix_passes / 2) * work.rows * kBytesOfWait;
-  gain_an_iteration_ = machine.core_seconds(on_host) - each_ + work.direct.each;
+  if (work.levels > 0) on_host.bytes += work.applications * (1 + work.matrix_passes / 2) * work.rows * kBytesOfWait;
+  gain_an_iteration_ = machine.core_seconds(on_host) - each_ + work.applications * work.direct.each;
   if (is_prepared) return;
   // Each rank hashes and packs its pattern, which goes up and gets a format. The analysis of sweeps takes far longer.
   Cost format;

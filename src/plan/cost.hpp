@@ -61,7 +61,8 @@ struct DirectSavings {
 struct Workload {
   // These are the sizes of the rank's part of the matrix. It has levels only if it is swept.
   double rows = 0, nonzeros = 0, levels = 0;
-  // An iteration makes so many passes over the matrix and over a vector, and so many transfers of a vector.
+  // Each application of the preconditioned operator comes with so many passes over the matrix and over a vector, and
+  // so many transfers of a vector.
   double matrix_passes = 0, vector_passes = 0, transfers = 0;
   // With graftamg, the host is spared the equal of so many passes over the matrix. Its whole solve counts as one
   // iteration.
@@ -69,7 +70,8 @@ struct Workload {
   // So many vectors cross once in a solve, and the device holds them all.
   double vectors = 3;
   DirectSavings direct{};
-  double iterations = 0;  // This is a guess, from before the solve.
+  double iterations = 0;    // This is a guess, from before the solve.
+  double applications = 1;  // in an iteration
 
   Cost iteration() const;
   Cost solve() const;

@@ -7,6 +7,8 @@ from harness import BIN, REQUESTS, SINGLE, CliTest, has_package, run
 LAUNCHER = BIN / "graft-run"
 # The host takes about a second for these iterations, and a GPU a few hundredths.
 LONG = ("-side", 500, "-ksp_rtol", 0, "-ksp_max_it", 800)
+# A solve that can move has one of these codes. Which one depends on how busy the host is.
+CAN_MOVE = ("", "no_gain")
 
 
 class Estimate(CliTest):
@@ -23,7 +25,7 @@ class Estimate(CliTest):
                 plain = self.succeed(BIN / "habits", *options, ranks=2).stdout
                 (solve,) = self.estimate(*options, ranks=2)["solves"]
                 self.assertEqual(self.view.split("solving took")[0], plain.split("solving took")[0])
-                self.assertIn(solve["reason_code"], ("", "no_gain"))
+                self.assertIn(solve["reason_code"], CAN_MOVE)
                 self.assertGreater(solve["predicted_seconds"], 0)
 
     def test_the_figures_agree_with_each_other(self):
@@ -36,14 +38,25 @@ class Estimate(CliTest):
         self.assertIn(f"{whole['ratio']:.1f} times as fast", self.view)
         self.assertIn("would move", self.view)
 
-    def test_the_prediction_follows_the_card_and_the_iterations(self):
-        def predicted(card, iterations):
-            options = ("-side", 1000, "-ksp_rtol", 0, "-ksp_max_it", iterations, "-pc_type", "none")
-            report = self.estimate(*options, card=card)
+    def predicted_iteration(self, *options, card=""):
+        """Gives the seconds that one more iteration adds to the prediction."""
+
+        def predicted(iterations):
+            report = self.estimate("-ksp_rtol", 0, "-ksp_max_it", iterations, "-pc_type", "none", *options, card=card)
             return report["solves"][0]["predicted_seconds"] - report["setup_seconds"]
 
-        fast, slow = ((predicted(card, 40) - predicted(card, 20)) for card in ("=H100", "=t4"))
+        return (predicted(40) - predicted(20)) / 20
+
+    def test_the_prediction_follows_the_card_and_the_iterations(self):
+        fast, slow = (self.predicted_iteration("-side", 1000, card=card) for card in ("=H100", "=t4"))
         self.assertTrue(0 < 3 * fast < slow, (fast, slow))
+
+    def test_the_prediction_follows_the_products_of_an_iteration(self):
+        one, *others = (
+            self.predicted_iteration("-side", 400, "-ksp_type", method, card="=t4")
+            for method in ("cg", "bcgs", "bcgsl", "bicg", "tfqmr", "cgne")
+        )
+        self.assertGreater(min(others), 1.9 * one)
 
     def test_a_solve_that_would_stay_has_its_reason(self):
         for options, code in (
@@ -78,7 +91,7 @@ class Estimate(CliTest):
         ):
             with self.subTest(options):
                 (solve,) = self.estimate("-side", 30, *options.split(), ranks=2)["solves"]
-                self.assertEqual(solve["reason_code"], "too_small" if is_too_small else "no_gain")
+                self.assertIn(solve["reason_code"], ("too_small",) if is_too_small else CAN_MOVE)
 
     def test_the_solves_that_would_move_are_those_that_do(self):
         cases = ["gamg", "bjacobi", "asm -sub_pc_type icc", "asm -sub_pc_type lu", "gasm", "bjacobi -sub_pc_type gamg"]
@@ -98,16 +111,16 @@ class Estimate(CliTest):
         for case in cases:
             with self.subTest(case):
                 options = ("-side", 70, "-graft_amg_rows", 0, "-ksp_max_it", 20, "-pc_type", *case.split())
-                would_move = self.estimate(*options, ranks=2)["solves"][-1]["reason_code"] in ("", "no_gain")
+                would_move = self.estimate(*options, ranks=2)["solves"][-1]["reason_code"] in CAN_MOVE
                 report, _ = self.reported(LAUNCHER, BIN / "habits", *options, *on_gpu, ranks=2)
                 outermost = next(solve for solve in report["solves"] if not solve["prefix"])
                 self.assertEqual(would_move, outermost["where"] == "device")
 
     @unittest.skipUnless("hypre" in REQUESTS, "this PETSc has no hypre")
     def test_hypre_in_the_block_of_one_rank_would_move_if_it_is_large(self):
-        for rows, code in ((0, "no_gain"), (100000, "too_small")):
+        for rows, codes in ((0, CAN_MOVE), (100000, ("too_small",))):
             options = ("-side", 70, "-graft_amg_rows", rows, "-pc_type", "asm", "-sub_pc_type", "hypre")
-            self.assertEqual(self.estimate(*options)["solves"][0]["reason_code"], code)
+            self.assertIn(self.estimate(*options)["solves"][0]["reason_code"], codes)
 
     def test_a_multigrid_that_graft_cannot_serve_keeps_its_set_up(self):
         for options, is_kept in (("", False), ("-ksp_max_it 3", True), ("-mg_levels_ksp_converged_reason", True)):

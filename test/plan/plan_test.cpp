@@ -54,6 +54,14 @@ std::vector<Plan> agreed(std::vector<Plan> plans) {
   return plans;
 }
 
+TEST_CASE("An iteration that applies the operator twice costs and gains as much as two that apply it once", "[plan]") {
+  SolverTree twice = grid_solve(1e6);
+  twice.work.applications = 2;
+  const CostEstimate once = estimate(grid_solve(1e6));
+  CHECK(estimate(twice).seconds(50) == Approx(once.seconds(100)));
+  CHECK(estimate(twice).gain(50) == Approx(once.gain(100)));
+}
+
 TEST_CASE("Each reason has a code of its own, and its remedy in the manual", "[plan]") {
   std::ostringstream manual;
   manual << std::ifstream(GRAFT_MANUAL).rdbuf();
