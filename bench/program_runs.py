@@ -10,7 +10,7 @@ import shlex
 import statistics
 import tempfile
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -21,6 +21,13 @@ from programs import PROGRAMS, TOLERANCE
 from results import ESTIMATED, LAUNCHED, PLAIN, Json
 
 NUMBER = re.compile(r"(?<![\w.])[-+]?\d+\.?\d*(?:e[-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Rounds:
+    repeats: int
+    once_over: float  # A way of running whose first run takes more seconds than this is not repeated.
+    card: str | None  # With a card, the program also runs once with an estimate for it.
 
 
 def first_difference(plain: str, launched: str, same_method: bool, tolerance: float = TOLERANCE) -> str:
@@ -83,8 +90,7 @@ def run_once(launcher: Launcher, command: list[str], launched: bool, events: str
     return figures, re.sub(r"^Graft(: .*\n| estimate.*\n( .*\n|\n)*)", "", output, flags=re.MULTILINE)
 
 
-def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int, card: str | None) -> tuple[Json, str]:
-    """With a card, the program also runs with an estimate for it."""
+def run_program(launcher: Launcher, case: Case, machine: Json, rounds: Rounds) -> tuple[Json, str]:
     program = PROGRAMS[case.workload]
     ranks = min(case.ranks, len(os.sched_getaffinity(0)))
     if "{cells}" in program.options and ranks < 8:
@@ -106,14 +112,14 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int, car
     sizes.update(longer=case.n * 9 // 8, shorter=case.n * 7 // 8, narrower=case.n * 9 // 10)
     words = [str(path), *program.options.format(**sizes).split()]
     starts = {PLAIN: [], LAUNCHED: [str(path.with_name("graft-run"))]}
-    if card:
-        starts[ESTIMATED] = [*starts[LAUNCHED], f"--estimate={card}"]
+    if rounds.card:
+        starts[ESTIMATED] = [*starts[LAUNCHED], f"--estimate={rounds.card}"]
     launcher = replace(launcher, backstop=launcher.time_limit)
     runs: dict[str, list[Json]] = {label: [] for label in starts}
     printed = {}
-    for repeat in range(repeats):
+    for _ in range(rounds.repeats):
         for label, start in starts.items():
-            if label == ESTIMATED and repeat > 0:
+            if runs[label] and (label == ESTIMATED or runs[label][0]["seconds"] > rounds.once_over):
                 continue
             figures, printed[label] = run_once(
                 launcher, [*launcher.mpiexec, "-n", str(ranks), *start, *words], bool(start), program.events
@@ -127,10 +133,10 @@ def run_program(launcher: Launcher, case: Case, machine: Json, repeats: int, car
         same_method = not (stands_in or program.wanders)
         if difference := first_difference(printed[PLAIN], printed[LAUNCHED], same_method, program.tolerance):
             result["failed"] = difference
-    if card and (difference := first_difference(printed[PLAIN], printed[ESTIMATED], True)):
+    if rounds.card and (difference := first_difference(printed[PLAIN], printed[ESTIMATED], True)):
         result["failed"] = f"{ESTIMATED}: {difference}"
     for label, all_figures in runs.items():
         medians = {key: statistics.median(one[key] for one in all_figures) for key in ("seconds", "solver_seconds")}
-        result["types"][label] = {**all_figures[-1], **medians}
+        result["types"][label] = {**all_figures[-1], **medians, "runs": [one["seconds"] for one in all_figures]}
     result["wall_seconds"] = round(sum(one["seconds"] for all_figures in runs.values() for one in all_figures), 1)
     return result, "".join(f"{label}:\n{text}" for label, text in printed.items())

@@ -21,7 +21,7 @@ from pathlib import Path
 from cases import Case, all_cases
 from launch import Launcher
 from plot import programs_svg, svg
-from program_runs import run_program
+from program_runs import Rounds, run_program
 from programs import program_cases
 from results import ASSEMBLY, CUDSS, DIRECT, DIRECT_ALONE, GRAFT, HYPRE, MULTIGRID, MUMPS, STOCK, Json, figure, remarks
 from table import markdown
@@ -69,6 +69,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     add("--size-scale", type=positive, help=f"factor on a grid's side (default: 1, or {CPU_SIZE_SCALE} with no GPU)")
     add("--jobs", type=count, default=1, help="cases to run at a time; they take turns on the GPU")
     add("--repeats", type=count, default=3, help="runs of a whole program, each way (default: %(default)s)")
+    add("--once-over", type=positive, default=5, metavar="SECONDS", help="repeat no longer run (default: %(default)s)")
     add("--estimate", metavar="CARD", help="also run each whole program once with graft-run --estimate=CARD")
     add("--time-limit", type=count, default=180, metavar="SECONDS", help="for each case (default: %(default)s)")
     add("--graphs", type=Path, default=os.environ.get("GRAFT_GRAPHS", DEBIAN_GRAPHS), help="the real graphs' folder")
@@ -194,7 +195,7 @@ def run_all(args: argparse.Namespace, cases: list[Case], out: Path) -> Json:
         # These take all cores, and so run by themselves.
         for case in scaled:
             if case.job == "program":
-                record(*run_program(launcher, case, machine, args.repeats, args.estimate))
+                record(*run_program(launcher, case, machine, Rounds(args.repeats, args.once_over, args.estimate)))
             elif case.job in ("direct", "assembly"):
                 record(*run_case(launcher, case, {**settings, "jobs": 1}, lock.name))
         pool = ThreadPoolExecutor(args.jobs)

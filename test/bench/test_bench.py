@@ -99,6 +99,15 @@ class Runs(InFolder):
         self.assertGreaterEqual(case["types"]["estimate"]["ratio"], 1)
         self.assertIn("Estimated ratio", table)
 
+    def test_only_a_short_program_is_repeated(self):
+        for limit, expected in (("1000", 2), ("0.001", 1)):
+            (case,) = self.bench("--only", "program-laplace-default", "--repeats", "2", "--once-over", limit)[2][
+                "cases"
+            ]
+            if "skipped" in case:
+                self.skipTest(case["skipped"])
+            self.assertEqual([len(figures["runs"]) for figures in case["types"].values()], [expected, expected])
+
     def test_programs_that_print_other_results_fail(self):
         plain = "0 SNES Function norm 2.5\nLinear solve converged iterations 40\nResidual norm 1e-6\nerror 0.42\n"
         plain += "Linear eigensolve converged (4 eigenpairs); iterations 90\n0.12345, 0.23456\nmin -1e-13\n"
