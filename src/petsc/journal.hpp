@@ -37,7 +37,9 @@ struct SolveKind {
   Blocker blocker() const { return first_of({blockers[0], blockers[1], blockers[2]}); }
   std::string reason() const {
     std::string text;
-    for (const Blocker& one : blockers) text += (text.empty() || !one ? "" : "; ") + one.text();
+    for (const Blocker& one : blockers) {
+      if (text.find(one.text()) == std::string::npos) text += (text.empty() ? "" : "; ") + one.text();
+    }
     return text;
   }
   auto fields() const { return std::tie(rows, prefix, method, preconditioner, matrix, where, blockers, served_by); }

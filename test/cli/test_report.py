@@ -75,6 +75,12 @@ class Report(CliTest):
                 self.assertIn(reason, report["solves"][0]["reason"])
                 self.assertRegex(view, f"left alone\n +why: .*{reason}")
 
+    def test_a_reason_that_holds_for_two_parts_of_a_solve_is_given_once(self):
+        weighed = ("-graft_checked_gpus", 1, "-graft_if_faster", 1, "-n", 32)
+        (solve,) = self.report(*PROGRAM, "-pc_type", "gamg", *weighed, ranks=2)[0]["solves"]
+        reasons = solve["reason"].split("; ")
+        self.assertEqual((solve["reason_code"], len(reasons)), ("no_gain", len(set(reasons))))
+
     def test_external_packages_are_left_alone(self):
         mumps = "-pc_type lu -pc_factor_mat_solver_type mumps -graft_direct 0"
         packages = {"HYPRE": "-pc_type hypre", "MUMPS": mumps}
