@@ -128,10 +128,7 @@ struct Question {
     tree.work = sizes_of(pc->pmat, weighs && work_of(tree.preconditioner).sweeps);
     tree.work.applications = method.applications;
     tree.work.vector_passes = method.vector_passes;
-    constexpr double kOfStrongMethod = 6;
-    const double passes = has_direct_parts(pc) ? kOfStrongMethod : work_of(tree.preconditioner).matrix_passes;
-    tree.work.iterations =
-        likely_iterations(method.goal, static_cast<double>(pc->pmat->rmap->N), method.applications * passes);
+    tree.work.iterations = method.guess_iterations(pc->pmat, tree.preconditioner, has_direct_parts(pc));
     const Plan agreed = agree(comm_of(pc), plan(tree, machine, history));
     // If only now a rank has found that the program multiplies, that product was still taken for an obstacle.
     return agreed.host_product && !host_product ? ask(is_shared, agreed.host_product) : agreed;
@@ -239,6 +236,12 @@ Method::Method(KSP ksp, Role role, bool is_inner)
     if (v != nullptr && !is_nest(v)) note(v);
     for (Vec leaf : v != nullptr && is_nest(v) ? leaves_of(v) : std::vector<Vec>()) note(leaf);
   }
+}
+
+double Method::guess_iterations(Mat A, const SolverNode& preconditioner, bool has_direct_parts) const {
+  constexpr double kOfStrongMethod = 6;
+  const double passes = has_direct_parts ? kOfStrongMethod : work_of(preconditioner).matrix_passes;
+  return likely_iterations(goal, static_cast<double>(A->rmap->N), applications * passes);
 }
 
 void Adoption::refuse(const Blocker& why) {

@@ -21,6 +21,8 @@ struct KspRecord {
 // What a Krylov method adds to the question. A preconditioner does not know its method, so it is told this.
 struct Method {
   Method(KSP ksp, Role role, bool is_inner);
+  // This is for a first solve that has not begun, and is on the low side.
+  double guess_iterations(Mat A, const SolverNode& preconditioner, bool has_direct_parts) const;
 
   Role role;
   Blocker on_host, brief;

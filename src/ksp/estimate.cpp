@@ -1,6 +1,7 @@
 #include "ksp/estimate.hpp"
 
 #include "ksp/decision.hpp"
+#include "ksp/rehearsal.hpp"
 #include "ksp/supervision.hpp"
 #include "mat/direct/gathered_solver.hpp"
 #include "mat/operators.hpp"
@@ -44,10 +45,16 @@ struct Counted {
 // Adds up the work of a solver and of all inside it.
 class Walk {
  public:
-  Walk(MPI_Comm comm, bool is_vouched_for) : machine_(machine_of_estimate(comm)), is_vouched_for_(is_vouched_for) {}
+  Walk(MPI_Comm comm, bool is_vouched_for)
+      : machine_(machine_of_estimate(comm)), rehearsal_(machine_), is_vouched_for_(is_vouched_for) {}
 
-  SolveEstimate result(const SetUpSeconds& set_ups) const {
-    return {result_.blocker, result_.seconds + set_ups.all - (keeps_a_multigrid_ ? 0 : set_ups.spared)};
+  void note(const Blocker& found) { result_.blocker = first_of({result_.blocker, found}); }
+
+  // Collective.
+  SolveEstimate end(MPI_Comm comm, const SetUpSeconds& set_ups) {
+    const Blocker found = rehearsal_.end(comm, result_.blocker);
+    if (found && found.reason != Reason::no_gain) return {found};
+    return {found, result_.seconds + set_ups.all - (keeps_a_multigrid_ ? 0 : set_ups.spared)};
   }
 
   // The outermost one also sends its matrix and its vectors.
@@ -73,11 +80,9 @@ class Walk {
     PcWork own{1, false};
     if (is_multigrid) {
       own = kind_named(PCGAMG).work;
+      rehearsal_.weigh_multigrid(pc, was_set_up);
     } else if (!factors.empty()) {
-      add_factors(counted, factors, was_set_up, applications * iterations);
-      for_each_pc(pc, [&](PC one) {
-        if (Mat F = one->setupcalled ? complete_factor_of(one) : nullptr) note(package_blocker(F));
-      });
+      add_factors(pc, factors, was_set_up, applications * iterations);
     } else if (!inner.empty() && !kind_of(pc).has_parts() && inner[0].role != Role::coarse) {
       for (const Inner& one : inner) add_inner(one, applications * iterations);
     } else {
@@ -110,6 +115,7 @@ class Walk {
     if (!iterates) return;
     require_room(work.solve());
     result_.seconds += CostEstimate(work, {}, machine_, !is_new).seconds(iterations);
+    rehearsal_.add_outermost(pc, method.value(), work, iterations, is_new);
   }
 
  private:
@@ -147,7 +153,22 @@ class Walk {
     add_solver(inner.ksp, inner.pc, applications, false);
   }
 
-  void add_factors(Counted& counted, const std::vector<PC>& factors, bool was_set_up, double solves) {
+  // Returns whether the packages of the preconditioner's factors work on dense blocks.
+  bool look_at_packages(PC pc) {
+    bool is_supernodal = true;
+    for_each_pc(pc, [&](PC one) {
+      Mat F = one->setupcalled ? complete_factor_of(one) : nullptr;
+      if (F == nullptr) return;
+      const Package* package = package_of(F);
+      note(package != nullptr ? package->read_options(F, *package->new_settings())
+                              : Blocker{Reason::direct_solver, F->solvertype});
+      is_supernodal = package != nullptr && package->is_supernodal;
+    });
+    return is_supernodal;
+  }
+
+  void add_factors(PC whole, const std::vector<PC>& factors, bool was_set_up, double solves) {
+    Counted& counted = attached<Counted>(whole);
     // One GPU factors a parallel matrix, and orders it on all cores. Blocks are ordered by their own ranks.
     Machine machine = machine_;
     if (is_parallel(factors[0]->pmat)) machine.sharers = 1;
@@ -161,7 +182,10 @@ class Walk {
       if (counted.factor) work += counted.factor.value();
       counted.factor = work;
     }
-    const DirectWork& work = counted.factor.value();
+    DirectWork& work = counted.factor.value();
+    work.is_supernodal = look_at_packages(whole);
+    factors[0] == whole ? rehearsal_.weigh_factor(whole, work, is_new, was_set_up, solves)
+                        : rehearsal_.add_blocks(work, was_set_up);
     const DirectTimes times(work, machine);
     // The leader then goes through the patterns of all its ranks' blocks.
     DirectWork gathered = work;
@@ -180,9 +204,9 @@ class Walk {
   void require_room(const Cost& cost) {
     if (!machine_.holds(cost)) note({Reason::out_of_memory, "it would run out of device memory"});
   }
-  void note(const Blocker& found) { result_.blocker = first_of({result_.blocker, found}); }
 
   Machine machine_;
+  Rehearsal rehearsal_;
   bool is_vouched_for_;  // See supervision.hpp.
   // Which set-ups would be spared is settled before the solve is known. If a multigrid is not, none count as spared.
   bool keeps_a_multigrid_ = false;
@@ -212,8 +236,7 @@ bool would_spare_set_up(PC pc) {
   return pc->pmat != nullptr && (would_be_direct(pc) || (has_type_among(pc, {PCILU, PCICC}) && pc->setupcalled));
 }
 
-SolveEstimate estimate_solve(KSP ksp, bool is_part_of_another) {
-  const SetUpSeconds set_ups = take_set_up_seconds();
+SolveEstimate estimate_solve(KSP ksp, const SetUpSeconds& set_ups, bool is_part_of_another) {
   PC pc = ksp->pc;
   const bool has_stand_in = asks_for_multigrid(pc) && !multigrid_blocker(pc, true);
   if (const Blocker found = screen_for_estimate(pc->mat, has_stand_in)) return {found};
@@ -225,9 +248,9 @@ SolveEstimate estimate_solve(KSP ksp, bool is_part_of_another) {
     walk.add_solver(ksp, pc, static_cast<double>(ksp->its), true);
   } catch (const Error& failure) {
     if (!failure.has_remedy_on_host()) throw;
-    return {Blocker::from(failure)};
+    walk.note(Blocker::from(failure));
   }
-  return walk.result(set_ups);
+  return walk.end(comm_of(ksp), set_ups);
 }
 
 }  // namespace graft

@@ -96,10 +96,15 @@ void report_plain_solve(KSP ksp) {
 }
 
 void report_estimate(KSP ksp, double began, bool is_part_of_another) {
-  const SolveEstimate found = estimate_solve(ksp, is_part_of_another);
-  if (!found.blocker) add_predicted_seconds(found.seconds);
-  if (!is_part_of_another) return report(ksp->pc, ksp, false, {found.blocker}, "", 0);
-  if (found.blocker) add_predicted_seconds(times()[Timed::solver] - began);
+  const SetUpSeconds set_ups = take_set_up_seconds();
+  const SolveEstimate found = estimate_solve(ksp, set_ups, is_part_of_another);
+  if (!is_part_of_another) {
+    add_predicted_seconds(found.seconds);
+    return report(ksp->pc, ksp, false, {found.blocker}, "", 0);
+  }
+  const double on_host = times()[Timed::solver] - began;
+  add_seconds(Timed::inner, on_host);
+  add_predicted_seconds(found.blocker ? on_host + set_ups.all : found.seconds);
 }
 
 void report_reallocations(PC pc) {

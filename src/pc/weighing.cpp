@@ -10,6 +10,13 @@ namespace {
 
 constexpr const char* kExpectedUses = "GraftExpectedUses";
 double missed_gain = 0;
+// An estimate starts no device. This would remain to be paid for it.
+double pretended_start_seconds = Machine().context_seconds;
+
+double start_seconds() {
+  if (options().estimate) return pretended_start_seconds;
+  return running_device() != nullptr ? 0 : starts_early() ? Machine().first_use_seconds : Machine().context_seconds;
+}
 
 Machine with_options(Machine own) {
   const double limit = options().memory_limit;
@@ -55,16 +62,16 @@ bool is_worth_moving(MPI_Comm comm, CostEstimate& estimate, double remaining, do
 Blocker lack_of_gain(MPI_Comm comm) { return rates_of(comm).lacks_gpu ? lack_of_gpus() : Blocker{Reason::no_gain}; }
 
 Outlook outlook() {
-  Outlook ahead{running_device() != nullptr ? 0
-                : starts_early()            ? Machine().first_use_seconds
-                                            : Machine().context_seconds,
-                0, missed_gain};
+  Outlook ahead{start_seconds(), 0, missed_gain};
   for (auto* outer = Frame::find<Repetition>(); outer != nullptr; outer = Frame::find<Repetition>(outer->outer()))
     ahead.solves_ahead += outer->solves_ahead();
-  const Frame* own = Frame::innermost();
-  if (const auto* uses = own != nullptr ? attachment<double>(own->solver(), kExpectedUses) : nullptr)
-    ahead.uses = *uses;
+  if (const Frame* own = Frame::innermost()) ahead.uses = expected_uses(own->solver());
   return ahead;
+}
+
+double expected_uses(PetscObject solver) {
+  const auto* uses = attachment<double>(solver, kExpectedUses);
+  return uses != nullptr ? *uses : 1;
 }
 
 void expect_uses(PC pc, double uses) { attached<double>(header(pc), kExpectedUses) = uses; }
@@ -98,13 +105,16 @@ bool takes_turns(MPI_Comm comm) {
 }
 
 void start_own_device_early() {
-  if (may_lead()) start_device_early();
+  pretended_start_seconds = least(pretended_start_seconds, Machine().first_use_seconds);
+  if (may_lead() && !options().estimate) start_device_early();
 }
+
+void pretend_start() { pretended_start_seconds = 0; }
 
 void expect_matrix(Mat A) {
   // Stock multigrid takes about as long for these as the device does to start.
   constexpr double kManyRows = 80000;
-  if (!options().adopt || !adopts_only_if_faster()) return;
+  if (!(options().adopt || options().estimate) || !adopts_only_if_faster()) return;
   const PetscInt rows = greatest(A->rmap->n, A->rmap->N / size_of(comm_of(A)));
   // One solve with multigrid takes as long as a few without.
   if (static_cast<double>(rows) * greatest(1.0, outlook().solves_ahead / 4) < kManyRows) return;

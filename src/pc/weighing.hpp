@@ -29,6 +29,7 @@ class Repetition : public Frame {
 Outlook outlook();
 // Says that each factorisation of this preconditioner will serve about so many solves.
 void expect_uses(PC pc, double uses);
+double expected_uses(PetscObject solver);
 // A program with many solves gains where none of them would alone.
 void record_missed_gain(double seconds);
 
@@ -43,5 +44,7 @@ bool takes_turns(MPI_Comm comm);
 // program has a solver, and a solve with a new matrix of that size may gain.
 void start_own_device_early();
 void expect_matrix(Mat A);
+// For an estimate, in which a solve would have moved. The outlook then has no start to pay for.
+void pretend_start();
 
 }  // namespace graft

@@ -166,7 +166,9 @@ void note_serving_gpu(int gpu) {
   if (gpu >= 0) runtime().serving_gpu = gpu;
 }
 
-bool adopts_only_if_faster() { return options().if_faster < 0 ? neighbours().have_gpus : options().if_faster > 0; }
+bool adopts_only_if_faster() {
+  return options().if_faster < 0 ? neighbours().have_gpus || options().estimate : options().if_faster > 0;
+}
 
 bool keeps_petsc_kernels() {
   const BackendInfo& info = start_device().info();

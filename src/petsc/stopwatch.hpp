@@ -9,14 +9,14 @@
 namespace graft {
 
 // They overlap, and `on_device` counts only within `solver`. An estimate has `spared` for the parts of set-ups that a
-// GPU would take over.
-enum class Timed { run, solver, on_device, start_up, set_up, transfers, spared };
+// GPU would take over, and `inner` for the linear solves of an eigensolver.
+enum class Timed { run, solver, on_device, start_up, set_up, transfers, spared, inner };
 
 struct Times {
   double& operator[](Timed what) { return seconds[static_cast<std::size_t>(what)]; }
   double operator[](Timed what) const { return seconds[static_cast<std::size_t>(what)]; }
 
-  std::array<double, 7> seconds{};
+  std::array<double, 8> seconds{};
 };
 
 // Turns one of the clocks on or off, for its own lifetime.

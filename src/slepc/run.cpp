@@ -1,6 +1,5 @@
 #include "slepc/run.hpp"
 
-#include "ksp/estimate.hpp"
 #include "mat/operators.hpp"
 #include "mat/shared/operations.hpp"
 #include "mat/types.hpp"
@@ -24,41 +23,11 @@ Adoption& adoption_of(const SpectralProblem& problem) {
   return attached<Adoption>(inner_pc(problem) != nullptr ? header(inner_pc(problem)) : problem.solver, Adoption::kName);
 }
 
-// Guesses the steps of a solve that has not begun, on the low side. One by blocks cannot move later.
-double likely_steps(const SpectralProblem& problem) {
-  return (problem.works_by_blocks ? 25 : 5) * static_cast<double>(problem.basis_size);
-}
-
-double steps_of(const SpectralProblem& problem, PetscInt restarts) {
-  return static_cast<double>(restarts) * static_cast<double>(problem.basis_size) / 2;
-}
-
 // The first solve on a GPU loads the vendor's dense products.
 double loading_seconds = Machine().library_seconds;
 
-// A step makes its vector orthogonal to most of the basis, twice, and each time reads that twice. A core reads a small
-// basis three times as fast, from its caches.
-Workload work_of(const SpectralProblem& problem) {
-  constexpr double kCachedBytes = 4e6;
-  Workload work = sizes_of(problem.matrix, false);
-  work.matrix_passes = 1;
-  work.vectors += static_cast<double>(problem.basis_size);
-  const bool is_cached = work.vectors * work.rows * sizeof(Scalar) < kCachedBytes;
-  work.vector_passes = (is_cached ? 1 : 3) * static_cast<double>(problem.basis_size);
-  return work;
-}
-
-// For an estimate, this takes the place of the decision. The inner solves have added their own times.
-Decision foresee(const SpectralProblem& problem) {
-  make_operator_adoptable(problem.matrix);
-  Decision decision{Site::host, first_of({problem.obstacle, product_blocker(problem.matrix),
-                                          screen_for_estimate(problem.matrix, false)})};
-  decision.model.emplace(work_of(problem), Outlook(), machine_of_estimate(problem.solver->comm), false);
-  return decision;
-}
-
 Decision decide(const SpectralProblem& problem) {
-  if (options().estimate) return foresee(problem);
+  if (options().estimate) return {};
   MPI_Comm comm = problem.solver->comm;
   const bool is_named = has_named_part(problem.matrix);
   SolverTree tree{
@@ -76,7 +45,7 @@ Decision decide(const SpectralProblem& problem) {
   if (group.is_shared() && problem.inner != nullptr) tree.operands = steps_around_blocker(problem.inner);
   for (Mat A : problem.operators) tree.operands = first_of({tree.operands, matrix_blocker(A, group.is_shared())});
   tree.preconditioner.work = {1, false};
-  tree.work = work_of(problem);
+  tree.work = problem.work();
   tree.work.transfers = HostProducts::covers(problem.matrix) ? 2 : 0;
   const Plan agreed = agree(comm, plan(tree, own, history));
   if (agreed.blocker()) return {Site::host, agreed.blocker()};
@@ -92,13 +61,14 @@ Decision decide(const SpectralProblem& problem) {
 bool SpectralRun::expects_to_move(const SpectralProblem& problem) {
   Decision decision = decide(problem);
   return decision.site == Site::device &&
-         (!decision.estimate || is_worth_moving(problem.solver->comm, *decision.estimate, likely_steps(problem)));
+         (!decision.estimate || is_worth_moving(problem.solver->comm, *decision.estimate, problem.likely_steps()));
 }
 
 SpectralRun::SpectralRun(SpectralProblem problem) : Frame(problem.solver), problem_(std::move(problem)) {}
 
 void SpectralRun::begin() {
   decision_ = decide(problem_);
+  if (options().estimate) foresight_.emplace(problem_);
   if (problem_.vouches && problem_.inner->pc != nullptr) supervision_.emplace(problem_.inner).vouch_for_eigensolver();
   if (problem_.inner != nullptr) KspRecord::of(problem_.inner).role = Role::none;
   if (decision_.site == Site::device) {
@@ -107,18 +77,16 @@ void SpectralRun::begin() {
       initial_columns_.emplace_back(array,
                                     array + compat::stride_of(bv) * (bv->nc + least(bv->m, problem_.initial_vectors)));
     }
-    decision_.estimate ? move_if_gainful(likely_steps(problem_)) : move();
+    decision_.estimate ? move_if_gainful(problem_.likely_steps()) : move();
   }
   if (decision_.site == Site::device || !options().require_device) return;
   throw Error(Cause::forbidden, "-graft_require_device: " + problem_.method +
                                     " would not run on the device: " + decision_.blocker.text());
 }
 
-// As many steps are taken to follow as have been made, if the limit leaves room for them.
 bool SpectralRun::note_progress(PetscInt iterations) {
   has_failed_ = has_failed_ || (offload_ && offload_->group().has_failed());
-  const PetscInt ahead = least(iterations, problem_.most_iterations - iterations);
-  if (!problem_.works_by_blocks) move_if_gainful(steps_of(problem_, ahead), steps_of(problem_, iterations));
+  if (!problem_.works_by_blocks) move_if_gainful(problem_.steps_after(iterations), problem_.steps_of(iterations));
   return !has_failed_;
 }
 
@@ -191,12 +159,14 @@ bool SpectralRun::end_attempt(PetscInt iterations) {
     failure = offload_.value().end();
     leave();
   } else if (decision_.estimate) {
-    record_missed_gain(decision_.estimate->gain(steps_of(problem_, iterations)));
+    record_missed_gain(decision_.estimate->gain(problem_.steps_of(iterations)));
     decision_.blocker = lack_of_gain(solver()->comm);
+  } else if (foresight_) {
+    decision_.blocker = foresight_->end(iterations);
   }
   if (!failure) {
-    const double loading = moved || options().estimate ? std::exchange(loading_seconds, 0) : 0;
-    if (decision_.model) add_predicted_seconds(loading + decision_.model->seconds(steps_of(problem_, iterations + 1)));
+    const double loading = moved ? std::exchange(loading_seconds, 0) : 0;
+    if (decision_.model) add_predicted_seconds(loading + decision_.model->seconds(problem_.steps_of(iterations + 1)));
     report(iterations, moved);
     return false;
   }

@@ -5,25 +5,9 @@
 #include "ksp/offload.hpp"
 #include "ksp/supervision.hpp"
 #include "mat/host_products.hpp"
-#include "slepc/bases.hpp"
+#include "slepc/foresight.hpp"
 
 namespace graft {
-
-// What SLEPc's solvers have in common.
-struct SpectralProblem {
-  PetscObject solver;
-  std::string method, transformation;  // The report gives these.
-  Mat matrix;                          // This is the first of the program's.
-  std::vector<Mat> operators{};        // The method takes their products, and those of what SLEPc makes of them.
-  std::vector<BV> bases{};
-  std::vector<Vec> vectors{};  // It works in these.
-  KSP inner = nullptr;
-  bool vouches = false;  // The inner solver only preconditions it; see ksp/supervision.hpp.
-  bool works_by_blocks = false;
-  bool is_watched = false;  // A monitor or a test is the program's own.
-  PetscInt basis_size = 0, initial_vectors = 0, most_iterations = 0;
-  Blocker obstacle{};  // This is about its method or its callbacks.
-};
 
 // Its calls are collective, but for the destructor.
 class SpectralRun final : public Frame {
@@ -59,6 +43,7 @@ class SpectralRun final : public Frame {
   bool has_failed_ = false;
   std::vector<std::vector<PetscScalar>> initial_columns_;  // of each basis
   decltype(_KSPOps::matsolve) solve_by_blocks_ = nullptr;
+  std::optional<Foresight> foresight_;
   std::optional<HostProducts> host_products_;
   std::optional<Supervision> supervision_;
   std::optional<Offload> offload_;

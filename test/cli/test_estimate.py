@@ -9,6 +9,12 @@ LAUNCHER = BIN / "graft-run"
 LONG = ("-side", 500, "-ksp_rtol", 0, "-ksp_max_it", 800)
 # A solve that can move has one of these codes. Which one depends on how busy the host is.
 CAN_MOVE = ("", "no_gain")
+ON_GPU = ("-graft_backend", "checked", "-graft_checked_gpus", 1)
+HAS_SLEPC = (BIN / "eps-ex13").exists() and not SINGLE
+
+
+def count_staying(report):
+    return sum(solve["solves"] for solve in report["solves"] if solve["reason_code"] == "no_gain")
 
 
 class Estimate(CliTest):
@@ -107,14 +113,42 @@ class Estimate(CliTest):
             cases += ["ml"]
         if has_package("MUMPS"):
             cases += [f"lu -pc_factor_mat_solver_type mumps -mat_mumps_icntl_33 {wanted}" for wanted in (0, 1)]
-        on_gpu = ("-graft_backend", "checked", "-graft_checked_gpus", 1, "-graft_if_faster", 0)
         for case in cases:
             with self.subTest(case):
                 options = ("-side", 70, "-graft_amg_rows", 0, "-ksp_max_it", 20, "-pc_type", *case.split())
                 would_move = self.estimate(*options, ranks=2)["solves"][-1]["reason_code"] in CAN_MOVE
-                report, _ = self.reported(LAUNCHER, BIN / "habits", *options, *on_gpu, ranks=2)
+                report, _ = self.reported(LAUNCHER, BIN / "habits", *options, *ON_GPU, "-graft_if_faster", 0, ranks=2)
                 outermost = next(solve for solve in report["solves"] if not solve["prefix"])
                 self.assertEqual(would_move, outermost["where"] == "device")
+
+    def test_short_solves_that_a_real_run_would_leave_are_promised_nothing(self):
+        for case in ("jacobi -solves 8", "gamg -solves 16", "lu -solves 12", "asm -sub_pc_type lu -solves 12"):
+            with self.subTest(case):
+                options = ("-side", 200, "-pc_type", *case.split())
+                real, _ = self.reported(LAUNCHER, BIN / "habits", *options, *ON_GPU, "-graft_if_faster", 1)
+                self.assertGreater(count_staying(real), 0)
+                self.assertGreaterEqual(count_staying(self.estimate(*options)), count_staying(real) - 1)
+
+    def test_a_loop_would_move_once_it_has_missed_enough(self):
+        loop = ("-side", 200, "-pc_type", "gamg", "-solves", 40)
+        self.assertTrue(0 < count_staying(self.estimate(*loop)) < 20)
+        self.assertEqual(count_staying(self.estimate(*loop, "-graft_if_faster", 0)), 0)
+
+    @unittest.skipUnless(HAS_SLEPC, "SLEPc's tutorials were not built")
+    def test_an_eigensolve_would_move_only_if_the_model_expects_a_gain(self):
+        options = ("-n", 150, "-m", 140, "-eps_max_it", 300, "-terse")
+        real, _ = self.reported(LAUNCHER, BIN / "eps-ex11", *options, *ON_GPU, "-graft_if_faster", 1, ranks=2)
+        self.assertEqual(count_staying(real), 1)
+        self.assertEqual(self.estimate(*options, program="eps-ex11", ranks=2)["estimate"]["ratio"], 1)
+        for more, share in (("-graft_if_faster 0", 0.4), ("-n 250 -m 240", 0.6)):
+            (solve,) = self.estimate(*options, *more.split(), program="eps-ex11", ranks=2)["solves"]
+            self.assertLess(solve["predicted_seconds"], share * solve["seconds"], more)
+
+    @unittest.skipUnless(HAS_SLEPC, "SLEPc's tutorials were not built")
+    def test_an_eigensolve_keeps_the_time_of_a_factor_that_would_stay(self):
+        options = ("-n", 300, "-eps_target", 0, "-st_type", "sinvert", "-terse", "-graft_direct", 0)
+        report = self.estimate(*options, "-graft_if_faster", 0, program="eps-ex13")
+        self.assertGreater(sum(solve["predicted_seconds"] for solve in report["solves"]), report["setup_seconds"])
 
     @unittest.skipUnless("hypre" in REQUESTS, "this PETSc has no hypre")
     def test_hypre_in_the_block_of_one_rank_would_move_if_it_is_large(self):
@@ -128,7 +162,7 @@ class Estimate(CliTest):
                 report = self.estimate("-side", 400, "-pc_type", "gamg", *options.split())
                 self.assertEqual(report["solves"][0]["predicted_seconds"] >= report["setup_seconds"], is_kept)
 
-    @unittest.skipUnless((BIN / "eps-ex13").exists() and not SINGLE, "SLEPc's tutorials were not built")
+    @unittest.skipUnless(HAS_SLEPC, "SLEPc's tutorials were not built")
     def test_an_eigensolve_includes_its_linear_solves(self):
         options = ("-n", 100, "-eps_nev", 4, "-eps_target", 0, "-st_type", "sinvert", "-terse")
         solves = {solve["ksp"]: solve for solve in self.estimate(*options, program="eps-ex13")["solves"]}

@@ -74,15 +74,19 @@ void Request::weigh() {
   declined_.reset();
   if (is_served_ || !is_large_enough_to_serve(pc_->pmat)) return;
   if (!is_stock_ && (!pc_->setupcalled || is_put_off_)) has_fetching_program_ = may_fetch_levels_unanswered(pc_);
-  if (!weighs_solves() || options().amg_rows >= 0 || !is_stock_aij(pc_->pmat)) return;
+  std::optional<CostEstimate> estimate = estimate_service(pc_, machine(comm_of(pc_)));
+  if (estimate && !is_worth_moving(comm_of(pc_), *estimate, 1)) declined_ = estimate;
+}
+
+std::optional<CostEstimate> estimate_service(PC pc, const Machine& machine) {
+  if (!weighs_solves() || options().amg_rows >= 0 || !is_stock_aij(pc->pmat)) return {};
   Plan wish;
-  wish.work = sizes_of(pc_->pmat, false);
+  wish.work = sizes_of(pc->pmat, false);
   wish.outlook = outlook();
   // The stock method's set-up and solve take as long as so many products. hypre is quick on a 5-point stencil.
-  wish.work.saved_passes = has_type(pc_, PCHYPRE) && wish.work.nonzeros < 6 * wish.work.rows ? 135 : 540;
-  const Plan agreed = agree(comm_of(pc_), wish);
-  CostEstimate estimate(agreed.work, agreed.outlook, machine(comm_of(pc_)), true);
-  if (!is_worth_moving(comm_of(pc_), estimate, 1)) declined_ = estimate;
+  wish.work.saved_passes = has_type(pc, PCHYPRE) && wish.work.nonzeros < 6 * wish.work.rows ? 135 : 540;
+  const Plan agreed = agree(comm_of(pc), wish);
+  return CostEstimate(agreed.work, agreed.outlook, machine, true);
 }
 
 // Returns what has kept it from serving.

@@ -84,6 +84,8 @@ class Request final : public PcMultigrid {
 // A request is served only if it is of such a type, and has so many rows.
 bool is_multigrid_request(PC pc);
 long fewest_rows_to_serve();
+// Collective. Its set-up and its solve count as one iteration. There is none if the cost model has no say.
+std::optional<CostEstimate> estimate_service(PC pc, const Machine& machine);
 // Adds the options that the set-up would read, and finds the settings that they stand for. It returns what in the
 // request or in the program keeps Graft's multigrid from serving.
 Blocker translate(PC pc, bool has_fetching_program, std::optional<PetscInt> levels, RequestOptions& given,

@@ -150,11 +150,11 @@ Blocker Package::read_options(Mat F, PackageSettings& settings) const {
   return more.empty() ? Blocker() : Blocker{Reason::package_needed, more};
 }
 
-Blocker package_blocker(Mat F) {
+const Package* package_of(Mat F) {
   for (const Package& package : kPackages) {
-    if (is_among(F->solvertype, {package.name})) return package.read_options(F, *package.new_settings());
+    if (is_among(F->solvertype, {package.name})) return &package;
   }
-  return {Reason::direct_solver, F->solvertype};
+  return nullptr;
 }
 
 void hook_direct_packages() {

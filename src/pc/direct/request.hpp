@@ -101,8 +101,8 @@ struct SettingUpParts final : Frame {
 bool may_serve_direct(PetscInt rows);
 
 std::unique_ptr<PackageSettings> new_mumps_settings();
-// Gives what would keep graftlu from serving a factor that a package has made, as far as its options tell.
-Blocker package_blocker(Mat F);
+// Gives null unless the package that has made this factor is one that graftlu stands in for.
+const Package* package_of(Mat F);
 
 // Whether it is an LU or Cholesky preconditioner that does not work in place. The second gives the factor of such a one
 // whose set-up has got so far, or null for any other.
