@@ -11,7 +11,7 @@
 namespace graft {
 
 struct SolveEstimate {
-  Blocker blocker{};  // With this, the solve would stay on the host.
+  Blocker blocker{};   // With this, the solve would stay on the host.
   double seconds = 0;  // This is 0 if it could not move.
 };
 
