@@ -158,10 +158,13 @@ def run_case(launcher: Launcher, case: Case, settings: Json, lock: str) -> tuple
     return result, output
 
 
+def duration(seconds: float) -> str:
+    unit, size = next((one for one in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= one[1]), ("ns", 1e-9))
+    return f"{seconds / size:,.2f} {unit}"
+
+
 def summary(result: Json) -> str:
-    times = [
-        f"{label} {value * 1e6:,.1f} µs" for label in result["types"] if (value := figure(result, label, "seconds"))
-    ]
+    times = [f"{label} {duration(value)}" for label in result["types"] if (value := figure(result, label, "seconds"))]
     problems = [f"{kind} ({why})" for kind in ("failed", "skipped") for why in remarks(result, kind)]
     return f"{result['name']} ({result.get('wall_seconds', 0):g} s): " + "; ".join(times + problems)
 

@@ -99,6 +99,10 @@ class Runs(InFolder):
         self.assertGreaterEqual(case["types"]["estimate"]["ratio"], 1)
         self.assertIn("Estimated ratio", table)
 
+    def test_a_line_of_progress_has_a_unit_that_suits_its_time(self):
+        for seconds, shown in ((5.5e-9, "5.50 ns"), (1.88e-4, "188.00 µs"), (0.056, "56.00 ms"), (28.25, "28.25 s")):
+            self.assertEqual(run.summary({"name": "a", "types": {"b": {"seconds": seconds}}}), f"a (0 s): b {shown}")
+
     def test_only_a_short_program_is_repeated(self):
         for limit, expected in (("1000", 2), ("0.001", 1)):
             (case,) = self.bench("--only", "program-laplace-default", "--repeats", "2", "--once-over", limit)[2][
