@@ -29,8 +29,9 @@ void Rehearsal::note(bool pays, double gain) {
 
 void Rehearsal::weigh_multigrid(PC pc, bool was_set_up) {
   Fate& fate = attached<Fate>(pc);
+  if (fate.is_served) return note(true, 0);
   const std::optional<CostEstimate> estimate = estimate_service(pc, machine_);
-  fate.is_served = fate.is_served || !estimate || (was_set_up && estimate->pays(1));
+  fate.is_served = !estimate || (was_set_up && estimate->pays(1));
   note(fate.is_served, estimate && was_set_up ? estimate->gain(1) : 0);
 }
 
@@ -61,11 +62,15 @@ void Rehearsal::add_outermost(PC pc, const Method& method, const Workload& work,
   SolverTree tree;
   tree.preconditioner = describe(pc, false);
   // The direct solvers of blocks have told their own savings.
-  if (blocks_.each != 0) (tree.preconditioner = {}).work = {1, false, false, blocks_};
+  const bool has_direct_blocks = blocks_.each != 0;
+  if (has_direct_blocks) {
+    tree.preconditioner = {};
+    tree.preconditioner.work = {1, false, false, blocks_};
+  }
   tree.work = work;
   // A solve that cannot move once it has begun is weighed by the iterations that were expected of it.
   const double last = std::exchange(attached<Fate>(pc).last_iterations, iterations);
-  const double expected = last > 0 ? last : method.guess_iterations(pc->pmat, tree.preconditioner, blocks_.each != 0);
+  const double expected = last > 0 ? last : method.guess_iterations(pc->pmat, tree.preconditioner, has_direct_blocks);
   tree.work.iterations = machine_.sharers > 1 && method.may_move_late ? iterations : expected;
   wish_.work = plan(tree, machine_, {}).work;
   wish_.outlook = outlook();

@@ -9,9 +9,6 @@
 namespace graft {
 namespace {
 
-// The first solve on a GPU would load the vendor's dense products.
-double loading_seconds = Machine().library_seconds;
-
 // This clock stands still in an eigensolver's linear solves, and in their set-ups.
 double own_seconds() {
   const Times now = times();

@@ -20,10 +20,10 @@ double SpectralProblem::steps_of(PetscInt restarts) const {
   return static_cast<double>(restarts) * static_cast<double>(basis_size) / 2;
 }
 
-// One by blocks cannot move later.
 double SpectralProblem::likely_steps() const { return (works_by_blocks ? 25 : 5) * static_cast<double>(basis_size); }
 
-// As many steps are taken to follow as have been made, if the limit leaves room for them.
+// As many steps are taken to follow as have been made, if the limit leaves room for them. One by blocks cannot move
+// once it has begun.
 double SpectralProblem::steps_after(PetscInt restarts) const {
   return works_by_blocks ? 0 : steps_of(least(restarts, most_iterations - restarts));
 }

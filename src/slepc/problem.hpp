@@ -9,6 +9,9 @@
 
 namespace graft {
 
+// The first solve on a GPU loads the vendor's dense products, and then sets this to 0.
+inline double loading_seconds = Machine().library_seconds;
+
 struct SpectralProblem {
   // Gives the work of one step.
   Workload work() const;

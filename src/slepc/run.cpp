@@ -23,9 +23,6 @@ Adoption& adoption_of(const SpectralProblem& problem) {
   return attached<Adoption>(inner_pc(problem) != nullptr ? header(inner_pc(problem)) : problem.solver, Adoption::kName);
 }
 
-// The first solve on a GPU loads the vendor's dense products.
-double loading_seconds = Machine().library_seconds;
-
 Decision decide(const SpectralProblem& problem) {
   if (options().estimate) return {};
   MPI_Comm comm = problem.solver->comm;
@@ -86,7 +83,7 @@ void SpectralRun::begin() {
 
 bool SpectralRun::note_progress(PetscInt iterations) {
   has_failed_ = has_failed_ || (offload_ && offload_->group().has_failed());
-  if (!problem_.works_by_blocks) move_if_gainful(problem_.steps_after(iterations), problem_.steps_of(iterations));
+  move_if_gainful(problem_.steps_after(iterations), problem_.steps_of(iterations));
   return !has_failed_;
 }
 
