@@ -195,8 +195,10 @@ Decision decide_for(PC pc, KSP ksp, Adoption& adoption) {
   const bool pays_now = !question.weighs || estimate().pays(expected_iterations(adoption, agreed));
   if (question.weighs && pays_now && !agreed.blocker() && learn_rates(comm_of(pc)))
     return decide_for(pc, ksp, adoption);
+  if (agreed.work.levels > 0) adoption.swept = agreed.work;
   Workload counted = agreed.work;
-  counted.levels = adoption.levels = counted.levels > 0 ? counted.levels : adoption.levels;
+  counted.levels = adoption.swept.levels;
+  counted.node_size = adoption.swept.node_size;
   decision.model.emplace(counted, agreed.outlook, question.machine,
                          !has_new_pattern && adoption.decision.site != Site::host);
   const bool may_wait = is_shared && (method.may_move_late || agreed.host_product);

@@ -69,7 +69,7 @@ struct Adoption {
   bool was_shared = false;
   bool is_expected = false;  // Its first set-up has found that it is sure to gain, so it moves without delay.
   PatternVersion pattern{};  // This is that of the last solve's matrix.
-  double levels = 0;         // of its sweeps, when those were last counted
+  Workload swept{};          // from when the levels of its sweeps were last counted
   double last_iterations = 0;
   double patience = 1, solves_to_wait = 0;
 

@@ -22,7 +22,7 @@ Blocker size_blocker(Mat A);
 Blocker product_type_blocker(Mat A);
 Blocker product_blocker(Mat A);
 
-// Gives the rows and nonzeros of the rank's own block, and on request its levels.
+// Gives the rows and nonzeros of the rank's own block, and on request its levels and the size of its nodes.
 Workload sizes_of(Mat A, bool with_levels);
 
 // This goes by the type alone, and so is the same on all ranks.

@@ -133,6 +133,7 @@ Workload sizes_of(Mat A, bool with_levels) {
     const Workload own = sizes_of(part, with_levels && part->rmap->N == part->cmap->N);
     sizes.nonzeros += own.nonzeros;
     sizes.levels += own.levels;
+    sizes.node_size = greatest(sizes.node_size, own.node_size);
   }
   if (!is_adoptable(A) || A->assembled == PETSC_FALSE || size_blocker(A)) return sizes;
   Mat block = sequential_blocks_of(A).diagonal;
@@ -142,8 +143,10 @@ Workload sizes_of(Mat A, bool with_levels) {
   if (stores_upper_triangle(block)) sizes.nonzeros = 2 * sizes.nonzeros - sizes.rows * stored.size;
   if (!with_levels) return sizes;
   // A triangle does not show its levels, and a grid has about so many.
-  sizes.levels = stores_upper_triangle(block) ? 2 * std::sqrt(stored.nodes.rows)
-                                              : least_levels(stored.nodes, detect_block_size(stored.nodes));
+  const bool is_triangle = stores_upper_triangle(block);
+  const Index joined = is_triangle ? 1 : detect_block_size(stored.nodes);
+  sizes.levels = is_triangle ? 2 * std::sqrt(stored.nodes.rows) : least_levels(stored.nodes, joined);
+  sizes.node_size = joined * stored.size;
   return sizes;
 }
 

@@ -49,9 +49,10 @@ Cost Workload::iteration() const {
   cost.flops = 2 * matrix_passes * nonzeros + vector_passes * rows;
   // The more elaborate a preconditioner, the more of its kernels are small.
   cost.launches = kLaunchesAProduct * matrix_passes * std::sqrt(matrix_passes);
-  // A level takes longer the longer its rows are.
+  // A level takes longer the longer its rows are. Entries that come in dense blocks share their waits.
   constexpr double kUsualLength = 15;
-  cost.levels = matrix_passes * levels * std::clamp(nonzeros / std::max(rows, 1.0) / kUsualLength, 0.3, 1.5);
+  const double length = nonzeros / std::max(rows, 1.0) / std::sqrt(node_size);
+  cost.levels = matrix_passes * levels * std::clamp(length / kUsualLength, 0.3, 1.5);
   cost.link_bytes = transfers * rows * kScalarBytes;
   return Cost().add(cost, applications);
 }

@@ -72,6 +72,7 @@ struct Workload {
   DirectSavings direct{};
   double iterations = 0;    // This is a guess, from before the solve.
   double applications = 1;  // in an iteration
+  double node_size = 1;     // A sweep takes so many rows together.
 
   Cost iteration() const;
   Cost solve() const;

@@ -51,9 +51,9 @@ Workload workload_of(const SolverTree& tree) {
 template <class Visit>
 void for_each_number(Plan& plan, Visit visit) {
   Workload& w = plan.work;
-  for (double* most :
-       {&w.rows, &w.nonzeros, &w.levels, &w.transfers, &w.vectors, &w.direct.host_set_up, &w.direct.device_set_up,
-        &w.direct.each, &plan.outlook.solves_ahead, &plan.outlook.missed_gain, &plan.block_types}) {
+  for (double* most : {&w.rows, &w.nonzeros, &w.levels, &w.node_size, &w.transfers, &w.vectors, &w.direct.host_set_up,
+                       &w.direct.device_set_up, &w.direct.each, &plan.outlook.solves_ahead, &plan.outlook.missed_gain,
+                       &plan.block_types}) {
     visit(*most, 1);
   }
   for (double* least :

@@ -49,7 +49,7 @@ class Ballot {
   int teller_of(std::size_t blocker) const;
   void apply_to(Plan& plan) const;
 
-  std::array<double, 2 * kBlockers.size() + 18> numbers{};
+  std::array<double, 2 * kBlockers.size() + 19> numbers{};
 };
 
 }  // namespace graft

@@ -44,11 +44,11 @@ class Estimate(CliTest):
         self.assertIn(f"{whole['ratio']:.1f} times as fast", self.view)
         self.assertIn("would move", self.view)
 
-    def predicted_iteration(self, *options, card=""):
+    def predicted_iteration(self, *options, **keywords):
         """Gives the seconds that one more iteration adds to the prediction."""
 
         def predicted(iterations):
-            report = self.estimate("-ksp_rtol", 0, "-ksp_max_it", iterations, "-pc_type", "none", *options, card=card)
+            report = self.estimate("-ksp_rtol", 0, "-ksp_max_it", iterations, "-pc_type", "none", *options, **keywords)
             return report["solves"][0]["predicted_seconds"] - report["setup_seconds"]
 
         return (predicted(40) - predicted(20)) / 20
@@ -63,6 +63,12 @@ class Estimate(CliTest):
             for method in ("cg", "bcgs", "bcgsl", "bicg", "tfqmr", "cgne")
         )
         self.assertGreater(min(others), 1.9 * one)
+
+    @unittest.skipUnless((BIN / "snes-ex19").exists(), "PETSc's tutorials were not built")
+    def test_the_prediction_of_a_sweep_finds_the_blocks_in_any_matrix(self):
+        flow = ("-da_refine", 5, "-snes_type", "ksponly", "-pc_type", "ilu", "-dm_mat_type")
+        found, stored = (self.predicted_iteration(*flow, kind, program="snes-ex19") for kind in ("aij", "baij"))
+        self.assertAlmostEqual(found / stored, 1, delta=0.05)
 
     def test_a_solve_that_would_stay_has_its_reason(self):
         for options, code in (

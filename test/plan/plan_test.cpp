@@ -62,6 +62,17 @@ TEST_CASE("An iteration that applies the operator twice costs and gains as much 
   CHECK(estimate(twice).gain(50) == Approx(once.gain(100)));
 }
 
+TEST_CASE("A sweep over dense blocks waits less than one over rows that are as long", "[plan]") {
+  SolverTree flow = grid_solve(1e4);
+  flow.work.nonzeros = 20 * flow.work.rows;
+  const Plan by_rows = plan(flow, {}, {});
+  flow.work.node_size = 4;
+  // The first rank's part is empty, and so shows no blocks.
+  const Workload by_blocks = agreed({plan(grid_solve(0), {}, {}), plan(flow, {}, {})})[0].work;
+  CHECK(by_blocks.iteration().levels == Approx(by_rows.work.iteration().levels / 2));
+  CHECK(by_blocks.iteration().bytes == by_rows.work.iteration().bytes);
+}
+
 TEST_CASE("Each reason has a code of its own, and its remedy in the manual", "[plan]") {
   std::ostringstream manual;
   manual << std::ifstream(GRAFT_MANUAL).rdbuf();
