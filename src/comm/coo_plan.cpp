@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "comm/mpi_ranks.hpp"
 #include "device/host_threads.hpp"
 #include "petsc/driver.hpp"
 
@@ -38,7 +39,9 @@ std::vector<PetscInt> fetch_indices(MPI_Comm comm, const PetscInt* array, PetscC
             std::to_string(bad - host.begin()) + ", is out of range for the size " + std::to_string(end);
   }
   if (all_ranks(comm, fault.empty())) return host;
-  throw Error(Cause::bad_size, fault.empty() ? "another rank's COO indices are out of range" : fault);
+  const Error own(Cause::bad_size, fault);
+  const std::unique_ptr<Error> first = MpiRanks(comm).first_failure(fault.empty() ? nullptr : &own);
+  throw Error(first ? *first : own);
 }
 
 namespace {

@@ -1,10 +1,12 @@
 #include "petsc/boundary.hpp"
 
 #include <array>
+#include <chrono>
 #include <map>
 #include <new>
 #include <numeric>
 #include <set>
+#include <thread>
 
 namespace graft {
 namespace {
@@ -34,6 +36,13 @@ PetscErrorCode code_of(Cause cause) {
   }
 }
 
+// The first rank to raise an error usually ends the job, so one that knows no cause leaves time to the one that does.
+// A program that has outlived an error will outlive the next too.
+void let_failed_rank_speak() {
+  static bool has_waited = false;
+  if (!std::exchange(has_waited, true)) std::this_thread::sleep_for(std::chrono::seconds(1));
+}
+
 }  // namespace
 
 PetscErrorCode raise_current(const Place& place) noexcept {
@@ -48,6 +57,7 @@ PetscErrorCode raise_current(const Place& place) noexcept {
   } catch (const PetscFailure& failure) {
     return PetscError(PETSC_COMM_SELF, place.line, place.function, place.file, failure.code, PETSC_ERROR_REPEAT, " ");
   } catch (const Error& error) {
+    if (error.cause() == Cause::other_rank) let_failed_rank_speak();
     return raise(code_of(error.cause()), error.what());
   } catch (const std::bad_alloc&) {
     return raise(PETSC_ERR_MEM, "out of host memory");

@@ -1,6 +1,6 @@
 /* Starts and ends PETSc three times, with a solve each time, and prints the matrix's type and the error's size.
    The environment may ask for a PREFIX of the solver, for a PETSc on each rank by itself (APART), and for the last
-   PetscFinalize from an exit handler (AT_EXIT). */
+   PetscFinalize from an exit handler (AT_EXIT). With LATE, all ranks but the first take a while to print an error. */
 #include <petscksp.h>
 
 static PetscErrorCode solve(PetscInt size) {
@@ -44,6 +44,14 @@ static PetscErrorCode solve(PetscInt size) {
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode print_late(MPI_Comm comm, int line, const char* function, const char* file, PetscErrorCode code,
+                                 PetscErrorType type, const char* message, void* context) {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank > 0 && type == PETSC_ERROR_INITIAL) (void)PetscSleep(0.2);
+  return PetscTraceBackErrorHandler(comm, line, function, file, code, type, message, context);
+}
+
 static void finish(void) {
   if (PetscFinalize() != 0) _Exit(EXIT_FAILURE);
   MPI_Finalize();
@@ -56,6 +64,7 @@ int main(int argc, char** argv) {
   for (PetscInt round = 1; round <= 3; round++) {
     if (getenv("APART")) PETSC_COMM_WORLD = MPI_COMM_SELF;
     PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
+    if (getenv("LATE")) PetscCall(PetscPushErrorHandler(print_late, NULL));
     PetscCall(solve(200 * round));
     if (at_exit && round == 3) return 0;
     PetscCall(PetscFinalize());

@@ -43,7 +43,9 @@ class Lifetime(CliTest):
             return (*MPIRUN, "-n", 1, *RESTART, *options, ":", "-n", 1, *RESTART, *options, "-graft_fault", first)
 
         for first in (1, 20, 60, 100):
-            self.refuse("-graft_fault|bytes were asked for", *job(first, "-mat_type", "aijgraft"), timeout=60)
+            # The first rank must not end the job before the other has told the cause.
+            cause = "-graft_fault|bytes were asked for"
+            self.refuse(cause, *job(first, "-mat_type", "aijgraft"), env={"LATE": "1"}, timeout=60)
             self.assertEqual(self.succeed(*job(first, "-mat_type", "aij"), timeout=60).stdout, "mpiaij right\n" * 3)
 
     def test_faults_need_the_checked_back_end(self):

@@ -116,7 +116,7 @@ TEST_CASE_METHOD(Scattered, "Bad coordinates are refused on every rank, and noth
   set(A, INSERT_VALUES, false);
   PetscInt inside = 0;
   PetscInt outside = rank() == 0 ? size : 0;
-  CHECK(fails_with(MatSetPreallocationCOO(A.graft, 1, &inside, &outside), "out of range"));
+  CHECK(fails_with(MatSetPreallocationCOO(A.graft, 1, &inside, &outside), "of contribution 0, is out of range"));
   CHECK(fails_with(MatSetPreallocationCOO(A.graft, 1, &outside, &inside), "out of range"));
   set(A, ADD_VALUES, true);
   CHECK(entries_agree(A));
