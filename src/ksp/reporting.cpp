@@ -48,6 +48,14 @@ bool add_by_shortcut(std::uint64_t shortcut, std::int64_t iterations) {
   return known != journal().shortcuts.end();
 }
 
+// Blocks and smoothers are parts of the preconditioner that a program applies by itself. Their time on the host is
+// left to the whole, unless they have a stand-in to tell of.
+bool is_part_of_application(KSP ksp, const Blocker& blocker, const char* stand_in) {
+  if (!Period<BareApplication>::is_under_way()) return false;
+  const bool is_brief = has_type(ksp, KSPPREONLY) || blocker.reason == Reason::too_few_iterations;
+  return is_brief && all_who_serve(ksp->pc, stand_in).empty() && !kind_of(ksp->pc).service(ksp->pc).trouble;
+}
+
 // Without a method, the preconditioner has been applied once.
 void report(PC pc, KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, const char* stand_in,
             std::uint64_t shortcut) {
@@ -86,10 +94,12 @@ PetscLogDouble logged_flops() {
 }  // namespace
 
 void report_solve(KSP ksp, bool has_moved, std::array<Blocker, 3> blockers, const char* stand_in) {
+  if (!has_moved && is_part_of_application(ksp, blockers[0], stand_in)) return;
   report(ksp->pc, ksp, has_moved, std::move(blockers), stand_in, 0);
 }
 
 void report_plain_solve(KSP ksp) {
+  if (Period<BareApplication>::is_under_way()) return;
   const std::uint64_t shortcut = shortcut_for(ksp->pc, prefix_of(ksp), type_name(ksp));
   if (add_by_shortcut(shortcut, ksp->its)) return;
   report(ksp->pc, ksp, false, {rank_in(comm_of(ksp)) == 0 ? plain_blocker(ksp) : Blocker()}, "", shortcut);

@@ -28,6 +28,7 @@ class BareApplication : Immovable {
  private:
   PC pc_;
   Timing solving_{Timed::solver};
+  Period<BareApplication> applying_;
 };
 
 }  // namespace graft

@@ -40,7 +40,12 @@ void Journal::add(const OperatorKind& kind, OperatorTally tally) {
 }
 
 void Journal::merge(const Journal& other) {
-  for (const auto& [kind, tally] : other.solves) add(kind, tally);
+  for (const auto& [kind, more] : other.solves) {
+    SolveTally& all = solves[kind];
+    all = {all.solves + more.solves, all.iterations + more.iterations, greatest(all.seconds, more.seconds),
+           greatest(all.predicted_seconds, more.predicted_seconds)};
+    trim(solves);
+  }
   if (operators.empty()) operators = other.operators;
   if (other.reallocations.seconds > reallocations.seconds) reallocations = other.reallocations;
 }

@@ -60,6 +60,15 @@ struct SolveTally {
   double predicted_seconds = 0;
 };
 
+// The first rank of a solver's communicator keeps its tally.
+using Solves = std::map<SolveKind, SolveTally>;
+
+inline double seconds_of(const Solves& solves) {
+  double seconds = 0;
+  for (const auto& [kind, tally] : solves) seconds += tally.seconds;
+  return seconds;
+}
+
 // Gives the tally of the solves that have just ended, with the times that have passed since this was last called.
 inline SolveTally take_solves(std::int64_t solves, std::int64_t iterations) {
   return {solves, iterations, take_solver_seconds(), take_predicted_seconds()};
@@ -93,7 +102,7 @@ struct Reallocations {
 
 // The largest come first, and are the ones kept if there are very many.
 struct Journal {
-  std::map<SolveKind, SolveTally> solves;
+  Solves solves;
   std::map<OperatorKind, OperatorTally> operators;
   Reallocations reallocations;
 
@@ -103,7 +112,8 @@ struct Journal {
   void add(SolveKind kind, SolveTally tally, std::uint64_t shortcut = 0);
   void add(const OperatorKind& kind, OperatorTally tally);
 
-  // Adds another rank's solves, its operators if this has none, and its reallocations if they took longer.
+  // Adds another rank's solves, its operators if this has none, and its reallocations if they took longer. Ranks work
+  // side by side, so a solver's time is the longer of the two.
   void merge(const Journal& other);
 };
 

@@ -35,10 +35,16 @@ std::string with_share(double seconds, const Times& times) {
   return text.str();
 }
 
+// The run waits for the rank whose solves take longest.
+const Solves& longest_solves(const std::vector<RankSummary>& ranks) {
+  const auto is_shorter = [](auto& a, auto& b) { return seconds_of(a.solves) < seconds_of(b.solves); };
+  return std::max_element(ranks.begin(), ranks.end(), is_shorter)->solves;
+}
+
 // A program that refines its mesh has one solver with many sizes. Each takes the name of its largest.
-std::vector<std::pair<SolveKind, SolveTally>> by_solver(const Journal& journal) {
+std::vector<std::pair<SolveKind, SolveTally>> by_solver(const Solves& solves) {
   std::vector<std::pair<SolveKind, SolveTally>> solvers;
-  for (const auto& [kind, tally] : journal.solves) {
+  for (const auto& [kind, tally] : solves) {
     const auto is_same = [&one = kind](const auto& known) {
       const SolveKind& other = known.first;
       return std::tie(one.prefix, one.method, one.preconditioner, one.where) ==
@@ -127,7 +133,7 @@ std::string where_time_goes(const Summary& summary, const std::vector<std::pair<
 
 std::string advise(const Summary& summary) {
   const Times& times = summary.times;
-  const auto solvers = by_solver(summary.journal);
+  const auto solvers = by_solver(longest_solves(summary.ranks));
   const Reallocations& grown = summary.journal.reallocations;
   std::vector<Change> changes{
       for_transfers(summary),

@@ -12,6 +12,25 @@
 #include "plan/cost.hpp"
 
 namespace graft {
+namespace {
+
+// The run waits for the rank whose solves take longest, which may be another one once some of them have moved.
+double gain_of_solves(const std::vector<RankSummary>& ranks) {
+  double before = 0;
+  double after = 0;
+  for (const RankSummary& rank : ranks) {
+    double remaining = 0;
+    for (const auto& [kind, tally] : rank.solves) {
+      const bool may_move = !kind.blocker() && kind.where == Where::left_alone;
+      remaining += may_move ? least(tally.seconds, tally.predicted_seconds) : tally.seconds;
+    }
+    before = greatest(before, seconds_of(rank.solves));
+    after = greatest(after, remaining);
+  }
+  return before - after;
+}
+
+}  // namespace
 
 // The 22nd field of that file is the process's start, in ticks since the system's. The second may have spaces in it.
 double age_of_process() {
@@ -27,12 +46,7 @@ double age_of_process() {
 }
 
 void add_estimate(Summary& summary, const std::string& card, double seconds_before) {
-  double gain = 0;
-  for (const auto& [kind, tally] : summary.journal.solves) {
-    if (!kind.blocker() && kind.where == Where::left_alone)
-      gain += greatest(tally.seconds - tally.predicted_seconds, 0.0);
-  }
-  gain = greatest(gain - Machine().context_seconds, 0.0);
+  const double gain = greatest(gain_of_solves(summary.ranks) - Machine().context_seconds, 0.0);
   for (const auto& [kind, tally] : std::exchange(summary.journal.solves, {})) {
     SolveKind judged = kind;
     if (!kind.blocker() && (gain == 0 || tally.predicted_seconds >= tally.seconds))

@@ -70,7 +70,7 @@ void add_rank(Summary& summary, const std::string& description) {
   Summary own;
   own.ranks.resize(1);
   pass_summary(text, own);
-  summary.ranks.push_back(own.ranks[0]);
+  summary.ranks.emplace_back(own.ranks[0]).solves = own.journal.solves;
   for (const auto counter : {&Counters::bytes_to_device, &Counters::bytes_to_host, &Counters::kernel_launches,
                              &Counters::host_waits, &Counters::evictions})
     summary.counters.*counter += own.counters.*counter;

@@ -21,6 +21,7 @@ struct RankSummary {
   std::string identity;  // of that GPU
   std::int64_t peak_device_bytes = 0;
   int serving_gpu = -1;  // by its number on the node
+  Solves solves{};
 };
 
 // These are times of the whole program, by the wall clock.

@@ -5,6 +5,7 @@
      smooths    with a solver that is marked as part of another, as a smoother is
      grows      with a matrix that has too little preallocation
      copies     with a copy of its matrix in BAIJ, which is never assembled itself
+     pairs      on each pair of ranks by itself, with a side that grows by -step from one pair to the next
      dies       and is then killed
    Without the option it just solves. With APART in the environment, each rank does so by itself, as in an ensemble.
    With WITHOUT_KSP defined, the program refers to no KSP, and always iterates by itself. */
@@ -13,14 +14,14 @@
 #include <signal.h>
 
 static char habit[16];
+static MPI_Comm comm;
 static int has_habit(const char* name) { return strcmp(habit, name) == 0; }
 
 static PetscErrorCode assemble(PetscInt side, Mat* A) {
   const PetscInt room = has_habit("grows") ? 1 : 5;
   PetscInt first, end;
   PetscFunctionBeginUser;
-  PetscCall(
-      MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, side * side, side * side, room, NULL, 2, NULL, A));
+  PetscCall(MatCreateAIJ(comm, PETSC_DECIDE, PETSC_DECIDE, side * side, side * side, room, NULL, 2, NULL, A));
   PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   PetscCall(MatGetOwnershipRange(*A, &first, &end));
   for (PetscInt row = first; row < end; ++row) {
@@ -48,7 +49,7 @@ static PetscErrorCode iterate(Mat A, Vec r, Vec x) {
   PetscInt steps = 200;
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-steps", &steps, NULL));
-  PetscCall(PCCreate(PETSC_COMM_WORLD, &pc));
+  PetscCall(PCCreate(comm, &pc));
   PetscCall(PCSetOperators(pc, A, A));
   PetscCall(PCSetFromOptions(pc));
   PetscCall(VecDuplicateVecs(x, 2, &work));
@@ -76,7 +77,7 @@ static PetscErrorCode solve(Mat A, Vec b, Vec x, long number) {
   PC pc;
   char prefix[64];
   PetscFunctionBeginUser;
-  PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
+  PetscCall(KSPCreate(comm, &ksp));
   PetscCall(PetscSNPrintf(prefix, sizeof prefix, "solve_%ld_", 140000000000000 + 4096 * number));
   if (has_habit("addresses")) PetscCall(KSPSetOptionsPrefix(ksp, prefix));
   if (has_habit("smooths")) PetscCall(PetscObjectIncrementTabLevel((PetscObject)ksp, NULL, 1));
@@ -95,7 +96,8 @@ static PetscErrorCode solve(Mat A, Vec b, Vec x, long number) {
 int main(int argc, char** argv) {
   Mat A;
   Vec x, b;
-  PetscInt side = 10, solves = 1;
+  PetscInt side = 10, solves = 1, step = 0;
+  int rank = 0;
   PetscLogDouble times[2];
   MPI_Init(&argc, &argv);
   if (getenv("APART")) PETSC_COMM_WORLD = MPI_COMM_SELF;
@@ -104,7 +106,11 @@ int main(int argc, char** argv) {
   PetscCall(PetscOptionsGetString(NULL, NULL, "-habit", habit, sizeof habit, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-side", &side, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-solves", &solves, NULL));
-  PetscCall(assemble(side, &A));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-step", &step, NULL));
+  MPI_Comm_rank(PETSC_COMM_WORLD, &rank);
+  comm = PETSC_COMM_WORLD;
+  if (has_habit("pairs")) MPI_Comm_split(PETSC_COMM_WORLD, rank / 2, 0, &comm);
+  PetscCall(assemble(side + rank / 2 * step, &A));
   PetscCall(MatCreateVecs(A, &x, &b));
   PetscCall(VecSetRandom(b, NULL));
   PetscCall(PetscTime(&times[0]));

@@ -44,6 +44,14 @@ class Estimate(CliTest):
         self.assertIn(f"{whole['ratio']:.1f} times as fast", self.view)
         self.assertIn("would move", self.view)
 
+    def test_the_gains_of_solves_side_by_side_do_not_add_up(self):
+        for step in (0, 1):
+            with self.subTest(step=step):
+                whole = self.estimate(*LONG, "-habit", "pairs", "-step", step, "-graft_if_faster", 0, ranks=6)[
+                    "estimate"
+                ]
+                self.assertTrue(1 <= whole["ratio"] < whole["ceiling"], whole)
+
     def predicted_iteration(self, *options, **keywords):
         """Gives the seconds that one more iteration adds to the prediction."""
 

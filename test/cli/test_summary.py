@@ -32,6 +32,24 @@ class Summary(CliTest):
                 seconds = float(re.findall(r"solving took (\S+) s", self.view)[0])
                 self.assertTrue(seconds / 2 < report["solver_seconds"] <= seconds * 1.001, (seconds, report))
 
+    def test_the_parts_of_a_programs_own_preconditioner_count_as_that(self):
+        for side, pc in ((30, "bjacobi"), (200, "bjacobi"), (200, "asm"), (200, "gamg")):
+            with self.subTest(side=side, pc=pc):
+                report = self.report("-habit", "own", "-side", side, "-pc_type", pc, ranks=3)
+                (solve,) = report["solves"]
+                self.assertEqual((solve["ksp"], solve["reason_code"]), ("PCApply", "bare_application"))
+                self.assertGreater(solve["seconds"], report["solver_seconds"] / 2)
+
+    def test_solves_side_by_side_take_no_longer_than_the_run(self):
+        for step in (0, 1):
+            with self.subTest(step=step):
+                options = ("-habit", "pairs", "-step", step, "-side", 200, "-solves", 3, "-graft_adopt_rows", 10**6)
+                report = self.report(*options, ranks=6)
+                self.assertEqual(sum(solve["solves"] for solve in report["solves"]), 9)
+                self.assertLessEqual(max(solve["seconds"] for solve in report["solves"]), report["solver_seconds"])
+                (told,) = re.findall(r"takes (\S+) s", report["advice"])
+                self.assertLessEqual(float(told), report["seconds"] + 0.005)
+
     def test_a_direct_solver_under_pcapply_is_listed_once(self):
         (solve,) = self.report("-habit", "own", "-pc_type", "lu", "-steps", 2)["solves"]
         self.assertEqual((solve["ksp"], solve["where"], solve["served_by"]), ("PCApply", "device", "graftlu"))

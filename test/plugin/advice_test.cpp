@@ -16,7 +16,7 @@ struct Run {
     summary.times[Timed::solver] = tally.seconds;
     summary.times[Timed::on_device] = blocker ? 0 : tally.seconds;
     const Where where = blocker ? Where::left_alone : Where::device;
-    summary.journal.solves[{"u_", "cg", preconditioner, "mpiaij", rows, where, {blocker}, "", multigrid}] = tally;
+    summary.ranks[0].solves[{"u_", "cg", preconditioner, "mpiaij", rows, where, {blocker}, "", multigrid}] = tally;
   }
 
   Run& with(Timed what, double seconds) {
@@ -70,9 +70,9 @@ TEST_CASE("Nothing is advised that may fail to converge or to gain", "[report][s
 
 TEST_CASE("A solver counts as one, whatever its sizes", "[report][serial]") {
   Run run("ilu", {Reason::adopt_off}, {1, 9, 8});
-  const SolveKind first = run.summary.journal.solves.begin()->first;
-  run.summary.journal.solves.clear();
-  for (SolveKind kind = first; kind.rows > first.rows - 40; --kind.rows) run.summary.journal.solves[kind] = {1, 9, 0.2};
+  Solves& solves = run.summary.ranks[0].solves;
+  const SolveKind first = solves.begin()->first;
+  for (SolveKind kind = first; kind.rows > first.rows - 40; --kind.rows) solves[kind] = {1, 9, 0.2};
   CHECK(run.says("on 100000 rows is held back"));
   CHECK(run.says("60% of the run"));
 }
