@@ -47,9 +47,8 @@ class Estimate(CliTest):
     def test_the_gains_of_solves_side_by_side_do_not_add_up(self):
         for step in (0, 1):
             with self.subTest(step=step):
-                whole = self.estimate(*LONG, "-habit", "pairs", "-step", step, "-graft_if_faster", 0, ranks=6)[
-                    "estimate"
-                ]
+                options = ("-habit", "pairs", "-step", step, "-graft_if_faster", 0)
+                whole = self.estimate(*LONG, *options, ranks=6)["estimate"]
                 self.assertTrue(1 <= whole["ratio"] < whole["ceiling"], whole)
 
     def predicted_iteration(self, *options, **keywords):
