@@ -38,10 +38,10 @@ std::vector<PetscInt> fetch_indices(MPI_Comm comm, const PetscInt* array, PetscC
     fault = std::string("COO ") + what + " " + std::to_string(*bad) + ", of contribution " +
             std::to_string(bad - host.begin()) + ", is out of range for the size " + std::to_string(end);
   }
-  if (all_ranks(comm, fault.empty())) return host;
-  const Error own(Cause::bad_size, fault);
-  const std::unique_ptr<Error> first = MpiRanks(comm).first_failure(fault.empty() ? nullptr : &own);
-  throw Error(first ? *first : own);
+  MpiRanks(comm).together([&] {
+    if (!fault.empty()) throw Error(Cause::bad_size, fault);
+  });
+  return host;
 }
 
 namespace {
