@@ -48,7 +48,8 @@ class Summary(CliTest):
                 self.assertEqual(sum(solve["solves"] for solve in report["solves"]), 9)
                 self.assertLessEqual(max(solve["seconds"] for solve in report["solves"]), report["solver_seconds"])
                 (told,) = re.findall(r"takes (\S+) s", report["advice"])
-                self.assertLess(float(told), 1.1 * report["seconds"])  # The text is rounded.
+                rounding = 0.005 if "." in told else 0.5
+                self.assertLessEqual(float(told), report["seconds"] + rounding)
 
     def test_a_direct_solver_under_pcapply_is_listed_once(self):
         (solve,) = self.report("-habit", "own", "-pc_type", "lu", "-steps", 2)["solves"]
